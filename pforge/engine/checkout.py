@@ -1,0 +1,144 @@
+"""Keeps this engine's copy of the project equal to a stored tree, whatever the tests did to it.
+
+It runs inside the sandbox, so a link that a candidate planted cannot lead a write outside.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import json
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from . import place
+
+
+class Entry(NamedTuple):
+    kind: str  # "file", "link" or "folder"
+    content: str | bytes  # a blob's digest, a link's target, or the bytes themselves
+    mode: int
+
+
+def blob(digest: str) -> bytes:
+    with open(os.path.join(place.current().objects, digest), "rb") as file:
+        return file.read()
+
+
+def stored(digest: str) -> Any:
+    return json.loads(blob(digest))
+
+
+class Checkout:
+    def __init__(self) -> None:
+        self.tree = ""
+        self.files: dict[str, Entry] = {}
+        self._root = place.current().root
+        self._linked = set(place.current().linked)
+        self._stamps: dict[str, tuple[int, ...]] = {}
+
+    def switch(self, tree: str) -> None:
+        if tree != self.tree:
+            entries = stored(tree)["entries"]
+            wanted = {path: Entry(entry["kind"], entry["content"], entry["mode"]) for path, entry in entries.items()}
+            self._stamps = {path: mark for path, mark in self._stamps.items() if wanted.get(path) == self.files[path]}
+            self.tree, self.files = tree, wanted
+        self.restore()
+
+    def restore(self) -> None:
+        intact = set()
+        for path, found in self._walk(""):
+            if path in self.files and self._stamps.get(path) == _stamp(found):
+                intact.add(path)
+            elif stat.S_ISDIR(found.st_mode) and self._is_folder(path):
+                self._settle(path)
+                intact.add(path)
+            else:
+                self._remove(path)
+        for path in sorted(self.files.keys() - intact):
+            self._create(path)
+
+    def adopt(self) -> None:
+        """Treat what is on disk now as part of the tree: collection may generate files that the tests need."""
+        for path, found in self._walk(""):
+            if self._stamps.get(path) == _stamp(found):
+                continue
+            if stat.S_ISDIR(found.st_mode):
+                self.files[path] = Entry("folder", "", stat.S_IMODE(found.st_mode))
+            elif stat.S_ISREG(found.st_mode):
+                with open(self._full(path), "rb") as file:
+                    self.files[path] = Entry("file", file.read(), stat.S_IMODE(found.st_mode))
+            else:
+                continue
+            self._stamps[path] = _stamp(found)
+
+    def read(self, path: str) -> bytes:
+        content = self.files[path].content
+        return content if isinstance(content, bytes) else blob(content)
+
+    @contextlib.contextmanager
+    def holding(self, path: str, data: bytes) -> Iterator[None]:
+        """Put other bytes in one file for a while."""
+        original = self.files[path]
+        try:
+            self.files[path] = original._replace(content=data)
+            self._stamps.pop(path, None)
+            self.restore()
+            yield
+        finally:
+            self.files[path] = original
+            self._stamps.pop(path, None)
+            self.restore()
+
+    def _walk(self, folder: str) -> Iterator[tuple[str, os.stat_result]]:
+        for name in os.listdir(self._full(folder)):
+            path = f"{folder}/{name}" if folder else name
+            if name != "__pycache__" and path not in self._linked:
+                found = os.lstat(self._full(path))
+                yield path, found
+                if stat.S_ISDIR(found.st_mode) and self._is_folder(path):
+                    yield from self._walk(path)
+
+    def _is_folder(self, path: str) -> bool:
+        return path in self.files and self.files[path].kind == "folder"
+
+    def _remove(self, path: str) -> None:
+        full = self._full(path)
+        if os.path.isdir(full) and not os.path.islink(full):
+            os.chmod(full, 0o700)
+            shutil.rmtree(full, ignore_errors=True)
+        else:
+            os.unlink(full)
+
+    def _create(self, path: str) -> None:
+        entry, full = self.files[path], self._full(path)
+        if entry.kind == "folder":
+            os.mkdir(full)
+        elif entry.kind == "link":
+            os.symlink(entry.content, full)
+        else:
+            with open(full, "wb") as file:
+                file.write(self.read(path))
+            if path.endswith(".py"):  # bytecode is trusted by size and whole seconds, which a patch may not change
+                folder, name = os.path.split(glob.escape(full[: -len("py")]))
+                for stale in glob.glob(os.path.join(folder, "__pycache__", f"{name}*.pyc")):
+                    os.unlink(stale)
+        self._settle(path)
+
+    def _settle(self, path: str) -> None:
+        entry, full = self.files[path], self._full(path)
+        if entry.kind != "link":
+            os.chmod(full, entry.mode | (0o700 if entry.kind == "folder" else 0))
+        self._stamps[path] = _stamp(os.lstat(full))
+
+    def _full(self, path: str) -> str:
+        return f"{self._root}/{path}"
+
+
+def _stamp(found: os.stat_result) -> tuple[int, ...]:
+    if stat.S_ISDIR(found.st_mode):
+        return (found.st_mode,)
+    return found.st_mode, found.st_size, found.st_mtime_ns

@@ -1,0 +1,1 @@
+"""The project's source as text, syntax and live values."""

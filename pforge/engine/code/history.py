@@ -1,0 +1,40 @@
+"""What the user changed lately, from the older versions of a file that the host found in git."""
+
+from __future__ import annotations
+
+import difflib
+import functools
+from typing import NamedTuple
+
+from .naturalness import tokens_of
+from .source import Source
+
+
+class Hunk(NamedTuple):
+    lines: range  # in the present file; empty where lines were only removed
+    old: str
+
+
+@functools.cache
+def hunks(older: Source, present: Source) -> list[Hunk]:
+    matcher = difflib.SequenceMatcher(None, older.lines, present.lines, autojunk=False)
+    return [
+        Hunk(range(start + 1, end + 1), "".join(older.lines[old_start:old_end]))
+        for tag, old_start, old_end, start, end in matcher.get_opcodes()
+        if tag != "equal"
+    ]
+
+
+def takes_back(older: Source, present: Source, patched: Source) -> bool:
+    """Whether a patch brings the file nearer to its older self, wholly or in part."""
+    return _apart(older, patched) < _apart(older, present)
+
+
+def _apart(older: Source, newer: Source) -> int:
+    """The number of tokens by which two versions differ."""
+    total = 0
+    for hunk in hunks(older, newer):
+        old, new = tokens_of(hunk.old), tokens_of("".join(map(newer.line, hunk.lines)))
+        shared = sum(block.size for block in difflib.SequenceMatcher(None, old, new, False).get_matching_blocks())
+        total += len(old) + len(new) - 2 * shared
+    return total

@@ -1,0 +1,52 @@
+"""Landlock: the kernel refuses writes outside the snapshot, and connections to other people's ports."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import struct
+
+from ..place import Place
+
+CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
+ASK_FOR_VERSION = 1
+PATH_RULE, PORT_RULE = 1, 2
+PR_SET_NO_NEW_PRIVS = 38
+
+WRITE_FILE, REFER, TRUNCATE = 1 << 1, 1 << 13, 1 << 14
+REMOVE_AND_MAKE = sum(1 << bit for bit in range(4, 13))
+CONNECT_TCP = 1 << 1
+SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
+
+# The rule knows ports but not hosts, so the usual ports of remote databases and brokers are closed too.
+SERVICE_PORTS = {*range(1024), 1433, 1521, 3306, 5432, 5672, 6379, 9042, 9092, 9200, 11211, 27017}
+
+
+def restrict(here: Place) -> None:
+    libc = ctypes.CDLL(None, use_errno=True)
+
+    def call(*arguments: object) -> int:
+        result: int = libc.syscall(*arguments)
+        if result < 0:
+            raise OSError(ctypes.get_errno(), f"Landlock: {os.strerror(ctypes.get_errno())}")
+        return result
+
+    version = call(CREATE_RULESET, None, 0, ASK_FOR_VERSION)
+    on_files = WRITE_FILE | (TRUNCATE if version >= 3 else 0)
+    on_folders = on_files | REMOVE_AND_MAKE | (REFER if version >= 2 else 0)
+    network = CONNECT_TCP if version >= 4 else 0
+    handled = struct.pack("QQQ", on_folders, network, SIGNALS_AND_ABSTRACT_SOCKETS if version >= 6 else 0)
+    ruleset = call(CREATE_RULESET, handled, len(handled), 0)
+    for path in filter(os.path.exists, here.writable):
+        descriptor = os.open(path, os.O_PATH)
+        rule = struct.pack("=Qi", on_folders if os.path.isdir(path) else on_files, descriptor)
+        call(ADD_RULE, ruleset, PATH_RULE, rule, 0)
+        os.close(descriptor)
+    if network:  # rules only allow, and a test's own server may listen anywhere
+        asked = {int(port) for port in (service.rpartition(":")[2] for service in here.services) if port.isdigit()}
+        pack = struct.Struct("QQ").pack
+        for port in set(range(1 << 16)) - (SERVICE_PORTS.union(here.closed_ports) - asked):
+            libc.syscall(ADD_RULE, ruleset, PORT_RULE, pack(CONNECT_TCP, port), 0)
+    libc.prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    call(RESTRICT_SELF, ruleset, 0)
+    os.close(ruleset)

@@ -1,0 +1,98 @@
+"""Runs the suite once with coverage, then makes sure that each failure is real and steady."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Callable
+
+from . import forks
+from .suite.records import CRASH, HANG, Failure, Outcome, Plan, Run
+from .suite.runs import run_suite
+
+STALL_SECONDS = 0.8
+FOLLOWED = 8
+ADDRESS = re.compile(r"0x[0-9a-f]+|pytest-\d+")
+
+
+def observe(plan: Plan, report: Callable[[int, int], None]) -> tuple[Run, set[str]]:
+    """Returns the run, and the failing tests that do not fail in the same way without the tests before them."""
+    deadline = forks.now() + plan.seconds
+
+    def again(**changes: object) -> Plan:
+        return dataclasses.replace(plan, seconds=max(deadline - forks.now(), 0.3 * plan.seconds), **changes)  # type: ignore[arg-type]
+
+    run = run_suite(again(trace=True, stall=STALL_SECONDS), report=report)
+    stalled = next((outcome for outcome in run.failed() if _kind(outcome) == HANG and not outcome.is_collection), None)
+    if stalled and stalled.seconds < plan.patience:  # slow or endless? Only waiting tells.
+        patient = run_suite(again(keys=[stalled.key], files=[stalled.file])).outcomes.get(stalled.key)
+        if not patient or _kind(patient) not in (HANG, CRASH, "MemoryError"):
+            run = run_suite(again(trace=True), report=report)
+    failing = [outcome for outcome in run.failed() if not outcome.is_collection]
+    if not failing:
+        return run, set()
+    followed = [outcome for outcome in representatives(failing)[:FOLLOWED] if outcome.seconds < plan.patience]
+    followed = followed[:1] + [outcome for outcome in followed[1:] if cost(outcome) < 0.05]
+    chosen = {outcome.key: outcome for outcome in [*followed, *(one for one in failing if _kind(one) != HANG)]}
+    if not chosen:
+        return run, set()
+    hangs = any(_kind(outcome) == HANG for outcome in chosen.values())
+    second = run_suite(
+        again(
+            keys=list(chosen),
+            files=sorted({outcome.file for outcome in chosen.values()}),
+            trace=True,
+            follow=[outcome.key for outcome in followed],
+            stall=0.2 if hangs and _kind(followed[0]) == HANG else 0.0,
+            repeats=0 if hangs else 6,
+            repeat_seconds=0.12,
+        )
+    )
+    dependent = {key for key, outcome in chosen.items() if not _merge(outcome, second.outcomes.get(key))}
+    if passed_alone := [key for key in dependent if second.outcomes[key].status == "passed"]:
+        third = run_suite(again(repeats=4, repeat_seconds=2 * run.seconds))
+        for key in passed_alone:
+            if key in third.outcomes and third.outcomes[key].status in ("passed", "flaky"):
+                run.outcomes[key].status = "flaky"
+    return run, dependent
+
+
+def cost(outcome: Outcome) -> float:
+    """Seconds for one run of a test, estimated so that the figure is the same on every run."""
+    if _kind(outcome) == HANG:
+        return 0.03
+    estimate = 0.0003 + outcome.steps * 1e-6
+    slow = 0.05 * 4 ** sum(outcome.seconds > 0.15 * 4**power for power in range(6))
+    return slow if outcome.seconds > 0.15 + 20 * estimate else estimate
+
+
+def representatives(failing: list[Outcome]) -> list[Outcome]:
+    """The cheapest test for each way of failing, cheapest first."""
+    first: dict[object, Outcome] = {}
+    for outcome in sorted(failing, key=lambda outcome: (cost(outcome), outcome.key)):
+        assert outcome.failure
+        first.setdefault(outcome.failure.signature, outcome)
+    return list(first.values())
+
+
+def _merge(outcome: Outcome, rerun: Outcome | None) -> bool:
+    """Add what the second run taught. False if the test behaved differently on its own."""
+    if rerun is None or rerun.status == "unrun":
+        return True
+    if rerun.status == "flaky":
+        outcome.status = "flaky"
+        return True
+    if not (outcome.failure and rerun.failure and _gist(outcome.failure) == _gist(rerun.failure)):
+        return False
+    outcome.visits = rerun.visits
+    for path, lines in rerun.lines.items():
+        outcome.lines.setdefault(path, set()).update(lines)
+    return True
+
+
+def _gist(failure: Failure) -> object:
+    return failure.signature, [ADDRESS.sub("", side) for side in failure.compared]
+
+
+def _kind(outcome: Outcome) -> str:
+    return outcome.failure.kind if outcome.failure else ""

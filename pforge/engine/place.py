@@ -1,0 +1,49 @@
+"""What the host tells an engine about its place. Child processes inherit it through the environment."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+from typing import NamedTuple
+
+VARIABLE = "PFORGE_ENGINE_PLACE"
+
+
+class Place(NamedTuple):
+    level: str
+    root: str  # where this engine sees its copy of the project
+    origin: str  # where the project really is
+    name: str  # the project's distribution name, if it declares one
+    linked: list[str]  # folders that are shared read-only instead of copied
+    objects: str  # the folder of blobs
+    tree: str  # the digest of the first tree to check out
+    scratch: str
+    writable: list[str]
+    services: list[str]
+    closed_ports: list[int]  # where somebody else listens
+    withheld: list[str]  # names of the environment variables that the tests do not get
+    memory_mb: int
+    pytest_args: list[str]
+
+
+@functools.cache
+def current() -> Place:
+    return Place(**json.loads(os.environ[VARIABLE]))
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+@functools.cache
+def project_path(filename: str) -> str | None:
+    """A file's path inside the project, or None for any other file."""
+    place = current()
+    if filename.startswith("<"):
+        return None
+    real = os.path.realpath(os.path.join(place.root, filename))
+    if not within(real, place.root):
+        return None
+    relative = os.path.relpath(real, place.root)
+    return None if any(within(relative, folder) for folder in place.linked) else relative

@@ -1,0 +1,67 @@
+"""An engine's first steps, in the order that keeps them safe: warden, confinement, checkout, and only then pytest."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+import sys
+from typing import TextIO
+
+from . import confine, place, warden
+from .checkout import Checkout
+from .confine import landlock
+
+OLDEST_PYTEST = 7
+
+
+def main(arguments: list[str]) -> None:
+    if arguments[0] == "suite":
+        _run_one_suite(int(arguments[1]))
+    else:
+        _serve()
+    os._exit(0)  # the project's threads and exit handlers must not keep the process alive
+
+
+def _run_one_suite(descriptor: int) -> None:
+    confine.enter()
+    sys.path.insert(0, place.current().root)
+    from .suite.recorder import record_from
+
+    record_from(descriptor)
+
+
+def _serve() -> None:
+    here = place.current()
+    warden.stand_guard()
+    requests, answers = _take_standard_streams()
+    if here.level == "landlock":
+        landlock.restrict(here)
+    confine.enter()
+    checkout = Checkout()
+    checkout.switch(here.tree)
+    confine.reach_children(checkout.files)
+    sys.path.insert(0, here.root)  # as `python -m pytest` does
+    version = _pytest_version()
+    print(json.dumps({"python": platform.python_version(), "pytest": version}), file=answers, flush=True)
+    if version and int(version.split(".")[0]) >= OLDEST_PYTEST:
+        from .server import Server
+
+        Server(checkout).serve(requests, answers)
+
+
+def _pytest_version() -> str:
+    try:
+        import pytest
+    except ImportError:
+        return ""
+    return pytest.__version__
+
+
+def _take_standard_streams() -> tuple[TextIO, TextIO]:
+    """Keep the host's pipes for the protocol, so that nothing a test prints or reads can reach them."""
+    requests, answers = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w", encoding="utf-8")
+    null = os.open(os.devnull, os.O_RDWR)
+    os.dup2(null, 0)
+    os.dup2(null, 1)
+    return requests, answers

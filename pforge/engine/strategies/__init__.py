@@ -1,0 +1,57 @@
+"""The ways of changing a site. Each file here registers its strategies, with examples that the tests run."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import pkgutil
+from collections import defaultdict
+
+from .scene import REGISTRY, Change, Scene, Strategy
+
+# How many candidates each depth adds at one site. Every depth takes the likeliest that are left.
+DEPTHS = (40, 160, 700, 3000)
+
+
+@functools.cache
+def strategies() -> list[Strategy]:
+    for module in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{module.name}")
+    return sorted(REGISTRY, key=lambda strategy: strategy.name)
+
+
+def candidates(scene: Scene, depth: int) -> list[Change]:
+    """The changes that belong to one depth at one site, likeliest first. No change belongs to two depths."""
+    pool: dict[tuple[int, int, str], Change] = {}
+    taken: dict[tuple[int, int, str], Change] = {}
+    chosen: list[Change] = []
+    for level in range(depth + 1):
+        for strategy in strategies():
+            if strategy.depth == level and strategy.needs_syntax == (scene.source.tree is not None):
+                for change in weighed(strategy, scene):
+                    key = change.start, change.end, change.text
+                    if key not in taken and (key not in pool or pool[key].weight < change.weight):
+                        pool[key] = change
+        best = sorted(pool, key=lambda key: (-pool[key].weight, key))[: DEPTHS[level]]
+        chosen = [taken.setdefault(key, pool.pop(key)) for key in best]
+    return chosen
+
+
+def weighed(strategy: Strategy, scene: Scene) -> list[Change]:
+    """A strategy's changes, with weights that compare across strategies: rivals for one span share its prior."""
+    text = scene.source.text
+    changes = [change for change in strategy.propose(scene) if text[change.start : change.end] != change.text]
+    totals: dict[tuple[int, int], float] = defaultdict(float)
+    for change in changes:
+        totals[change.start, change.end] += change.weight
+
+    def settle(change: Change, total: float) -> Change:
+        followers = sorted(change.followers, key=lambda one: -one.weight)[: DEPTHS[2]]
+        among = max(sum(follower.weight for follower in followers), 1.0)
+        return change._replace(
+            weight=strategy.prior * change.weight / total * change.boost,
+            strategy=strategy.name,
+            followers=tuple(settle(follower, among) for follower in followers),
+        )
+
+    return [settle(change, max(totals[change.start, change.end], 1.0)) for change in changes]

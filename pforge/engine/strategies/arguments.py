@@ -1,0 +1,150 @@
+"""Arguments that are swapped, extra, missing or wrongly named; and the same for the items of a literal."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from ..code import names
+from ..code.live import UNKNOWN
+from ..code.sites import name_of
+from . import ingredients
+from .operators import swap
+from .scene import Change, Example, Scene, strategy
+
+PLAIN = ("True", "False", "None", "0", "1", "-1", "2", '""')
+
+
+def _arguments(call: ast.Call) -> list[Any]:
+    return sorted([*call.args, *call.keywords], key=lambda node: (node.lineno, node.col_offset))
+
+
+def _parameters(scene: Scene, call: ast.Call) -> list[inspect.Parameter] | None:
+    try:
+        return list(inspect.signature(scene.value(call.func)).parameters.values())
+    except (TypeError, ValueError):
+        return None
+
+
+def _miscounted(scene: Scene, call: ast.Call) -> float:
+    failure = scene.clues.failure
+    about_arguments = failure.kind == "TypeError" and "argument" in failure.message
+    return 1.0 if not about_arguments else 10.0 if f"{name_of(call.func)}(" in failure.message else 3.0
+
+
+@strategy(Example("def f(a, b):\n    return pow(a, b)  #!", "pow(b, a)", "assert f(2, 3) == 9"))
+def swapped_arguments(scene: Scene) -> Iterator[Change]:
+    for call in scene.site.find(ast.Call):
+        values = [argument.value if isinstance(argument, ast.keyword) else argument for argument in _arguments(call)]
+        for (i, first), (j, second) in itertools.combinations(enumerate(values[:8]), 2):
+            yield swap(scene, first, second, 0.8 if j == i + 1 and j < len(call.args) else 0.25)
+
+
+@strategy(
+    Example("def f(a):\n    return round(a, 1)  #!", "round(a)", "assert f(1.26) == 1"),
+    Example("def f(a):\n    return a in ('x', 'y', 'z')  #!", "('x', 'z')", "assert not f('y')"),
+    prior=0.6,
+)
+def extra_argument(scene: Scene) -> Iterator[Change]:
+    for node in scene.site.find(ast.Call, ast.Tuple, ast.List, ast.Set):
+        items = _arguments(node) if isinstance(node, ast.Call) else node.elts
+        spans = [scene.source.span(item) for item in items]
+        for index, (start, end) in enumerate(spans):
+            if index:
+                start = spans[index - 1][1]
+            elif len(spans) > 1:
+                end = spans[1][0]
+            weight = (0.8 if index == len(spans) - 1 else 0.4) if isinstance(node, ast.Call) else 0.3 / len(spans)
+            boost = _miscounted(scene, node) if isinstance(node, ast.Call) else 1.0
+            yield Change(start, end, "", weight, f"leave out `{scene.text(items[index])}`", boost=boost)
+
+
+def _elsewhere(scene: Scene, call: ast.Call) -> Iterator[tuple[str, float]]:
+    """The arguments that other calls of the same function pass."""
+    for other in ingredients.calls_in(scene.source):
+        if other is not call and name_of(other.func) == name_of(call.func):
+            for argument in [*other.args[len(call.args) : len(call.args) + 1], *other.keywords]:
+                yield from ingredients.adapted(scene, ingredients.snippet(scene.source, argument))
+
+
+def _additions(scene: Scene, call: ast.Call) -> dict[str, float]:
+    parameters, given = _parameters(scene, call), {keyword.arg for keyword in call.keywords}
+    known = {name: weight for name, weight in ingredients.values(scene).items() if name not in map(scene.text, call.args)}
+    known.update({text: 0.12 for text in PLAIN})
+    for constant, weight in ingredients.constants(scene, (str, int)).items():
+        if weight == 1 and len(repr(constant)) < 20:
+            known.setdefault(repr(constant), 0.06)
+    options: dict[str, float] = {}
+    if parameters is None or any(parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters):
+        options = {name: 0.5 * weight for name, weight in known.items()}
+    for position, parameter in enumerate(parameters or []):
+        passed = position < len(call.args) and parameter.kind < parameter.VAR_POSITIONAL
+        if passed or parameter.name in given or parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        for name, weight in known.items():
+            weight *= names.likeness(parameter.name, name.rpartition(".")[2]) ** 1.5 if name not in PLAIN else 1
+            if isinstance(parameter.default, bool) and name == str(not parameter.default):
+                weight = 3.0
+            if position == len(call.args) and parameter.kind is not parameter.KEYWORD_ONLY:
+                options[name] = weight * (0.3 if name in ("True", "False") else 1)
+            if parameter.kind is not parameter.POSITIONAL_ONLY:
+                options[f"{parameter.name}={name}"] = weight * (0.3 if parameter.default is parameter.empty else 0.8)
+    takes_any = parameters is None or any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    options.update({f"{name}={name}": 0.2 * known.get(name, 0.1) for name in scene.variables if takes_any and name not in given})
+    for function in scene.site.functions[-1:]:
+        for stars, rest in (("*", function.args.vararg), ("**", function.args.kwarg)):
+            if rest:
+                options[stars + rest.arg] = 12.0 if rest.arg in scene.unused else 2.0
+    for text, weight in _elsewhere(scene, call):
+        options[text] = options.get(text, 0) + 3 * weight
+    return options
+
+
+@strategy(
+    Example("def f(a, n):\n    return round(a)  #!", "round(a, n)", "assert f(1.26, 1) == 1.3"),
+    Example("def f(a):\n    return sorted(a)  #!", "sorted(a, reverse=True)", "assert f([1, 2]) == [2, 1]"),
+    prior=0.7,
+)
+def missing_argument(scene: Scene) -> Iterator[Change]:
+    for call in scene.site.find(ast.Call)[:12]:
+        parts, boost = _arguments(call), _miscounted(scene, call)
+        closing = scene.source.span(call)[1] - 1
+        if any(scene.source.span(part)[1] > closing for part in parts):  # a bare generator shares the call's brackets
+            continue
+        for text, weight in _additions(scene, call).items():
+            named = text.startswith("**") or text.partition("=")[0].isidentifier() and "=" in text
+            before = parts if named else call.args
+            reason = f"also pass `{text}`"
+            if before:
+                end = scene.source.span(before[-1])[1]
+                yield Change(end, end, f", {text}", weight, reason, boost=boost)
+            elif not parts:
+                yield Change(closing, closing, text, weight, reason, boost=boost)
+            for part in parts[: len(call.args) or 1] if not named else []:
+                start = scene.source.span(part)[0]
+                yield Change(start, start, f"{text}, ", weight, reason, boost=0.8 if boost > 1 or not before else 0.1)
+
+
+@strategy(
+    Example("def f(a):\n    return sorted(a, revers=True)  #!", "reverse=True", "assert f([1, 2]) == [2, 1]"),
+    Example("def f(a):\n    return max(zip(a))  #!", "zip(*a)", "assert f([(1, 2), (3, 4)]) == (2, 4)"),
+    prior=0.4,
+)
+def wrongly_passed(scene: Scene) -> Iterator[Change]:
+    for call in scene.site.find(ast.Call):
+        parameters = [parameter.name for parameter in _parameters(scene, call) or []]
+        for keyword in call.keywords:
+            start, boost = scene.source.span(keyword)[0], 20.0 if keyword.arg and scene.blames(keyword.arg) else 1.0
+            for name in parameters if keyword.arg else []:
+                reason = f"pass `{name}` instead of `{keyword.arg}`"
+                yield Change(start, start + len(keyword.arg), name, names.likeness(keyword.arg, name) / 4, reason, boost=boost)
+        for argument in call.args:
+            text, value = scene.text(argument), scene.value(argument)
+            if isinstance(argument, ast.Starred):
+                yield scene.replace(argument, text[1:], 0.5, f"pass `{text[1:]}` whole")
+            elif value is not UNKNOWN and isinstance(value, (list, tuple, dict)):
+                stars = "**" if isinstance(value, dict) else "*"
+                yield scene.replace(argument, stars + text, 0.2 * _miscounted(scene, call), f"unpack `{text}`")

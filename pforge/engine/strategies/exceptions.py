@@ -1,0 +1,57 @@
+"""The wrong exception raised, or the wrong one caught."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import re
+from collections.abc import Iterator
+
+from ..code import names
+from . import ingredients
+from .scene import Change, Example, Scene, strategy
+
+COMMON = (
+    "ValueError", "TypeError", "KeyError", "IndexError", "AttributeError", "RuntimeError", "NotImplementedError",
+    "StopIteration", "OSError", "ImportError", "ZeroDivisionError", "OverflowError", "LookupError",
+)  # fmt: skip
+
+
+def _is_exception(scene: Scene, name: str) -> bool:
+    if not scene.live and name in names.globals_of(scene.source):
+        return name.endswith(("Error", "Exception"))
+    value = scene.live.module.get(name, getattr(builtins, name, None))
+    return isinstance(value, type) and issubclass(value, Exception)
+
+
+def expected_exceptions(scene: Scene) -> list[str]:
+    """The exceptions that the failing test speaks of, and that this file can name."""
+    words = {*scene.clues.test_words, *re.findall(r"\w+", scene.clues.failure.message)}
+    return sorted(word for word in words if word != "Exception" and _is_exception(scene, word))
+
+
+@strategy(
+    Example("def f(a):\n    raise TypeError(a)  #!", "raise ValueError(a)", "raises(ValueError, f, 1)"),
+    Example(
+        "def f(a):\n    try:\n        return a['k']\n    except IndexError:  #!\n        return 0",
+        "except KeyError:",
+        "assert f({}) == 0",
+    ),
+    prior=1.5,
+)
+def wrong_exception(scene: Scene) -> Iterator[Change]:
+    node, kind = scene.node, scene.clues.failure.kind
+    if isinstance(node, ast.Raise) and node.exc:
+        named, evidence = [node.exc.func if isinstance(node.exc, ast.Call) else node.exc], expected_exceptions(scene)
+    elif isinstance(node, ast.ExceptHandler) and node.type:
+        named, evidence = node.type.elts if isinstance(node.type, ast.Tuple) else [node.type], [kind]
+        if _is_exception(scene, kind):
+            listed = ", ".join([*map(scene.text, named), kind])
+            yield scene.replace(node.type, f"({listed})", 4.0, f"also catch `{kind}`")
+    else:
+        return
+    counts = ingredients.word_counts(scene.source)
+    for name in dict.fromkeys([*evidence, *COMMON, *names.globals_of(scene.source)]):
+        if _is_exception(scene, name):
+            weight = (20 if name in evidence else 1) * (1.0 if counts[name] else 0.5)
+            yield from (scene.replace(old, name, weight, f"use `{name}` instead of `{scene.text(old)}`") for old in named)

@@ -1,0 +1,190 @@
+"""Expressions to build with: from the names in scope, their live values, and the file's other code."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import functools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sized
+from typing import Any, NamedTuple
+
+from ..code import names
+from ..code.live import UNKNOWN
+from ..code.source import Source
+from .scene import ATOM, COMPARISON, NOT, Scene, binding
+
+Weighted = dict[str, float]
+
+
+class Snippet(NamedTuple):
+    """A piece of the file, on one line, with the variables that it needs."""
+
+    text: str
+    free: frozenset[str]
+    line: int
+    binds: int
+
+
+def snippet(source: Source, node: Any) -> Snippet:
+    text = source.segment(node)
+    used = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+    looped = (part.target for part in ast.walk(node) if isinstance(part, ast.comprehension))
+    used -= {name for target in looped for part in ast.walk(target) for name in names.bound_by(part)}
+    free = frozenset(name for name in used if not hasattr(builtins, name)) - set(names.globals_of(source))
+    return Snippet(ast.unparse(node) if "\n" in text else text, free, node.lineno, binding(node))
+
+
+def nearness(scene: Scene, line: int) -> float:
+    """Code in the same function is the likeliest to be needed again, then code close by."""
+    functions = scene.site.functions
+    if functions and functions[0].lineno <= line <= (functions[0].end_lineno or 0):
+        return 1.0
+    return 0.5 if abs(line - scene.site.line) < 80 else 0.25
+
+
+def adapted(scene: Scene, piece: Snippet, extra: frozenset[str] = frozenset()) -> Iterator[tuple[str, float]]:
+    """The snippet as it is if its variables exist here; if just one does not, with each local in its place."""
+    missing = piece.free.difference(scene.variables, extra)
+    weight = nearness(scene, piece.line)
+    if not missing:
+        yield piece.text, weight
+    elif len(missing) == 1 and (old := min(missing)) not in ("self", "cls"):
+        pattern = re.compile(rf"(?<![\w.'\"]){re.escape(old)}\b")
+        for name in scene.variables[:10]:
+            if name not in piece.free and name not in ("self", "cls"):
+                yield pattern.sub(name, piece.text), 0.04 * weight * names.likeness(old, name)
+
+
+def values(scene: Scene) -> Weighted:
+    """The variables and attribute chains that the function works with, weighted by how close they are to the site."""
+    found: Weighted = {}
+    for node in scene.neighbourhood:
+        if isinstance(node, (ast.Name, ast.arg, ast.Attribute)):
+            text = node.arg if isinstance(node, ast.arg) else scene.text(node)
+            if re.fullmatch(r"\w+(\.\w+){0,2}", text) and text.partition(".")[0] in scene.variables:
+                close = 0.4 + 0.6 / (1 + abs(node.lineno - scene.site.line) / 2)
+                found[text] = max(found.get(text, 0), close * (0.7 if "." in text else 1))
+    owner = scene.live.value("self")
+    for name in list(getattr(owner, "__dict__", ()))[:30]:
+        found.setdefault(f"self.{name}", 0.2)
+    for name in scene.unused.intersection(found):
+        found[name] *= 4
+    if scene.live.arrivals:
+        found = {text: weight for text, weight in found.items() if _is_data(scene, text)}
+    return dict(sorted(found.items(), key=lambda pair: -pair[1])[:30])
+
+
+def _is_data(scene: Scene, text: str) -> bool:
+    value = scene.live.value(text)
+    return "." not in text or (value is not UNKNOWN and not callable(value))
+
+
+@functools.cache
+def _tests_in(source: Source) -> list[Snippet]:
+    pending = [node.test for node in source.nodes if isinstance(node, (ast.If, ast.While, ast.IfExp))]
+    pending += [node for node in source.nodes if isinstance(node, ast.Compare)]
+    found = {}
+    for node in pending:
+        if isinstance(node, ast.BoolOp):
+            pending.extend(node.values)
+        elif isinstance(node, ast.UnaryOp):
+            pending.append(node.operand)
+        found[node] = snippet(source, node)
+    return [piece for piece in found.values() if piece.free and len(piece.text) < 90]
+
+
+def conditions(scene: Scene) -> dict[str, tuple[float, int]]:
+    """Conditions that can be asked here, each with its weight and how tightly it binds."""
+    found: dict[str, tuple[float, int]] = {}
+
+    def offer(text: str, weight: float, binds: int) -> None:
+        found[text] = min(weight + found.get(text, (0.0, 0))[0], max(weight, 2.0)), binds
+
+    for piece in _tests_in(scene.source):
+        for text, weight in adapted(scene, piece):
+            offer(text, weight, piece.binds)
+            if piece.binds == ATOM:
+                offer(f"not {text}", 0.6 * weight, NOT)
+    known = values(scene)
+    for name, weight in known.items():
+        for text, share, binds in _questions(name, scene.live.value(name)):
+            offer(text, weight * share, binds)
+    nearest = [(name, weight, scene.live.value(name)) for name, weight in list(known.items())[:10]]
+    for first, first_weight, first_value in nearest:
+        for second, second_weight, second_value in nearest:
+            if first != second:
+                for text in _relations(first, first_value, second, second_value):
+                    offer(text, 0.2 * first_weight * second_weight, COMPARISON)
+    return found
+
+
+def conditions_that_can_be(scene: Scene, wanted: bool) -> dict[str, tuple[float, int]]:
+    """Conditions, with those that the failing test never makes `wanted` pushed to the back."""
+    if not scene.live.arrivals:
+        return conditions(scene)
+    found = {}
+    for text, (weight, binds) in conditions(scene).items():
+        truths = scene.live.truths(text)
+        found[text] = weight * (1.0 if wanted in truths else 0.05 if truths else 0.02), binds
+    return found
+
+
+def _questions(name: str, value: Any) -> Iterator[tuple[str, float, int]]:
+    yield name, 0.7, ATOM
+    yield f"not {name}", 0.7, NOT
+    if name in ("self", "cls"):
+        return
+    yield f"{name} is None", 0.6, COMPARISON
+    yield f"{name} is not None", 0.6, COMPARISON
+    if isinstance(value, (int, float)) and not isinstance(value, bool):
+        for question in ("== 0", "!= 0", "> 0", "< 0", "<= 0", ">= 0", "== 1", "!= 1", "> 1", "< 1"):
+            yield f"{name} {question}", 0.25, COMPARISON
+    if isinstance(value, Sized):
+        for question in ("== 1", "> 1", "!= 1", "== 2", "< 2"):
+            yield f"len({name}) {question}", 0.12, COMPARISON
+    kinds = {"str", "int"} if value is UNKNOWN else {"str", "int", "float", "list", "tuple", "dict", "bytes"}
+    for kind in sorted(kinds):
+        share = 0.2 if type(value).__name__ == kind else 0.04
+        yield f"isinstance({name}, {kind})", share, ATOM
+        yield f"not isinstance({name}, {kind})", 0.05, NOT
+
+
+def _relations(first: str, first_value: Any, second: str, second_value: Any) -> Iterator[str]:
+    numbers = all(isinstance(value, (int, float)) and not isinstance(value, bool) for value in (first_value, second_value))
+    if first < second and (numbers or type(first_value) is type(second_value)):
+        symbols = ["==", "!=", *(["<", "<=", ">", ">="] if numbers else ["is", "is not"])]
+        yield from (f"{first} {symbol} {second}" for symbol in symbols)
+    if isinstance(second_value, (dict, set, frozenset, list, tuple)):
+        yield f"{first} in {second}"
+        yield f"{first} not in {second}"
+    if isinstance(first_value, int) and isinstance(second_value, Sized):
+        yield f"{first} < len({second})"
+        yield f"{first} >= len({second})"
+
+
+@functools.cache
+def constants_in(source: Source) -> list[ast.Constant]:
+    prose = {node.value for node in source.nodes if isinstance(node, ast.Expr)}
+    return [node for node in source.nodes if isinstance(node, ast.Constant) and node not in prose]
+
+
+def constants(scene: Scene, kind: type | tuple[type, ...]) -> dict[Any, float]:
+    found: dict[Any, float] = {}
+    for node in constants_in(scene.source):
+        if isinstance(node.value, kind) and not isinstance(node.value, bool):
+            found[node.value] = max(found.get(node.value, 0), nearness(scene, node.lineno))
+    return found
+
+
+@functools.cache
+def word_counts(source: Source) -> Counter[str]:
+    """How often the file reads each name and attribute."""
+    named = (node for node in source.nodes if isinstance(node, (ast.Name, ast.Attribute)))
+    return Counter(node.id if isinstance(node, ast.Name) else f".{node.attr}" for node in named)
+
+
+@functools.cache
+def calls_in(source: Source) -> list[ast.Call]:
+    return [node for node in source.nodes if isinstance(node, ast.Call)]

@@ -1,0 +1,196 @@
+"""What a strategy is, what it is given, and the helpers with which it writes a change."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ..code import names
+from ..code.live import UNKNOWN, Live
+from ..code.sites import Site
+from ..code.source import Source
+from ..suite.records import Failure
+
+# How tightly an expression binds, loosest first.
+TUPLE, CHOICE, OR, AND, NOT, COMPARISON, BITS, SUM, PRODUCT, SIGN, POWER, ATOM = range(12)
+_OPERATORS: dict[type, int] = {
+    ast.Or: OR, ast.And: AND, ast.Not: NOT, ast.Add: SUM, ast.Sub: SUM, ast.Mult: PRODUCT, ast.MatMult: PRODUCT,
+    ast.Div: PRODUCT, ast.FloorDiv: PRODUCT, ast.Mod: PRODUCT, ast.USub: SIGN, ast.UAdd: SIGN, ast.Invert: SIGN,
+    ast.Pow: POWER,
+}  # fmt: skip
+_KINDS: dict[type, int] = {
+    ast.Tuple: TUPLE, ast.Yield: TUPLE, ast.YieldFrom: TUPLE, ast.NamedExpr: TUPLE, ast.IfExp: CHOICE,
+    ast.Lambda: CHOICE, ast.Compare: COMPARISON, ast.Await: POWER,
+}  # fmt: skip
+
+
+class Change(NamedTuple):
+    start: int
+    end: int
+    text: str
+    weight: float
+    reason: str
+    # A lead only asks whether this kind of change could help. It is never offered; if it helps, its followers are tried.
+    lead: bool = False
+    followers: tuple[Change, ...] = ()
+    boost: float = 1.0  # evidence for this very change, which its rivals for the span do not dilute
+    strategy: str = ""
+
+
+class Example(NamedTuple):
+    """`broken` runs `check` and fails; the strategy must offer `fixed` at the line that ends in `#!`."""
+
+    broken: str
+    fixed: str
+    check: str
+    older: str = ""  # the file as git has it
+
+
+class Strategy(NamedTuple):
+    name: str
+    prior: float
+    depth: int
+    needs_syntax: bool
+    examples: Sequence[Example]
+    propose: Callable[[Scene], Iterable[Change]]
+
+
+REGISTRY: list[Strategy] = []
+Propose = Callable[["Scene"], Iterable[Change]]
+
+
+def strategy(*examples: Example, prior: float = 1.0, depth: int = 0, needs_syntax: bool = True) -> Callable[[Propose], Propose]:
+    def register(propose: Propose) -> Propose:
+        REGISTRY.append(Strategy(propose.__name__.replace("_", "-"), prior, depth, needs_syntax, examples, propose))
+        return propose
+
+    return register
+
+
+@dataclass
+class Clues:
+    """What the failure and the project have to say, whatever the site."""
+
+    failure: Failure = field(default_factory=lambda: Failure(""))
+    test_words: frozenset[str] = frozenset()  # the identifiers in the failing test
+    older: Sequence[Source] = ()  # the site's file as git has it
+    modules: Callable[[], dict[str, Source]] = dict  # the project's modules by dotted name
+    module: str = ""
+
+
+class Scene:
+    def __init__(self, site: Site, live: Live, clues: Clues) -> None:
+        self.site, self.live, self.clues = site, live, clues
+        self.source, self.node = site.source, site.node
+
+    def text(self, node: ast.AST) -> str:
+        return self.source.segment(node)
+
+    def value(self, node: ast.AST) -> Any:
+        """The live value of an expression that calls nothing."""
+        if any(isinstance(part, (ast.Call, ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr)) for part in ast.walk(node)):
+            return UNKNOWN
+        return self.live.value(self.text(node))
+
+    def operand(self, node: ast.AST, needs: int) -> str:
+        """The text of an expression, fit to stand where one must bind at least so tightly."""
+        text = self.text(node)
+        whole = isinstance(node, ast.Tuple) and text.startswith("(") and text.endswith(")")
+        return text if whole or binding(node) >= needs else f"({text})"
+
+    def replace(self, node: ast.AST, text: str, weight: float, reason: str, binds: int = ATOM) -> Change:
+        start, end = self.source.span(node)
+        before, after = self.source.text[max(start - 80, 0) : start].rstrip(), self.source.text[end : end + 80].lstrip()
+        if binds < self._needed_by_parent(node) and not (before.endswith("(") and after.startswith(")")):
+            text = f"({text})"
+        return Change(start, end, text, weight, reason)
+
+    def insert(self, lines: Sequence[str], weight: float, reason: str, after: bool = False) -> Change:
+        """New lines before the statement, or after it. A tab at the start of one stands for a level of indentation."""
+        indent = self.source.indent(self.site.line)
+        text = "".join(indent + line.replace("\t", self.indent_unit, line.startswith("\t")) + "\n" for line in lines)
+        offset = self.source.line_start(self.node.end_lineno + 1 if after else self.site.line)
+        if offset and self.source.text[offset - 1] != "\n":
+            text = "\n" + text[:-1]
+        return Change(offset, offset, text, weight, reason)
+
+    @cached_property
+    def positions(self) -> list[bool]:
+        """The values of `after` that `insert` can take here. Each gap between statements belongs to one site."""
+        if not self.site.is_statement or isinstance(self.node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
+            return []
+        leaves = isinstance(self.node, (ast.Return, ast.Raise, ast.Break, ast.Continue))
+        return [False, True] if self.node is self.site.block[-1] and not leaves else [False]
+
+    @cached_property
+    def indent_unit(self) -> str:
+        parent = self.site.parent
+        own = self.source.indent(self.site.line)
+        return (own[len(self.source.indent(parent.line)) :] if parent else "") or "    "
+
+    @cached_property
+    def variables(self) -> list[str]:
+        """The local names, innermost first, less those that the failing test never had here."""
+        found = [name for function in reversed(self.site.functions) for name in names.locals_of(function)]
+        found += [name for node in self.site.parents for name in names.bound_by(node)]
+        held = {name for arrival in self.live.arrivals for name in arrival}
+        inner = set(names.locals_of(self.site.function)) if self.site.function else set()
+        here = {name for node in self.site.parents for name in names.bound_by(node)} - self.site.writes
+        looped = {name for node in self.site.find(ast.comprehension) for part in ast.walk(node.target) for name in names.bound_by(part)}
+        return [name for name in dict.fromkeys(found) if not held or name in held | here | looped or name not in inner]
+
+    @cached_property
+    def unused(self) -> frozenset[str]:
+        return frozenset().union(*map(names.unused_in, self.site.functions))
+
+    @cached_property
+    def neighbourhood(self) -> list[ast.AST]:
+        """Every node of the function around the site; at module level, of the statement."""
+        return names.nodes_in(self.site.functions[0] if self.site.functions else self.node)
+
+    @cached_property
+    def conditions(self) -> list[ast.expr]:
+        """The expressions of the site that decide something."""
+        found = [node.test for node in self.site.find(ast.If, ast.While, ast.IfExp, ast.Assert)]
+        found += [test for node in self.site.find(ast.comprehension) for test in node.ifs]
+        for node in self.site.values:
+            negation = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
+            if (negation or isinstance(node, (ast.Compare, ast.BoolOp))) and not isinstance(self.site.parents[node], (ast.BoolOp, ast.UnaryOp)):
+                found.append(node)
+        return list(dict.fromkeys(found))
+
+    def is_called(self, node: ast.AST) -> bool:
+        parent = self.site.parents.get(node)
+        return isinstance(parent, ast.Call) and parent.func is node
+
+    def is_owner(self, node: ast.AST) -> bool:
+        """Whether an attribute is taken from it."""
+        return isinstance(self.site.parents.get(node), ast.Attribute)
+
+    def blames(self, name: str) -> bool:
+        """Whether the failure says that this name does not exist."""
+        failure = self.clues.failure
+        missing = failure.kind in ("NameError", "UnboundLocalError", "AttributeError", "ImportError", "TypeError", "KeyError")
+        return missing and f"'{name}'" in failure.message
+
+    def _needed_by_parent(self, node: ast.AST) -> int:
+        parent = self.site.parents.get(node)
+        if isinstance(parent, ast.BinOp):
+            return binding(parent) + ((node is parent.right) != isinstance(parent.op, ast.Pow))
+        if isinstance(parent, (ast.BoolOp, ast.UnaryOp)):
+            return binding(parent)
+        if isinstance(parent, (ast.Compare, ast.Starred)):
+            return BITS
+        if isinstance(parent, (ast.IfExp, ast.comprehension)):
+            return OR
+        owner = isinstance(parent, (ast.Attribute, ast.Subscript, ast.Await)) and node is parent.value
+        return ATOM if owner or self.is_called(node) else TUPLE if isinstance(parent, ast.stmt) else CHOICE
+
+
+def binding(node: ast.AST) -> int:
+    if isinstance(node, (ast.BinOp, ast.BoolOp, ast.UnaryOp)):
+        return _OPERATORS.get(type(node.op), BITS)
+    return _KINDS.get(type(node), ATOM)

@@ -1,0 +1,111 @@
+"""A statement that is missing: one that the file has elsewhere, or one of the few that people forget."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections.abc import Iterator
+
+from ..code import names
+from ..code.live import UNKNOWN, fit
+from ..code.sites import sites_of
+from ..code.source import Source
+from ..suite.records import HANG
+from . import ingredients
+from .scene import Change, Example, Scene, strategy
+
+GROWING = {list: ("append", "extend"), set: ("add", "update"), dict: ("update",)}
+IN_PLACE = ("sort", "reverse", "clear", "pop", "close", "flush", "popleft")
+
+
+@functools.cache
+def _simple_statements(source: Source) -> list[tuple[ingredients.Snippet, frozenset[str]]]:
+    """The simple statements of the file's functions, each with the variables that it only assigns."""
+    found = []
+    for site in sites_of(source).values():
+        if site.function and isinstance(site.node, (ast.Assign, ast.AugAssign, ast.Expr, ast.Delete)):
+            assigned = site.writes - site.reads if isinstance(site.node, ast.Assign) else set()
+            found.append((ingredients.snippet(source, site.node), frozenset(assigned)))
+    return [(piece, assigned) for piece, assigned in found if len(piece.text) < 120]
+
+
+def _borrowed(scene: Scene) -> Iterator[tuple[str, float]]:
+    wanted = names.reads_in(scene.site.functions[0]) if scene.site.functions else set()
+    for piece, assigned in _simple_statements(scene.source):
+        if piece.line not in scene.site.lines:
+            yield from ingredients.adapted(scene, piece, assigned & wanted)
+
+
+def _updates(scene: Scene) -> Iterator[tuple[str, float]]:
+    known, counts = ingredients.values(scene), ingredients.word_counts(scene.source)
+    loops = [node.test for node in [*scene.site.around, scene.node] if isinstance(node, ast.While)]
+    steering = {scene.text(part) for test in loops for part in ast.walk(test) if isinstance(part, (ast.Name, ast.Attribute))}
+    expressions = [ingredients.snippet(scene.source, node) for node in scene.neighbourhood if isinstance(node, (ast.Call, ast.Subscript))]
+    for name, weight in list(known.items())[:14]:
+        value = scene.live.value(name)
+        weight *= 6 if name in steering and scene.clues.failure.kind == HANG else 1
+        if name in ("self", "cls"):
+            continue
+        if isinstance(value, bool):
+            yield from ((f"{name} = {truth}", 0.6 * weight) for truth in (True, False))
+        elif isinstance(value, (int, float)) or value is UNKNOWN:
+            yield from ((f"{name} {step}", share * weight) for step, share in (("+= 1", 1), ("-= 1", 0.6), ("= 0", 0.3)))
+        elif isinstance(value, str):
+            yield from ((f"{name} = {name}.{method}()", 0.2 * weight) for method in ("strip", "lower"))
+        for start in ("None", "[]", "{}", '""'):
+            yield f"{name} = {start}", 0.06 * weight
+        for kind in ("list", "str", "int", "iter"):
+            yield f"{name} = {kind}({name})", 0.05 * weight
+        yield from ((f"{name}.{method}()", 0.15 * weight) for method in IN_PLACE if hasattr(type(value), method))
+        for attribute in dir(value) if counts and type(value).__module__ != "builtins" else []:
+            if counts[f".{attribute}"] and type(scene.live.value(f"{name}.{attribute}")) is type(value):
+                yield f"{name} = {name}.{attribute}", 0.5 * weight
+        if name in steering and isinstance(value, (list, tuple, dict, str)):
+            indices = [word for word in names.globals_of(scene.source) if type(scene.live.value(word)) is int]
+            yield from ((f"{name} = {name}[{index}]", 0.2 * weight) for index in [*indices[:12], "1:", ":-1", "0", "1"])
+        for piece in expressions[:40]:
+            if piece.free.issubset(scene.variables):
+                yield f"{name} = {piece.text}", 0.02 * weight
+        for other, other_weight in known.items():
+            if other not in (name, "self"):
+                share, suits = weight * other_weight, fit(value, scene.live.value(other))
+                yield f"{name} = {other}", 0.15 * share * suits * names.likeness(name, other)
+                if suits == 1 and isinstance(value, (int, float, str, list)) and not isinstance(value, bool):
+                    yield f"{name} += {other}", 0.2 * share
+                    yield f"{name} -= {other}", 0.1 * share * isinstance(value, (int, float))
+                yield from ((f"{name}.{method}({other})", 0.4 * share) for method in GROWING.get(type(value), ()))
+    for name in scene.variables if "self" in scene.variables else []:
+        for attribute in (name, f"_{name}"):
+            if counts[f".{attribute}"] or scene.blames(attribute):
+                yield f"self.{attribute} = {name}", 6.0 if name in scene.unused else 0.3
+    for attribute in (word[1:] for word in counts if word.startswith(".") and scene.blames(word[1:])):
+        yield from ((f"self.{attribute} = {start}", 1.0) for start in ("None", "0", "False", "[]", "{}", '""'))
+    for name in (word for word in counts if scene.blames(word) and "Error" in scene.clues.failure.kind):
+        yield from ((f"{name} = {start}", 1.0) for start in ("0", "[]", "{}", '""', "None", "False", "set()", "1"))
+
+
+@strategy(
+    Example(
+        "def f(a):\n    n = 0\n    for x in a:\n        y = x  #!\n    return n", "n += 1", "assert f('xy') == 2"
+    ),
+    Example("class A:\n    def __init__(self, n):\n        self.m = 0  #!", "self.n = n", "assert A(2).n == 2"),
+    Example(
+        "class A:\n    def g(self):\n        self.on = True\n    def f(self):\n        return self  #!",
+        "self.on = True\n        return self",
+        "assert A().f().on",
+    ),
+    prior=0.8,
+    depth=1,
+)
+def missing_statement(scene: Scene) -> Iterator[Change]:
+    if not scene.positions:
+        return
+    options: dict[str, float] = {}
+    for text, weight in [*_borrowed(scene), *_updates(scene)]:
+        options[text] = min(options.get(text, 0) + weight, max(weight, 3.0))
+    for after in scene.positions:
+        jumps = {"break": 2.0, "continue": 2.0} if scene.site.in_loop else {}
+        exits = {**jumps, "return": 1.0} if after and scene.site.function else {}
+        for text, weight in {**options, **exits}.items():
+            if weight:
+                yield scene.insert([text], weight, f"add `{text}`", after)

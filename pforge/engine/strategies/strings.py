@@ -1,0 +1,136 @@
+"""A wrong string: another one of the file's, a key that exists, or this one with a slip in it."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import re
+from collections.abc import Iterator, Mapping
+
+from ..code import names
+from . import ingredients
+from .scene import Change, Example, Scene, strategy
+
+OPENING = re.compile(r"""([A-Za-z]*)("{3}|'{3}|"|')""")
+SEPARATORS = ("", " ", "\n", ",", ", ", ".", "-", "_", "/", ":")
+PAIRS = ("<>", "()", "[]", "{}", "+*", "+-", "*?", "^$", "'\"", "/\\", ",.", "-_", ":;")
+
+
+def _written(scene: Scene, node: ast.Constant, value: str | bytes) -> str:
+    """The value as a literal, in the quotes that the old one has where they can hold it."""
+    opening = OPENING.match(scene.text(node))
+    if not opening:
+        return repr(value)
+    prefix, quote = opening.groups()
+    body = value.decode("latin-1") if isinstance(value, bytes) else value
+    if "r" in prefix.lower() and body.isprintable() and quote not in body and not body.endswith("\\"):
+        return f"{prefix}{quote}{body}{quote}"
+    plain = ascii(value) if scene.text(node).isascii() else repr(value)
+    inner = plain[plain.index(plain[-1]) + 1 : -1]
+    return plain if quote[0] in inner or "\\'" in inner else f"{prefix.strip('rR')}{quote}{inner}{quote}"
+
+
+def _differences(scene: Scene) -> list[tuple[str, str]]:
+    """Pieces of the actual text, each with what the test has in its place. Either side may be the actual one."""
+    sides = scene.clues.failure.compared or re.findall(r"(?:Regex|Input|regex|message): (.*)", scene.clues.failure.message)
+    if len(sides) != 2:
+        return []
+    found = []
+    for actual, expected in (sides, sides[::-1]):
+        actual, expected = actual[:600].replace("\\n", "\n"), expected[:600].replace("\\n", "\n")
+        for tag, i, j, k, m in difflib.SequenceMatcher(None, actual, expected, False).get_opcodes():
+            if tag != "equal" and max(j - i, m - k) <= 12:
+                for before, after in ((0, 0), (1, 0), (0, 1), (2, 2)):
+                    before = min(before, i, k)
+                    found.append((actual[i - before : j + after], expected[k - before : m + after]))
+        old_words, new_words = (re.findall(r"\w+", side) for side in (actual, expected))
+        found += [pair for pair in zip(old_words, new_words) if pair[0] != pair[1]][:3]
+    return [pair for pair in dict.fromkeys(found) if pair[0]][:60]
+
+
+def _keys_near(scene: Scene, node: ast.Constant) -> list[str]:
+    """The keys and attribute names of the objects in the same expression."""
+    parent = scene.site.parents[node]
+    keys: list[object] = []
+    for other in ast.walk(parent) if isinstance(parent, ast.expr) else []:
+        if isinstance(other, (ast.Name, ast.Attribute)):
+            value = scene.value(other)
+            if isinstance(value, (Mapping, set, frozenset, list, tuple)):
+                keys += sorted(list(value)[:200], key=lambda key: key if isinstance(key, str) else "")
+            elif isinstance(value, str) and isinstance(parent, ast.Compare):
+                keys += scene.live.samples(scene.text(other))
+            elif isinstance(parent, ast.Call) and scene.text(parent.func).endswith("attr"):
+                keys += dir(value)
+    return [key for key in keys if isinstance(key, str)]
+
+
+def _literals(scene: Scene) -> Iterator[tuple[ast.Constant, str]]:
+    for node in scene.site.find(ast.Constant):
+        if isinstance(node.value, (str, bytes)) and len(node.value) < 400:
+            yield node, node.value.decode("latin-1") if isinstance(node.value, bytes) else node.value
+
+
+def _change(scene: Scene, node: ast.Constant, value: str, weight: float) -> Change:
+    text = _written(scene, node, value.encode("latin-1", "replace") if isinstance(node.value, bytes) else value)
+    return scene.replace(node, text, weight, f"use `{text}` instead of `{scene.text(node)}`")
+
+
+@strategy(
+    Example("def f(d):\n    return d['nmae']  #!", "d['name']", "assert f({'name': 1})"),
+    Example("def f(a):\n    return 'Helo, ' + a  #!", "'Hello, '", "assert f('Al') == 'Hello, Al'"),
+    Example('def f(a):\n    return "-".join(a)  #!', '" ".join', "assert f('xy') == 'x y'"),
+    prior=1.1,
+)
+def wrong_string(scene: Scene) -> Iterator[Change]:
+    literals = list(_literals(scene))
+    if not literals:
+        return
+    differences = _differences(scene)
+    others = {**ingredients.constants(scene, str), **{key.decode("latin-1"): weight for key, weight in ingredients.constants(scene, bytes).items()}}
+    evidence = " ".join([scene.clues.failure.message, *scene.clues.failure.compared])
+    for node, old in literals:
+        options = dict.fromkeys(SEPARATORS, 0.5 if len(old) < 3 else 0.05)
+        for value, weight in others.items():
+            if len(value) <= 2 * len(old) + 8:
+                options[value] = options.get(value, 0) + weight * names.likeness(old, value) ** 1.5 / (1 + abs(len(value) - len(old)) / 4)
+        for value in (old.lower(), old.upper(), old.capitalize(), old.strip(), old + " ", old[:-1], old[1:]):
+            options[value] = options.get(value, 0) + 1
+        for value in _keys_near(scene, node):
+            options[value] = options.get(value, 0) + names.likeness(old, value)
+        for actual, expected in differences:
+            if actual in old:
+                for value in (old.replace(actual, expected, 1), expected.join(old.rsplit(actual, 1))):
+                    options[value] = options.get(value, 0) + 2
+        options.pop(old, None)
+        boost = 3.0 if scene.blames(old) or (len(old) > 2 and old in evidence) else 1.0
+        for value, weight in sorted(options.items(), key=lambda pair: -pair[1])[: 4000 // len(literals) + 8]:
+            yield _change(scene, node, value, weight)._replace(boost=boost)
+
+
+@strategy(Example("def f(a):\n    return f'Helo, {a}'  #!", "f'Hello, {a}'", "assert f('Al') == 'Hello, Al'"))
+def wrong_template(scene: Scene) -> Iterator[Change]:
+    for node in scene.site.find(ast.JoinedStr):
+        start, text = scene.source.span(node)[0], scene.text(node)
+        for actual, expected in _differences(scene):
+            for match in list(re.finditer(re.escape(actual), text[2:-1]))[:3]:
+                new = text[: match.start() + 2] + expected.replace("\n", "\\n") + text[match.end() + 2 :]
+                yield Change(start, start + len(text), new, 0.3, f"write `{expected}` instead of `{actual}`")
+
+
+@strategy(
+    Example("import re\ndef f(a):\n    return re.findall(r'\\d*', a)  #!", "r'\\d+'", "assert f('a12') == ['12']"),
+    Example("def f(a):\n    return a.encode('uft8')  #!", "'utf8'", "assert f('a') == b'a'"),
+    prior=0.4,
+    depth=1,
+)
+def slip_in_a_string(scene: Scene) -> Iterator[Change]:
+    for node, old in _literals(scene):
+        for index, letter in enumerate(old[:120]):
+            head, tail = old[:index], old[index + 1 :]
+            options = {head + tail: 1.0, head + tail[:1] + letter + tail[1:]: 1.0, head + letter.swapcase() + tail: 0.5}
+            options.update({head + pair.replace(letter, "") + tail: 1.0 for pair in PAIRS if letter in pair})
+            options[head + letter * 2 + tail] = 0.5
+            if letter.isdigit():
+                options.update({f"{head}{digit}{tail}": 0.5 for digit in range(10)})
+            options.pop(old, None)
+            yield from (_change(scene, node, value, weight) for value, weight in options.items())

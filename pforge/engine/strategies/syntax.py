@@ -1,0 +1,69 @@
+"""A file that does not parse: one character or word added, dropped or changed near the error, or a line indented anew."""
+
+from __future__ import annotations
+
+import keyword
+import re
+from collections.abc import Iterator
+
+from ..code import names
+from ..code.naturalness import TOKEN
+from ..code.source import Source, parse
+from .scene import Change, Example, Scene, strategy
+
+MISSING = {":": 3.0, ")": 2.0, "]": 1.5, "}": 1.5, ",": 1.5, '"': 1.0, "'": 1.0, "(": 0.7, "[": 0.4, "=": 0.5, ".": 0.3}
+MISTAKEN = {
+    "=": ("==",), "==": ("=",), ")": ("]", "}"), "]": (")", "}"), "}": (")", "]"), "(": ("[",), "[": ("(",),
+    ";": (":",), ",": (":",), ":": (",",), "'": ('"',), '"': ("'",), "!": ("not ",),
+}  # fmt: skip
+FOREIGN = {
+    r"&&": "and", r"\|\|": "or", r"=>": ">=", r"=<": "<=", r"<>": "!=", r"===": "==", r"else if": "elif",
+    r"\+\+": " += 1", r"\bprint (.+)": r"print(\1)", r"(except [\w.]+), (\w+):": r"\1 as \2:",
+}  # fmt: skip
+MOST_PARSES = 1500
+
+
+def _on_line(source: Source, number: int) -> Iterator[Change]:
+    line, base = source.line(number), source.line_start(number)
+    tokens = [token for token in TOKEN.finditer(line) if token[0] != "\n" and not token[0].startswith("#")]
+    if not tokens:
+        return
+    for token in tokens:
+        start, end, old = base + token.start(), base + token.end(), token[0]
+        for text, weight in MISSING.items():
+            yield Change(end, end, text, weight * (3 if token is tokens[-1] else 1), f"add the missing `{text}`")
+        if not old[0].isalnum() and len(old) < 3:
+            yield Change(start, end, "", 0.8, f"drop the stray `{old}`")
+        if old.isidentifier():
+            yield from (Change(start, start, quote, 0.5, f"add the missing `{quote}`") for quote in "'\"")
+        slips = [word for word in keyword.kwlist if old.isidentifier() and names.distance(old, word) == 1]
+        for new in (*MISTAKEN.get(old, ()), *slips):
+            yield Change(start, end, new, 4.0, f"use `{new}` instead of `{old}`")
+    for pattern, replacement in FOREIGN.items():
+        for match in re.finditer(pattern, line):
+            new = match.expand(replacement)
+            yield Change(base + match.start(), base + match.end(), new, 6.0, f"write `{new.strip()}`")
+    indents = {source.indent(other) for other in range(max(number - 12, 1), number + 3) if source.line(other).strip()}
+    for indent in sorted(indents | {indent + unit for indent in indents for unit in ("    ", "\t")}):
+        weight = 5.0 if indent in indents else 0.5 if ("\t" in indent) != ("\t" in source.text) else 2.0
+        yield Change(base, base + len(source.indent(number)), indent, weight, "indent the line anew")
+
+
+@strategy(
+    Example("def f(a)  #!\n    return a", "def f(a):", "assert f(1)"),
+    Example("def f(a):\n    retrun a  #!", "return a", "assert f(1)"),
+    Example("def f(a):\n    b = len(a\n    return b  #!", "len(a)\n", "assert f('x')"),
+    Example("def f(a):\n    b = a\n      return b  #!", "b = a\n    return b", "assert f(1)"),
+    needs_syntax=False,
+)
+def syntax_error(scene: Scene) -> Iterator[Change]:
+    source, line = scene.source, scene.site.line
+    changes = [
+        change._replace(weight=change.weight / (1 + abs(number - line)))
+        for number in range(max(line - 4, 1), min(line + 6, len(source.lines)) + 1)
+        for change in _on_line(source, number)
+    ]
+    affordable = max(MOST_PARSES * 300 // max(len(source.lines), 300), 200)
+    for change in sorted(changes, key=lambda change: -change.weight)[:affordable]:
+        if parse(source.text[: change.start] + change.text + source.text[change.end :]):
+            yield change._replace(weight=1.0, boost=change.weight)

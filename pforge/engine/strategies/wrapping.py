@@ -1,0 +1,111 @@
+"""A call that is missing around a value, or one too many."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import inspect
+from collections import Counter
+from collections.abc import Iterator
+
+from ..code.live import UNKNOWN
+from ..code.sites import FUNCTIONS
+from ..code.source import Source
+from . import ingredients
+from .scene import ATOM, CHOICE, POWER, Change, Example, Scene, binding, strategy
+
+CONVERSIONS = {
+    "str": 1.0, "int": 1.0, "list": 1.0, "len": 0.8, "tuple": 0.6, "float": 0.5, "abs": 0.5, "sorted": 0.5, "set": 0.4,
+    "bool": 0.4, "dict": 0.4, "repr": 0.3, "reversed": 0.3, "iter": 0.3, "round": 0.3, "sum": 0.2, "max": 0.2,
+    "min": 0.2, "type": 0.2, "enumerate": 0.2, "range": 0.2, "next": 0.2, "any": 0.1, "all": 0.1, "frozenset": 0.1,
+}  # fmt: skip
+METHODS = {
+    "strip": 1.0, "lower": 1.0, "upper": 0.6, "copy": 0.8, "items": 0.8, "values": 0.6, "keys": 0.3, "split": 0.3,
+    "rstrip": 0.4, "lstrip": 0.3, "encode": 0.3, "decode": 0.3, "title": 0.1, "splitlines": 0.1,
+}  # fmt: skip
+
+
+@functools.cache
+def _habits(source: Source) -> tuple[list[ingredients.Snippet], Counter[str]]:
+    """The functions that the file calls with one argument, and the methods that it calls with none."""
+    calls = ingredients.calls_in(source)
+    single = [call.func for call in calls if len(call.args) == 1 and isinstance(call.func, (ast.Name, ast.Attribute))]
+    bare = Counter(call.func.attr for call in calls if isinstance(call.func, ast.Attribute) and not call.args)
+    return [ingredients.snippet(source, function) for function in single], bare
+
+
+def _wrappers(scene: Scene) -> dict[str, float]:
+    found = dict(CONVERSIONS)
+    for piece in _habits(scene.source)[0]:
+        if piece.free.issubset(scene.variables) and "(" not in piece.text:
+            found[piece.text] = min(found.get(piece.text, 0) + 0.5 * ingredients.nearness(scene, piece.line), 2.5)
+    counts = ingredients.word_counts(scene.source)
+    for node in scene.source.nodes:  # a helper that nothing calls may be missing from this very line
+        if isinstance(node, FUNCTIONS) and not node.name.startswith("__"):
+            name = f"self.{node.name}" if node.args.args and node.args.args[0].arg == "self" else node.name
+            orphan = not counts[node.name] and not counts[f".{node.name}"]
+            if len(node.args.args) - name.startswith("self.") - len(node.args.defaults) == 1:
+                found.setdefault(name, 2.0 if orphan and node.name.startswith("_") else 0.15)
+    for name in [*scene.variables, *scene.live.module]:
+        if not name.startswith("__") and callable(scene.live.value(name)):
+            found.setdefault(name, 3.0 if name in scene.unused else 0.3 if name in scene.variables or not counts[name] else 0.05)
+    alive = {name: weight for name, weight in found.items() if not scene.live or callable(scene.live.value(name))}
+    return {name: weight for name, weight in alive.items() if name not in ("print", "exit", "eval", "exec", "input")}
+
+
+@strategy(
+    Example("def f(a):\n    return a + 1  #!", "int(a) + 1", "assert f('1') == 2"),
+    Example("def f(a):\n    return a == 'x'  #!", "a.lower() == 'x'", "assert f('X')"),
+    prior=0.9,
+    depth=1,
+)
+def missing_call(scene: Scene) -> Iterator[Change]:
+    wrappers, bare = _wrappers(scene), _habits(scene.source)[1]
+    for node in scene.site.values[:40]:
+        if isinstance(node, (ast.Slice, ast.Starred, ast.Lambda)) or scene.is_called(node):
+            continue
+        text, value = scene.operand(node, CHOICE), scene.value(node)
+        share = 0.1 if isinstance(node, ast.Constant) or text == "self" else 0.4 if scene.is_owner(node) else 1.0
+        inner = text[1:-1] if isinstance(node, ast.GeneratorExp) else text
+        for name, weight in wrappers.items():
+            fails = name in CONVERSIONS and type(value) in (int, float, str, list, tuple, dict) and not scene.live.samples(f"{name}({text})")
+            change = scene.replace(node, f"{name}({inner})", weight * (0.05 if fails else 1), f"pass `{text}` through `{name}`")
+            yield change._replace(boost=share)
+        for name in dict.fromkeys([*METHODS, *bare]):
+            weight = METHODS.get(name, 0) + min(0.3 * bare[name], 1.5)
+            if value is UNKNOWN or hasattr(type(value), name):
+                call = f"{scene.operand(node, ATOM)}.{name}()"
+                change = scene.replace(node, call, weight * (0.5 if value is UNKNOWN else 2), f"call `.{name}()` on `{text}`")
+                yield change._replace(boost=share)
+
+
+@strategy(
+    Example("def f(a):\n    return a.upper  #!", "a.upper()", "assert f('x') == 'X'"),
+    Example("def f(a):\n    return abs(a)  #!", "return a  #", "assert f(-1) == -1"),
+    Example("def f(a):\n    return a.real()  #!", "return a.real  #", "assert f(1) == 1"),
+    Example(
+        "import asyncio\nasync def g():\n    return 1\nasync def f():\n    return g()  #!",
+        "await g()",
+        "assert asyncio.run(f()) == 1",
+    ),
+    prior=0.5,
+)
+def called_or_not(scene: Scene) -> Iterator[Change]:
+    for node in scene.site.values:
+        text = scene.text(node)
+        if isinstance(node, (ast.Name, ast.Attribute)) and not scene.is_called(node):
+            value = scene.value(node)
+            if callable(value) or (value is UNKNOWN and isinstance(node, ast.Attribute)):
+                weight = 1.0 if inspect.isroutine(value) else 0.1
+                yield scene.replace(node, f"{text}()", weight, f"call `{text}`")
+        if not isinstance(node, ast.Call):
+            continue
+        function = scene.value(node.func)
+        for argument in node.args[:1]:
+            yield scene.replace(node, scene.text(argument), 0.25, f"do not call `{scene.text(node.func)}`", binding(argument))
+        if isinstance(node.func, ast.Attribute) and not node.args:
+            yield scene.replace(node, scene.text(node.func.value), 0.25, f"do not call `.{node.func.attr}()`", binding(node.func.value))
+        if not node.args:
+            yield scene.replace(node, scene.text(node.func), 0.05 if callable(function) else 1.0, f"do not call `{scene.text(node.func)}`")
+        if isinstance(scene.site.function, ast.AsyncFunctionDef) and not isinstance(scene.site.parents[node], ast.Await):
+            yield scene.replace(node, f"await {text}", 4.0 if inspect.iscoroutinefunction(function) else 0.3, f"await `{text}`", POWER)

@@ -1,0 +1,1 @@
+"""Running the tests as pytest does, and recording what happened."""

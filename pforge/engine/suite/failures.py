@@ -1,0 +1,90 @@
+"""Turns an exception into the few facts that the search needs, and cuts out pytest's costly formatting."""
+
+from __future__ import annotations
+
+import doctest
+import traceback
+from typing import Any
+
+import pytest
+from _pytest.assertion import rewrite
+from _pytest.doctest import DoctestItem
+from _pytest.nodes import Node
+
+from ..place import project_path
+from .records import HANG, Failure, Line
+from .watchdog import Stalled
+
+LONGEST_TEXT = 4000
+_last_comparison: list[Any] = []
+
+
+def cut_formatting() -> None:
+    """Formatting a failure costs many times as much as running a typical test."""
+
+    def compare(operators: Any, _results: Any, _texts: Any, sides: Any) -> str:
+        _last_comparison[:] = sides if tuple(operators) in (("==",), ("is",)) else []
+        return ""
+
+    replacements: list[tuple[object, str, object]] = [
+        (rewrite, "_call_reprcompare", compare),
+        (rewrite, "_saferepr", lambda _value: ""),
+        (rewrite, "_format_explanation", lambda text: text.partition("\n>assert")[0] if "\n>" in text else ""),
+        (Node, "_repr_failure_py", lambda *_, **__: "failed"),
+        (DoctestItem, "repr_failure", lambda *_, **__: "failed"),
+    ]
+    for owner, name, replacement in replacements:
+        setattr(owner, name, replacement)
+
+
+def forget_comparison() -> None:
+    _last_comparison.clear()
+
+
+def describe(error: BaseException) -> Failure:
+    error = _unwrap(error)
+    if isinstance(error, doctest.DocTestFailure):
+        example = error.example
+        return Failure("DoctestFailure", example.source.strip(), [], [error.got.strip(), example.want.strip()])
+    failure = Failure(HANG if isinstance(error, Stalled) else type(error).__name__, _text(str, error), _frames(error))
+    if isinstance(error, AssertionError):
+        failure.compared = [_text(repr, side) for side in _sides(error)]
+    elif isinstance(error, ModuleNotFoundError):
+        failure.missing = error.name or ""
+    elif isinstance(error, SyntaxError) and (path := project_path(error.filename or "<none>")):
+        failure.frames.append((path, error.lineno or 1))
+    return failure
+
+
+def _unwrap(error: BaseException) -> BaseException:
+    """The project's own exception, from inside those that pytest, doctest and task groups put around it."""
+    inner: BaseException | None = None
+    if isinstance(error, doctest.UnexpectedException):
+        inner = error.exc_info[1]
+    elif isinstance(error, pytest.Collector.CollectError) or type(error).__name__ == "ConftestImportFailure":
+        inner = error.__cause__
+    elif type(error).__name__ == "MultipleDoctestFailures":
+        inner = vars(error)["failures"][0]
+    elif type(error).__name__.endswith("ExceptionGroup"):
+        inner = next(iter(getattr(error, "exceptions", ())), None)
+    return _unwrap(inner) if inner else error
+
+
+def _frames(error: BaseException) -> list[Line]:
+    places = ((project_path(frame.f_code.co_filename), line) for frame, line in traceback.walk_tb(error.__traceback__))
+    frames = [(path, line) for path, line in places if path and line]
+    return frames if len(frames) <= 40 else frames[:20] + frames[-20:]
+
+
+def _sides(error: AssertionError) -> list[Any]:
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_code.co_name == "assertEqual" and {"first", "second"} <= frame.f_locals.keys():
+            return [frame.f_locals["first"], frame.f_locals["second"]]
+    return _last_comparison
+
+
+def _text(convert: Any, value: object) -> str:
+    try:
+        return str(convert(value))[:LONGEST_TEXT].encode(errors="backslashreplace").decode()
+    except Exception:  # the broken code may be the very `__repr__` that is asked
+        return f"<{type(value).__name__}>"

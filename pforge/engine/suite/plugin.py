@@ -1,0 +1,96 @@
+"""What every pytest session of an engine shares: steady keys for the tests, and options that get in the way."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import sys
+from collections import Counter
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from .. import place
+
+# These stop early, skip or shuffle tests, move them to other processes, take the tracer, or wait for a person.
+OVERRIDES: dict[str, object] = {
+    "continue_on_collection_errors": True,
+    "cov_source": [],
+    "dist": "no",
+    "failedfirst": False,
+    "lf": False,
+    "looponfail": False,
+    "maxfail": 0,
+    "newfirst": False,
+    "no_cov": True,
+    "numprocesses": 0,
+    "randomly_reorganize": False,
+    "stepwise": False,
+    "testmon": False,
+    "trace": False,
+    "tx": [],
+    "usepdb": False,
+    "xmlpath": None,
+}
+
+
+class EnginePlugin:
+    def __init__(self) -> None:
+        self.keys: dict[pytest.Item, str] = {}
+        self.startup_error: BaseException | None = None
+        self._ordinals: Counter[str] = Counter()
+
+    def main(self) -> tuple[int, str]:
+        """Run pytest with this plugin. Returns its exit code and what it complained of."""
+        arguments = place.current().pytest_args
+        sys.argv = ["pytest", *arguments]
+        complaints = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", errors="replace")
+        with contextlib.redirect_stderr(complaints):
+            code = pytest.main(["--tb=no", *arguments], plugins=[self])
+        complaints.seek(0)
+        return int(code), complaints.read()[-2000:].strip()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, Any, None]:
+        _override(early_config.known_args_namespace)
+        result = yield
+        if result.excinfo:
+            self.startup_error = result.excinfo[1]
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
+        _override(config.option)
+        yield
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        file, separator, name = item.nodeid.partition("::")
+        function = file + separator + name.partition("[")[0]
+        self.keys[item] = f"{function}#{self._ordinals[function]}"
+        self._ordinals[function] += 1
+
+    def key(self, item: pytest.Item) -> str:
+        if item not in self.keys:  # a plugin added it after collection
+            self.pytest_itemcollected(item)
+        return self.keys[item]
+
+
+def file_of(node: pytest.Item | pytest.Collector) -> str:
+    return place.project_path(os.fspath(node.path)) or ""
+
+
+def status_of(reports: list[pytest.TestReport]) -> str:
+    """One word for a test's reports. Only a plain pass is a pass."""
+    if any(report.failed for report in reports):
+        return "failed"
+    if any(hasattr(report, "wasxfail") for report in reports):
+        return "xfailed" if any(report.skipped for report in reports) else "xpassed"
+    calls = [report for report in reports if report.when == "call"]
+    return "passed" if calls and calls[-1].passed else "skipped"
+
+
+def _override(options: object) -> None:
+    for name, value in OVERRIDES.items():
+        if hasattr(options, name):
+            setattr(options, name, value)

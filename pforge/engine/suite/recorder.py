@@ -1,0 +1,215 @@
+"""One pytest run, in the process that calls `record`. It reports as it goes, so a crash loses nothing."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Generator
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from .. import forks, place
+from ..confine import guard, redirect
+from . import failures, tracing
+from .plugin import EnginePlugin, file_of, status_of
+from .records import COLLECTION, HANG, Failure, Outcome, Plan
+from .watchdog import Stalled, Watchdog
+
+SHORTEST_STALL = 0.04
+MOST_HANGS = 12
+
+
+def record_from(descriptor: int) -> None:
+    os.set_inheritable(descriptor, False)
+    link = Connection(descriptor)
+    record(link.recv(), link)
+
+
+def record(plan: Plan, link: Connection) -> None:
+    forks.limit_memory(plan.headroom_mb)
+    failures.cut_formatting()
+    Recorder(plan, link).run()
+
+
+class Recorder(EnginePlugin):
+    def __init__(self, plan: Plan, link: Connection) -> None:
+        super().__init__()
+        self._plan, self._link = plan, link
+        self._must_pass = set(plan.must_pass)
+        self._watchdog = Watchdog()
+        self._tracer = tracing.Tracer() if plan.trace else None
+        self._reports: list[pytest.TestReport] = []
+        self._failure: Failure | None = None
+        self._passed: list[str] = []
+        self._hangs = 0
+        self._setup_seconds = 0.0
+        self._collected = self._muted = False
+        self._test_code: set[str | None] = set()
+
+    def run(self) -> None:
+        if self._tracer:
+            os.environ[tracing.CHILD_VARIABLE] = tempfile.mkdtemp(prefix="trace-")
+            self._tracer.start()
+        self._watchdog.arm()
+        before = forks.data_megabytes()
+        try:
+            code, complaint = self.main()
+        except (Exception, SystemExit, Stalled) as error:  # a plugin or a settings module failed to load
+            self.startup_error, code, complaint = error, pytest.ExitCode.INTERNAL_ERROR, f"{type(error).__name__}: {error}"
+        self._watchdog.disarm()
+        if not self._collected:
+            self._end_collection([])
+        failure = failures.describe(self.startup_error) if self.startup_error else None
+        if failure and failure.frames:
+            self._report_collection(failure.frames[0][0], failure.frames[0][0], failure)
+        elif code not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED):
+            self._tell(error=complaint or (failure and failure.message) or f"pytest stopped with exit code {code}")
+        grown = forks.data_megabytes() - before
+        self._tell(complete=True, setup_seconds=self._setup_seconds, grown_mb=grown, foreign=_foreign_modules())
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        path = place.project_path(str(collection_path))
+        if self._plan.files is None or path in (None, ".") or collection_path.name == "__init__.py":
+            return None
+        return None if any(place.within(file, str(path)) or file == "." for file in self._plan.files) else True
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.File):
+            self._link.send(("start", _collection_outcome(collector.nodeid, file_of(collector))))
+            if type(collector) is pytest.Module:
+                self._test_code.add(file_of(collector))
+
+    def pytest_exception_interact(self, node: Any, call: pytest.CallInfo[Any]) -> None:
+        if isinstance(node, pytest.Collector) and call.excinfo:
+            self._report_collection(node.nodeid, file_of(node), failures.describe(call.excinfo.value))
+
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.startup_error = excinfo.value
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, Any, None]:
+        yield
+        wanted, done = self._plan.keys and set(self._plan.keys), set(self._plan.done)
+        chosen = [item for item in items if (wanted is None or self.key(item) in wanted) and self.key(item) not in done]
+        items[:] = sorted(chosen, key=lambda item: file_of(item) not in self._plan.first)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        settings = sys.modules.get(os.environ.get("DJANGO_SETTINGS_MODULE", ""))
+        for module in [*session.config.pluginmanager.get_plugins(), settings]:
+            if isinstance(module, type(sys)):
+                self._test_code.add(place.project_path(vars(module).get("__file__") or "<none>"))
+        self._end_collection(session.items)
+        if self._plan.repeats and threading.active_count() == 1:  # a fork would lose the threads
+            self._repeat(session.items)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        outcome = Outcome(self.key(item), item.nodeid, file_of(item), "unrun")
+        self._send("start", outcome)
+        self._reports, self._failure = [], None
+        failures.forget_comparison()
+        started = forks.now()
+        if self._tracer:
+            self._tracer.start(outcome.key in self._plan.follow)
+            self._tracer.pause()
+        yield
+        outcome.seconds = forks.now() - started
+        self._finish(outcome)
+        if (outcome.status != "passed" and outcome.key in self._must_pass) or self._hangs >= MOST_HANGS:
+            self._link.send(("stop", None))
+            os._exit(0)
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, None]:
+        """Watch the test and its fixtures, and leave pytest's own work between them alone."""
+        # Once one test has stalled the others probably share its loop, and a suite of them must not take minutes.
+        stall = self._plan.stall and max(self._plan.stall / 4**self._hangs, SHORTEST_STALL)
+        self._watchdog.arm(stall, self._tracer.reach if self._tracer else None)
+        if self._tracer:
+            self._tracer.resume()
+        yield
+        if self._tracer:
+            self._tracer.pause()
+        self._watchdog.disarm()
+        if self._watchdog.fired and not self._failure:
+            self._failure = Failure(HANG)
+
+    pytest_runtest_setup = pytest_runtest_teardown = pytest_runtest_call
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        if call.when == "setup":
+            self._setup_seconds = max(self._setup_seconds, min(call.duration, self._plan.patience))
+        if report.failed and call.excinfo and not (self._failure and self._failure.frames):
+            self._failure = failures.describe(call.excinfo.value)
+            if self._watchdog.fired:
+                self._failure.kind = HANG
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._reports.append(report)
+
+    def _finish(self, outcome: Outcome) -> None:
+        hung = self._failure is not None and self._failure.kind == HANG
+        self._hangs += hung
+        outcome.status = "failed" if hung else status_of(self._reports)
+        refusals = guard.log.take()
+        if outcome.status == "failed":
+            outcome.failure = self._failure or Failure("Failed", str(self._reports[-1].longrepr or ""))
+        outcome.refusals = refusals
+        if self._tracer:
+            self._tracer.take_children()
+            outcome.lines, outcome.visits, outcome.steps = self._tracer.lines, self._tracer.visits, self._tracer.steps
+        if outcome.status == "passed":
+            self._passed.append(outcome.key)
+        self._send("outcome", outcome)
+
+    def _repeat(self, items: list[pytest.Item]) -> None:
+        def run_again() -> list[str]:
+            self._muted, self._tracer = True, None
+            for item, following in zip(items, [*items[1:], None]):
+                item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+            return self._passed
+
+        end = forks.now() + self._plan.repeat_seconds
+        for _ in range(self._plan.repeats):
+            self._link.send(("passed", forks.in_fork(run_again, end - forks.now()) or []))
+            if forks.now() >= end:
+                break
+
+    def _end_collection(self, items: list[pytest.Item]) -> None:
+        self._collected = True
+        self._watchdog.disarm()
+        if self._tracer:
+            self._tracer.pause()
+            self._tell(imported=self._tracer.lines)
+        self._tell(test_code=sorted(filter(None, self._test_code)), import_refusals=guard.log.take())
+        self._link.send(("collected", [Outcome(self.key(item), item.nodeid, file_of(item), "unrun") for item in items]))
+
+    def _report_collection(self, nodeid: str, file: str, failure: Failure) -> None:
+        outcome = _collection_outcome(nodeid, file)
+        outcome.status, outcome.failure, outcome.refusals = "failed", failure, guard.log.take()
+        self._link.send(("outcome", outcome))
+
+    def _tell(self, **facts: object) -> None:
+        self._link.send(("facts", facts))
+
+    def _send(self, kind: str, outcome: Outcome) -> None:
+        if not self._muted:
+            self._link.send((kind, outcome))
+
+
+def _collection_outcome(nodeid: str, file: str) -> Outcome:
+    return Outcome((nodeid or file) + COLLECTION, nodeid or file, file, "unrun")
+
+
+def _foreign_modules() -> dict[str, str]:
+    """Modules that came from the user's tree in spite of the redirection."""
+    here = place.current()
+    files = {name: vars(module).get("__file__") for name, module in list(sys.modules.items()) if type(module) is type(sys)}
+    return {name: file for name, file in files.items() if file and redirect.relocate(here, file) != file}

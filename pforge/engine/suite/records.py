@@ -1,0 +1,78 @@
+"""What a run is asked to do, and what it reports."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+COLLECTION = "#collect"
+HANG, CRASH = "Hang", "Crash"
+
+Line = tuple[str, int]
+Visits = dict[Line, list[int]]  # a line -> the step of its first visit, of its last, and how many it had
+
+
+@dataclass
+class Failure:
+    kind: str
+    message: str = ""
+    frames: list[Line] = field(default_factory=list)  # those inside the project, outermost first
+    compared: list[str] = field(default_factory=list)  # both sides of a failed equality, as reprs
+    missing: str = ""  # the module that could not be found
+
+    @property
+    def signature(self) -> tuple[str, Line | None]:
+        """Equal for two failures that are the same one. An endless loop may be stopped on any of its lines."""
+        return self.kind, self.frames[-1] if self.frames and self.kind != HANG else None
+
+
+@dataclass
+class Outcome:
+    key: str  # file, function and ordinal: the same in every run, even if the id is not
+    id: str
+    file: str
+    status: str  # passed, failed, skipped, xfailed, xpassed, flaky or unrun
+    seconds: float = 0.0
+    steps: int = 0  # a measure of cost that is the same in every run
+    failure: Failure | None = None
+    refusals: list[tuple[str, str]] = field(default_factory=list)  # what the sandbox denied it
+    lines: dict[str, set[int]] = field(default_factory=dict)
+    visits: Visits = field(default_factory=dict)
+
+    @property
+    def is_collection(self) -> bool:
+        return self.key.endswith(COLLECTION)
+
+
+@dataclass
+class Plan:
+    seconds: float  # for the whole run
+    patience: float  # for one test, or for collection
+    headroom_mb: int
+    keys: list[str] | None = None  # None: every test
+    files: list[str] | None = None  # None: collect everything
+    first: list[str] = field(default_factory=list)  # files to run before the others
+    done: list[str] = field(default_factory=list)
+    must_pass: list[str] = field(default_factory=list)  # stop as soon as one of these does not
+    trace: bool = False
+    follow: list[str] = field(default_factory=list)  # tests whose every step is recorded
+    stall: float = 0.0  # stop a traced test that reaches no new line for so long
+    repeats: int = 0  # run the tests again in so many forks, to catch those that pass now and then
+    repeat_seconds: float = 0.0
+
+
+@dataclass
+class Run:
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    complete: bool = False
+    error: str = ""  # why pytest could not run at all
+    seconds: float = 0.0
+    collect_seconds: float = 0.0
+    setup_seconds: float = 0.0  # the slowest set-up of fixtures
+    grown_mb: int = 0
+    imported: dict[str, set[int]] = field(default_factory=dict)  # lines that ran before any test
+    import_refusals: list[tuple[str, str]] = field(default_factory=list)
+    test_code: list[str] = field(default_factory=list)  # test modules, plugins and settings
+    foreign: dict[str, str] = field(default_factory=dict)  # modules that did not come from the snapshot
+
+    def failed(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes.values() if outcome.status == "failed"]

@@ -1,0 +1,108 @@
+"""Starts a recorded run in another process, and sees it through hangs and crashes."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import os
+import sys
+from collections.abc import Callable
+
+from .. import forks, place
+from .recorder import record
+from .records import COLLECTION, CRASH, HANG, Failure, Outcome, Plan, Run
+from .watchdog import STOP_SIGNAL
+
+GRACE_SECONDS = 0.5
+MOST_RESTARTS = 4
+
+
+def run_suite(plan: Plan, fresh: dict[str, str] | None = None, report: Callable[[int, int], None] | None = None) -> Run:
+    """Run in a fork that has never seen the project, or with `fresh` (its variables) in a new interpreter."""
+    if fresh is None and _pytest_uses_project():
+        fresh = {}
+    started = forks.now()
+    listener = _Listener(started + plan.seconds, plan.patience, report)
+    for _ in range(1 + MOST_RESTARTS):
+        plan = dataclasses.replace(plan, done=listener.done())
+        child = forks.Child.fork(functools.partial(record, plan)) if fresh is None else forks.Child.spawn(fresh)
+        with child:
+            if fresh is not None:
+                child.link.send(plan)
+            casualty = listener.listen(child)
+        if casualty is None or casualty.is_collection or casualty.key in plan.must_pass:
+            break
+    run = listener.run
+    run.seconds = forks.now() - started
+    run.collect_seconds = (listener.collected_at or forks.now()) - started
+    for key in listener.passed_on_repeat & {outcome.key for outcome in run.failed()}:
+        run.outcomes[key].status = "flaky"
+    return run
+
+
+@functools.cache
+def _pytest_uses_project() -> bool:
+    """True if this process imported the project along with pytest, so that a fork would hold stale code."""
+    files = (vars(module).get("__file__") for name, module in list(sys.modules.items()) if "_pforge" not in name)
+    return any(place.project_path(file) for file in files if file and not file.endswith("boot.py"))
+
+
+class _Listener:
+    def __init__(self, deadline: float, patience: float, report: Callable[[int, int], None] | None) -> None:
+        self.run = Run()
+        self.collected_at = 0.0
+        self.passed_on_repeat: set[str] = set()
+        self._deadline, self._patience, self._report = deadline, patience, report
+        self._finished = 0
+
+    def done(self) -> list[str]:
+        return [key for key, outcome in self.run.outcomes.items() if outcome.status != "unrun"]
+
+    def listen(self, child: forks.Child) -> Outcome | None:
+        """Follow one process to its end. Returns the test that took the process with it, if one did."""
+        current: Outcome | None = Outcome("." + COLLECTION, ".", ".", "unrun")
+        warned = False
+        while not self.run.complete:
+            try:
+                wait = GRACE_SECONDS if warned else self._patience
+                kind, content = child.receive(min(wait, self._deadline - forks.now()))
+            except forks.Silent:
+                if forks.now() >= self._deadline:
+                    return None
+                if warned:
+                    return self._lose(current, Failure(HANG))
+                warned = True
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(child.pid, STOP_SIGNAL)
+                continue
+            except EOFError:
+                return self._lose(current, Failure(CRASH, "the interpreter exited"))
+            warned = False
+            if kind == "stop" or forks.now() >= self._deadline:
+                return None
+            if kind == "start":
+                current = content
+            elif kind == "outcome":
+                current = None
+                self._note(content)
+            elif kind == "collected":
+                current, self.collected_at = None, self.collected_at or forks.now()
+                self.run.outcomes.update({outcome.key: outcome for outcome in content})
+            elif kind == "passed":
+                self.passed_on_repeat.update(content)
+            else:
+                vars(self.run).update(content)
+        return None
+
+    def _note(self, outcome: Outcome) -> None:
+        self.run.outcomes[outcome.key] = outcome
+        self._finished += 1
+        if self._report:
+            self._report(self._finished, len(self.run.outcomes))
+
+    def _lose(self, outcome: Outcome | None, failure: Failure) -> Outcome | None:
+        if outcome:
+            outcome.status, outcome.failure = "failed", failure
+            self._note(outcome)
+        return outcome

@@ -1,0 +1,120 @@
+"""Which lines of the project a test runs, in its own process, its threads and its Python children."""
+
+from __future__ import annotations
+
+import atexit
+import marshal
+import os
+import sys
+import threading
+from collections.abc import Callable
+from types import CodeType, FrameType
+from typing import Any
+
+from ..place import project_path
+
+CHILD_VARIABLE = "PFORGE_ENGINE_TRACE"
+# After so many calls in one test a function has mostly shown its lines, and tracing it further only costs time.
+TRACED_CALLS = 100
+
+TraceFunction = Callable[[FrameType, str, Any], Any]
+
+
+class Tracer:
+    """Start it anew for each test. With `follow`, it also records when each line ran."""
+
+    def __init__(self) -> None:
+        self.lines: dict[str, set[int]] = {}
+        self.visits: dict[tuple[str, int], list[int]] = {}
+        self.steps = 0
+        self._on_call: TraceFunction | None = None
+        threading.settrace(self._on_call_in_thread)
+
+    def start(self, follow: bool = False) -> None:
+        self.lines, self.visits, self.steps = {}, {}, 0
+        paths: dict[str, str | None] = {}
+        calls: dict[CodeType, int] = {}
+        recorders: dict[str, TraceFunction] = {}
+
+        def on_call(frame: FrameType, _event: str, _argument: Any) -> TraceFunction | None:
+            code = frame.f_code
+            try:
+                path = paths[code.co_filename]
+            except KeyError:
+                path = paths[code.co_filename] = project_path(code.co_filename)
+                if path:
+                    recorders[path] = self._follower(path) if follow else self._collector(path)
+            if path is None:
+                return None
+            self.steps += 1
+            if not follow:
+                count = calls[code] = calls.get(code, 0) + 1
+                if count > TRACED_CALLS:
+                    return None
+            return recorders[path]
+
+        self._on_call = on_call
+        self.resume()
+
+    def resume(self) -> None:
+        sys.settrace(self._on_call)
+
+    def pause(self) -> None:
+        sys.settrace(None)
+
+    def reach(self) -> int:
+        return sum(map(len, list(self.lines.values())))
+
+    def _on_call_in_thread(self, frame: FrameType, event: str, argument: Any) -> Any:
+        return self._on_call(frame, event, argument) if self._on_call else None
+
+    def _collector(self, path: str) -> TraceFunction:
+        add = self.lines.setdefault(path, set()).add
+
+        def on_line(frame: FrameType, _event: str, _argument: Any) -> TraceFunction:
+            add(frame.f_lineno)
+            return on_line
+
+        return on_line
+
+    def _follower(self, path: str) -> TraceFunction:
+        add, visits = self.lines.setdefault(path, set()).add, self.visits
+
+        def on_line(frame: FrameType, event: str, _argument: Any) -> TraceFunction:
+            if event == "line":
+                self.steps += 1
+                visit = visits.get((path, frame.f_lineno))
+                if visit is None:
+                    add(frame.f_lineno)
+                    visits[path, frame.f_lineno] = [self.steps, self.steps, 1]
+                else:
+                    visit[1] = self.steps
+                    visit[2] += 1
+            return on_line
+
+        return on_line
+
+    def take_children(self) -> None:
+        """Add what the child processes left behind."""
+        folder = os.environ.get(CHILD_VARIABLE, "")
+        for name in os.listdir(folder) if os.path.isdir(folder) else []:
+            with open(os.path.join(folder, name), "rb") as file:
+                data = file.read()
+            os.unlink(os.path.join(folder, name))
+            for path, lines in marshal.loads(data).items() if data else []:
+                self.lines.setdefault(path, set()).update(lines)
+
+
+def trace_as_child() -> None:
+    folder = os.environ.get(CHILD_VARIABLE)
+    if not folder:
+        return
+    tracer = Tracer()
+
+    def leave_lines() -> None:
+        tracer.pause()
+        with open(os.path.join(folder, str(os.getpid())), "wb") as file:
+            file.write(marshal.dumps(tracer.lines))
+
+    atexit.register(leave_lines)
+    tracer.start()

@@ -1,0 +1,48 @@
+"""Stops a test that runs too long, by an exception. The parent process kills what ignores it."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Callable
+from types import FrameType
+
+STOP_SIGNAL = signal.SIGURG  # the parent's request; SIGALRM belongs to the tests and to pytest-timeout
+TICKS = 4
+
+
+class Stalled(BaseException):
+    pass
+
+
+class Watchdog:
+    def __init__(self) -> None:
+        self.fired = False
+        self._armed = False
+        self._progress: Callable[[], int] | None = None
+        self._seen = self._idle_ticks = 0
+        signal.signal(signal.SIGPROF, self._on_tick)
+        signal.signal(STOP_SIGNAL, self._stop)
+
+    def arm(self, cpu_seconds: float = 0.0, progress: Callable[[], int] | None = None) -> None:
+        """Allow so much CPU time; with `progress`, so much since its figure last changed."""
+        self.fired, self._armed = False, True
+        self._progress, self._seen, self._idle_ticks = progress, 0, 0
+        interval = cpu_seconds / TICKS if progress else cpu_seconds
+        signal.setitimer(signal.ITIMER_PROF, interval, interval)
+
+    def disarm(self) -> None:
+        self._armed = False
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+    def _on_tick(self, number: int, frame: FrameType | None) -> None:
+        if self._progress:
+            before, self._seen = self._seen, self._progress()
+            self._idle_ticks = self._idle_ticks + 1 if before == self._seen else 0
+            if self._idle_ticks < TICKS:
+                return
+        self._stop(number, frame)
+
+    def _stop(self, _number: int, _frame: FrameType | None) -> None:
+        if self._armed:
+            self.fired = True
+            raise Stalled
