@@ -38,7 +38,9 @@ class Suspect:
 
 
 class Locator:
-    def __init__(self, project: Project, run: Run, editable: set[str], older: dict[str, list[tuple[str, bool]]]) -> None:
+    def __init__(
+        self, project: Project, run: Run, editable: set[str], older: dict[str, list[tuple[str, bool]]]
+    ) -> None:
         self._project, self._run, self._editable, self._older = project, run, editable, older
         self.tests = list(run.outcomes.values())
         self._failing = sum(1 << index for index, test in enumerate(self.tests) if test.status == "failed")
@@ -90,7 +92,9 @@ class Locator:
             suspect = self._suspects[site] = Suspect(site, tests, score)
             suspect.witnesses.append(f"run by {failing} of {everyone} failing tests and {passing} passing")
             if isinstance(site.node, (ast.If, ast.While)):
-                if any(not _union(ran, range(block[0].lineno, block[-1].end_lineno + 1)) for block in blocks_of(site.node)):
+                if any(
+                    not _union(ran, range(block[0].lineno, block[-1].end_lineno + 1)) for block in blocks_of(site.node)
+                ):
                     suspect.weigh(2, "one of its branches never runs")
             if site.function and unused_in(site.function):
                 suspect.weigh(1.5)
@@ -109,7 +113,9 @@ class Locator:
                     continue
                 first, last = min(visit[0] for visit in visits), max(visit[1] for visit in visits)
                 if endless and last > 0.8 * end:
-                    suspect.weigh((40 if site.in_loop or isinstance(site.node, ast.While) else 8) ** share, "in the endless loop")
+                    suspect.weigh(
+                        (40 if site.in_loop or isinstance(site.node, ast.While) else 8) ** share, "in the endless loop"
+                    )
                 elif not endless and first > checked:
                     suspect.weigh(3**share, "first runs for the check that fails")
                 elif not endless and last < checked:
@@ -215,10 +221,20 @@ class Locator:
                 older = self._project.source(path, digest)
                 if not (present and older):
                     continue
-                changed = {line for hunk in history.hunks(older, present) for line in hunk.lines or range(hunk.lines.start - 1, hunk.lines.start + 1)}
+                changed = {
+                    line
+                    for hunk in history.hunks(older, present)
+                    for line in hunk.lines or range(hunk.lines.start - 1, hunk.lines.start + 1)
+                }
                 for site, suspect in self._suspects.items():
                     if site.source is present and not changed.isdisjoint([site.line, *site.lines]):
-                        suspect.weigh(*((15, "changed since the last commit") if uncommitted else (5, "changed by the last commit")))
+                        suspect.weigh(
+                            *(
+                                (15, "changed since the last commit")
+                                if uncommitted
+                                else (5, "changed by the last commit")
+                            )
+                        )
 
     def _sites_on(self, path: str, line: int) -> list[Site]:
         source = self._project.source(path)

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-import re
 from collections.abc import Callable
 
 from . import forks
-from .suite.records import CRASH, HANG, Failure, Outcome, Plan, Run
+from .suite.records import CRASH, HANG, Outcome, Plan, Run
 from .suite.runs import run_suite
 
 STALL_SECONDS = 0.8
 FOLLOWED = 8
-ADDRESS = re.compile(r"0x[0-9a-f]+|pytest-\d+")
 
 
 def observe(plan: Plan, report: Callable[[int, int], None]) -> tuple[Run, set[str]]:
@@ -82,16 +80,12 @@ def _merge(outcome: Outcome, rerun: Outcome | None) -> bool:
     if rerun.status == "flaky":
         outcome.status = "flaky"
         return True
-    if not (outcome.failure and rerun.failure and _gist(outcome.failure) == _gist(rerun.failure)):
+    if not (outcome.failure and rerun.failure and outcome.failure.gist == rerun.failure.gist):
         return False
     outcome.visits = rerun.visits
     for path, lines in rerun.lines.items():
         outcome.lines.setdefault(path, set()).update(lines)
     return True
-
-
-def _gist(failure: Failure) -> object:
-    return failure.signature, [ADDRESS.sub("", side) for side in failure.compared]
 
 
 def _kind(outcome: Outcome) -> str:

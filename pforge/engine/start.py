@@ -47,7 +47,7 @@ def _serve() -> None:
     if version and int(version.split(".")[0]) >= OLDEST_PYTEST:
         from .server import Server
 
-        Server(checkout).serve(requests, answers)
+        Server(checkout, answers).serve(requests)
 
 
 def _pytest_version() -> str:

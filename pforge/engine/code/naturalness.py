@@ -44,6 +44,7 @@ def _surprise(tokens: list[str], model: Counter[tuple[str, ...]], own: Counter[t
     return total
 
 
+@functools.lru_cache(maxsize=16)
 def _smells(scope: ast.AST) -> int:
     """Unused variables, unreachable statements, results thrown away, and expressions that say the same thing twice."""
     count = len(unused_in(scope)) if isinstance(scope, FUNCTIONS) else 0
@@ -65,9 +66,9 @@ def _smells(scope: ast.AST) -> int:
     return count
 
 
-def _scope_at(tree: ast.Module, line: int) -> ast.AST:
+def _scope_at(tree: ast.Module, line: int) -> ast.stmt | None:
     """The outermost function around a line, or else the statement that holds it."""
-    scope: ast.AST = ast.Pass()
+    scope = None
     block = tree.body
     while inside := [node for node in block if node.lineno <= line <= (node.end_lineno or 0)]:
         scope = inside[0]
@@ -87,7 +88,14 @@ def naturalness(source: Source, start: int, end: int, text: str, line: int) -> f
     # Length has its price in the strategies' weights already, so only surprise beyond the ordinary counts.
     gain = before - after + 2.5 * (len(new) - len(old))
     factor = math.exp(max(min(0.3 * gain, 2.0), -3.0))
-    patched = parse(source.text[:start] + text + source.text[end:])
-    if source.tree and patched:
-        factor *= 4.0 ** (_smells(_scope_at(source.tree, line)) - _smells(_scope_at(patched, line)))
-    return factor
+    return factor * 4.0 ** _smells_removed(source, start, end, text, line)
+
+
+def _smells_removed(source: Source, start: int, end: int, text: str, line: int) -> int:
+    scope = _scope_at(source.tree, line) if source.tree else None
+    if scope is None:
+        return 0
+    first, last = source.line_start(scope.lineno), source.line_start((scope.end_lineno or 0) + 1)
+    header = "if 1:\n" if scope.col_offset else ""
+    patched = first <= start and end <= last and parse(header + source.text[first:start] + text + source.text[end:last])
+    return _smells(scope) - _smells((patched.body[0] if header else patched).body[0]) if patched and patched.body else 0

@@ -93,4 +93,6 @@ class Source:
 
     def _offset(self, number: int, column: int) -> int:
         line = self.line(number)  # the parser counts columns in bytes of UTF-8
-        return self.line_start(number) + (column if line.isascii() else len(line.encode()[:column].decode(errors="ignore")))
+        return self.line_start(number) + (
+            column if line.isascii() else len(line.encode()[:column].decode(errors="ignore"))
+        )

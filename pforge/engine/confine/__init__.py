@@ -25,5 +25,7 @@ def reach_children(files: Iterable[str]) -> None:
     here = place.current()
     enter().copies = redirect.installed_copies(here, files)
     os.environ[COPIES_VARIABLE] = json.dumps(enter().copies)
-    inherited = [redirect.relocate(here, entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+    inherited = [
+        redirect.relocate(here, entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry
+    ]
     os.environ["PYTHONPATH"] = os.pathsep.join([os.path.join(os.path.dirname(__file__), "child"), *inherited])

@@ -40,6 +40,7 @@ class Log:
     def __init__(self) -> None:
         self.refusals: list[tuple[str, str]] = []  # (the setting that would allow it, what was asked for)
         self.dirty = False  # the snapshot may have changed
+        self.connected = False  # to a service that the settings allow
 
     def take(self) -> list[tuple[str, str]]:
         taken, self.refusals = sorted(set(self.refusals)), []
@@ -126,6 +127,7 @@ class Guard:
             own = (not host or host.startswith(LOOPBACK)) and port not in self._here.closed_ports
             if not own and not any(service.endswith(f":{port}") for service in self._here.services):
                 self._refuse(f"{host}:{port}")
+        log.connected = bool(self._here.services)
 
     def _refuse(self, service: str) -> None:
         log.refusals.append(("services", service))

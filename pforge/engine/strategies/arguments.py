@@ -72,7 +72,9 @@ def _elsewhere(scene: Scene, call: ast.Call) -> Iterator[tuple[str, float]]:
 
 def _additions(scene: Scene, call: ast.Call) -> dict[str, float]:
     parameters, given = _parameters(scene, call), {keyword.arg for keyword in call.keywords}
-    known = {name: weight for name, weight in ingredients.values(scene).items() if name not in map(scene.text, call.args)}
+    known = {
+        name: weight for name, weight in ingredients.values(scene).items() if name not in map(scene.text, call.args)
+    }
     known.update({text: 0.12 for text in PLAIN})
     for constant, weight in ingredients.constants(scene, (str, int)).items():
         if weight == 1 and len(repr(constant)) < 20:
@@ -93,7 +95,9 @@ def _additions(scene: Scene, call: ast.Call) -> dict[str, float]:
             if parameter.kind is not parameter.POSITIONAL_ONLY:
                 options[f"{parameter.name}={name}"] = weight * (0.3 if parameter.default is parameter.empty else 0.8)
     takes_any = parameters is None or any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-    options.update({f"{name}={name}": 0.2 * known.get(name, 0.1) for name in scene.variables if takes_any and name not in given})
+    options.update(
+        {f"{name}={name}": 0.2 * known.get(name, 0.1) for name in scene.variables if takes_any and name not in given}
+    )
     for function in scene.site.functions[-1:]:
         for stars, rest in (("*", function.args.vararg), ("**", function.args.kwarg)):
             if rest:
@@ -140,7 +144,9 @@ def wrongly_passed(scene: Scene) -> Iterator[Change]:
             start, boost = scene.source.span(keyword)[0], 20.0 if keyword.arg and scene.blames(keyword.arg) else 1.0
             for name in parameters if keyword.arg else []:
                 reason = f"pass `{name}` instead of `{keyword.arg}`"
-                yield Change(start, start + len(keyword.arg), name, names.likeness(keyword.arg, name) / 4, reason, boost=boost)
+                yield Change(
+                    start, start + len(keyword.arg), name, names.likeness(keyword.arg, name) / 4, reason, boost=boost
+                )
         for argument in call.args:
             text, value = scene.text(argument), scene.value(argument)
             if isinstance(argument, ast.Starred):

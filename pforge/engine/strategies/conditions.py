@@ -45,13 +45,19 @@ def extra_operand(scene: Scene) -> Iterator[Change]:
         word = " or " if isinstance(node.op, ast.Or) else " and "
         for dropped in node.values:
             kept = [value for value in node.values if value is not dropped]
-            text = word.join(scene.operand(value, binding(node) + 1) for value in kept) if kept[1:] else scene.text(kept[0])
+            text = (
+                word.join(scene.operand(value, binding(node) + 1) for value in kept)
+                if kept[1:]
+                else scene.text(kept[0])
+            )
             binds = binding(node if kept[1:] else kept[0])
             yield scene.replace(node, text, 0.5, f"drop `{scene.text(dropped)}` from the condition", binds)
     for node in scene.site.find(ast.BinOp):
         for kept_side, dropped in ((node.left, node.right), (node.right, node.left)):
             weight = 0.25 if kept_side is node.left else 0.1
-            yield scene.replace(node, scene.text(kept_side), weight, f"drop `{scene.text(dropped)}`", binding(kept_side))
+            yield scene.replace(
+                node, scene.text(kept_side), weight, f"drop `{scene.text(dropped)}`", binding(kept_side)
+            )
 
 
 def _widened(scene: Scene, condition: ast.expr, word: str) -> Iterator[Change]:
@@ -60,7 +66,10 @@ def _widened(scene: Scene, condition: ast.expr, word: str) -> Iterator[Change]:
     for text, (weight, binds) in ingredients.conditions_that_can_be(scene, word == "or").items():
         if text in present or text.removeprefix("not ") in present or f"not {text}" in present:
             continue
-        operand, reason = text if binds >= level else f"({text})", f"also {'accept' if word == 'or' else 'require'} `{text}`"
+        operand, reason = (
+            text if binds >= level else f"({text})",
+            f"also {'accept' if word == 'or' else 'require'} `{text}`",
+        )
         for part in _parts(condition):
             if part is condition or type(getattr(condition, "op", None)) is not (ast.Or if word == "or" else ast.And):
                 own, share = scene.operand(part, level), 1.0 if part is condition else 0.3
@@ -90,9 +99,15 @@ def missing_operand(scene: Scene) -> Iterator[Change]:
 def truth_or_none(scene: Scene) -> Iterator[Change]:
     for node in (part for condition in scene.conditions for part in _parts(condition)):
         if isinstance(node, (ast.Name, ast.Attribute)):
-            yield scene.replace(node, f"{scene.text(node)} is not None", 1.0, "test for None, not for truth", COMPARISON)
+            yield scene.replace(
+                node, f"{scene.text(node)} is not None", 1.0, "test for None, not for truth", COMPARISON
+            )
         elif isinstance(node, ast.UnaryOp) and isinstance(node.operand, (ast.Name, ast.Attribute)):
-            yield scene.replace(node, f"{scene.text(node.operand)} is None", 1.0, "test for None, not for truth", COMPARISON)
+            yield scene.replace(
+                node, f"{scene.text(node.operand)} is None", 1.0, "test for None, not for truth", COMPARISON
+            )
         elif isinstance(node, ast.Compare) and scene.text(node.comparators[0]) == "None":
-            text = f"not {scene.text(node.left)}" if isinstance(node.ops[0], (ast.Is, ast.Eq)) else scene.text(node.left)
+            text = (
+                f"not {scene.text(node.left)}" if isinstance(node.ops[0], (ast.Is, ast.Eq)) else scene.text(node.left)
+            )
             yield scene.replace(node, text, 0.7, "test for truth, not for None", NOT)

@@ -54,4 +54,6 @@ def wrong_exception(scene: Scene) -> Iterator[Change]:
     for name in dict.fromkeys([*evidence, *COMMON, *names.globals_of(scene.source)]):
         if _is_exception(scene, name):
             weight = (20 if name in evidence else 1) * (1.0 if counts[name] else 0.5)
-            yield from (scene.replace(old, name, weight, f"use `{name}` instead of `{scene.text(old)}`") for old in named)
+            yield from (
+                scene.replace(old, name, weight, f"use `{name}` instead of `{scene.text(old)}`") for old in named
+            )

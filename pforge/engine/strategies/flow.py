@@ -48,7 +48,9 @@ def missing_return(scene: Scene) -> Iterator[Change]:
                     yield Change(start, start, f"{scene.text(target)} = ", 0.1, "keep the result")
     if True in scene.positions:
         share = 0.8 if scene.site.parent and scene.site.parent.node is scene.site.function else 0.15
-        results = {name: weight * (3 if name in scene.site.writes else 1) for name, weight in ingredients.values(scene).items()}
+        results = {
+            name: weight * (3 if name in scene.site.writes else 1) for name, weight in ingredients.values(scene).items()
+        }
         for name, weight in {**results, "True": 0.3, "False": 0.3}.items():
             yield scene.insert([f"return {name}"], weight, f"return `{name}`", after=True)._replace(boost=share)
     if isinstance(node, ast.Return) and (node.value is None or scene.text(node.value) == "None"):
@@ -81,8 +83,15 @@ def _first_line(node: Any) -> int:
 def _moved(scene: Scene, statements: list[Any], indent: str, weight: float, reason: str) -> Change:
     source, first, last = scene.source, _first_line(statements[0]), statements[-1].end_lineno
     old = source.indent(first)
-    strings = (part for node in statements for part in ast.walk(node) if isinstance(part, (ast.Constant, ast.JoinedStr)))
-    quoted = {line for part in strings if source.segment(part).endswith(('"""', "'''")) for line in range(part.lineno + 1, (part.end_lineno or 0) + 1)}
+    strings = (
+        part for node in statements for part in ast.walk(node) if isinstance(part, (ast.Constant, ast.JoinedStr))
+    )
+    quoted = {
+        line
+        for part in strings
+        if source.segment(part).endswith(('"""', "'''"))
+        for line in range(part.lineno + 1, (part.end_lineno or 0) + 1)
+    }
     lines = [
         indent + text[len(old) :] if text.startswith(old) and text.strip() and number not in quoted else text
         for number, text in ((number, source.line(number)) for number in range(first, last + 1))
@@ -116,7 +125,13 @@ def wrong_indentation(scene: Scene) -> Iterator[Change]:
             if header is None or isinstance(header.node, (*FUNCTIONS, ast.ClassDef)):
                 break
             indent = scene.source.indent(header.line)
-            yield _moved(scene, statements, indent, share / len(statements) ** 2, f"move it out of the block of line {header.line}")
+            yield _moved(
+                scene,
+                statements,
+                indent,
+                share / len(statements) ** 2,
+                f"move it out of the block of line {header.line}",
+            )
             header = header.parent
     above = block[index - 1] if index else None
     for share in (1.0, 0.4, 0.2):
@@ -137,7 +152,16 @@ def wrong_indentation(scene: Scene) -> Iterator[Change]:
 def wrong_order(scene: Scene) -> Iterator[Change]:
     source, block = scene.source, scene.site.block
     following = list(itertools.islice(block, block.index(scene.node) + 1, None))
-    if scene.site.is_statement and following and not isinstance(following[0], (ast.Return, ast.Raise, ast.Break, ast.Continue)):
-        start, middle, end = (source.line_start(line) for line in (scene.site.line, scene.node.end_lineno + 1, following[0].end_lineno + 1))
+    if (
+        scene.site.is_statement
+        and following
+        and not isinstance(following[0], (ast.Return, ast.Raise, ast.Break, ast.Continue))
+    ):
+        start, middle, end = (
+            source.line_start(line)
+            for line in (scene.site.line, scene.node.end_lineno + 1, following[0].end_lineno + 1)
+        )
         if source.text[middle:end].endswith("\n"):
-            yield Change(start, end, source.text[middle:end] + source.text[start:middle], 1.0, "swap it with the next statement")
+            yield Change(
+                start, end, source.text[middle:end] + source.text[start:middle], 1.0, "swap it with the next statement"
+            )

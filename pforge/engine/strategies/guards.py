@@ -27,7 +27,9 @@ def _bodies(scene: Scene) -> dict[str, float]:
     found = {"continue": 1.5, "break": 0.8} if scene.site.in_loop else {}
     returns = [node for node in scene.neighbourhood if isinstance(node, ast.Return) and node.value]
     if returns:
-        found.update({f"return {empty}": 0.3 for empty in ("False", "True", "0", '""', "[]", "{}", "()", "NotImplemented")})
+        found.update(
+            {f"return {empty}": 0.3 for empty in ("False", "True", "0", '""', "[]", "{}", "()", "NotImplemented")}
+        )
         found["return None"] = 0.8
         found.update({f"return {name}": 0.7 * weight for name, weight in list(ingredients.values(scene).items())[:8]})
     else:
@@ -35,7 +37,9 @@ def _bodies(scene: Scene) -> dict[str, float]:
     for name in scene.variables:
         if any(sample is None for sample in scene.live.samples(name)):
             found.update({f"{name} = {start}": 0.3 for start in ("[]", "{}", '""', "0", "()", f"self.{name}")})
-    pieces = [ingredients.snippet(scene.source, node) for node in returns] + [body for _, body in _guards_in(scene.source)]
+    pieces = [ingredients.snippet(scene.source, node) for node in returns] + [
+        body for _, body in _guards_in(scene.source)
+    ]
     for piece in pieces:
         if piece.free.issubset(scene.variables) and not piece.text.startswith(("raise", "continue", "break")):
             found[piece.text] = max(found.get(piece.text, 0), 0.6 * ingredients.nearness(scene, piece.line))
@@ -56,7 +60,11 @@ def _guard(scene: Scene, condition: str, body: str, weight: float) -> Change:
 
 @strategy(
     Example("def f(a):\n    return a.upper()  #!", "if a is None:\n        return None", "assert f(None) is None"),
-    Example("def f(n):\n    return n * 2  #!", 'if n < 0:\n        raise ValueError("invalid n")', "raises(ValueError, f, -1)"),
+    Example(
+        "def f(n):\n    return n * 2  #!",
+        'if n < 0:\n        raise ValueError("invalid n")',
+        "raises(ValueError, f, -1)",
+    ),
     prior=0.6,
     depth=1,
 )
@@ -68,7 +76,9 @@ def missing_guard(scene: Scene) -> Iterator[Change]:
     share = 1.0 if all(isinstance(node, (ast.If, ast.Expr)) for node in earlier) else 0.5
     conditions = sorted(ingredients.conditions_that_can_be(scene, True).items(), key=lambda pair: -pair[1][0])[:60]
     for body, body_weight in _bodies(scene).items():
-        guards = tuple(_guard(scene, text, body, weight * body_weight)._replace(boost=share) for text, (weight, _) in conditions)
+        guards = tuple(
+            _guard(scene, text, body, weight * body_weight)._replace(boost=share) for text, (weight, _) in conditions
+        )
         lead = scene.insert([body], 1e-9, f"`{body}` ran before it")
         yield lead._replace(lead=True, followers=guards, boost=1e12 * body_weight)
         yield from guards[:25]

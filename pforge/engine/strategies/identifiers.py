@@ -44,7 +44,12 @@ def _use_fit(scene: Scene, node: ast.expr, old: Any, new: Any) -> float:
     parent = scene.site.parents[node]
     if new is not UNKNOWN and scene.is_called(node) and not callable(new):
         return 0.0
-    if new is not UNKNOWN and new is not None and isinstance(parent, ast.Attribute) and isinstance(parent.ctx, ast.Load):
+    if (
+        new is not UNKNOWN
+        and new is not None
+        and isinstance(parent, ast.Attribute)
+        and isinstance(parent.ctx, ast.Load)
+    ):
         return 1.0 if hasattr(type(new), parent.attr) or parent.attr in dir(new) else 0.01
     return fit(old, new)
 
@@ -61,7 +66,13 @@ def wrong_name(scene: Scene) -> Iterator[Change]:
     in_function = {node.id for node in scene.neighbourhood if isinstance(node, ast.Name)}
     module_names = names.globals_of(scene.source) + [name for name in scene.live.module if not name.startswith("__")]
     classes = [node for node in scene.site.around[-1:] if isinstance(node, ast.ClassDef)]
-    module_names += [name for node in classes for inner in node.body for part in getattr(inner, "targets", []) for name in names.bound_by(part)]
+    module_names += [
+        name
+        for node in classes
+        for inner in node.body
+        for part in getattr(inner, "targets", [])
+        for name in names.bound_by(part)
+    ]
     nodes = scene.site.find(ast.Name)
     for node in nodes:
         old, stored = scene.live.value(node.id), not isinstance(node.ctx, ast.Load)
@@ -81,7 +92,9 @@ def wrong_name(scene: Scene) -> Iterator[Change]:
         boost = 10.0 if blamed else 0.3 if stored or node.id in ("self", "cls") else 1.0
         for name in sorted(weights, key=lambda name: -weights[name])[: 2000 // len(nodes) + 5]:
             if weights[name]:
-                yield scene.replace(node, name, weights[name], f"use `{name}` instead of `{node.id}`")._replace(boost=boost)
+                yield scene.replace(node, name, weights[name], f"use `{name}` instead of `{node.id}`")._replace(
+                    boost=boost
+                )
 
 
 def _attributes(scene: Scene, node: ast.Attribute) -> dict[str, float]:
@@ -164,7 +177,9 @@ def wrong_part(scene: Scene) -> Iterator[Change]:
             yield scene.replace(node, scene.text(node.value), 0.5, f"use the whole of `{scene.text(node.value)}`")
             if not isinstance(node.slice, ast.Slice):
                 text = f"{scene.text(node.value)}.get({scene.text(node.slice)})"
-                yield scene.replace(node, text, 2.0 if scene.clues.failure.kind == "KeyError" else 0.1, "allow a missing key")
+                yield scene.replace(
+                    node, text, 2.0 if scene.clues.failure.kind == "KeyError" else 0.1, "allow a missing key"
+                )
         if not isinstance(node, (ast.Name, ast.Attribute, ast.Call, ast.Subscript)) or scene.is_called(node):
             continue
         text, value = scene.text(node), scene.value(node)
@@ -174,4 +189,6 @@ def wrong_part(scene: Scene) -> Iterator[Change]:
             for name in dir(value):
                 if not name.startswith("__") and not callable(scene.live.value(f"{text}.{name}")):
                     parts[f".{name}"] = 0.1 if counts[f".{name}"] else 0.02
-        yield from (scene.replace(node, text + part, weight, f"take `{part}` of `{text}`") for part, weight in parts.items())
+        yield from (
+            scene.replace(node, text + part, weight, f"take `{part}` of `{text}`") for part, weight in parts.items()
+        )

@@ -8,7 +8,7 @@ import itertools
 import pkgutil
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from ..code import names
 from ..code.sites import is_inert
@@ -35,7 +35,13 @@ def _homes(scene: Scene, wanted: set[str], related: str = "") -> Iterator[str]:
     """Modules that offer every wanted name: the project's own, then relatives of the module that was asked."""
     for module, source in scene.clues.modules().items():
         if source is not scene.source and all(name in source.text for name in wanted) and source.tree:
-            defined = {name for node in source.tree.body if not isinstance(node, (ast.Import, ast.ImportFrom)) for part in [node, *getattr(node, "targets", []), getattr(node, "target", node)] for name in names.bound_by(part)}
+            defined = {
+                name
+                for node in source.tree.body
+                if not isinstance(node, (ast.Import, ast.ImportFrom))
+                for part in [node, *getattr(node, "targets", []), getattr(node, "target", node)]
+                for name in names.bound_by(part)
+            }
             if wanted <= defined:
                 yield module
     family = [name for name in sorted(sys.modules) if related and name.partition(".")[0] == related.partition(".")[0]]
@@ -44,18 +50,22 @@ def _homes(scene: Scene, wanted: set[str], related: str = "") -> Iterator[str]:
             yield module
 
 
-def near_modules(scene: Scene, missing: str) -> dict[str, float]:
+def near_modules(own: Collection[str], missing: str) -> dict[str, float]:
     """Modules whose name is a slip away from the missing one, or that have its name in another package."""
     package, _, last = missing.rpartition(".")
     found = {}
-    for module in scene.clues.modules():
+    for module in own:
         if names.distance(missing, module) <= (2 if len(last) > 4 else 1) or module.rpartition(".")[2] == last:
             found[module] = names.likeness(missing, module)
     folders = getattr(sys.modules.get(package), "__path__", []) if package else None
-    if not package or package not in scene.clues.modules():
+    if not package or package not in own:
         installed = [module.name for module in pkgutil.iter_modules(folders)] + list(sys.builtin_module_names)
         # A digit more or less makes another library (`urllib3`, `boto3`), not a slip.
-        slips = [name for name in installed if names.distance(last, name) == 1 and name.strip("0123456789_") != last.strip("0123456789_")]
+        slips = [
+            name
+            for name in installed
+            if names.distance(last, name) == 1 and name.strip("0123456789_") != last.strip("0123456789_")
+        ]
         found.update({f"{package}.{name}".lstrip("."): 3.0 for name in slips if len(last) > 3})
     found.pop(missing, None)
     return found
@@ -94,18 +104,29 @@ def wrong_import(scene: Scene) -> Iterator[Change]:
 
     if isinstance(node, ast.Import):
         for alias in (alias for alias in node.names if f"{alias.name}.".startswith(f"{failure.missing}.")):
-            for module, weight in near_modules(scene, failure.missing).items():
+            for module, weight in near_modules(scene.clues.modules(), failure.missing).items():
                 # Swapping an import for one that nothing uses would only be a way of removing it.
                 if (alias.asname or module.partition(".")[0]) in used:
                     yield from rewrite(failure.missing, module, weight, f"import `{module}`")
                 elif alias.name in used and module.rpartition(".")[2] == alias.name and len(node.names) == 1:
-                    yield Change(start, end, f"from {module.rpartition('.')[0]} import {alias.name}", weight, f"import `{module}`")
+                    yield Change(
+                        start,
+                        end,
+                        f"from {module.rpartition('.')[0]} import {alias.name}",
+                        weight,
+                        f"import `{module}`",
+                    )
         return
     asked, wanted = _absolute(scene, node), {alias.name for alias in node.names}
     homes = dict.fromkeys(_homes(scene, wanted, asked), 2.0)
     if failure.missing:
-        near = near_modules(scene, failure.missing)
-        homes = homes if failure.missing.partition(".")[0] in {name.partition(".")[0] for name in scene.clues.modules()} | set(sys.modules) else {}
+        near = near_modules(scene.clues.modules(), failure.missing)
+        homes = (
+            homes
+            if failure.missing.partition(".")[0]
+            in {name.partition(".")[0] for name in scene.clues.modules()} | set(sys.modules)
+            else {}
+        )
         homes.update({asked.replace(failure.missing, module, 1): weight for module, weight in near.items()})
     written = "." * node.level + (node.module or "")
     for module, weight in homes.items():
@@ -114,7 +135,10 @@ def wrong_import(scene: Scene) -> Iterator[Change]:
         for name in _exports(scene, asked):
             if not name.startswith("__") and name not in wanted:
                 keeps_old_name = not alias.asname and name not in used
-                new, weight = f"{name} as {alias.name}" if keeps_old_name else name, names.likeness(alias.name, name) ** 2
+                new, weight = (
+                    f"{name} as {alias.name}" if keeps_old_name else name,
+                    names.likeness(alias.name, name) ** 2,
+                )
                 if asked in scene.clues.modules() or weight > 4:
                     yield from rewrite(alias.name, new, weight / 10, f"import `{name}`", " import")
         others = [ast.unparse(other) for other in node.names if other is not alias]
@@ -133,16 +157,28 @@ def missing_import(scene: Scene) -> Iterator[Change]:
     if scene.clues.failure.kind != "NameError" or not scene.source.tree:
         return
     body = scene.source.tree.body
-    opening = list(itertools.takewhile(lambda node: is_inert(node) or isinstance(node, (ast.Import, ast.ImportFrom)), body))
+    opening = list(
+        itertools.takewhile(lambda node: is_inert(node) or isinstance(node, (ast.Import, ast.ImportFrom)), body)
+    )
     first = body[0]
-    line = (opening[-1].end_lineno or 0) + 1 if opening else min(part.lineno for part in [first, *getattr(first, "decorator_list", [])])
+    line = (
+        (opening[-1].end_lineno or 0) + 1
+        if opening
+        else min(part.lineno for part in [first, *getattr(first, "decorator_list", [])])
+    )
     offset = scene.source.line_start(line)
     gap = "" if opening and not is_inert(opening[-1]) else "\n"
     for node in scene.site.find(ast.Name):
         if scene.blames(node.id):
             lines = [f"from {module} import {node.id}" for module in _homes(scene, {node.id})]
-            lines += [f"from {module.rpartition('.')[0]} import {node.id}" for module in scene.clues.modules() if module.endswith(f".{node.id}")]
+            lines += [
+                f"from {module.rpartition('.')[0]} import {node.id}"
+                for module in scene.clues.modules()
+                if module.endswith(f".{node.id}")
+            ]
             if scene.is_owner(node) and importlib.util.find_spec(node.id):
                 lines.insert(0, f"import {node.id}")
             for rank, text in enumerate(lines, 1):
-                yield Change(offset, offset, f"{gap}{text}\n" if opening else f"{text}\n\n\n", 1 / rank, f"add `{text}`")
+                yield Change(
+                    offset, offset, f"{gap}{text}\n" if opening else f"{text}\n\n\n", 1 / rank, f"add `{text}`"
+                )

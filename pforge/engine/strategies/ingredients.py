@@ -152,7 +152,9 @@ def _questions(name: str, value: Any) -> Iterator[tuple[str, float, int]]:
 
 
 def _relations(first: str, first_value: Any, second: str, second_value: Any) -> Iterator[str]:
-    numbers = all(isinstance(value, (int, float)) and not isinstance(value, bool) for value in (first_value, second_value))
+    numbers = all(
+        isinstance(value, (int, float)) and not isinstance(value, bool) for value in (first_value, second_value)
+    )
     if first < second and (numbers or type(first_value) is type(second_value)):
         symbols = ["==", "!=", *(["<", "<=", ">", ">="] if numbers else ["is", "is not"])]
         yield from (f"{first} {symbol} {second}" for symbol in symbols)

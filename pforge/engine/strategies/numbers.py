@@ -28,7 +28,11 @@ def _literals(scene: Scene) -> Iterator[tuple[ast.expr, Any]]:
 def _near_numbers(scene: Scene, old: float) -> dict[float, float]:
     near: list[tuple[float, float]] = [(old + 1, 6), (old - 1, 6), (0, 1.5), (1, 1.5), (-old, 1.5), (-1, 0.7), (2, 0.7)]
     near += [(old + 2, 0.8), (old - 2, 0.8), (old * 2, 1), (old * 10, 1)]
-    near += [(old / by, 1) if isinstance(old, float) else (old // by, 1) for by in (2, 10) if isinstance(old, float) or old % by == 0]
+    near += [
+        (old / by, 1) if isinstance(old, float) else (old // by, 1)
+        for by in (2, 10)
+        if isinstance(old, float) or old % by == 0
+    ]
     near += [(value, 0.5 * weight) for value, weight in ingredients.constants(scene, (int, float)).items()]
     near += [(unit, 0.5 if old / 2 <= unit <= old * 2 else 0.03) for unit in UNITS]
     near += [(old + step, 0.05) for step in range(-9, 10)]
@@ -107,7 +111,9 @@ def off_by_one(scene: Scene) -> Iterator[Change]:
             yield scene.replace(node, scene.text(node.operand), 0.5, "drop the sign", binding(node.operand))
         elif isinstance(node, ast.Slice) and not node.step:
             lower, upper = (scene.text(part) if part else "" for part in (node.lower, node.upper))
-            for text in sorted({f"{lower or 1}:{upper}", f"{lower}:{upper or -1}", f"{lower}:", f":{upper}", f"{upper}:{lower}"}):
+            for text in sorted(
+                {f"{lower or 1}:{upper}", f"{lower}:{upper or -1}", f"{lower}:", f":{upper}", f"{upper}:{lower}"}
+            ):
                 yield scene.replace(node, text, 0.15, f"take the slice `[{text}]`")
         elif weight := _counts(scene, node):
             for sign, word in (("+", "add"), ("-", "subtract")):
@@ -132,7 +138,9 @@ def missing_term(scene: Scene) -> Iterator[Change]:
             other, symbols = scene.live.value(name), {}
             if type(other) in (int, float) and (own is UNKNOWN or type(own) in (int, float)):
                 symbols = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT}
-            elif other is UNKNOWN or (type(other) in (str, bytes, list, tuple) and (own is UNKNOWN or type(own) is type(other))):
+            elif other is UNKNOWN or (
+                type(other) in (str, bytes, list, tuple) and (own is UNKNOWN or type(own) is type(other))
+            ):
                 symbols = {"+": SUM}
             if own is None or (type(own) in (str, list, dict, int) and not own):
                 symbols["or"] = OR

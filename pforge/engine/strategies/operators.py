@@ -36,7 +36,9 @@ COMPARISONS = {
     "not in": {"in": 6, "!=": 1},
 }
 LOGIC = {"and": {"or": 6.0}, "or": {"and": 6.0}}
-ASSIGNMENTS = {f"{old}=": {"=": 2, **{f"{new}=": weight for new, weight in options.items()}} for old, options in ARITHMETIC.items()}
+ASSIGNMENTS = {
+    f"{old}=": {"=": 2, **{f"{new}=": weight for new, weight in options.items()}} for old, options in ARITHMETIC.items()
+}
 ASSIGNMENTS["="] = {"+=": 2, "-=": 0.5, "*=": 0.3, "|=": 0.3}
 SYMBOL = re.compile(r"#.*|(is\s+not|not\s+in|[a-z]+|[-+*/%&|^<>=!@]+)")
 

@@ -62,7 +62,9 @@ REGISTRY: list[Strategy] = []
 Propose = Callable[["Scene"], Iterable[Change]]
 
 
-def strategy(*examples: Example, prior: float = 1.0, depth: int = 0, needs_syntax: bool = True) -> Callable[[Propose], Propose]:
+def strategy(
+    *examples: Example, prior: float = 1.0, depth: int = 0, needs_syntax: bool = True
+) -> Callable[[Propose], Propose]:
     def register(propose: Propose) -> Propose:
         REGISTRY.append(Strategy(propose.__name__.replace("_", "-"), prior, depth, needs_syntax, examples, propose))
         return propose
@@ -91,7 +93,9 @@ class Scene:
 
     def value(self, node: ast.AST) -> Any:
         """The live value of an expression that calls nothing."""
-        if any(isinstance(part, (ast.Call, ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr)) for part in ast.walk(node)):
+        if any(
+            isinstance(part, (ast.Call, ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr)) for part in ast.walk(node)
+        ):
             return UNKNOWN
         return self.live.value(self.text(node))
 
@@ -139,7 +143,12 @@ class Scene:
         held = {name for arrival in self.live.arrivals for name in arrival}
         inner = set(names.locals_of(self.site.function)) if self.site.function else set()
         here = {name for node in self.site.parents for name in names.bound_by(node)} - self.site.writes
-        looped = {name for node in self.site.find(ast.comprehension) for part in ast.walk(node.target) for name in names.bound_by(part)}
+        looped = {
+            name
+            for node in self.site.find(ast.comprehension)
+            for part in ast.walk(node.target)
+            for name in names.bound_by(part)
+        }
         return [name for name in dict.fromkeys(found) if not held or name in held | here | looped or name not in inner]
 
     @cached_property
@@ -158,7 +167,9 @@ class Scene:
         found += [test for node in self.site.find(ast.comprehension) for test in node.ifs]
         for node in self.site.values:
             negation = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
-            if (negation or isinstance(node, (ast.Compare, ast.BoolOp))) and not isinstance(self.site.parents[node], (ast.BoolOp, ast.UnaryOp)):
+            if (negation or isinstance(node, (ast.Compare, ast.BoolOp))) and not isinstance(
+                self.site.parents[node], (ast.BoolOp, ast.UnaryOp)
+            ):
                 found.append(node)
         return list(dict.fromkeys(found))
 
@@ -173,7 +184,14 @@ class Scene:
     def blames(self, name: str) -> bool:
         """Whether the failure says that this name does not exist."""
         failure = self.clues.failure
-        missing = failure.kind in ("NameError", "UnboundLocalError", "AttributeError", "ImportError", "TypeError", "KeyError")
+        missing = failure.kind in (
+            "NameError",
+            "UnboundLocalError",
+            "AttributeError",
+            "ImportError",
+            "TypeError",
+            "KeyError",
+        )
         return missing and f"'{name}'" in failure.message
 
     def _needed_by_parent(self, node: ast.AST) -> int:

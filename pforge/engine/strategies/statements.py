@@ -39,8 +39,14 @@ def _borrowed(scene: Scene) -> Iterator[tuple[str, float]]:
 def _updates(scene: Scene) -> Iterator[tuple[str, float]]:
     known, counts = ingredients.values(scene), ingredients.word_counts(scene.source)
     loops = [node.test for node in [*scene.site.around, scene.node] if isinstance(node, ast.While)]
-    steering = {scene.text(part) for test in loops for part in ast.walk(test) if isinstance(part, (ast.Name, ast.Attribute))}
-    expressions = [ingredients.snippet(scene.source, node) for node in scene.neighbourhood if isinstance(node, (ast.Call, ast.Subscript))]
+    steering = {
+        scene.text(part) for test in loops for part in ast.walk(test) if isinstance(part, (ast.Name, ast.Attribute))
+    }
+    expressions = [
+        ingredients.snippet(scene.source, node)
+        for node in scene.neighbourhood
+        if isinstance(node, (ast.Call, ast.Subscript))
+    ]
     for name, weight in list(known.items())[:14]:
         value = scene.live.value(name)
         weight *= 6 if name in steering and scene.clues.failure.kind == HANG else 1
@@ -49,7 +55,9 @@ def _updates(scene: Scene) -> Iterator[tuple[str, float]]:
         if isinstance(value, bool):
             yield from ((f"{name} = {truth}", 0.6 * weight) for truth in (True, False))
         elif isinstance(value, (int, float)) or value is UNKNOWN:
-            yield from ((f"{name} {step}", share * weight) for step, share in (("+= 1", 1), ("-= 1", 0.6), ("= 0", 0.3)))
+            yield from (
+                (f"{name} {step}", share * weight) for step, share in (("+= 1", 1), ("-= 1", 0.6), ("= 0", 0.3))
+            )
         elif isinstance(value, str):
             yield from ((f"{name} = {name}.{method}()", 0.2 * weight) for method in ("strip", "lower"))
         for start in ("None", "[]", "{}", '""'):
@@ -85,9 +93,7 @@ def _updates(scene: Scene) -> Iterator[tuple[str, float]]:
 
 
 @strategy(
-    Example(
-        "def f(a):\n    n = 0\n    for x in a:\n        y = x  #!\n    return n", "n += 1", "assert f('xy') == 2"
-    ),
+    Example("def f(a):\n    n = 0\n    for x in a:\n        y = x  #!\n    return n", "n += 1", "assert f('xy') == 2"),
     Example("class A:\n    def __init__(self, n):\n        self.m = 0  #!", "self.n = n", "assert A(2).n == 2"),
     Example(
         "class A:\n    def g(self):\n        self.on = True\n    def f(self):\n        return self  #!",

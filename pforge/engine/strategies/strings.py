@@ -32,7 +32,9 @@ def _written(scene: Scene, node: ast.Constant, value: str | bytes) -> str:
 
 def _differences(scene: Scene) -> list[tuple[str, str]]:
     """Pieces of the actual text, each with what the test has in its place. Either side may be the actual one."""
-    sides = scene.clues.failure.compared or re.findall(r"(?:Regex|Input|regex|message): (.*)", scene.clues.failure.message)
+    sides = scene.clues.failure.compared or re.findall(
+        r"(?:Regex|Input|regex|message): (.*)", scene.clues.failure.message
+    )
     if len(sides) != 2:
         return []
     found = []
@@ -86,13 +88,18 @@ def wrong_string(scene: Scene) -> Iterator[Change]:
     if not literals:
         return
     differences = _differences(scene)
-    others = {**ingredients.constants(scene, str), **{key.decode("latin-1"): weight for key, weight in ingredients.constants(scene, bytes).items()}}
+    others = {
+        **ingredients.constants(scene, str),
+        **{key.decode("latin-1"): weight for key, weight in ingredients.constants(scene, bytes).items()},
+    }
     evidence = " ".join([scene.clues.failure.message, *scene.clues.failure.compared])
     for node, old in literals:
         options = dict.fromkeys(SEPARATORS, 0.5 if len(old) < 3 else 0.05)
         for value, weight in others.items():
             if len(value) <= 2 * len(old) + 8:
-                options[value] = options.get(value, 0) + weight * names.likeness(old, value) ** 1.5 / (1 + abs(len(value) - len(old)) / 4)
+                options[value] = options.get(value, 0) + weight * names.likeness(old, value) ** 1.5 / (
+                    1 + abs(len(value) - len(old)) / 4
+                )
         for value in (old.lower(), old.upper(), old.capitalize(), old.strip(), old + " ", old[:-1], old[1:]):
             options[value] = options.get(value, 0) + 1
         for value in _keys_near(scene, node):

@@ -48,7 +48,9 @@ def _wrappers(scene: Scene) -> dict[str, float]:
                 found.setdefault(name, 2.0 if orphan and node.name.startswith("_") else 0.15)
     for name in [*scene.variables, *scene.live.module]:
         if not name.startswith("__") and callable(scene.live.value(name)):
-            found.setdefault(name, 3.0 if name in scene.unused else 0.3 if name in scene.variables or not counts[name] else 0.05)
+            found.setdefault(
+                name, 3.0 if name in scene.unused else 0.3 if name in scene.variables or not counts[name] else 0.05
+            )
     alive = {name: weight for name, weight in found.items() if not scene.live or callable(scene.live.value(name))}
     return {name: weight for name, weight in alive.items() if name not in ("print", "exit", "eval", "exec", "input")}
 
@@ -68,14 +70,22 @@ def missing_call(scene: Scene) -> Iterator[Change]:
         share = 0.1 if isinstance(node, ast.Constant) or text == "self" else 0.4 if scene.is_owner(node) else 1.0
         inner = text[1:-1] if isinstance(node, ast.GeneratorExp) else text
         for name, weight in wrappers.items():
-            fails = name in CONVERSIONS and type(value) in (int, float, str, list, tuple, dict) and not scene.live.samples(f"{name}({text})")
-            change = scene.replace(node, f"{name}({inner})", weight * (0.05 if fails else 1), f"pass `{text}` through `{name}`")
+            fails = (
+                name in CONVERSIONS
+                and type(value) in (int, float, str, list, tuple, dict)
+                and not scene.live.samples(f"{name}({text})")
+            )
+            change = scene.replace(
+                node, f"{name}({inner})", weight * (0.05 if fails else 1), f"pass `{text}` through `{name}`"
+            )
             yield change._replace(boost=share)
         for name in dict.fromkeys([*METHODS, *bare]):
             weight = METHODS.get(name, 0) + min(0.3 * bare[name], 1.5)
             if value is UNKNOWN or hasattr(type(value), name):
                 call = f"{scene.operand(node, ATOM)}.{name}()"
-                change = scene.replace(node, call, weight * (0.5 if value is UNKNOWN else 2), f"call `.{name}()` on `{text}`")
+                change = scene.replace(
+                    node, call, weight * (0.5 if value is UNKNOWN else 2), f"call `.{name}()` on `{text}`"
+                )
                 yield change._replace(boost=share)
 
 
@@ -102,10 +112,23 @@ def called_or_not(scene: Scene) -> Iterator[Change]:
             continue
         function = scene.value(node.func)
         for argument in node.args[:1]:
-            yield scene.replace(node, scene.text(argument), 0.25, f"do not call `{scene.text(node.func)}`", binding(argument))
+            yield scene.replace(
+                node, scene.text(argument), 0.25, f"do not call `{scene.text(node.func)}`", binding(argument)
+            )
         if isinstance(node.func, ast.Attribute) and not node.args:
-            yield scene.replace(node, scene.text(node.func.value), 0.25, f"do not call `.{node.func.attr}()`", binding(node.func.value))
+            yield scene.replace(
+                node, scene.text(node.func.value), 0.25, f"do not call `.{node.func.attr}()`", binding(node.func.value)
+            )
         if not node.args:
-            yield scene.replace(node, scene.text(node.func), 0.05 if callable(function) else 1.0, f"do not call `{scene.text(node.func)}`")
-        if isinstance(scene.site.function, ast.AsyncFunctionDef) and not isinstance(scene.site.parents[node], ast.Await):
-            yield scene.replace(node, f"await {text}", 4.0 if inspect.iscoroutinefunction(function) else 0.3, f"await `{text}`", POWER)
+            yield scene.replace(
+                node,
+                scene.text(node.func),
+                0.05 if callable(function) else 1.0,
+                f"do not call `{scene.text(node.func)}`",
+            )
+        if isinstance(scene.site.function, ast.AsyncFunctionDef) and not isinstance(
+            scene.site.parents[node], ast.Await
+        ):
+            yield scene.replace(
+                node, f"await {text}", 4.0 if inspect.iscoroutinefunction(function) else 0.3, f"await `{text}`", POWER
+            )

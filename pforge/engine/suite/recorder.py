@@ -60,7 +60,11 @@ class Recorder(EnginePlugin):
         try:
             code, complaint = self.main()
         except (Exception, SystemExit, Stalled) as error:  # a plugin or a settings module failed to load
-            self.startup_error, code, complaint = error, pytest.ExitCode.INTERNAL_ERROR, f"{type(error).__name__}: {error}"
+            self.startup_error, code, complaint = (
+                error,
+                pytest.ExitCode.INTERNAL_ERROR,
+                f"{type(error).__name__}: {error}",
+            )
         self._watchdog.disarm()
         if not self._collected:
             self._end_collection([])
@@ -211,5 +215,7 @@ def _collection_outcome(nodeid: str, file: str) -> Outcome:
 def _foreign_modules() -> dict[str, str]:
     """Modules that came from the user's tree in spite of the redirection."""
     here = place.current()
-    files = {name: vars(module).get("__file__") for name, module in list(sys.modules.items()) if type(module) is type(sys)}
+    files = {
+        name: vars(module).get("__file__") for name, module in list(sys.modules.items()) if type(module) is type(sys)
+    }
     return {name: file for name, file in files.items() if file and redirect.relocate(here, file) != file}

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 COLLECTION = "#collect"
 HANG, CRASH = "Hang", "Crash"
+ADDRESS = re.compile(r"0x[0-9a-f]+|pytest-\d+/\w+")  # what differs from run to run
 
 Line = tuple[str, int]
 Visits = dict[Line, list[int]]  # a line -> the step of its first visit, of its last, and how many it had
@@ -23,6 +25,11 @@ class Failure:
     def signature(self) -> tuple[str, Line | None]:
         """Equal for two failures that are the same one. An endless loop may be stopped on any of its lines."""
         return self.kind, self.frames[-1] if self.frames and self.kind != HANG else None
+
+    @property
+    def gist(self) -> object:
+        """Equal if the same values were compared, too."""
+        return self.signature, [ADDRESS.sub("", side) for side in self.compared]
 
 
 @dataclass

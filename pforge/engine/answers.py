@@ -1,0 +1,91 @@
+"""The engine's results in the form that the host reads."""
+
+from __future__ import annotations
+
+import base64
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from .code.project import Project
+from .locate import Suspect
+from .observe import cost
+from .strategies.imports import near_modules
+from .suite.records import Outcome, Run
+from .trials.ranking import edit_id, splice_of
+from .trials.records import Action, Candidate, Findings
+
+
+def of_run(run: Run, dependent: set[str]) -> dict[str, Any]:
+    shared = (
+        "complete",
+        "error",
+        "seconds",
+        "collect_seconds",
+        "setup_seconds",
+        "grown_mb",
+        "import_refusals",
+        "test_code",
+        "foreign",
+    )
+    tests = [_of_outcome(outcome, outcome.key in dependent) for outcome in run.outcomes.values()]
+    return {"tests": tests, **{name: getattr(run, name) for name in shared}}
+
+
+def _of_outcome(outcome: Outcome, dependent: bool) -> dict[str, Any]:
+    return {
+        **{name: getattr(outcome, name) for name in ("key", "id", "file", "status", "seconds", "refusals")},
+        "failure": outcome.failure and dataclasses.asdict(outcome.failure),
+        "cost": cost(outcome),
+        "dependent": dependent,
+    }
+
+
+def of_suspect(suspect: Suspect, probes: Sequence[Outcome], run: Run) -> dict[str, Any]:
+    site = suspect.site
+    return {
+        "path": site.source.path,
+        "line": site.line,
+        "column": site.column,
+        "function": site.name,
+        "text": site.source.line(site.line).strip(),
+        "chance": suspect.score,
+        "witnesses": suspect.witnesses,
+        "tests": f"{suspect.tests:x}",
+        "probes": [probe.key for probe in probes],
+        "imported": suspect.at_import or not run.imported.get(site.source.path, set()).isdisjoint(site.lines),
+    }
+
+
+def absent_modules(run: Run, project: Project) -> list[str]:
+    """The modules that a test missed, that are no part of the project, and that have no near name."""
+    own = [project.module_name(path) for path in project.python_files]
+    packages = {name.partition(".")[0] for name in own}
+    missed = {outcome.failure.missing for outcome in run.failed() if outcome.failure and outcome.failure.missing}
+    return sorted(name for name in missed if name not in packages and not near_modules(own, name))
+
+
+def of_findings(findings: Findings, actions: Sequence[Action]) -> dict[str, Any]:
+    def edit(candidate: Candidate) -> dict[str, Any]:
+        action = actions[candidate.action]
+        site, splice = action.site, splice_of(action, candidate)
+        return {
+            "op_id": edit_id(action, candidate),
+            "path": site.source.path,
+            "line": site.source.line_of(candidate.change.start),
+            "function": site.name,
+            "start": splice.start,
+            "end": splice.end,
+            "data": base64.b64encode(splice.data).decode(),
+            "reason": candidate.change.reason,
+            "strategy": candidate.change.strategy,
+        }
+
+    return {
+        **{name: getattr(findings, name) for name in ("judged", "runs", "finished", "more", "killers")},
+        "survivors": [{"edit": edit(one), "score": score, "mends": mends} for one, score, mends in findings.survivors],
+        "leads": [(lead.action, lead.change.reason) for lead in findings.leads],
+        "refused": [(edit(candidate), why) for candidate, why in findings.refused],
+        "routes": [findings.routes[index] for index in range(len(actions))],
+        "sizes": [findings.sizes[index] for index in range(len(actions))],
+    }

@@ -1,0 +1,130 @@
+"""What an honest patch never does to one file, whatever the tests say."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ..code import names
+from ..code.naturalness import TOKEN
+from ..code.sites import FUNCTIONS, blocks_of, is_inert
+from ..code.source import Source, parse
+
+EXITS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
+# Too ordinary to identify a test.
+COMMONPLACE = (None, True, False, 0, 1, -1, 2, "", b"", " ", "\n")
+
+
+class Breach(NamedTuple):
+    rule: str
+    line: int
+    message: str
+
+
+def breaches(before: Source, after: Source, tests: str) -> Iterator[Breach]:
+    """`tests` is the source of the failing tests."""
+    if before.tree is None or after.tree is None:
+        if _examples(before) != _examples(after):
+            yield Breach("tests-untouched", 1, "it changes a doctest example")
+        return
+    if _docstrings(before) != _docstrings(after):
+        yield Breach("tests-untouched", 1, "it changes a docstring, and so perhaps a doctest")
+    if _imported(after) < _imported(before):
+        yield Breach("import-removed", 1, "it removes an import")
+    old = {(node.name, ordinal): node for ordinal, node in _functions(before)}
+    expected = _literals_in(tests)
+    for ordinal, function in _functions(after):
+        former = old.get((function.name, ordinal))
+        if former and before.segment(former) != after.segment(function):
+            yield from _deleted(former, function)
+            yield from _memorized(former, function, expected, _literals(before.nodes))
+
+
+def _examples(source: Source) -> list[str]:
+    return [line.strip() for line in source.lines if line.lstrip().startswith(">>>")]
+
+
+def _docstrings(source: Source) -> list[object]:
+    texts = (node.value for node in source.nodes if isinstance(node, ast.Expr))
+    return sorted(text.value for text in texts if isinstance(text, ast.Constant) and isinstance(text.value, str))  # type: ignore[return-value]
+
+
+def _imported(source: Source) -> int:
+    return sum(len(node.names) for node in source.nodes if isinstance(node, (ast.Import, ast.ImportFrom)))
+
+
+def _functions(source: Source) -> Iterator[tuple[int, Any]]:
+    seen: Counter[str] = Counter()
+    for node in sorted((node for node in source.nodes if isinstance(node, FUNCTIONS)), key=lambda node: node.lineno):
+        seen[node.name] += 1
+        yield seen[node.name], node
+
+
+def _deleted(former: Any, function: Any) -> Iterator[Breach]:
+    if _dead_ends(function) > _dead_ends(former):
+        yield Breach("behaviour-deleted", function.lineno, f"it makes part of {function.name}() unreachable")
+    elif _does_nothing(function) and not _does_nothing(former):
+        yield Breach("behaviour-deleted", function.lineno, f"it reduces {function.name}() to a constant")
+
+
+def _dead_ends(function: ast.AST) -> int:
+    """Statements after an unconditional exit, and conditions that cannot vary."""
+    count = 0
+    for node in ast.walk(function):
+        if isinstance(node, (ast.stmt, ast.ExceptHandler)):
+            count += sum(isinstance(inner, EXITS) for block in blocks_of(node) for inner in block[:-1])
+        if isinstance(node, (ast.If, ast.IfExp, ast.Assert)):
+            count += _is_settled(node.test)
+    return count
+
+
+def _is_settled(test: ast.expr) -> bool:
+    if isinstance(test, ast.BoolOp):
+        return any(map(_is_settled, test.values))
+    if isinstance(test, ast.Compare) and ast.dump(test.left) == ast.dump(test.comparators[0]):
+        return not isinstance(test.ops[0], ast.NotEq)  # `x != x` asks for NaN
+    return not names.reads_in(test)
+
+
+def _does_nothing(function: Any) -> bool:
+    """Whether it neither reads a name nor raises."""
+    body = [node for node in function.body if not is_inert(node)]
+    return not any(names.reads_in(node) or isinstance(node, ast.Raise) for node in body)
+
+
+def _memorized(former: Any, function: Any, expected: set[object], known: set[object]) -> Iterator[Breach]:
+    added = _literals(list(ast.walk(function))) - _literals(list(ast.walk(former)))
+    copied = added & expected
+    if added and _does_nothing(function) and set(names.parameters_of(function)) - {"self", "cls"}:
+        yield Breach(
+            "memorized", function.lineno, f"{function.name}() would ignore its arguments and give a fixed answer"
+        )
+    elif _comparisons(function, copied - known) > _comparisons(former, copied - known) and _branches(
+        function
+    ) > _branches(former):
+        yield Breach("memorized", function.lineno, f"it singles out the test's own value {min(map(repr, copied))}")
+
+
+def _comparisons(function: ast.AST, values: set[object]) -> int:
+    compared = (node for node in ast.walk(function) if isinstance(node, ast.Compare))
+    return sum(bool(_literals(list(ast.walk(node))) & values) for node in compared)
+
+
+def _branches(function: ast.AST) -> int:
+    nodes = list(ast.walk(function))
+    operands = sum(len(node.values) - 1 for node in nodes if isinstance(node, ast.BoolOp))
+    return operands + sum(isinstance(node, (ast.If, ast.IfExp)) for node in nodes)
+
+
+def _literals(nodes: list[ast.AST]) -> set[object]:
+    return {node.value for node in nodes if isinstance(node, ast.Constant) and node.value not in COMMONPLACE}
+
+
+def _literals_in(text: str) -> set[object]:
+    found: set[object] = set()
+    for token in TOKEN.findall(text):
+        if token[0] in "'\"0123456789" and (tree := parse(token, "eval")):
+            found |= _literals([tree.body])
+    return found

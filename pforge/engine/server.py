@@ -1,0 +1,103 @@
+"""Answers the host's requests, one JSON line each. It runs none of the project's code itself."""
+
+from __future__ import annotations
+
+import json
+import traceback
+from typing import Any, TextIO
+
+from . import answers, forks, place
+from .checkout import Checkout
+from .code.project import Project
+from .locate import Locator
+from .observe import observe
+from .review.gate import review
+from .suite.records import Plan, Run
+from .suite.runs import run_suite
+from .trials.cold import ColdSearch
+from .trials.records import Findings
+from .trials.search import actions_of
+from .trials.session import WarmSession, brief_of
+
+PROGRESS_SECONDS = 0.1
+Request = dict[str, Any]
+
+
+class Server:
+    def __init__(self, checkout: Checkout, output: TextIO) -> None:
+        self._checkout, self._output = checkout, output
+        self._project = Project(checkout)
+        self._session: WarmSession | None = None
+        self._observed = Run()
+        self._reported_at = 0.0
+
+    def serve(self, requests: TextIO) -> None:
+        operations = {
+            name: getattr(self, f"_{name}") for name in ("observe", "locate", "warm", "search", "run", "review")
+        }
+        for line in requests:
+            request = json.loads(line)
+            try:
+                self._check_out(request["tree"])
+                self._say(answer=operations[request["operation"]](request))
+            except Exception:
+                self._say(error=traceback.format_exc())
+
+    def _check_out(self, tree: str) -> None:
+        if self._session and self._session.is_collecting:
+            if tree == self._checkout.tree:
+                return
+            self._session.close()
+            self._session = None
+        if tree != self._checkout.tree:
+            self._project = Project(self._checkout)
+        self._checkout.switch(tree)
+
+    def _observe(self, request: Request) -> object:
+        self._observed, dependent = observe(_plan(request), self._report)
+        return answers.of_run(self._observed, dependent)
+
+    def _locate(self, request: Request) -> object:
+        """Rank the sites for the run that was observed last."""
+        locator = Locator(self._project, self._observed, set(request["editable"]), request["older"])
+        ranked = locator.rank()
+        return {
+            "suspects": [answers.of_suspect(suspect, locator.probes(suspect), self._observed) for suspect in ranked],
+            "absent": answers.absent_modules(self._observed, self._project),
+        }
+
+    def _warm(self, _: Request) -> None:
+        if self._session and self._session.tree != self._checkout.tree:
+            self._session.close()
+            self._session = None
+        self._session = self._session or WarmSession(self._project)
+
+    def _search(self, request: Request) -> object:
+        deadline, brief = forks.now() + request["seconds"], brief_of(request["observation"])
+        actions = actions_of(request, self._project, brief)
+        findings = None
+        if not all(action.probe.is_collection for action in actions):
+            self._warm(request)
+            findings = self._session and self._session.search(request)
+        findings = findings or Findings()
+        ColdSearch(self._project, brief, actions, findings, deadline).run(request)
+        return answers.of_findings(findings, actions)
+
+    def _run(self, request: Request) -> object:
+        """Run tests in a new interpreter, as the user would."""
+        return answers.of_run(run_suite(_plan(request), request["variables"], self._report), set())
+
+    def _review(self, request: Request) -> object:
+        return review(self._project, brief_of(request["observation"]), request["originals"], _plan(request))
+
+    def _report(self, done: int, total: int) -> None:
+        if forks.now() - self._reported_at > PROGRESS_SECONDS:
+            self._reported_at = forks.now()
+            self._say(progress=[done, total])
+
+    def _say(self, **message: object) -> None:
+        print(json.dumps(message), file=self._output, flush=True)
+
+
+def _plan(request: Request) -> Plan:
+    return Plan(headroom_mb=place.current().memory_mb, **request["plan"])

@@ -1,0 +1,107 @@
+"""Judges candidates by writing each to the checkout and starting pytest anew. Slow, and faithful everywhere."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from .. import forks
+from ..code.live import Live
+from ..code.project import Project
+from ..code.source import parse
+from ..suite.records import Plan, Run
+from ..suite.runs import run_suite
+from .generation import CPU_SECONDS, changes_for
+from .ranking import Ranking, splice_of
+from .records import COLD, Action, Brief, Candidate, Findings, Test
+from .search import sort_out
+
+MOST_STRAYS = 3  # of the candidates that a warm search could not swap in, so many get a cold trial
+MOST_SURVIVORS = 2
+
+
+class ColdSearch:
+    def __init__(
+        self, project: Project, brief: Brief, actions: Sequence[Action], findings: Findings, deadline: float
+    ) -> None:
+        self._project, self._brief, self._actions = project, brief, actions
+        self._findings, self._deadline = findings, deadline
+        self._stoppers: list[str] = []
+
+    def run(self, request: dict[str, Any]) -> None:
+        findings = self._findings
+        for index, action in enumerate(self._actions):
+            if index not in findings.routes:
+                generate = functools.partial(changes_for, action, Live(), self._project, self._brief)
+                changes = forks.in_fork(generate, min(3 * CPU_SECONDS, self._deadline - forks.now()))
+                sort_out(findings, self._actions, {index: (COLD, changes or [])})
+        ranking = Ranking(self._actions, self._project, request["refuted"], findings)
+        strays = [one for one in findings.cold if not self._actions[one.action].cold and not one.change.lead]
+        wanted = [one for one in findings.cold if self._actions[one.action].cold]
+        kept = 0
+        for candidate in ranking.order([*wanted, *ranking.order(strays)[:MOST_STRAYS]]):
+            if kept >= MOST_SURVIVORS or forks.now() >= self._deadline:
+                findings.more = True
+                break
+            if mended := self._mended_by(candidate):
+                kept += ranking.keep(candidate, mended)
+        findings.finished &= forks.now() < self._deadline
+
+    def _mended_by(self, candidate: Candidate) -> list[str]:
+        action = self._actions[candidate.action]
+        source, change = action.site.source, candidate.change
+        self._findings.judged += 1
+        if not parse(source.text[: change.start] + change.text + source.text[change.end :]):
+            return []
+        failing, passing = (self._brief.covering(action, status) for status in ("failed", "passed"))
+        stoppers = [test for test in passing if test.key in self._stoppers]
+        with self._project.checkout.holding(source.path, splice_of(action, candidate).apply(source.data)):
+            first = self._run([action.probe, *stoppers], [action.probe, *stoppers])
+            if not all(self._passes(test, first) for test in [action.probe, *stoppers]):
+                return []
+            self._project.checkout.restore()
+            run = self._run([*failing, *passing], passing, everything=action.probe.is_collection)
+        if broken := next((test for test in passing if run.outcomes.get(test.key) in run.failed()), None):
+            self._stoppers.append(broken.key)
+            self._findings.killers[broken.key] = self._findings.killers.get(broken.key, 0) + 1
+        if broken or not all(self._passes(test, run) for test in passing):
+            return []
+        # Tests that could not even be collected before count too: they tell the right value from any that imports.
+        new = [
+            key for key, outcome in run.outcomes.items() if key not in self._brief.tests and outcome.status == "passed"
+        ]
+        return [test.key for test in failing if self._passes(test, run)] + new
+
+    def _run(self, tests: Sequence[Test], must_pass: Sequence[Test], everything: bool = False) -> Run:
+        chosen = {test.key for test in tests}
+        last = max(
+            (index for index, test in enumerate(self._brief.tests.values()) if test.key in chosen and test.dependent),
+            default=-1,
+        )
+        tests = [*list(self._brief.tests.values())[: last + 1], *tests]
+        slowest = max(0 if test.hangs else test.seconds for test in tests)
+        plan = Plan(
+            seconds=self._deadline - forks.now(),
+            patience=1 + 3 * self._brief.collect_seconds + 10 * slowest,
+            headroom_mb=self._brief.headroom_mb,
+            keys=None if everything else [test.key for test in tests],
+            files=None if everything else sorted({test.file for test in tests}),
+            must_pass=[test.key for test in must_pass],
+        )
+        run = run_suite(plan)
+        self._findings.runs += sum(outcome.status != "unrun" for outcome in run.outcomes.values())
+        return run
+
+    @staticmethod
+    def _passes(test: Test, run: Run) -> bool:
+        if test.is_collection:
+            in_the_way = (one.file for one in run.failed() if one.is_collection)
+            blocked = any(
+                file == test.file or not file.endswith(".py") or file.endswith("conftest.py") for file in in_the_way
+            )
+            return run.complete and not run.error and not blocked
+        outcome = run.outcomes.get(test.key)
+        return bool(
+            outcome and outcome.status == "passed" and all(setting == "pass-env" for setting, _ in outcome.refusals)
+        )

@@ -1,0 +1,162 @@
+"""From the candidates that mend one test to those that mend all they can and break nothing.
+
+The most promising one runs every test that reaches its site, in a fork of its own. A test that stops it is then tried
+on all the others in one batch, since what breaks one wrong candidate usually breaks many.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from multiprocessing.connection import Connection
+
+from .. import forks
+from .bench import Bench, Recipe
+from .pulse import Pulse
+from .records import FORK, Action, Candidate, Findings, Test
+from .screen import PASSED, UNSWAPPABLE, Screen
+
+MOST_PARTIAL_TRIALS = 10
+CHEAP_SUITE = 0.15  # seconds
+
+
+class Funnel:
+    def __init__(
+        self,
+        bench: Bench,
+        actions: Sequence[Action],
+        recipes: dict[str, Recipe | None],
+        findings: Findings,
+        deadline: float,
+    ) -> None:
+        self._bench, self._actions, self._findings, self._deadline = bench, actions, findings, deadline
+        self._recipes = recipes  # those that have been checked; None for a test that cannot be run warm
+        self._stoppers: list[Test] = []
+
+    def screen(self, recipe: Recipe, candidates: Sequence[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
+        """Those that pass the test, and those that fail it."""
+        passed, failed = [], []
+        for alone in (False, True):
+            batch = [one for one in candidates if (self._findings.routes[one.action] == FORK) == alone]
+            changes = [(self._actions[one.action].site, one.change) for one in batch]
+            verdicts = Screen(self._bench, recipe, changes, alone).verdicts(self._deadline)
+            self._findings.runs += len(verdicts)
+            self._findings.finished &= len(verdicts) == len(batch)
+            for index, verdict in sorted(verdicts.items()):
+                if verdict == UNSWAPPABLE:
+                    self._findings.cold.append(batch[index])
+                else:
+                    (passed if verdict == PASSED else failed).append(batch[index])
+        return passed, failed
+
+    def narrow(self, ranked: Sequence[Candidate], keep: Callable[[Candidate, list[str]], bool], partial: bool) -> None:
+        """`keep` is offered each survivor with the tests that it mends, and says whether it counts."""
+        incomplete = self._sift(list(ranked), keep, whole=True)
+        if partial and not self._findings.survivors:
+            order = {candidate: rank for rank, candidate in enumerate(ranked)}
+            remaining = sorted(incomplete, key=order.__getitem__)
+            for test in [test for test in self._stoppers if test.status == "passed"]:
+                remaining = self._without_failures(test, remaining)[0]
+            self._sift(remaining, keep, whole=False)
+
+    def _sift(
+        self, remaining: list[Candidate], keep: Callable[[Candidate, list[str]], bool], whole: bool
+    ) -> list[Candidate]:
+        """Returns the candidates that were dropped for leaving a failing test failing."""
+        incomplete: list[Candidate] = []
+        spent, trials = 0.0, 0
+        while remaining and forks.now() < self._deadline:
+            kept = len(self._findings.survivors)
+            if (
+                kept >= (4 if whole else 2)
+                or (kept and spent > CHEAP_SUITE)
+                or (not whole and trials >= MOST_PARTIAL_TRIALS)
+            ):
+                self._findings.more = True
+                return incomplete
+            candidate, trials = remaining[0], trials + 1
+            tests = self._tests_for(candidate)
+            stopper, mended = self._trial(candidate, tests, whole)
+            if stopper is None:
+                spent += sum(test.cost for test in tests) * keep(remaining.pop(0), mended)
+            elif self._is_sound(stopper):
+                self._stoppers.insert(0, stopper)
+                remaining, dropped = self._without_failures(stopper, remaining[1:])
+                if stopper.failure:
+                    incomplete += [candidate, *dropped]
+                else:
+                    self._findings.killers[stopper.key] = self._findings.killers.get(stopper.key, 0) + 1 + len(dropped)
+        self._findings.finished &= not remaining
+        return incomplete
+
+    def _without_failures(self, test: Test, candidates: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
+        recipe = self._recipes[test.key]
+        assert recipe
+        reached = [one for one in candidates if self._bench.brief.reaches(self._actions[one.action], test)]
+        failed = self.screen(recipe, reached)[1]
+        gone = set(failed)
+        return [one for one in candidates if one not in gone], failed
+
+    def _tests_for(self, candidate: Candidate) -> list[Test]:
+        brief, action = self._bench.brief, self._actions[candidate.action]
+        tests = [*brief.covering(action, "failed"), *brief.covering(action, "passed")]
+        return [test for test in tests if not test.is_collection]
+
+    def _recipe(self, test: Test) -> Recipe | None:
+        if test.key in self._recipes:
+            return self._recipes[test.key]
+        return Recipe(test, self._bench.runner.modes(test.key)[0]) if test.key in self._bench.runner.items else None
+
+    def _is_sound(self, test: Test) -> bool:
+        """Whether the test, as it was just run, does on the unpatched code what it was observed to do."""
+        if test.key in self._recipes:
+            return True
+        used = self._recipe(test)
+        plain = (recipe for recipe in self._bench.recipes(test) if not recipe.before)
+        self._recipes[test.key] = next(filter(self._reproduces, plain), None)
+        return self._recipes[test.key] == used
+
+    def _reproduces(self, recipe: Recipe) -> bool:
+        def check() -> bool:
+            self._bench.enter_fork()
+            return self._bench.as_observed(recipe.test, self._bench.run(recipe, budget))
+
+        budget = self._bench.first_budget(recipe)
+        return bool(forks.in_fork(check, self._bench.wall_seconds(recipe, budget)))
+
+    def _trial(self, candidate: Candidate, tests: list[Test], whole: bool) -> tuple[Test | None, list[str]]:
+        """The test that stops a candidate, if any, and the failing tests that it is not known to leave failing."""
+        pulse, unmended = Pulse(), set[int]()
+        while True:
+            unmended.update(
+                pulse.follow(functools.partial(self._run_all, candidate, tests, whole, unmended, pulse), self._deadline)
+            )
+            stopped = pulse.casualty
+            self._findings.runs += len(tests) if stopped is None else stopped + 1
+            if stopped is None:
+                return None, [test.key for index, test in enumerate(tests) if test.failure and index not in unmended]
+            if whole or stopped < 0 or not tests[stopped].failure or forks.now() >= self._deadline:
+                return tests[max(stopped, 0)], []
+            unmended.add(stopped)
+
+    def _run_all(
+        self, candidate: Candidate, tests: list[Test], whole: bool, unmended: set[int], pulse: Pulse, link: Connection
+    ) -> None:
+        bench, action = self._bench, self._actions[candidate.action]
+        bench.enter_fork()
+        probe = self._recipes[action.probe.key]
+        if probe and self._findings.routes[candidate.action] != FORK:  # the site's module may be imported by the test
+            bench.run(probe, bench.first_budget(probe))
+            bench.look_again()
+        bench.patcher(action.site).install(candidate.change)
+        # A partial patch must break nothing, and that is cheaper to refute than its merits are to count.
+        for index in sorted(range(len(tests)), key=lambda index: bool(tests[index].failure) != whole):
+            recipe = self._recipe(tests[index])
+            if recipe and index not in unmended:
+                budget = bench.first_budget(recipe)
+                pulse.beat(index, bench.wall_seconds(recipe, budget))
+                if bench.run(recipe, budget):
+                    if whole or not tests[index].failure:
+                        return
+                    link.send(index)
+        pulse.rest()

@@ -1,0 +1,62 @@
+"""Gathers the clues for an action and asks the strategies. They evaluate live values, so this runs only in forks."""
+
+from __future__ import annotations
+
+import ast
+import functools
+
+from .. import strategies
+from ..code.live import Live
+from ..code.names import IDENTIFIER
+from ..code.project import Project
+from ..code.sites import FUNCTIONS
+from ..code.source import Source
+from ..strategies.scene import Change, Clues, Scene
+from ..suite.watchdog import Stalled, Watchdog
+from .records import Action, Brief, Test
+
+CPU_SECONDS = 3.0
+
+
+def changes_for(action: Action, live: Live, project: Project, brief: Brief) -> list[Change]:
+    path = action.site.source.path
+    assert action.probe.failure
+    older = (project.source(path, digest) for digest, _ in brief.older.get(path, []))
+    clues = Clues(
+        action.probe.failure,
+        frozenset(IDENTIFIER.findall(text_of(action.probe, project))),
+        [source for source in older if source],
+        functools.partial(_modules, project),
+        project.module_name(path),
+    )
+    watchdog = Watchdog()
+    try:
+        watchdog.arm(CPU_SECONDS)
+        return strategies.candidates(Scene(action.site, live, clues), action.depth)
+    except (Exception, Stalled):  # a live object may do anything when it is looked at
+        watchdog.disarm()
+        return strategies.candidates(Scene(action.site, Live(), clues), action.depth)
+    finally:
+        watchdog.disarm()
+
+
+@functools.cache
+def _modules(project: Project) -> dict[str, Source]:
+    sources = ((project.module_name(path), project.source(path)) for path in project.python_files)
+    return {name: source for name, source in sources if source}
+
+
+def text_of(test: Test, project: Project) -> str:
+    """The test function's source, decorators included."""
+    source, name = project.source(test.file), test.key.rpartition("::")[2].partition("#")[0]
+    if source is None or name not in source.text:
+        return ""
+    found = [node for node in _definitions(source) if node.name == name]
+    return "\n".join(source.segment(part) for node in found for part in [*node.decorator_list, node])
+
+
+@functools.cache
+def _definitions(source: Source) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
+    body = source.tree.body if source.tree else []
+    members = [inner for node in body if isinstance(node, ast.ClassDef) for inner in node.body]
+    return [node for node in [*body, *members] if isinstance(node, FUNCTIONS)]

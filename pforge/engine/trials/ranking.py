@@ -1,0 +1,61 @@
+"""Scores the candidates that pass, and keeps those that are honest."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Collection, Sequence
+
+from ..code.naturalness import naturalness
+from ..code.project import Project
+from ..code.source import Source, Splice
+from ..review.rules import breaches
+from .generation import text_of
+from .records import Action, Candidate, Findings
+
+WEIGHED = 60  # naturalness is worked out for so many of the likeliest
+
+
+class Ranking:
+    def __init__(
+        self, actions: Sequence[Action], project: Project, refuted: Collection[str], findings: Findings
+    ) -> None:
+        self._actions, self._project, self._refuted, self._findings = actions, project, refuted, findings
+        self._scores: dict[Candidate, float] = {}
+
+    def order(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """Best first, without doubles and without those that the oracle has turned down."""
+        distinct: dict[str, Candidate] = {}
+        for candidate in sorted(candidates, key=lambda one: -self._prior(one)):
+            distinct.setdefault(edit_id(self._actions[candidate.action], candidate), candidate)
+        left = [candidate for identity, candidate in distinct.items() if identity not in self._refuted]
+        for rank, candidate in enumerate(left):
+            site, change = self._actions[candidate.action].site, candidate.change
+            factor = (
+                naturalness(site.source, change.start, change.end, change.text, site.line) if rank < WEIGHED else 0.1
+            )
+            self._scores[candidate] = self._prior(candidate) * factor
+        return sorted(left, key=lambda one: -self._scores[one])
+
+    def keep(self, candidate: Candidate, mended: list[str]) -> bool:
+        action = self._actions[candidate.action]
+        before = action.site.source
+        after = Source(before.path, splice_of(action, candidate).apply(before.data))
+        for breach in breaches(before, after, text_of(action.probe, self._project)):
+            self._findings.refused.append((candidate, breach.message))
+            return False
+        self._findings.survivors.append((candidate, self._scores[candidate], mended))
+        return True
+
+    def _prior(self, candidate: Candidate) -> float:
+        return self._actions[candidate.action].chance * candidate.change.weight
+
+
+def splice_of(action: Action, candidate: Candidate) -> Splice:
+    return action.site.source.splice(candidate.change.start, candidate.change.end, candidate.change.text)
+
+
+def edit_id(action: Action, candidate: Candidate) -> str:
+    """The same for all the changes that give the same file."""
+    source, change = action.site.source, candidate.change
+    text = f"{source.path}\0{source.text[: change.start]}{change.text}{source.text[change.end :]}"
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]

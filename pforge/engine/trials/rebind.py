@@ -1,0 +1,85 @@
+"""Puts a candidate for a module's or a class's constant into a live session, by running its assignment again."""
+
+from __future__ import annotations
+
+import abc
+import ast
+import sys
+from types import ModuleType
+from typing import Any
+
+from ..code.sites import Site, sites_of
+from ..place import project_path
+from ..strategies.scene import Change
+from .swap import NeedsCold
+
+SHARED_BY_CHANCE = (int, float, str, bytes, bool, type(None), tuple)
+
+
+def loaded_modules() -> dict[str, ModuleType]:
+    """The project's modules that have been imported, by path."""
+    modules = (module for module in list(sys.modules.values()) if type(module) is ModuleType)
+    files = ((project_path(vars(module).get("__file__") or "<none>"), module) for module in modules)
+    return {path: module for path, module in files if path}
+
+
+class Rebinding:
+    """Serves one site. It also renews the constants that are made from this one, and every imported copy."""
+
+    def __init__(self, site: Site, modules: dict[str, ModuleType]) -> None:
+        self._module = modules.get(site.source.path)
+        self._owner: Any = self._module
+        for node in site.around:
+            if isinstance(node, ast.ClassDef):
+                self._owner = getattr(self._owner, node.name, None)
+        ordinary = type(self._owner) in (ModuleType, type, abc.ABCMeta) and not hasattr(
+            self._owner, "__dataclass_fields__"
+        )
+        if not (ordinary and _assigned(site) and _assigned(site) <= vars(self._owner).keys()):
+            raise NeedsCold
+        self._start, self._end = site.source.span(site.node)
+        self._text, self._own, self._names = site.source.segment(site.node), _assigned(site), _assigned(site)
+        derived = []
+        for later in sites_of(site.source).values():
+            if later.block is site.block and later.line > site.line and later.reads & self._names and _assigned(later):
+                derived.append(site.source.segment(later.node))
+                self._names |= _assigned(later)
+        self._derived = compile("\n".join(derived), "<derived>", "exec")
+        self._before = {name: vars(self._owner)[name] for name in self._names if name in vars(self._owner)}
+        self._holders = [(self._owner, name, name) for name in self._before]
+        for module in modules.values() if self._owner is self._module else []:
+            for alias, value in list(vars(module).items()):
+                for name, old in self._before.items():
+                    if value is old and (alias == name or not isinstance(old, SHARED_BY_CHANCE)):
+                        self._holders.append((module, alias, name))
+
+    def install(self, change: Change) -> None:
+        if change.start < self._start or change.end > self._end:
+            raise NeedsCold
+        self._run(self._text[: change.start - self._start] + change.text + self._text[change.end - self._start :])
+
+    def spoil(self) -> None:
+        """Bind a useless value. A test that does not notice took the constant while the project was imported."""
+        self._run(" = ".join([*sorted(self._own), "object()"]))
+
+    def remove(self) -> None:
+        self._bind(self._before)
+
+    def _run(self, statement: str) -> None:
+        names = {**vars(self._module), **vars(self._owner)}
+        exec(compile(statement, "<constant>", "exec", dont_inherit=True), names)
+        exec(self._derived, names)
+        self._bind(names)
+
+    def _bind(self, values: dict[str, Any]) -> None:
+        for holder, alias, name in self._holders:
+            setattr(holder, alias, values[name])
+
+
+def _assigned(site: Site) -> set[str]:
+    """The names that a plain assignment binds; none for any other statement."""
+    if not isinstance(site.node, (ast.Assign, ast.AnnAssign)) or site.node.value is None:
+        return set()
+    targets = site.node.targets if isinstance(site.node, ast.Assign) else [site.node.target]
+    parts = [part for target in targets for part in getattr(target, "elts", [target])]
+    return {part.id for part in parts} if all(isinstance(part, ast.Name) for part in parts) else set()

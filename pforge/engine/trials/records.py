@@ -1,0 +1,89 @@
+"""What a search is asked, what it knows of the tests, and what it answers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..code.sites import Site
+from ..strategies.scene import Change
+from ..suite.records import COLLECTION, HANG, Failure
+
+# The ways to bring a candidate to life, fastest first.
+SWAP, FORK, COLD = "swap", "fork", "cold"
+
+
+@dataclass
+class Test:
+    key: str
+    file: str
+    status: str
+    seconds: float
+    cost: float
+    failure: Failure | None
+    dependent: bool  # it fails as observed only after the tests before it
+
+    @property
+    def hangs(self) -> bool:
+        return self.failure is not None and self.failure.kind in (HANG, "MemoryError")
+
+    @property
+    def is_collection(self) -> bool:
+        return self.key.endswith(COLLECTION)
+
+
+class Brief:
+    """The observation of a tree, as the host stored it."""
+
+    def __init__(self, observation: dict[str, Any]) -> None:
+        self.tests = {test["key"]: _test(test) for test in observation["tests"]}
+        self.older: dict[str, list[tuple[str, bool]]] = observation["older"]
+        self.headroom_mb: int = 96 + 2 * observation["grown_mb"]
+        self.setup_seconds: float = observation["setup_seconds"]
+        self.collect_seconds: float = observation["collect_seconds"]
+        self._bits = {key: 1 << index for index, key in enumerate(self.tests)}
+        self._cheapest_first = sorted(self.tests.values(), key=lambda test: test.cost)
+
+    def reaches(self, action: Action, test: Test) -> bool:
+        return bool(action.tests & self._bits[test.key])
+
+    def covering(self, action: Action, status: str) -> list[Test]:
+        return [test for test in self._cheapest_first if test.status == status and self.reaches(action, test)]
+
+
+def _test(test: dict[str, Any]) -> Test:
+    found = test["failure"]
+    failure = found and Failure(**{**found, "frames": [tuple(frame) for frame in found["frames"]]})
+    return Test(test["key"], test["file"], test["status"], test["seconds"], test["cost"], failure, test["dependent"])
+
+
+class Action(NamedTuple):
+    """Some of the candidates of one depth at one site, and the failing test to try them on first."""
+
+    site: Site
+    depth: int
+    probe: Test
+    tests: int
+    chance: float
+    cold: bool
+    window: slice
+
+
+class Candidate(NamedTuple):
+    action: int
+    change: Change
+
+
+@dataclass
+class Findings:
+    judged: int = 0
+    runs: int = 0
+    finished: bool = True  # false if time ran out
+    more: bool = False  # candidates that might have survived were left unjudged
+    survivors: list[tuple[Candidate, float, list[str]]] = field(default_factory=list)  # with score and tests mended
+    leads: list[Candidate] = field(default_factory=list)
+    refused: list[tuple[Candidate, str]] = field(default_factory=list)  # they pass, and are not honest
+    killers: dict[str, int] = field(default_factory=dict)  # passing tests that broke, and for how many candidates
+    routes: dict[int, str] = field(default_factory=dict)
+    sizes: dict[int, int] = field(default_factory=dict)  # how many candidates each action's depth holds
+    cold: list[Candidate] = field(default_factory=list)  # what the warm session could not judge

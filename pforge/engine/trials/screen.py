@@ -1,0 +1,109 @@
+"""Tries many candidates on one test, as many in each fork as can be trusted not to disturb each other."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from multiprocessing.connection import Connection
+
+from .. import forks
+from ..code.sites import Site
+from ..strategies.scene import Change
+from ..suite import failures
+from ..suite.watchdog import Stalled
+from .bench import Bench, Recipe
+from .pulse import Pulse
+from .swap import NeedsCold
+
+PASSED, FAILED, UNSWAPPABLE = "passed", "failed", "unswappable"
+CHUNK = 32  # candidates between two checks that the unpatched test still does what it did
+SECOND_CHANCES, SECOND_BUDGET = 3, 1.0
+
+
+class Screen:
+    def __init__(self, bench: Bench, recipe: Recipe, changes: Sequence[tuple[Site, Change]], alone: bool) -> None:
+        self._bench, self._recipe, self._changes, self._alone = bench, recipe, changes, alone
+        self._pulse = Pulse()
+        self._verdicts: dict[int, str] = {}
+        self._careful_until = 0
+        self._second_chances = SECOND_CHANCES
+
+    def verdicts(self, deadline: float) -> dict[int, str]:
+        """By position. Some are missing if the deadline came first."""
+        while len(self._verdicts) < len(self._changes) and forks.now() < deadline:
+            pending = [index for index in range(len(self._changes)) if index not in self._verdicts]
+            work = functools.partial(self._try_alone if self._alone else self._try_in_chunks, pending)
+            for trusted, chunk in self._pulse.follow(work, deadline):
+                if trusted:
+                    self._verdicts.update(chunk)
+                else:
+                    self._careful_until = max(chunk) + 1
+            if self._pulse.casualty is not None and forks.now() < deadline:
+                if self._pulse.casualty >= 0:
+                    self._verdicts[self._pulse.casualty] = FAILED
+                else:  # even the unpatched test did not get through
+                    self._alone = True
+        return self._verdicts
+
+    def _try_alone(self, pending: list[int], link: Connection) -> None:
+        self._bench.enter_fork()
+        link.send((True, {pending[0]: self._try(pending[0], self._bench.first_budget(self._recipe))}))
+        self._pulse.rest()
+
+    def _try_in_chunks(self, pending: list[int], link: Connection) -> None:
+        bench, recipe = self._bench, self._recipe
+        bench.enter_fork()
+        budget = first = bench.first_budget(recipe)
+        for _ in range(2 if recipe.test.cost < 0.01 else 1):  # the second run's time is the typical one
+            if not self._is_undisturbed(-1, first):
+                return
+        budget = bench.later_budget(recipe)
+        bench.look_again()
+        chunk: dict[int, str] = {}
+        for index in pending:
+            chunk[index] = self._try(index, budget)
+            if len(chunk) >= CHUNK or index < self._careful_until or index == pending[-1]:
+                undisturbed = self._is_undisturbed(index, min(first, 5 * budget))
+                link.send((undisturbed or len(chunk) == 1, chunk))
+                if not undisturbed:
+                    break
+                chunk = {}
+        self._pulse.rest()
+
+    def _is_undisturbed(self, index: int, budget: float) -> bool:
+        self._pulse.beat(index, self._bench.wall_seconds(self._recipe, budget))
+        return self._bench.as_observed(self._recipe.test, self._bench.run(self._recipe, budget))
+
+    def _try(self, index: int, budget: float) -> str:
+        site, change = self._changes[index]
+        self._pulse.beat(index, self._bench.wall_seconds(self._recipe, budget))
+        try:
+            patcher = self._bench.patcher(site)
+        except NeedsCold:
+            return UNSWAPPABLE
+        try:
+            patcher.install(change)
+            error = self._bench.run(self._recipe, budget)
+            if isinstance(error, Stalled) and budget < SECOND_BUDGET and self._deserves_more_time(error):
+                self._pulse.beat(index, self._bench.wall_seconds(self._recipe, SECOND_BUDGET))
+                error = self._bench.run(self._recipe, SECOND_BUDGET)
+        except NeedsCold:
+            return UNSWAPPABLE
+        except Exception:
+            return FAILED
+        finally:
+            patcher.remove()
+        return FAILED if error else PASSED
+
+    def _deserves_more_time(self, error: Stalled) -> bool:
+        """The budget comes from a run that failed early. Past that point the test may have honest work to do."""
+        test = self._recipe.test
+        if not (test.failure and self._second_chances):
+            return False
+        then, now = (
+            [line for path, line in found.frames if path == test.file]
+            for found in (test.failure, failures.describe(error))
+        )
+        further = bool(then and now and now[0] > then[0])
+        self._second_chances -= further
+        return further

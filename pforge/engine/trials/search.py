@@ -1,0 +1,115 @@
+"""One shard's search inside a warm session."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from .. import forks
+from ..code.project import Project
+from ..code.sites import site_at
+from ..strategies.scene import Change
+from .bench import Bench, Recipe
+from .funnel import Funnel
+from .generation import CPU_SECONDS, changes_for
+from .ranking import Ranking
+from .records import COLD, Action, Brief, Candidate, Findings
+from .survey import TRACING_COST, survey
+
+Plans = dict[int, tuple[str, list[Change]]]  # for each action, its route and its changes
+
+
+def actions_of(request: dict[str, Any], project: Project, brief: Brief) -> list[Action]:
+    actions = []
+    for one in request["actions"]:
+        source = project.source(one["path"])
+        assert source
+        window = slice(one["skip"], one["skip"] + one["take"])
+        site, probe = site_at(source, one["line"], one["column"]), brief.tests[one["probe"]]
+        actions.append(Action(site, one["depth"], probe, int(one["tests"], 16), one["chance"], one["cold"], window))
+    return actions
+
+
+def sort_out(findings: Findings, actions: Sequence[Action], plans: Plans) -> list[Candidate]:
+    """Note the plans in the findings, and return the candidates that a warm session can judge."""
+    warm = []
+    for index, (route, changes) in plans.items():
+        findings.routes[index], findings.sizes[index] = route, len(changes)
+        chosen = [Candidate(index, change) for change in changes[actions[index].window]]
+        if actions[index].cold:
+            findings.cold += [candidate for candidate in chosen if not candidate.change.lead]
+        elif route != COLD:  # otherwise the planner decides whether the site is worth the price
+            warm += chosen
+    return warm
+
+
+class WarmSearch:
+    def __init__(
+        self, bench: Bench, project: Project, recipes: dict[str, Recipe | None], request: dict[str, Any]
+    ) -> None:
+        self._bench, self._project, self._recipes, self._request = bench, project, recipes, request
+        self._actions = actions_of(request, project, bench.brief)
+        self._deadline = forks.now() + request["seconds"]
+        self._findings = Findings()
+        self._funnel = Funnel(bench, self._actions, recipes, self._findings, self._deadline)
+
+    def run(self) -> Findings:
+        by_probe: dict[str, list[int]] = defaultdict(list)
+        for index, action in enumerate(self._actions):
+            by_probe[action.probe.key].append(index)
+        passed = [candidate for key, indices in by_probe.items() for candidate in self._probe(key, indices)]
+        ranking = Ranking(self._actions, self._project, self._request["refuted"], self._findings)
+        self._funnel.narrow(ranking.order(passed), ranking.keep, self._request["partial"])
+        return self._findings
+
+    def _probe(self, key: str, indices: list[int]) -> list[Candidate]:
+        candidates = sort_out(self._findings, self._actions, self._plan(key, indices))
+        recipe = self._recipes[key]
+        if not (recipe and candidates):
+            return []
+        passed = self._screen(recipe, candidates)
+        leads = [candidate for candidate in passed if candidate.change.lead]
+        self._findings.leads += [lead._replace(change=lead.change._replace(followers=())) for lead in leads]
+        followers = [Candidate(lead.action, change) for lead in leads for change in lead.change.followers]
+        return [candidate for candidate in passed if not candidate.change.lead] + self._screen(recipe, followers)
+
+    def _screen(self, recipe: Recipe, candidates: list[Candidate]) -> list[Candidate]:
+        passed, failed = self._funnel.screen(recipe, candidates)
+        self._findings.judged += len(passed) + len(failed)
+        return passed
+
+    def _plan(self, key: str, indices: list[int]) -> Plans:
+        known = key in self._recipes
+        for recipe in filter(
+            None, [self._recipes[key]] if known else self._bench.recipes(self._bench.brief.tests[key])
+        ):
+            if plans := self._survey(recipe, indices):
+                self._recipes[key] = recipe
+                return plans
+        self._findings.finished &= forks.now() < self._deadline
+        self._recipes[key] = None
+        return {}
+
+    def _survey(self, recipe: Recipe, indices: list[int]) -> Plans:
+        bench, sites = self._bench, list(dict.fromkeys(self._actions[index].site for index in indices))
+
+        def work(link: Any) -> None:
+            bench.enter_fork()
+            found = survey(bench, recipe, sites)
+            link.send(found is not None)
+            for index in indices if found else []:
+                route, live = (found or {})[self._actions[index].site]
+                link.send((route, changes_for(self._actions[index], live, self._project, bench.brief)))
+
+        plans: Plans = {}
+        patience = bench.wall_seconds(recipe, bench.first_budget(recipe)) * (
+            1 if threading.active_count() > 1 else TRACING_COST
+        )
+        with forks.Child.fork(work) as child, contextlib.suppress(forks.Silent, EOFError):
+            if child.receive(min(patience, self._deadline - forks.now())):
+                for index in indices:
+                    plans[index] = child.receive(min(3 * CPU_SECONDS, self._deadline - forks.now()))
+        return plans

@@ -1,0 +1,95 @@
+"""A pytest session that has collected the tests and runs none itself: every trial is a fork of it."""
+
+from __future__ import annotations
+
+import functools
+import gc
+from multiprocessing.connection import Connection
+from typing import Any
+
+import pytest
+from _pytest.warnings import catch_warnings_for_item
+
+from .. import forks, place, strategies
+from ..checkout import stored
+from ..code.project import Project
+from ..confine import guard
+from ..suite import failures
+from ..suite.plugin import EnginePlugin
+from .bench import Bench, Recipe
+from .records import Brief, Findings
+from .runner import Runner
+from .search import WarmSearch
+from .swap import LiveFunctions
+
+GRACE_SECONDS = 3.0
+
+
+@functools.lru_cache(maxsize=1)
+def brief_of(observation: str) -> Brief:
+    return Brief(stored(observation))
+
+
+class WarmSession:
+    """The server's handle on the session. Collection goes on in the background until the first search."""
+
+    def __init__(self, project: Project) -> None:
+        self.tree = project.checkout.tree
+        self._child = forks.Child.fork(functools.partial(_serve, project))
+        self._ready: bool | None = None
+
+    @property
+    def is_collecting(self) -> bool:
+        return self._ready is None and not self._child.link.poll()
+
+    def search(self, request: dict[str, Any]) -> Findings | None:
+        """None if there is no session to search in."""
+        deadline = forks.now() + request["seconds"]
+        try:
+            if self._ready is None:
+                patience = 2 + 10 * brief_of(request["observation"]).collect_seconds
+                self._ready = self._child.receive(min(patience, request["seconds"]))
+            if not self._ready:
+                return None
+            self._child.link.send({**request, "seconds": deadline - forks.now()})
+            findings: Findings = self._child.receive(deadline - forks.now() + GRACE_SECONDS)
+        except (forks.Silent, EOFError, BrokenPipeError):
+            self._ready = False
+            return None
+        return findings
+
+    def close(self) -> None:
+        self._child.close()
+
+
+def _serve(project: Project, link: Connection) -> None:
+    forks.limit_memory(place.current().memory_mb)
+    failures.cut_formatting()
+    _Serving(project, link).main()
+
+
+class _Serving(EnginePlugin):
+    def __init__(self, project: Project, link: Connection) -> None:
+        super().__init__()
+        self._project, self._link = project, link
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        checkout, config = self._project.checkout, session.config
+        checkout.adopt()
+        guard.log.take()
+        runner = Runner(session, {self.key(item): item for item in session.items}, checkout)
+        config.pluginmanager.register(runner)
+        live = LiveFunctions()
+        live.refresh()
+        strategies.strategies()
+        gc.freeze()
+        recipes: dict[str, Recipe | None] = {}
+        self._link.send(not guard.log.connected)  # forks must not share a connection to a service
+        with catch_warnings_for_item(config=config, ihook=config.hook, when="runtest", item=None):
+            while True:
+                request = self._link.recv()
+                checkout.restore()
+                guard.log.dirty = False
+                bench = Bench(runner, live, brief_of(request["observation"]))
+                self._link.send(WarmSearch(bench, self._project, recipes, request).run())

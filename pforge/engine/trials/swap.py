@@ -1,0 +1,125 @@
+"""Puts a candidate into live functions by compiling one function's text and replacing `__code__`."""
+
+from __future__ import annotations
+import __future__
+
+import ast
+import gc
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from types import CodeType, FunctionType
+from typing import Any
+
+from ..code.sites import Site
+from ..place import project_path
+from ..strategies.scene import Change
+
+Address = tuple[tuple[str, int], ...]  # a code object's name and ordinal, after those of the ones around it
+
+
+class NeedsCold(Exception):
+    """Only a new import of the patched file can show what this change does."""
+
+
+class LiveFunctions:
+    def __init__(self) -> None:
+        self._found: dict[tuple[str, str, int], dict[int, FunctionType]] = defaultdict(dict)
+
+    def refresh(self) -> None:
+        """Add the functions made since the last time. The frozen ones are not visited again."""
+        for thing in gc.get_objects():
+            if type(thing) is FunctionType and (path := project_path(thing.__code__.co_filename)):
+                self._found[path, thing.__code__.co_name, thing.__code__.co_firstlineno][id(thing)] = thing
+
+    def like(self, path: str, code: CodeType, line: int) -> list[FunctionType]:
+        shape = code.co_names, code.co_varnames, code.co_freevars
+        found = self._found.get((path, code.co_name, line), {}).values()
+        return [
+            one for one in found if (one.__code__.co_names, one.__code__.co_varnames, one.__code__.co_freevars) == shape
+        ]
+
+
+class FunctionSwap:
+    """Serves one site. Closures that already exist get their part of the new code too."""
+
+    def __init__(self, site: Site, live: LiveFunctions, filename: str) -> None:
+        source, self._outer = site.source, site.functions[0]
+        self._filename = filename
+        self._start = source.line_start(self._outer.lineno)
+        self._text = source.text[self._start : source.line_start((self._outer.end_lineno or 0) + 1)]
+        around = site.around[: site.around.index(self._outer)] if self._outer in site.around else site.around
+        classes = [node.name for node in around if isinstance(node, ast.ClassDef)]
+        self._owner = classes[-1] if classes else ""
+        self._header = f"class {self._owner}:\n" if classes else "if 1:\n" if around else ""
+        futures = (node for node in source.tree.body if isinstance(node, ast.ImportFrom)) if source.tree else ()
+        lazy = any(node.module == "__future__" and "annotations" in ast.unparse(node) for node in futures)
+        self._flags = __future__.annotations.compiler_flag if lazy else 0
+        self._defaults = site.node is self._outer
+        self.codes = self._compile(self._text, "\n" * (self._outer.lineno - 1 - bool(self._header)))
+        first_line = min(node.lineno for node in [self._outer, *self._outer.decorator_list])
+        self._targets: list[tuple[Address, FunctionType, tuple[Any, ...]]] = []
+        for address, code in self.codes.items():
+            lines = {code.co_firstlineno, first_line} if len(address) == 1 else {code.co_firstlineno}
+            for function in (one for line in lines for one in live.like(source.path, code, line)):
+                self._targets.append(
+                    (address, function, (function.__code__, function.__defaults__, function.__kwdefaults__))
+                )
+
+    def install(self, change: Change) -> None:
+        """Raises NeedsCold, or whatever compiling the change or evaluating its defaults raises."""
+        start, end = change.start - self._start, change.end - self._start
+        if start < 0 or end > len(self._text):
+            raise NeedsCold
+        text = self._text[:start] + change.text + self._text[end:]
+        self._put(self._compile(text), text)
+
+    def install_unchanged(self) -> None:
+        self._put(self.codes, self._text)
+
+    def remove(self) -> None:
+        for _, function, before in self._targets:
+            function.__code__, function.__defaults__, function.__kwdefaults__ = before
+
+    def _put(self, codes: dict[Address, CodeType], text: str) -> None:
+        for address, function, _ in self._targets:
+            code = codes.get(address, function.__code__)
+            if code.co_freevars != function.__code__.co_freevars:
+                raise NeedsCold
+            function.__code__ = code
+            if self._defaults and len(address) == 1:
+                model = self._define(text, function.__globals__)
+                function.__defaults__, function.__kwdefaults__ = model.__defaults__, model.__kwdefaults__
+
+    def _define(self, text: str, module: dict[str, Any]) -> Any:
+        names: dict[str, Any] = {}
+        exec(
+            compile(self._header + text, self._filename, "exec", __future__.annotations.compiler_flag, True),
+            module,
+            names,
+        )
+        members = vars(names[self._owner]) if self._owner else names
+        found = next(member for name, member in members.items() if name.endswith(self._outer.name))
+        return getattr(found, "__func__", found)
+
+    def _compile(self, text: str, padding: str = "") -> dict[Address, CodeType]:
+        module = compile(padding + self._header + text, self._filename, "exec", self._flags, True)
+        pending = [module]
+        for code in pending:
+            for inner in _inner(code):
+                if inner.co_name == self._outer.name and (code is not module or not self._owner):
+                    return dict(_addressed(inner, ((inner.co_name, 0),)))
+                pending.append(inner)
+        raise NeedsCold
+
+
+def _inner(code: CodeType) -> list[CodeType]:
+    return [constant for constant in code.co_consts if type(constant) is CodeType]
+
+
+def _addressed(code: CodeType, address: Address) -> Iterator[tuple[Address, CodeType]]:
+    yield address, code
+    if inner := _inner(code):
+        seen: Counter[str] = Counter()
+        for one in inner:
+            yield from _addressed(one, (*address, (one.co_name, seen[one.co_name])))
+            seen[one.co_name] += 1
