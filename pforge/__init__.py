@@ -1,0 +1,20 @@
+"""pForge turns a red pytest suite green, and proves it."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from pforge.errors import PForgeError
+
+if TYPE_CHECKING:
+    from pforge.api import fix
+    from pforge.messaging.results import FixResult
+
+__all__ = ["FixResult", "PForgeError", "fix"]
+_HOMES = {"fix": "pforge.api", "FixResult": "pforge.messaging.results"}
+
+
+def __getattr__(name: str) -> Any:
+    """Nothing heavy is imported until it is used, so that `pforge --help` is quick."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pforge' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import base64
 import dataclasses
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from typing import Any
 from .code.project import Project
 from .locate import Suspect
 from .observe import cost
+from .strategies import has_deeper
 from .strategies.imports import near_modules
 from .suite.records import Outcome, Run
 from .trials.ranking import edit_id, splice_of
@@ -34,7 +36,7 @@ def of_run(run: Run, dependent: set[str]) -> dict[str, Any]:
 
 def _of_outcome(outcome: Outcome, dependent: bool) -> dict[str, Any]:
     return {
-        **{name: getattr(outcome, name) for name in ("key", "id", "file", "status", "seconds", "refusals")},
+        **{name: getattr(outcome, name) for name in ("key", "id", "file", "status", "seconds", "refusals", "repeats")},
         "failure": outcome.failure and dataclasses.asdict(outcome.failure),
         "cost": cost(outcome),
         "dependent": dependent,
@@ -51,6 +53,7 @@ def of_suspect(suspect: Suspect, probes: Sequence[Outcome], run: Run) -> dict[st
         "text": site.source.line(site.line).strip(),
         "chance": suspect.score,
         "witnesses": suspect.witnesses,
+        "in_loop": site.in_loop or isinstance(site.node, ast.While),
         "tests": f"{suspect.tests:x}",
         "probes": [probe.key for probe in probes],
         "imported": suspect.at_import or not run.imported.get(site.source.path, set()).isdisjoint(site.lines),
@@ -58,14 +61,13 @@ def of_suspect(suspect: Suspect, probes: Sequence[Outcome], run: Run) -> dict[st
 
 
 def absent_modules(run: Run, project: Project) -> list[str]:
-    """The modules that a test missed, that are no part of the project, and that have no near name."""
+    """The top-level modules that a test missed and that have no near name."""
     own = [project.module_name(path) for path in project.python_files]
-    packages = {name.partition(".")[0] for name in own}
     missed = {outcome.failure.missing for outcome in run.failed() if outcome.failure and outcome.failure.missing}
-    return sorted(name for name in missed if name not in packages and not near_modules(own, name))
+    return sorted(name for name in missed if "." not in name and not near_modules(own, name))
 
 
-def of_findings(findings: Findings, actions: Sequence[Action]) -> dict[str, Any]:
+def of_findings(findings: Findings, actions: Sequence[Action], gaps: int) -> dict[str, Any]:
     def edit(candidate: Candidate) -> dict[str, Any]:
         action = actions[candidate.action]
         site, splice = action.site, splice_of(action, candidate)
@@ -83,9 +85,13 @@ def of_findings(findings: Findings, actions: Sequence[Action]) -> dict[str, Any]
 
     return {
         **{name: getattr(findings, name) for name in ("judged", "runs", "finished", "more", "killers")},
-        "survivors": [{"edit": edit(one), "score": score, "mends": mends} for one, score, mends in findings.survivors],
+        "survivors": [
+            {"edit": edit(one), "score": score, "mends": mends, "leaves": gaps - mends + reveals}
+            for one, score, mends, reveals in findings.survivors
+        ],
         "leads": [(lead.action, lead.change.reason) for lead in findings.leads],
         "refused": [(edit(candidate), why) for candidate, why in findings.refused],
         "routes": [findings.routes[index] for index in range(len(actions))],
+        "deeper": [has_deeper(action.depth, findings.sizes[index]) for index, action in enumerate(actions)],
         "sizes": [findings.sizes[index] for index in range(len(actions))],
     }

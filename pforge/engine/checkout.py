@@ -40,10 +40,18 @@ class Checkout:
         self._linked = set(place.current().linked)
         self._stamps: dict[str, tuple[int, ...]] = {}
 
+    @classmethod
+    def as_found(cls, tree: str) -> Checkout:
+        """Take over a copy that another process has checked out."""
+        checkout = cls()
+        checkout.tree, checkout.files = tree, _entries(tree)
+        checkout._stamps = {path: _stamp(found) for path, found in checkout._walk("") if path in checkout.files}
+        checkout.adopt()
+        return checkout
+
     def switch(self, tree: str) -> None:
         if tree != self.tree:
-            entries = stored(tree)["entries"]
-            wanted = {path: Entry(entry["kind"], entry["content"], entry["mode"]) for path, entry in entries.items()}
+            wanted = _entries(tree)
             self._stamps = {path: mark for path, mark in self._stamps.items() if wanted.get(path) == self.files[path]}
             self.tree, self.files = tree, wanted
         self.restore()
@@ -136,6 +144,10 @@ class Checkout:
 
     def _full(self, path: str) -> str:
         return f"{self._root}/{path}"
+
+
+def _entries(tree: str) -> dict[str, Entry]:
+    return {path: Entry(one["kind"], one["content"], one["mode"]) for path, one in stored(tree)["entries"].items()}
 
 
 def _stamp(found: os.stat_result) -> tuple[int, ...]:

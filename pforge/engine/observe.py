@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Callable
 
 from . import forks
+from .checkout import Checkout
 from .suite.records import CRASH, HANG, Outcome, Plan, Run
 from .suite.runs import run_suite
 
@@ -13,19 +14,20 @@ STALL_SECONDS = 0.8
 FOLLOWED = 8
 
 
-def observe(plan: Plan, report: Callable[[int, int], None]) -> tuple[Run, set[str]]:
+def observe(checkout: Checkout, plan: Plan, report: Callable[[int, int], None]) -> tuple[Run, set[str]]:
     """Returns the run, and the failing tests that do not fail in the same way without the tests before them."""
     deadline = forks.now() + plan.seconds
 
     def again(**changes: object) -> Plan:
-        return dataclasses.replace(plan, seconds=max(deadline - forks.now(), 0.3 * plan.seconds), **changes)  # type: ignore[arg-type]
+        return dataclasses.replace(plan, seconds=deadline - forks.now(), **changes)  # type: ignore[arg-type]
 
-    run = run_suite(again(trace=True, stall=STALL_SECONDS), report=report)
+    run = run_suite(checkout, again(trace=True, stall=STALL_SECONDS), report=report)
     stalled = next((outcome for outcome in run.failed() if _kind(outcome) == HANG and not outcome.is_collection), None)
     if stalled and stalled.seconds < plan.patience:  # slow or endless? Only waiting tells.
-        patient = run_suite(again(keys=[stalled.key], files=[stalled.file])).outcomes.get(stalled.key)
+        patient = run_suite(checkout, again(keys=[stalled.key], files=[stalled.file])).outcomes.get(stalled.key)
         if not patient or _kind(patient) not in (HANG, CRASH, "MemoryError"):
-            run = run_suite(again(trace=True), report=report)
+            run = run_suite(checkout, again(trace=True), report=report)
+    deadline = min(deadline, forks.now() + plan.enough / 2)
     failing = [outcome for outcome in run.failed() if not outcome.is_collection]
     if not failing:
         return run, set()
@@ -36,6 +38,7 @@ def observe(plan: Plan, report: Callable[[int, int], None]) -> tuple[Run, set[st
         return run, set()
     hangs = any(_kind(outcome) == HANG for outcome in chosen.values())
     second = run_suite(
+        checkout,
         again(
             keys=list(chosen),
             files=sorted({outcome.file for outcome in chosen.values()}),
@@ -44,11 +47,11 @@ def observe(plan: Plan, report: Callable[[int, int], None]) -> tuple[Run, set[st
             stall=0.2 if hangs and _kind(followed[0]) == HANG else 0.0,
             repeats=0 if hangs else 6,
             repeat_seconds=0.12,
-        )
+        ),
     )
     dependent = {key for key, outcome in chosen.items() if not _merge(outcome, second.outcomes.get(key))}
     if passed_alone := [key for key in dependent if second.outcomes[key].status == "passed"]:
-        third = run_suite(again(repeats=4, repeat_seconds=2 * run.seconds))
+        third = run_suite(checkout, again(repeats=4, repeat_seconds=2 * run.seconds))
         for key in passed_alone:
             if key in third.outcomes and third.outcomes[key].status in ("passed", "flaky"):
                 run.outcomes[key].status = "flaky"

@@ -18,7 +18,6 @@ class Place(NamedTuple):
     linked: list[str]  # folders that are shared read-only instead of copied
     objects: str  # the folder of blobs
     tree: str  # the digest of the first tree to check out
-    scratch: str
     writable: list[str]
     services: list[str]
     closed_ports: list[int]  # where somebody else listens

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import tempfile
 import traceback
 from typing import Any, TextIO
 
@@ -39,7 +40,9 @@ class Server:
             request = json.loads(line)
             try:
                 self._check_out(request["tree"])
-                self._say(answer=operations[request["operation"]](request))
+                answer = operations[request["operation"]](request)
+                if request["operation"] != "warm":  # nobody waits for that
+                    self._say(answer=answer)
             except Exception:
                 self._say(error=traceback.format_exc())
 
@@ -54,7 +57,7 @@ class Server:
         self._checkout.switch(tree)
 
     def _observe(self, request: Request) -> object:
-        self._observed, dependent = observe(_plan(request), self._report)
+        self._observed, dependent = observe(self._checkout, _plan(request), self._report)
         return answers.of_run(self._observed, dependent)
 
     def _locate(self, request: Request) -> object:
@@ -81,11 +84,12 @@ class Server:
             findings = self._session and self._session.search(request)
         findings = findings or Findings()
         ColdSearch(self._project, brief, actions, findings, deadline).run(request)
-        return answers.of_findings(findings, actions)
+        return answers.of_findings(findings, actions, sum(test.status == "failed" for test in brief.tests.values()))
 
     def _run(self, request: Request) -> object:
         """Run tests in a new interpreter, as the user would."""
-        return answers.of_run(run_suite(_plan(request), request["variables"], self._report), set())
+        variables = {**request["variables"], "TMPDIR": tempfile.mkdtemp(prefix="")}  # no candidate has been there
+        return answers.of_run(run_suite(self._checkout, _plan(request), variables, self._report), set())
 
     def _review(self, request: Request) -> object:
         return review(self._project, brief_of(request["observation"]), request["originals"], _plan(request))
@@ -100,4 +104,4 @@ class Server:
 
 
 def _plan(request: Request) -> Plan:
-    return Plan(headroom_mb=place.current().memory_mb, **request["plan"])
+    return Plan(seconds=request["seconds"], headroom_mb=place.current().memory_mb, **request["plan"])

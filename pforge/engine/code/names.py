@@ -61,7 +61,7 @@ def unused_in(function: Function) -> frozenset[str]:
     return frozenset(name for name in names if not name.startswith("_"))
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def distance(first: str, second: str) -> int:
     """Typing slips between two words (a swap of neighbours is one), counted up to 3."""
     if abs(len(first) - len(second)) > 2 or len(set(first) ^ set(second)) > 4:
@@ -79,7 +79,7 @@ def distance(first: str, second: str) -> int:
     return min(row[-1], 3)
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def words_of(name: str) -> frozenset[str]:
     return frozenset(word.lower() for word in WORD.findall(name))
 

@@ -30,7 +30,7 @@ def review(project: Project, brief: Brief, originals: dict[str, str], plan: Plan
         before, after = project.source(path, digest), project.source(path)
         assert before
         assert after
-        faults = [*breaches(before, after, tests), *_shadowed(before, after, plan)]
+        faults = [*breaches(before, after, tests), *_shadowed(project, before, after, plan)]
         if cycle := new_cycle(project, before, after):
             faults.append(Breach("import-cycle", 1, f"it makes an import cycle: {' → '.join(cycle)}"))
         found += [{"path": path, **fault._asdict()} for fault in faults]
@@ -41,7 +41,7 @@ def review(project: Project, brief: Brief, originals: dict[str, str], plan: Plan
     return {"breaches": found, "reverts": reverts}
 
 
-def _shadowed(before: Source, after: Source, plan: Plan) -> Iterator[Breach]:
+def _shadowed(project: Project, before: Source, after: Source, plan: Plan) -> Iterator[Breach]:
     """A new guard that no test ever gets past has not handled a case: it has switched the rest off."""
     new_lines = {line for hunk in history.hunks(before, after) if not hunk.old for line in hunk.lines}
     guards = [
@@ -53,7 +53,7 @@ def _shadowed(before: Source, after: Source, plan: Plan) -> Iterator[Breach]:
         and site.node is not site.block[-1]
     ]
     if guards:
-        run = run_suite(dataclasses.replace(plan, trace=True))
+        run = run_suite(project.checkout, dataclasses.replace(plan, trace=True))
         ran = set(run.imported.get(after.path, ())).union(
             *(one.lines.get(after.path, ()) for one in run.outcomes.values())
         )

@@ -37,6 +37,11 @@ def candidates(scene: Scene, depth: int) -> list[Change]:
     return chosen
 
 
+def has_deeper(depth: int, size: int) -> bool:
+    """Whether a site that has so many changes at one depth may have any at the next."""
+    return depth + 1 < len(DEPTHS) and (size == DEPTHS[depth] or any(one.depth > depth for one in strategies()))
+
+
 def weighed(strategy: Strategy, scene: Scene) -> list[Change]:
     """A strategy's changes, with weights that compare across strategies: rivals for one span share its prior."""
     text = scene.source.text

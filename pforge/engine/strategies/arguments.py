@@ -75,7 +75,7 @@ def _additions(scene: Scene, call: ast.Call) -> dict[str, float]:
     known = {
         name: weight for name, weight in ingredients.values(scene).items() if name not in map(scene.text, call.args)
     }
-    known.update({text: 0.12 for text in PLAIN})
+    known.update(dict.fromkeys(PLAIN, 0.12))
     for constant, weight in ingredients.constants(scene, (str, int)).items():
         if weight == 1 and len(repr(constant)) < 20:
             known.setdefault(repr(constant), 0.06)
@@ -119,7 +119,7 @@ def missing_argument(scene: Scene) -> Iterator[Change]:
         if any(scene.source.span(part)[1] > closing for part in parts):  # a bare generator shares the call's brackets
             continue
         for text, weight in _additions(scene, call).items():
-            named = text.startswith("**") or text.partition("=")[0].isidentifier() and "=" in text
+            named = text.startswith("**") or (text.partition("=")[0].isidentifier() and "=" in text)
             before = parts if named else call.args
             reason = f"also pass `{text}`"
             if before:

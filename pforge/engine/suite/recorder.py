@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from typing import Any
 import pytest
 
 from .. import forks, place
+from ..checkout import Checkout
 from ..confine import guard, redirect
 from . import failures, tracing
 from .plugin import EnginePlugin, file_of, status_of
@@ -85,8 +87,14 @@ class Recorder(EnginePlugin):
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.File):
             self._link.send(("start", _collection_outcome(collector.nodeid, file_of(collector))))
-            if type(collector) is pytest.Module:
+            patterns = [pattern for pattern in collector.config.getini("python_files") if pattern != "*.py"]
+            if any(collector.path.match(pattern) for pattern in patterns):
                 self._test_code.add(file_of(collector))
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.skipped:
+            outcome = _collection_outcome(report.nodeid, report.nodeid.partition("::")[0])
+            self._link.send(("outcome", dataclasses.replace(outcome, status="skipped")))
 
     def pytest_exception_interact(self, node: Any, call: pytest.CallInfo[Any]) -> None:
         if isinstance(node, pytest.Collector) and call.excinfo:
@@ -103,13 +111,16 @@ class Recorder(EnginePlugin):
         items[:] = sorted(chosen, key=lambda item: file_of(item) not in self._plan.first)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._test_code.update(file_of(item) for item in self.keys if isinstance(item, pytest.Function))
         settings = sys.modules.get(os.environ.get("DJANGO_SETTINGS_MODULE", ""))
         for module in [*session.config.pluginmanager.get_plugins(), settings]:
             if isinstance(module, type(sys)):
                 self._test_code.add(place.project_path(vars(module).get("__file__") or "<none>"))
         self._end_collection(session.items)
-        if self._plan.repeats and threading.active_count() == 1:  # a fork would lose the threads
-            self._repeat(session.items)
+        wanted = self._plan.repeat_keys
+        repeated = [item for item in session.items if wanted is None or self.key(item) in wanted]
+        if self._plan.repeats and repeated and threading.active_count() == 1:  # a fork would lose the threads
+            self._repeat(repeated)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
@@ -174,15 +185,17 @@ class Recorder(EnginePlugin):
         self._send("outcome", outcome)
 
     def _repeat(self, items: list[pytest.Item]) -> None:
-        def run_again() -> list[str]:
-            self._muted, self._tracer = True, None
+        def run_again() -> dict[str, bool]:
+            self._muted, self._tracer, self._must_pass = True, None, set()
             for item, following in zip(items, [*items[1:], None]):
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
-            return self._passed
+            return {self.key(item): self.key(item) in self._passed for item in items}
 
+        checkout = Checkout.as_found(self._plan.tree)
         end = forks.now() + self._plan.repeat_seconds
         for _ in range(self._plan.repeats):
-            self._link.send(("passed", forks.in_fork(run_again, end - forks.now()) or []))
+            self._link.send(("repeated", forks.in_fork(run_again, end - forks.now()) or {}))
+            checkout.restore()
             if forks.now() >= end:
                 break
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass, field
 
@@ -42,6 +43,7 @@ class Outcome:
     steps: int = 0  # a measure of cost that is the same in every run
     failure: Failure | None = None
     refusals: list[tuple[str, str]] = field(default_factory=list)  # what the sandbox denied it
+    repeats: list[bool] = field(default_factory=list)  # whether it passed, each time that it was run again
     lines: dict[str, set[int]] = field(default_factory=dict)
     visits: Visits = field(default_factory=dict)
 
@@ -65,6 +67,9 @@ class Plan:
     stall: float = 0.0  # stop a traced test that reaches no new line for so long
     repeats: int = 0  # run the tests again in so many forks, to catch those that pass now and then
     repeat_seconds: float = 0.0
+    repeat_keys: list[str] | None = None  # None: every test of the run
+    enough: float = math.inf  # stop after so many seconds if a test has failed by then
+    tree: str = ""
 
 
 @dataclass

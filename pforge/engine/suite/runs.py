@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable
 
 from .. import forks, place
+from ..checkout import Checkout
 from .recorder import record
 from .records import COLLECTION, CRASH, HANG, Failure, Outcome, Plan, Run
 from .watchdog import STOP_SIGNAL
@@ -18,14 +19,20 @@ GRACE_SECONDS = 0.5
 MOST_RESTARTS = 4
 
 
-def run_suite(plan: Plan, fresh: dict[str, str] | None = None, report: Callable[[int, int], None] | None = None) -> Run:
+def run_suite(
+    checkout: Checkout,
+    plan: Plan,
+    fresh: dict[str, str] | None = None,
+    report: Callable[[int, int], None] | None = None,
+) -> Run:
     """Run in a fork that has never seen the project, or with `fresh` (its variables) in a new interpreter."""
     if fresh is None and _pytest_uses_project():
         fresh = {}
     started = forks.now()
-    listener = _Listener(started + plan.seconds, plan.patience, report)
+    listener = _Listener(plan, report)
     for _ in range(1 + MOST_RESTARTS):
-        plan = dataclasses.replace(plan, done=listener.done())
+        plan = dataclasses.replace(plan, done=listener.done(), tree=checkout.tree)
+        checkout.restore()
         child = forks.Child.fork(functools.partial(record, plan)) if fresh is None else forks.Child.spawn(fresh)
         with child:
             if fresh is not None:
@@ -36,8 +43,10 @@ def run_suite(plan: Plan, fresh: dict[str, str] | None = None, report: Callable[
     run = listener.run
     run.seconds = forks.now() - started
     run.collect_seconds = (listener.collected_at or forks.now()) - started
-    for key in listener.passed_on_repeat & {outcome.key for outcome in run.failed()}:
-        run.outcomes[key].status = "flaky"
+    for key, outcome in run.outcomes.items():
+        outcome.repeats = [repeat[key] for repeat in listener.repeats if key in repeat]
+        if outcome.status == "failed" and any(outcome.repeats):
+            outcome.status = "flaky"
     return run
 
 
@@ -49,11 +58,12 @@ def _pytest_uses_project() -> bool:
 
 
 class _Listener:
-    def __init__(self, deadline: float, patience: float, report: Callable[[int, int], None] | None) -> None:
+    def __init__(self, plan: Plan, report: Callable[[int, int], None] | None) -> None:
         self.run = Run()
         self.collected_at = 0.0
-        self.passed_on_repeat: set[str] = set()
-        self._deadline, self._patience, self._report = deadline, patience, report
+        self.repeats: list[dict[str, bool]] = []
+        self._deadline, self._patience, self._report = forks.now() + plan.seconds, plan.patience, report
+        self._enough = forks.now() + plan.enough
         self._finished = 0
 
     def done(self) -> list[str]:
@@ -89,8 +99,8 @@ class _Listener:
             elif kind == "collected":
                 current, self.collected_at = None, self.collected_at or forks.now()
                 self.run.outcomes.update({outcome.key: outcome for outcome in content})
-            elif kind == "passed":
-                self.passed_on_repeat.update(content)
+            elif kind == "repeated":
+                self.repeats.append(content)
             else:
                 vars(self.run).update(content)
         return None
@@ -98,6 +108,8 @@ class _Listener:
     def _note(self, outcome: Outcome) -> None:
         self.run.outcomes[outcome.key] = outcome
         self._finished += 1
+        if outcome.status == "failed":
+            self._deadline = min(self._deadline, self._enough)
         if self._report:
             self._report(self._finished, len(self.run.outcomes))
 

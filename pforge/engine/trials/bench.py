@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from .. import forks, place
 from ..code.sites import Site
+from ..confine import guard
 from ..suite import failures
 from ..suite.watchdog import Stalled
 from .rebind import Rebinding, loaded_modules
 from .records import Brief, Test
-from .runner import FULL, Runner
+from .runner import FULL, NotPassed, Runner
 from .swap import FunctionSwap, LiveFunctions
 
 SHORTEST_BUDGET = 0.02
@@ -72,7 +73,10 @@ class Bench:
     def run(self, recipe: Recipe, budget: float) -> BaseException | None:
         for key in recipe.before:
             self.runner.run(key, FULL, budget)
-        return self.runner.run(recipe.test.key, recipe.mode, budget)
+        error = self.runner.run(recipe.test.key, recipe.mode, budget)
+        if guard.log.refusals and self.brief.trespasses(guard.log.take()):
+            return error or NotPassed()
+        return error
 
     def as_observed(self, test: Test, error: BaseException | None) -> bool:
         if error is None or test.failure is None:

@@ -44,34 +44,32 @@ class ColdSearch:
             if kept >= MOST_SURVIVORS or forks.now() >= self._deadline:
                 findings.more = True
                 break
-            if mended := self._mended_by(candidate):
-                kept += ranking.keep(candidate, mended)
+            mends, reveals = self._trial(candidate)
+            kept += bool(mends and ranking.keep(candidate, mends, reveals) and not reveals)
         findings.finished &= forks.now() < self._deadline
 
-    def _mended_by(self, candidate: Candidate) -> list[str]:
+    def _trial(self, candidate: Candidate) -> tuple[int, int]:
+        """How many tests it mends (none, if it breaks one), and how many new ones it shows to fail."""
         action = self._actions[candidate.action]
         source, change = action.site.source, candidate.change
         self._findings.judged += 1
         if not parse(source.text[: change.start] + change.text + source.text[change.end :]):
-            return []
+            return 0, 0
         failing, passing = (self._brief.covering(action, status) for status in ("failed", "passed"))
         stoppers = [test for test in passing if test.key in self._stoppers]
         with self._project.checkout.holding(source.path, splice_of(action, candidate).apply(source.data)):
             first = self._run([action.probe, *stoppers], [action.probe, *stoppers])
             if not all(self._passes(test, first) for test in [action.probe, *stoppers]):
-                return []
-            self._project.checkout.restore()
+                return 0, 0
             run = self._run([*failing, *passing], passing, everything=action.probe.is_collection)
         if broken := next((test for test in passing if run.outcomes.get(test.key) in run.failed()), None):
             self._stoppers.append(broken.key)
             self._findings.killers[broken.key] = self._findings.killers.get(broken.key, 0) + 1
         if broken or not all(self._passes(test, run) for test in passing):
-            return []
-        # Tests that could not even be collected before count too: they tell the right value from any that imports.
-        new = [
-            key for key, outcome in run.outcomes.items() if key not in self._brief.tests and outcome.status == "passed"
-        ]
-        return [test.key for test in failing if self._passes(test, run)] + new
+            return 0, 0
+        new = [outcome for outcome in run.outcomes.values() if outcome.key not in self._brief.tests]
+        reveals = sum(outcome.status in ("failed", "unrun") for outcome in new)
+        return sum(self._passes(test, run) for test in failing), reveals
 
     def _run(self, tests: Sequence[Test], must_pass: Sequence[Test], everything: bool = False) -> Run:
         chosen = {test.key for test in tests}
@@ -89,19 +87,16 @@ class ColdSearch:
             files=None if everything else sorted({test.file for test in tests}),
             must_pass=[test.key for test in must_pass],
         )
-        run = run_suite(plan)
+        run = run_suite(self._project.checkout, plan)
         self._findings.runs += sum(outcome.status != "unrun" for outcome in run.outcomes.values())
         return run
 
-    @staticmethod
-    def _passes(test: Test, run: Run) -> bool:
+    def _passes(self, test: Test, run: Run) -> bool:
         if test.is_collection:
             in_the_way = (one.file for one in run.failed() if one.is_collection)
             blocked = any(
                 file == test.file or not file.endswith(".py") or file.endswith("conftest.py") for file in in_the_way
             )
-            return run.complete and not run.error and not blocked
+            return run.complete and not run.error and not blocked and test.key not in run.outcomes
         outcome = run.outcomes.get(test.key)
-        return bool(
-            outcome and outcome.status == "passed" and all(setting == "pass-env" for setting, _ in outcome.refusals)
-        )
+        return bool(outcome and outcome.status == "passed" and not self._brief.trespasses(outcome.refusals))

@@ -49,7 +49,7 @@ class Funnel:
                     (passed if verdict == PASSED else failed).append(batch[index])
         return passed, failed
 
-    def narrow(self, ranked: Sequence[Candidate], keep: Callable[[Candidate, list[str]], bool], partial: bool) -> None:
+    def narrow(self, ranked: Sequence[Candidate], keep: Callable[[Candidate, int], bool], partial: bool) -> None:
         """`keep` is offered each survivor with the tests that it mends, and says whether it counts."""
         incomplete = self._sift(list(ranked), keep, whole=True)
         if partial and not self._findings.survivors:
@@ -59,21 +59,22 @@ class Funnel:
                 remaining = self._without_failures(test, remaining)[0]
             self._sift(remaining, keep, whole=False)
 
-    def _sift(
-        self, remaining: list[Candidate], keep: Callable[[Candidate, list[str]], bool], whole: bool
-    ) -> list[Candidate]:
+    def _sift(self, remaining: list[Candidate], keep: Callable[[Candidate, int], bool], whole: bool) -> list[Candidate]:
         """Returns the candidates that were dropped for leaving a failing test failing."""
         incomplete: list[Candidate] = []
         spent, trials = 0.0, 0
         while remaining and forks.now() < self._deadline:
-            kept = len(self._findings.survivors)
+            kept = self._findings.survivors
             if (
-                kept >= (4 if whole else 2)
+                len(kept) >= (4 if whole else 2)
                 or (kept and spent > CHEAP_SUITE)
                 or (not whole and trials >= MOST_PARTIAL_TRIALS)
             ):
                 self._findings.more = True
-                return incomplete
+                best = max((survivor.mends for survivor in kept), default=0)
+                remaining = [one for one in remaining if whole and self._could_mend(one) > best]
+                if not remaining:
+                    break
             candidate, trials = remaining[0], trials + 1
             tests = self._tests_for(candidate)
             stopper, mended = self._trial(candidate, tests, whole)
@@ -96,6 +97,11 @@ class Funnel:
         failed = self.screen(recipe, reached)[1]
         gone = set(failed)
         return [one for one in candidates if one not in gone], failed
+
+    def _could_mend(self, candidate: Candidate) -> int:
+        return sum(
+            not test.is_collection for test in self._bench.brief.covering(self._actions[candidate.action], "failed")
+        )
 
     def _tests_for(self, candidate: Candidate) -> list[Test]:
         brief, action = self._bench.brief, self._actions[candidate.action]
@@ -124,8 +130,8 @@ class Funnel:
         budget = self._bench.first_budget(recipe)
         return bool(forks.in_fork(check, self._bench.wall_seconds(recipe, budget)))
 
-    def _trial(self, candidate: Candidate, tests: list[Test], whole: bool) -> tuple[Test | None, list[str]]:
-        """The test that stops a candidate, if any, and the failing tests that it is not known to leave failing."""
+    def _trial(self, candidate: Candidate, tests: list[Test], whole: bool) -> tuple[Test | None, int]:
+        """The test that stops a candidate, if any, and how many failing tests it is not known to leave failing."""
         pulse, unmended = Pulse(), set[int]()
         while True:
             unmended.update(
@@ -134,9 +140,9 @@ class Funnel:
             stopped = pulse.casualty
             self._findings.runs += len(tests) if stopped is None else stopped + 1
             if stopped is None:
-                return None, [test.key for index, test in enumerate(tests) if test.failure and index not in unmended]
+                return None, sum(bool(test.failure) for test in tests) - len(unmended)
             if whole or stopped < 0 or not tests[stopped].failure or forks.now() >= self._deadline:
-                return tests[max(stopped, 0)], []
+                return tests[max(stopped, 0)], 0
             unmended.add(stopped)
 
     def _run_all(

@@ -10,7 +10,7 @@ from ..code.project import Project
 from ..code.source import Source, Splice
 from ..review.rules import breaches
 from .generation import text_of
-from .records import Action, Candidate, Findings
+from .records import Action, Candidate, Findings, Survivor
 
 WEIGHED = 60  # naturalness is worked out for so many of the likeliest
 
@@ -36,14 +36,14 @@ class Ranking:
             self._scores[candidate] = self._prior(candidate) * factor
         return sorted(left, key=lambda one: -self._scores[one])
 
-    def keep(self, candidate: Candidate, mended: list[str]) -> bool:
+    def keep(self, candidate: Candidate, mends: int, reveals: int = 0) -> bool:
         action = self._actions[candidate.action]
         before = action.site.source
         after = Source(before.path, splice_of(action, candidate).apply(before.data))
         for breach in breaches(before, after, text_of(action.probe, self._project)):
             self._findings.refused.append((candidate, breach.message))
             return False
-        self._findings.survivors.append((candidate, self._scores[candidate], mended))
+        self._findings.survivors.append(Survivor(candidate, self._scores[candidate], mends, reveals))
         return True
 
     def _prior(self, candidate: Candidate) -> float:

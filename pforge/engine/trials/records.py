@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -41,8 +42,13 @@ class Brief:
         self.headroom_mb: int = 96 + 2 * observation["grown_mb"]
         self.setup_seconds: float = observation["setup_seconds"]
         self.collect_seconds: float = observation["collect_seconds"]
+        self._tolerated = {"pass-env", *(setting for test in observation["tests"] for setting, _ in test["refusals"])}
         self._bits = {key: 1 << index for index, key in enumerate(self.tests)}
         self._cheapest_first = sorted(self.tests.values(), key=lambda test: test.cost)
+
+    def trespasses(self, refusals: Sequence[tuple[str, str]]) -> bool:
+        """Whether the sandbox stopped something that the unpatched code never tried."""
+        return any(setting not in self._tolerated for setting, _ in refusals)
 
     def reaches(self, action: Action, test: Test) -> bool:
         return bool(action.tests & self._bits[test.key])
@@ -74,13 +80,20 @@ class Candidate(NamedTuple):
     change: Change
 
 
+class Survivor(NamedTuple):
+    candidate: Candidate
+    score: float
+    mends: int
+    reveals: int  # failing tests that could not even be collected without it
+
+
 @dataclass
 class Findings:
     judged: int = 0
     runs: int = 0
     finished: bool = True  # false if time ran out
     more: bool = False  # candidates that might have survived were left unjudged
-    survivors: list[tuple[Candidate, float, list[str]]] = field(default_factory=list)  # with score and tests mended
+    survivors: list[Survivor] = field(default_factory=list)
     leads: list[Candidate] = field(default_factory=list)
     refused: list[tuple[Candidate, str]] = field(default_factory=list)  # they pass, and are not honest
     killers: dict[str, int] = field(default_factory=dict)  # passing tests that broke, and for how many candidates

@@ -85,11 +85,10 @@ class Runner:
         if guard.log.dirty:
             self._checkout.restore()
             guard.log.dirty = False
-        trespassed = guard.log.refusals and any(setting != "pass-env" for setting, _ in guard.log.take())
         error = self._raised[0] if self._raised else None
         if self._watchdog.fired and not isinstance(error, Stalled):
             return Stalled()
-        if error is None and (trespassed or any(report.failed for report in self._reports)):
+        if error is None and any(report.failed for report in self._reports):
             return NotPassed()
         return error
 

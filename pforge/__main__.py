@@ -1,0 +1,3 @@
+from pforge.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The agents. Each takes one message and the job's state, and answers with messages. They know nothing of Celery."""

@@ -1,0 +1,138 @@
+"""What all agents share: a lifecycle, a budget, capabilities, and the reading and writing of AMP."""
+
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import ClassVar, NamedTuple
+
+from pforge.errors import PForgeError
+from pforge.messaging import amp
+from pforge.messaging.capabilities import Authority, Capability, Refused
+from pforge.messaging.records import Deltas, Observation, Request
+from pforge.messaging.subscriptions import subscribers
+from pforge.orchestrator.state import PuzzleState
+from pforge.sandbox.workspace import Workspace
+from pforge.storage.store import parse
+
+
+class Phase(StrEnum):
+    BORN = "born"
+    WARMUP = "warmup"
+    ACTIVE = "active"
+    QUIESCENT = "quiescent"
+    RETIRED = "retired"
+
+
+NEXT_PHASES = {
+    Phase.BORN: {Phase.WARMUP, Phase.RETIRED},
+    Phase.WARMUP: {Phase.ACTIVE, Phase.RETIRED},
+    Phase.ACTIVE: {Phase.QUIESCENT, Phase.RETIRED},
+    Phase.QUIESCENT: {Phase.ACTIVE, Phase.RETIRED},
+    Phase.RETIRED: set[Phase](),
+}
+
+
+class Reply(NamedTuple):
+    messages: Sequence[amp.Payload] = ()
+    deltas: Deltas = Deltas()
+
+
+@dataclass(frozen=True)
+class Context:
+    state: PuzzleState
+    workspace: Workspace
+    observation: Callable[[str], Observation]
+    progress: Callable[[int, int], None]
+
+    @property
+    def request(self) -> Request:
+        return self.workspace.request
+
+
+class BaseAgent(ABC):
+    name: ClassVar[str]
+    capabilities: ClassVar[tuple[Capability, ...]] = ()
+    decides: ClassVar[bool] = False  # its answer stands only if the journal has not grown meanwhile
+    budget: ClassVar[int] = 10_000  # activations for one job, unless the settings say otherwise
+
+    def __init__(self, authority: Authority) -> None:
+        self.phase = Phase.BORN
+        self._authority = authority
+        self._lock = threading.Lock()
+        self._working = self._handled = self._failed = 0
+
+    @abstractmethod
+    def handle(self, message: amp.Payload, context: Context) -> Reply:
+        """Raise PForgeError to block the job."""
+
+    def on_startup(self) -> None:
+        with self._lock:
+            self._enter(Phase.WARMUP)
+
+    def on_tick(self) -> dict[str, float]:
+        """Rest if there is no work. Returns the agent's health."""
+        with self._lock:
+            if self.phase is Phase.ACTIVE and not self._working:
+                self._enter(Phase.QUIESCENT)
+            return {"handled": self._handled, "success": 1 - self._failed / max(self._handled, 1)}
+
+    def on_shutdown(self) -> None:
+        with self._lock:
+            self._enter(Phase.RETIRED)
+
+    def work(self, message: amp.Payload, context: Context) -> Reply:
+        budget = context.request.settings.budgets.get(self.name, self.budget)
+        if context.state.activations[self.name] >= budget and not isinstance(message, amp.JobEnded):
+            cause = f"The {self.name} agent has used up its budget of {budget} tasks."
+            return Reply(
+                [
+                    amp.JobEnded(
+                        reason=amp.StopReason.BUDGET, cause=cause, remedy="Raise it under `budgets` in [tool.pforge]."
+                    )
+                ]
+            )
+        with self._lock:
+            self._enter(Phase.ACTIVE)
+            self._working += 1
+        failed = True
+        try:
+            reply, failed = self.handle(message, context), False
+            return reply
+        finally:
+            with self._lock:
+                self._working, self._handled, self._failed = self._working - 1, self._handled + 1, self._failed + failed
+
+    def read_amp(self, text: str) -> amp.Envelope:
+        envelope = parse(amp.Envelope, text)
+        subject = amp.subject_of(envelope.id, envelope.cause, envelope.payload)
+        self._authority.check(envelope.token, envelope.job, subject=subject)
+        if envelope.token.agent != envelope.sender:
+            raise Refused(f"A message from {envelope.sender} carries the token of {envelope.token.agent}.")
+        if all(subscription.agent != self.name for subscription in subscribers(envelope.payload.topic)):
+            raise Refused(f"The {self.name} agent does not take {envelope.payload.topic}.")
+        return envelope
+
+    def send_amp(self, cause: amp.Envelope, messages: Sequence[amp.Payload]) -> list[amp.Envelope]:
+        return seal(self._authority, cause.job, self.name, cause.id, messages)
+
+    def _enter(self, phase: Phase) -> None:
+        if phase is not self.phase and phase not in NEXT_PHASES[self.phase]:
+            raise PForgeError(f"The {self.name} agent is {self.phase}, and cannot become {phase}.")
+        self.phase = phase
+
+
+def seal(
+    authority: Authority, job: str, sender: str, cause: str, messages: Sequence[amp.Payload]
+) -> list[amp.Envelope]:
+    """A message's token vouches for that message alone, and grants its reader nothing."""
+    envelopes = []
+    for ordinal, message in enumerate(messages):
+        identity = amp.message_id(job, sender, cause, ordinal)
+        token = authority.issue(sender, job, (), amp.subject_of(identity, cause, message))
+        envelopes.append(
+            amp.Envelope(id=identity, job=job, cause=cause, sender=sender, at=time.time(), token=token, payload=message)
+        )
+    return envelopes

@@ -1,0 +1,39 @@
+"""Searches one shard in an engine, and answers with the patches that survive or with the evidence against."""
+
+from pforge.agents.base_agent import BaseAgent, Context, Reply
+from pforge.messaging import amp
+from pforge.messaging.records import Deltas
+from pforge.sandbox.engine import EngineLost
+from pforge.validation.examination import seconds_until
+
+
+class FixerAgent(BaseAgent):
+    name = "fixer"
+    capabilities = ("fs.read", "fs.write", "exec.test")
+
+    def handle(self, message: amp.Payload, context: Context) -> Reply:
+        assert isinstance(message, amp.FixTask)
+        workspace, round_ = context.workspace, context.state.round
+        suspects = context.observation(round_.observation).suspects
+        place = {"path", "line", "column", "tests", "chance"}
+        actions = [{**suspects[action.suspect].model_dump(include=place), **dict(action)} for action in message.actions]
+        try:
+            with workspace.engine(round_.tree, round_.observation) as engine:
+                if not (seconds := seconds_until(message.until)):
+                    return Reply([amp.PatchRejected(finished=False)])
+                engine.warm_for = round_.tree
+                answer = engine.ask(
+                    "search",
+                    round_.tree,
+                    seconds,
+                    observation=round_.observation,
+                    actions=actions,
+                    refuted=message.refuted,
+                    partial=message.partial,
+                )
+        except EngineLost:  # a candidate may have taken the engine with it
+            return Reply([amp.PatchRejected(finished=False)], Deltas(waste=1))
+        report = amp.FixReport.model_validate(answer)
+        trees = {one.edit.op_id: workspace.edited(round_.tree, one.edit) for one in report.survivors}
+        reply = amp.PatchApplied(**dict(report), trees=trees) if trees else amp.PatchRejected(**dict(report))
+        return Reply([reply], Deltas(cost=message.cost))

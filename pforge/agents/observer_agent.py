@@ -1,0 +1,84 @@
+"""Establishes the facts of a tree: what each test does, which are flaky, and which lines are under suspicion."""
+
+import os
+from typing import Any
+
+from pforge.agents.base_agent import BaseAgent, Context, Reply
+from pforge.messaging import amp
+from pforge.messaging.records import Deltas, Observation, Run
+from pforge.sandbox.engine import Engine
+from pforge.storage.store import save
+from pforge.validation import obstacles
+from pforge.validation.examination import fresh_run, patience, seconds_until
+from pforge.validation.protection import editable
+
+# Shares of the time that is left: once a test has failed, and while none has.
+ENOUGH, AT_MOST = 0.35, 0.9
+
+
+class ObserverAgent(BaseAgent):
+    name = "observer"
+    capabilities = ("fs.read", "exec.test")
+
+    def handle(self, message: amp.Payload, context: Context) -> Reply:
+        workspace, request, tree = context.workspace, context.request, context.state.round.tree
+        with workspace.engine(tree) as engine:
+            if request.goal == "fix":
+                workspace.warm_spares(tree)
+            run = self._run(engine, context)
+            obstacles.check_run(run, request.pytest_args)
+            found: dict[str, Any] = {"suspects": [], "absent": []}
+            if run.having("failed"):
+                files = editable(workspace.tree(tree), run.test_code, request.settings.protect)
+                found = engine.ask("locate", tree, seconds_until(None), editable=files, older=request.older)
+                if request.goal == "fix":
+                    engine.warm(tree)
+        for module in found["absent"]:
+            raise obstacles.missing_module(run, module, engine.confinement.python)
+        self._check_withheld(run, context)
+        observation = Observation(**dict(run), suspects=found["suspects"], older=request.older)
+        tick = amp.ObsTick(
+            tree=tree,
+            observation=save(workspace.store, observation),
+            tests=len(run.tests),
+            gaps=len(run.having("failed")),
+        )
+        return Reply([tick], Deltas(cost=sum(test.cost for test in run.tests)))
+
+    def _run(self, engine: Engine, context: Context) -> Run:
+        """Tests keep their usual order, unless the user names some or the suite proves too slow for that."""
+        request, state = context.request, context.state
+
+        def observe(share: float, first: list[str]) -> Run:
+            left = seconds_until(state.deadline)
+            plan = {"patience": patience(request.settings), "enough": ENOUGH * left, "first": first}
+            return Run.model_validate(
+                engine.ask("observe", state.round.tree, share * left, context.progress, plan=plan)
+            )
+
+        if request.named_files or not request.last_failed_files:
+            return observe(AT_MOST, request.named_files)
+        run = observe(ENOUGH, [])
+        return run if run.complete or run.having("failed") else observe(AT_MOST, request.last_failed_files)
+
+    def _check_withheld(self, run: Run, context: Context) -> None:
+        """Many libraries look for credentials that they can do without, so only a run with them tells."""
+        at_import = [name for setting, name in run.import_refusals if setting == "pass-env"]
+        asked = {
+            test.key: [name for setting, name in test.refusals if setting == "pass-env"] + at_import
+            for test in run.having("failed")
+        }
+        tests = [test for test in run.having("failed") if asked[test.key] and test.cost < 1]
+        if not tests:
+            return
+        variables = {name: os.environ[name] for test in tests for name in asked[test.key] if name in os.environ}
+        keys, files = [test.key for test in tests], sorted({test.file for test in tests})
+        again = fresh_run(
+            context.workspace, context.state.round.tree, context.state.deadline, None, variables, keys=keys, files=files
+        )
+        later = again.by_key()
+        for test in tests:
+            passes = later[test.key].status == "passed" if test.key in later else test.is_collection and again.complete
+            refused = test.key in later and any(setting == "services" for setting, _ in later[test.key].refusals)
+            if passes or refused:
+                raise obstacles.confined(test, "pass-env", " or ".join(dict.fromkeys(asked[test.key])))

@@ -1,0 +1,18 @@
+"""Decides whether the environment can be judged at all."""
+
+from pforge.agents.base_agent import BaseAgent, Context, Reply
+from pforge.messaging import amp
+from pforge.recovery.prerequisites import check_environment, equip
+
+CLOSING_SECONDS = 0.5  # of the time limit, kept for starting, reporting and cleaning up
+
+
+class RecoveryAgent(BaseAgent):
+    name = "recovery"
+    capabilities = ("exec.test",)
+
+    def handle(self, message: amp.Payload, context: Context) -> Reply:
+        limit = context.request.settings.time_limit
+        deadline = limit and context.state.opened_at + limit - min(CLOSING_SECONDS, limit / 10)
+        environment = check_environment(equip(context.workspace))
+        return Reply([amp.EnvReady(environment=environment, tree=context.request.tree, deadline=deadline)])

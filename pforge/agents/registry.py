@@ -1,0 +1,15 @@
+"""Every agent, by name."""
+
+from pforge.agents.base_agent import BaseAgent
+from pforge.agents.efficiency_analyst_agent import EfficiencyAnalystAgent
+from pforge.agents.fixer_agent import FixerAgent
+from pforge.agents.observer_agent import ObserverAgent
+from pforge.agents.planner_agent import PlannerAgent
+from pforge.agents.recovery_agent import RecoveryAgent
+from pforge.agents.spec_oracle_agent import SpecOracleAgent
+from pforge.agents.summarizer_agent import SummarizerAgent
+
+_CLASSES: list[type[BaseAgent]] = [
+    RecoveryAgent, ObserverAgent, EfficiencyAnalystAgent, PlannerAgent, FixerAgent, SpecOracleAgent, SummarizerAgent,
+]  # fmt: skip
+AGENT_CLASSES = {agent.name: agent for agent in _CLASSES}

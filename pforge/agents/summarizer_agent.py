@@ -1,0 +1,107 @@
+"""Closes a job with its result. Whatever it says of a patch, it reads from the proof."""
+
+from pforge.agents.base_agent import BaseAgent, Context, Reply
+from pforge.messaging import amp
+from pforge.messaging.records import Observation, Run
+from pforge.messaging.results import Change, FixResult, Status
+from pforge.orchestrator import account, choice
+from pforge.proof.document import Proof, exact_diff, write_proof
+from pforge.storage.store import load, save
+from pforge.validation.obstacles import missing_module
+
+MOST_RIVALS = 5
+
+
+class SummarizerAgent(BaseAgent):
+    name = "summarizer"
+    capabilities = ("fs.read",)
+    decides = True
+
+    def handle(self, message: amp.Payload, context: Context) -> Reply:
+        state = context.state
+        if state.closed:
+            return Reply()
+        observations = [context.observation(one.observation) for one in state.rounds if one.tick]
+        result = self._without_patch(context, observations or [Observation(tests=[])])
+        if state.patches:
+            result = self._with_patch(result, context, observations[0])
+        return Reply(
+            [
+                amp.JobClosed(
+                    status=result.status, proposes=bool(result.diff), result=save(context.workspace.store, result)
+                )
+            ]
+        )
+
+    def _without_patch(self, context: Context, observations: list[Observation]) -> FixResult:
+        state, first, last = context.state, observations[0], observations[-1]
+        ended, flaky = state.ended, state.flaky()
+        assert ended
+        missing = [test.failure.missing for test in last.having("failed") if test.failure and test.failure.missing]
+        if missing and state.environment and ended.reason in account.SEARCH_FAILED and not state.round.accepted:
+            error = missing_module(last, missing[0], state.environment.python)
+            ended = amp.JobEnded(reason=amp.StopReason.BLOCKED, cause=error.cause, remedy=error.remedy)
+        statuses: dict[amp.StopReason, Status] = {amp.StopReason.GREEN: "green", amp.StopReason.BLOCKED: "blocked"}
+        undecided = ended.reason is amp.StopReason.TIME and not first.having("failed")
+        message, remedy = account.why_stopped(ended, undecided)
+        return FixResult(
+            job=state.job,
+            project=context.request.project,
+            status=statuses.get(ended.reason, "unconfirmed" if undecided else "unfixed"),
+            stopped=ended.reason,
+            message=message,
+            remedy=remedy,
+            suspects=account.suspect_lines(state, observations),
+            tests=sum(not test.is_collection for test in first.tests),
+            failing=account.failing_tests(
+                [test for test in first.having("failed") if test.key not in flaky], context.workspace
+            ),
+            flaky=[test.id for test in first.tests if test.status == "flaky" or test.key in flaky],
+            notes=account.notes(state, context.request, first),
+            candidates=state.judged,
+            sandbox=state.environment and state.environment.sandbox,
+            seconds=round(state.now - state.opened_at, 2),
+        )
+
+    def _with_patch(self, result: FixResult, context: Context, first: Observation) -> FixResult:
+        state, store = context.state, context.workspace.store
+        assert state.environment
+        proof = write_proof(store, state.job, context.request, state.environment, first, state.patches)
+        last, mended = load(store, Run, state.patches[-1].verdict.run), {claim.key for claim in proof.mended}
+        failing = {claim.key for claim in proof.failing}
+        facts = {
+            "status": _status(proof),
+            "diff": proof.diff,
+            "proof": store.export(f"proofs/{state.job}.json", proof.model_dump_json(indent=1).encode()),
+            "patch": store.export(f"patches/{state.job}.diff", exact_diff(store, proof.files)),
+            "changes": [Change(**dict(patch.edit)) for patch in state.patches],
+            "files": proof.files,
+            "revert": proof.revert,
+            "rivals": self._rivals(context),
+            "passed": proof.passed,
+            "mended": account.failing_tests([test for test in first.tests if test.key in mended], context.workspace),
+            "failing": account.failing_tests([test for test in last.tests if test.key in failing], context.workspace),
+            "flaky": [claim.id for claim in proof.flaky],
+        }
+        if _status(proof) == "unconfirmed":
+            facts.update(
+                message="The whole suite did not fit in the time limit.",
+                remedy=f"`pforge verify {state.job[:8]}` finishes the proof.",
+            )
+        return result.model_copy(update=facts)
+
+    def _rivals(self, context: Context) -> list[Change]:
+        rivals = []
+        for round_ in context.state.rounds:
+            survivors = {one.edit.op_id: one for one in choice.ranked(round_.survivors())}
+            if winner := round_.accepted and survivors[round_.accepted.edit.op_id]:
+                rivals += [
+                    one
+                    for op_id, one in survivors.items()
+                    if op_id not in round_.checks and one.leaves <= winner.leaves
+                ]
+        return [Change(**dict(one.edit)) for one in rivals[:MOST_RIVALS]]
+
+
+def _status(proof: Proof) -> Status:
+    return "partial" if proof.failing else "fixed" if proof.complete else "unconfirmed"

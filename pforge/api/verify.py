@@ -1,0 +1,34 @@
+"""Runs a proof again on a project of this machine."""
+
+from pathlib import Path
+
+from pforge.api.project import Project
+from pforge.api.repair import own_workspace
+from pforge.proof.verification import Rejected, Verification, read_proof, rerun, trees_of
+from pforge.recovery.prerequisites import check_environment, equip
+from pforge.recovery.project import MARKERS, find_root, make_request
+from pforge.reflector.bus import EventBus
+from pforge.reflector.events import RuntimeEvent
+
+
+def verify(project: Project, bus: EventBus, file: Path) -> Verification:
+    def progress(done: int, total: int) -> None:
+        bus.publish(RuntimeEvent(type="progress", source="spec_oracle", data={"done": done, "total": total}))
+
+    try:
+        proof = read_proof(file)
+        request = make_request(project.root, project.store, project.settings, proof.pytest_args)
+        with own_workspace(project, request) as workspace:
+            before, after = trees_of(proof, workspace.tree(request.tree), project.store)
+            workspace = equip(workspace)
+            check_environment(workspace)
+            return rerun(proof, workspace, before, after, progress)
+    except Rejected as rejection:
+        return Verification(holds=False, problems=[str(rejection)])
+
+
+def project_for(proof: Path) -> Path:
+    """The project that the user is in; outside any, the one whose `.pforge/` holds the proof."""
+    here, home = find_root(Path()), proof.resolve().parent.parent
+    in_project = any((here / marker).exists() for marker in (*MARKERS, ".pforge", "tests"))
+    return home.parent if home.name == ".pforge" and home.is_dir() and not in_project else here

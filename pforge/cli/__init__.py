@@ -1,0 +1,30 @@
+"""The command line. Commands import what they need when they run, so that help is quick."""
+
+import sys
+
+import typer
+
+from pforge.cli import approve, demo, fix, jobs, locate, proposals, reject, show, undo, verify
+from pforge.cli.options import Version
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (
+    fix.fix, locate.locate, demo.demo, proposals.proposals, approve.approve, reject.reject, undo.undo, jobs.jobs,
+    show.show, verify.verify,
+):  # fmt: skip
+    app.command()(command)
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+def _root(_version: Version = False) -> None:
+    """Turn a red pytest suite green with the smallest honest patch, and prove it.
+
+    Exit codes: 0 the tree on disk is green, 1 it is not, 2 could not run, 130 interrupted.
+    """
+
+
+def main() -> None:
+    """What follows `--` belongs to pytest, and must not be taken for the project's folder."""
+    arguments = sys.argv[1:]
+    cut = arguments.index("--") if "--" in arguments else len(arguments)
+    app(arguments[:cut], prog_name="pforge", obj=arguments[cut + 1 :])

@@ -1,0 +1,81 @@
+"""What surrounds every command: its reflectors, its signals, and the way it ends."""
+
+import contextlib
+import os
+import shlex
+import signal
+import sys
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import typer
+
+from pforge.errors import PForgeError
+from pforge.messaging.redaction import redact
+from pforge.reflector.bus import EventBus, Line
+from pforge.reflector.events import RuntimeEvent
+from pforge.reflector.headless import HeadlessReflector
+from pforge.reflector.invocation import InvocationContext
+from pforge.reflector.terminal import TerminalReflector
+
+COULD_NOT_RUN, INTERRUPTED = 2, 130
+
+
+class Console:
+    def __init__(self, invocation: InvocationContext, terminal: TerminalReflector) -> None:
+        self.invocation, self.terminal, self.bus = invocation, terminal, invocation.bus
+        self.exit_code = 0
+
+    def say(self, human: list[Line], semantic: Any, exit_code: int = 0) -> None:
+        self.exit_code = exit_code
+        self.invocation.output(human, semantic)
+
+    def fail(self, cause: str, remedy: str, exit_code: int) -> None:
+        error = {"error": redact(cause), "remedy": redact(remedy)}
+        self.bus.publish(RuntimeEvent(type="error", source="cli", data=error))
+        self.terminal.output = sys.stderr if self.terminal.channel == "text" else self.terminal.output
+        first, *rest = f"{error['error']}\n{error['remedy']}".strip().split("\n")
+        self.say([[("pforge: ", "bold red"), (first, "")], *([(f"  {line}", "")] for line in rest)], error, exit_code)
+
+
+@contextlib.contextmanager
+def console(command: str, channel: Literal["text", "json"], color: str, file: Path | None = None) -> Iterator[Console]:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    terminal = TerminalReflector(channel, {"always": True, "never": False}.get(color), sys.stdout)
+    invocation = InvocationContext(command, sys.argv[2:], EventBus(terminal), "human" if channel == "text" else "agent")
+    opened = Console(invocation, terminal)
+    with contextlib.ExitStack() as files:
+        try:
+            if path := os.environ.get("PFORGE_FD3"):
+                opened.bus.reflectors.append(HeadlessReflector(files.enter_context(open(path, "ab", buffering=0))))
+            if file:
+                terminal.output = files.enter_context(file.open("w", encoding="utf-8"))
+            invocation.start()
+            yield opened
+        except PForgeError as error:
+            opened.fail(error.cause, error.remedy, COULD_NOT_RUN)
+        except BrokenPipeError:  # the reader has had enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except OSError as error:
+            opened.fail(
+                f"{error.filename or 'A file'} cannot be used: {error.strerror}.",
+                "Check the path, its permissions and the room on the disk.",
+                COULD_NOT_RUN,
+            )
+        except KeyboardInterrupt:
+            opened.fail("Interrupted.", "", INTERRUPTED)
+        except Exception:  # exit code 1 would say that the suite is red
+            opened.fail(traceback.format_exc().strip(), "This is a fault in pForge. Please report it.", COULD_NOT_RUN)
+        invocation.end(opened.exit_code)
+    raise typer.Exit(opened.exit_code)
+
+
+def project_option(root: Path) -> str:
+    """What a suggested command needs in order to reach this project from where the user is."""
+    return "" if Path.cwd().is_relative_to(root) else f" -C {shlex.quote(str(root))}"

@@ -1,0 +1,64 @@
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from pforge.cli import options
+
+
+def fix(
+    context: typer.Context,
+    folder: options.Folder = options.HERE,
+    apply: Annotated[bool, Option("--apply", help="Write the patch, if it is proven and whole.")] = False,
+    diff: Annotated[
+        bool, Option("--diff", help="Print only the patch, for `git apply`. The report goes to stderr.")
+    ] = False,
+    allow_revert: Annotated[
+        bool, Option("--allow-revert", help="Let --apply take back an uncommitted change.")
+    ] = False,
+    time_limit: options.TimeLimit = None,
+    jobs: Annotated[
+        int | None, Option("--jobs", "-j", metavar="N", help="Engines to run at once. By default, one for each core.")
+    ] = None,
+    python: options.Python = None,
+    from_junit: options.FromJunit = None,
+    isolated: options.Isolated = False,
+    show_settings: Annotated[bool, Option("--show-settings", help="Print the settings in force, and stop.")] = False,
+    cache_dir: options.CacheDir = None,
+    output_format: options.Format = "text",
+    output_file: options.OutputFile = None,
+    color: options.Color = "auto",
+) -> None:
+    """Find and prove a patch for the failing tests.
+
+    Arguments after `--` go to pytest. Your files change only with --apply.
+    """
+    from pforge.api.project import Project
+    from pforge.api.repair import repair
+    from pforge.cli.console import console, project_option
+    from pforge.errors import PForgeError
+    from pforge.reflector.report import report
+
+    flags = {
+        "allow_revert": allow_revert or None,
+        "time_limit": time_limit,
+        "jobs": jobs,
+        "python": python,
+        "cache_dir": cache_dir,
+    }
+    with console("fix", output_format, color, output_file) as out, Project(folder, flags, isolated=isolated) as project:
+        if show_settings:
+            settings = project.settings.model_dump(by_alias=True)
+            return out.say([[(f"{key} = {json.dumps(value)}", "")] for key, value in settings.items()], settings)
+        if diff and apply:
+            raise PForgeError("--diff changes nothing, and --apply writes the patch.", "Choose one of them.")
+        result = repair(project, out.bus, context.obj or [], junit=from_junit, apply=apply)
+        if diff and output_format == "text":
+            out.terminal.clear()
+            out.terminal.output.buffer.write(Path(result.patch).read_bytes() if result.patch else b"")
+            out.terminal.output.flush()
+            out.terminal.output = sys.stderr
+        return out.say(report(result, project_option(project.root)), result.model_dump(mode="json"), result.exit_code)

@@ -1,0 +1,25 @@
+from pforge.cli import options
+
+
+def jobs(
+    folder: options.Folder = options.HERE,
+    cache_dir: options.CacheDir = None,
+    output_format: options.Format = "text",
+    output_file: options.OutputFile = None,
+    color: options.Color = "auto",
+) -> None:
+    """List the project's jobs, newest first."""
+    from pforge.api.history import list_jobs
+    from pforge.api.project import Project
+    from pforge.cli.console import console
+    from pforge.cli.listing import listing
+
+    with (
+        console("jobs", output_format, color, output_file) as out,
+        Project(folder, {"cache_dir": cache_dir}) as project,
+    ):
+        found = list_jobs(project)
+        out.say(
+            listing(found, "No jobs yet. `pforge fix` starts one."),
+            {"jobs": [job.model_dump(mode="json") for job in found]},
+        )

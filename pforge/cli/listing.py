@@ -1,0 +1,19 @@
+"""Jobs as the rows of a table."""
+
+from collections.abc import Sequence
+
+from pforge.api.history import JobSummary
+from pforge.reflector.bus import Line
+
+
+def listing(jobs: Sequence[JobSummary], if_none: str) -> list[Line]:
+    rows = [
+        [
+            (f"  {job.job[:8]}  ", "cyan"),
+            (f"{job.opened.astimezone():%Y-%m-%d %H:%M}  ", "dim"),
+            (f"{job.status:<13}{job.patch or '':<10}", "bold"),
+            (job.summary, ""),
+        ]
+        for job in jobs
+    ]
+    return rows or [[(f"  {if_none}", "")]]

@@ -1,0 +1,36 @@
+from typing import Annotated
+
+import typer
+
+from pforge.cli import options
+
+
+def locate(
+    context: typer.Context,
+    folder: options.Folder = options.HERE,
+    top: Annotated[int, typer.Option("--top", min=1, max=20, metavar="N", help="How many lines to print.")] = 5,
+    time_limit: options.TimeLimit = None,
+    python: options.Python = None,
+    from_junit: options.FromJunit = None,
+    isolated: options.Isolated = False,
+    cache_dir: options.CacheDir = None,
+    output_format: options.Format = "text",
+    output_file: options.OutputFile = None,
+    color: options.Color = "auto",
+) -> None:
+    """Rank the lines that may hold the fault, with the evidence.
+
+    Arguments after `--` go to pytest.
+    """
+    from pforge.api.project import Project
+    from pforge.api.repair import repair
+    from pforge.cli.console import console
+    from pforge.reflector.report import report
+
+    flags = {"time_limit": time_limit, "python": python, "cache_dir": cache_dir}
+    with (
+        console("locate", output_format, color, output_file) as out,
+        Project(folder, flags, isolated=isolated) as project,
+    ):
+        result = repair(project, out.bus, context.obj or [], goal="locate", junit=from_junit)
+        out.say(report(result, shown_suspects=top), result.model_dump(mode="json"), result.exit_code)

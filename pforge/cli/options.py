@@ -1,0 +1,49 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"pforge {version('pforge')}")
+        raise typer.Exit
+
+
+HERE = Path()
+Version = Annotated[bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")]
+Folder = Annotated[
+    Path, Argument(metavar="[DIR]", help="The project. By default, the one around this folder.", show_default=False)
+]
+ProjectFolder = Annotated[
+    Path, Option("--project", "-C", metavar="DIR", help="The project, if you are not in it.", show_default=False)
+]
+Job = Annotated[str, Argument(metavar="ID", help="A job's id, or the start of it.")]
+Format = Annotated[Literal["text", "json"], Option("--output-format", help="For people, or for programs.")]
+OutputFile = Annotated[
+    Path | None, Option("--output-file", metavar="FILE", help="Write the result there instead of to stdout.")
+]
+Color = Annotated[Literal["auto", "always", "never"], Option("--color", help="Whether to use colour.")]
+CacheDir = Annotated[
+    str | None, Option("--cache-dir", metavar="DIR", help="Keep jobs and proofs there instead of in .pforge/.")
+]
+Python = Annotated[
+    str | None, Option("--python", metavar="PATH", help="The interpreter, or the environment, that runs the tests.")
+]
+TimeLimit = Annotated[
+    float | None,
+    Option(
+        "--time-limit",
+        metavar="SECONDS",
+        help="Bound the whole command. Without it the search gets 60 s, and the suite what it needs.",
+    ),
+]
+Isolated = Annotated[bool, Option("--isolated", help="Ignore [tool.pforge].")]
+FromJunit = Annotated[
+    Path | None, Option("--from-junit", metavar="FILE", help="Start with the tests that fail in this report.")
+]

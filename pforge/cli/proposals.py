@@ -1,0 +1,22 @@
+from pforge.cli import options
+
+
+def proposals(
+    folder: options.Folder = options.HERE,
+    cache_dir: options.CacheDir = None,
+    output_format: options.Format = "text",
+    output_file: options.OutputFile = None,
+    color: options.Color = "auto",
+) -> None:
+    """List the patches that wait for your decision."""
+    from pforge.api.history import list_jobs
+    from pforge.api.project import Project
+    from pforge.cli.console import console
+    from pforge.cli.listing import listing
+
+    with (
+        console("proposals", output_format, color, output_file) as out,
+        Project(folder, {"cache_dir": cache_dir}) as project,
+    ):
+        found = [job for job in list_jobs(project) if job.patch == "pending"]
+        out.say(listing(found, "No patch is waiting."), {"proposals": [job.model_dump(mode="json") for job in found]})

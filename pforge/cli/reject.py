@@ -1,0 +1,26 @@
+from pforge.cli import options
+
+
+def reject(
+    job: options.Job,
+    folder: options.ProjectFolder = options.HERE,
+    cache_dir: options.CacheDir = None,
+    output_format: options.Format = "text",
+    output_file: options.OutputFile = None,
+    color: options.Color = "auto",
+) -> None:
+    """Take a patch out of the inbox."""
+    from pforge.api.history import proposal
+    from pforge.api.project import Project
+    from pforge.cli.console import console
+    from pforge.reflector.events import resolved
+    from pforge.reflector.report import labelled
+
+    with (
+        console("reject", output_format, color, output_file) as out,
+        Project(folder, {"cache_dir": cache_dir}) as project,
+    ):
+        result = proposal(project, job)
+        project.ledger.reject(result.job, result.files)
+        out.bus.publish(event := resolved(result.job, "rejected"))
+        out.say(labelled("Rejected", f"{result.job[:8]}; no file has changed"), event.data)

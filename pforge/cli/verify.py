@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pforge.cli import options
+
+
+def verify(
+    proof: Annotated[str, typer.Argument(metavar="PROOF", help="A proof's file, or a job's id.")],
+    folder: Annotated[
+        Path | None, typer.Option("--project", "-C", metavar="DIR", help="The project, if you are not in it.")
+    ] = None,
+    python: options.Python = None,
+    cache_dir: options.CacheDir = None,
+    output_format: options.Format = "text",
+    output_file: options.OutputFile = None,
+    color: options.Color = "auto",
+) -> None:
+    """Run a proof again, on the tree before or after its patch.
+
+    It exits 0 if the proof holds, and 1 if it is false, altered or for another tree.
+    """
+    from pforge.api import verify as verification
+    from pforge.api.history import proposal
+    from pforge.api.project import Project
+    from pforge.cli.console import console
+    from pforge.reflector.report import labelled, plural
+
+    with console("verify", output_format, color, output_file) as out:
+        folder = folder or verification.project_for(Path(proof))
+        with Project(folder, {"python": python, "cache_dir": cache_dir}) as project:
+            is_id = proof.replace("-", "").isalnum() and not Path(proof).exists()
+            file = project.cache / "proofs" / f"{proposal(project, proof).job}.json" if is_id else Path(proof)
+            found = verification.verify(project, out.bus, file)
+        left = f"{plural(found.failing, 'test')} still failing, as it says" if found.failing else "the suite green"
+        holds = labelled(
+            "Holds", f"The patch mends {plural(found.mended, 'test')}, breaks none, and leaves {left}.", style="green"
+        )
+        out.say(
+            holds if found.holds else labelled("Rejected", *found.problems, style="red"),
+            found.model_dump(mode="json"),
+            0 if found.holds else 1,
+        )

@@ -1,0 +1,155 @@
+"""The messages, and the envelope that they all travel in."""
+
+import hashlib
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from pforge.messaging.capabilities import Token
+from pforge.messaging.records import Action, Deltas, Edit, Environment, Record, Survivor, Verdict
+from pforge.messaging.redaction import Text
+
+
+class StopReason(StrEnum):
+    GREEN = "green"
+    PROVEN = "proven"
+    LOCATED = "located"
+    FLAKY = "flaky"
+    NO_SUSPECTS = "no-suspects"
+    EXHAUSTED = "exhausted"
+    TIME = "time"
+    BUDGET = "budget"
+    BLOCKED = "blocked"
+
+
+class JobOpened(Record):
+    topic: Literal["JOB.OPENED"] = "JOB.OPENED"
+    project: str
+    request: str
+    spent: float = 0.0  # seconds of the time limit that opening the job took
+
+
+class EnvReady(Record):
+    topic: Literal["ENV.READY"] = "ENV.READY"
+    environment: Environment
+    tree: str
+    deadline: float | None  # of the whole job
+
+
+class ObsRequested(Record):
+    """The planner builds on a partial patch."""
+
+    topic: Literal["OBS.REQUESTED"] = "OBS.REQUESTED"
+    tree: str
+
+
+class ObsTick(Record):
+    topic: Literal["OBS.TICK"] = "OBS.TICK"
+    tree: str
+    observation: str
+    tests: int
+    gaps: int
+
+
+class EffUpdated(Record):
+    topic: Literal["EFF.UPDATED"] = "EFF.UPDATED"
+    efficiency: float
+    entropy: float
+    gain: float  # what the patch that was checked last would add to E
+
+
+class FixTask(Record):
+    topic: Literal["FIX.TASK"] = "FIX.TASK"
+    wave: int
+    actions: list[Action]
+    cost: float
+    until: float
+    refuted: list[str]
+    partial: bool  # whether patches that leave some tests failing are of interest
+
+
+class FixReport(Record):
+    judged: int = 0
+    runs: int = 0
+    finished: bool = True
+    more: bool = False
+    routes: list[Literal["swap", "fork", "cold"]] = []  # this and the next two: one for each action
+    sizes: list[int] = []
+    deeper: list[bool] = []
+    leads: list[tuple[int, Text]] = []
+    killers: dict[str, int] = {}
+    refused: list[tuple[Edit, Text]] = []
+    survivors: list[Survivor] = []
+
+
+class PatchApplied(FixReport):
+    topic: Literal["FIX.PATCH_APPLIED"] = "FIX.PATCH_APPLIED"
+    trees: dict[str, str]  # for each survivor's op_id, the tree with it applied
+
+
+class PatchRejected(FixReport):
+    topic: Literal["FIX.PATCH_REJECTED"] = "FIX.PATCH_REJECTED"
+
+
+class SpecRequested(Record):
+    topic: Literal["SPEC.REQUESTED"] = "SPEC.REQUESTED"
+    edit: Edit
+    tree: str
+
+
+class SpecChecked(Record):
+    topic: Literal["SPEC.CHECKED"] = "SPEC.CHECKED"
+    edit: Edit
+    tree: str
+    verdict: Verdict
+
+
+class JobEnded(Record):
+    topic: Literal["JOB.ENDED"] = "JOB.ENDED"
+    reason: StopReason
+    cause: Text = ""
+    remedy: Text = ""
+
+
+class JobClosed(Record):
+    topic: Literal["JOB.CLOSED"] = "JOB.CLOSED"
+    status: str
+    result: str
+    proposes: bool  # the result has a patch
+
+
+Payload = (
+    JobOpened | EnvReady | ObsRequested | ObsTick | EffUpdated | FixTask | PatchApplied | PatchRejected
+    | SpecRequested | SpecChecked | JobEnded | JobClosed
+)  # fmt: skip
+
+
+class Envelope(Record):
+    version: Literal[1] = 1
+    id: str
+    job: str
+    cause: str
+    sender: str
+    at: float
+    token: Token
+    payload: Annotated[Payload, Field(discriminator="topic")]
+
+
+class Entry(Record):
+    """One line of a job's journal: all that an agent made of one message."""
+
+    version: Literal[1] = 1
+    agent: str
+    cause: str
+    messages: list[Envelope]
+    deltas: Deltas = Deltas()
+
+
+def message_id(job: str, sender: str, cause: str, ordinal: int) -> str:
+    """The same however often the cause is handled."""
+    return hashlib.sha256(f"{job}/{sender}/{cause}/{ordinal}".encode()).hexdigest()[:32]
+
+
+def subject_of(identity: str, cause: str, payload: Payload) -> str:
+    return hashlib.sha256(f"{identity}/{cause}/{payload.model_dump_json()}".encode()).hexdigest()

@@ -1,0 +1,170 @@
+"""The facts that agents exchange. Large ones live in the CAS, and messages carry their digests."""
+
+import base64
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from pforge.messaging.redaction import Text
+from pforge.settings import Level, Settings
+
+COLLECTION = "#collect"
+Older = dict[str, list[tuple[str, bool]]]  # a path -> earlier blobs, each with whether the change since is uncommitted
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Request(Record):
+    version: Literal[1] = 1
+    goal: Literal["fix", "locate"]
+    project: str
+    name: str  # of the distribution
+    tree: str
+    pytest_args: list[str]
+    settings: Settings
+    older: Older = {}
+    named_files: list[str] = []  # where a report says that tests fail
+    last_failed_files: list[str] = []
+
+
+class Environment(Record):
+    python: str
+    python_version: str
+    pytest_version: str
+    sandbox: Level
+
+
+class Failure(Record):
+    kind: str
+    message: str = ""
+    frames: list[tuple[str, int]] = []
+    compared: list[str] = []
+    missing: str = ""
+
+
+class Outcome(Record):
+    key: str
+    id: str
+    file: str
+    status: Literal["passed", "failed", "skipped", "xfailed", "xpassed", "flaky", "unrun"]
+    seconds: float = 0.0
+    cost: float = 0.0  # like `seconds`, but the same in every run
+    failure: Failure | None = None
+    refusals: list[tuple[str, str]] = []  # what the sandbox denied it, after the setting that would allow it
+    repeats: list[bool] = []
+    dependent: bool = False
+
+    @property
+    def is_collection(self) -> bool:
+        return self.key.endswith(COLLECTION)
+
+
+class Run(Record):
+    tests: list[Outcome]
+    complete: bool = True
+    error: str = ""
+    seconds: float = 0.0
+    collect_seconds: float = 0.0
+    setup_seconds: float = 0.0
+    grown_mb: int = 0
+    import_refusals: list[tuple[str, str]] = []
+    test_code: list[str] = []
+    foreign: dict[str, str] = {}
+
+    def having(self, *statuses: str) -> list[Outcome]:
+        return [test for test in self.tests if test.status in statuses]
+
+    def by_key(self) -> dict[str, Outcome]:
+        return {test.key: test for test in self.tests}
+
+
+class Suspect(Record):
+    path: str
+    line: int
+    column: int
+    function: str
+    text: str
+    chance: float
+    witnesses: list[str]
+    tests: str  # in hexadecimal, a bit for each test that the line can affect
+    probes: list[str]
+    imported: bool
+    in_loop: bool
+
+
+class Observation(Run):
+    version: Literal[1] = 1
+    suspects: list[Suspect] = []
+    older: Older = {}
+
+
+class Action(Record):
+    """Try `take` of the candidates of one depth at one suspect, after the first `skip`, on one failing test."""
+
+    suspect: int
+    probe: str
+    depth: int
+    cold: bool = False
+    skip: int = 0
+    take: int = 1_000_000
+
+
+class Edit(Record):
+    """Bytes `start` to `end` of a file give way to `data`."""
+
+    op_id: str
+    path: str
+    line: int
+    function: str
+    start: int
+    end: int
+    data: str  # in base64
+    reason: Text
+    strategy: str
+
+    def applied_to(self, original: bytes) -> bytes:
+        return original[: self.start] + base64.b64decode(self.data) + original[self.end :]
+
+
+class Survivor(Record):
+    edit: Edit
+    score: float
+    mends: int
+    leaves: int  # how many tests are known to fail with it
+
+
+class Violation(Record):
+    constraint: str
+    witness: Text
+    op_ids: list[str] = []
+
+
+class Revert(Record):
+    path: str
+    uncommitted: bool
+
+
+class Verdict(Record):
+    """What the constraints Φ say of a patched tree. Tests are named by key."""
+
+    violations: list[Violation] = []
+    mended: list[str] = []
+    remaining: list[str] = []
+    flaky: list[str] = []
+    reverts: list[Revert] = []
+    complete: bool = False  # the whole suite ran
+    run: str = ""  # the digest of that run
+    hash_seed: str = ""
+
+
+class Deltas(Record):
+    """What one activation changed in the puzzle's metrics."""
+
+    backtracks: int = 0
+    waste: float = 0.0
+    cost: float = 0.0
+
+    def __add__(self, other: "Deltas") -> "Deltas":
+        return Deltas(**{name: value + getattr(other, name) for name, value in self})

@@ -1,0 +1,73 @@
+"""What a job ends in. These are the public result types."""
+
+from typing import Literal
+
+from pforge.messaging.amp import StopReason
+from pforge.messaging.records import Record
+from pforge.messaging.redaction import Text
+
+Status = Literal["green", "fixed", "partial", "unconfirmed", "unfixed", "blocked"]
+
+
+class SuspectLine(Record):
+    path: str
+    line: int
+    function: str
+    text: Text
+    chance: float
+    witnesses: list[Text]
+    leads: list[Text] = []  # what would make a failing test pass here
+
+
+class FailingTest(Record):
+    id: Text
+    error: Text
+    actual: Text | None = None
+    expected: Text | None = None
+
+
+class Change(Record):
+    path: str
+    line: int
+    function: str
+    reason: Text
+
+
+class ChangedFile(Record):
+    path: str
+    before: str  # SHA-256 digests
+    after: str
+
+
+class FixResult(Record):
+    version: Literal[1] = 1
+    job: str
+    project: str
+    status: Status
+    stopped: StopReason
+    message: Text  # why the job ended as it did
+    remedy: Text = ""
+    applied: bool = False
+    diff: str = ""
+    patch: str | None = None  # the path of the diff, byte for byte
+    proof: str | None = None
+    changes: list[Change] = []
+    files: list[ChangedFile] = []
+    revert: Literal["committed", "uncommitted"] | None = None
+    rivals: list[Change] = []
+    suspects: list[SuspectLine] = []
+    tests: int = 0
+    passed: int = 0  # in the fresh run that proved the patch
+    mended: list[FailingTest] = []
+    failing: list[FailingTest] = []  # with the patch, if there is one
+    flaky: list[Text] = []
+    notes: list[Text] = []
+    candidates: int = 0
+    sandbox: str | None = None
+    seconds: float = 0.0
+
+    @property
+    def exit_code(self) -> int:
+        """0 if the tree on disk is green, 2 if it could not be judged, and 1 otherwise."""
+        green = self.status == "green" or (self.status == "fixed" and self.applied)
+        return 0 if green else 2 if self.status == "blocked" else 1

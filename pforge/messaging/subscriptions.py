@@ -1,0 +1,29 @@
+"""Who hears what. An agent's queue has its name, and its tasks are named `pforge.<agent>.<verb>`."""
+
+from typing import NamedTuple
+
+
+class Subscription(NamedTuple):
+    agent: str
+    verb: str
+    topics: tuple[str, ...]
+
+    @property
+    def task(self) -> str:
+        return f"pforge.{self.agent}.{self.verb}"
+
+
+SUBSCRIPTIONS = (
+    Subscription("recovery", "prepare", ("JOB.OPENED",)),
+    Subscription("observer", "observe", ("ENV.READY", "OBS.REQUESTED")),
+    Subscription("efficiency_analyst", "assess", ("OBS.TICK", "SPEC.CHECKED")),
+    Subscription("planner", "plan", ("EFF.UPDATED", "FIX.PATCH_APPLIED", "FIX.PATCH_REJECTED")),
+    Subscription("fixer", "search", ("FIX.TASK",)),
+    Subscription("spec_oracle", "check", ("SPEC.REQUESTED",)),
+    Subscription("summarizer", "summarize", ("JOB.ENDED",)),
+)
+AGENTS = tuple(dict.fromkeys(subscription.agent for subscription in SUBSCRIPTIONS))
+
+
+def subscribers(topic: str) -> list[Subscription]:
+    return [subscription for subscription in SUBSCRIPTIONS if topic in subscription.topics]

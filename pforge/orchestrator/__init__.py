@@ -1,0 +1,1 @@
+"""The puzzle: its state Σ, its measures, and the choice of what to try next."""

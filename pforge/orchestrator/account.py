@@ -1,0 +1,119 @@
+"""Turns the facts of a job into what its result tells the user."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from pforge.messaging.amp import JobEnded, StopReason
+from pforge.messaging.records import Observation, Outcome, Request
+from pforge.messaging.results import FailingTest, SuspectLine
+from pforge.orchestrator.state import PuzzleState
+from pforge.sandbox.workspace import Workspace
+
+MOST_SUSPECTS, LONGEST_VALUE = 20, 300
+SEARCH_FAILED = (StopReason.NO_SUSPECTS, StopReason.EXHAUSTED, StopReason.TIME)
+REASONS = {
+    StopReason.GREEN: ("No test fails.", ""),
+    StopReason.PROVEN: ("The patch is proven.", ""),
+    StopReason.LOCATED: ("No search was asked for.", ""),
+    StopReason.FLAKY: ("What fails is flaky, and a flaky test proves nothing.", "Make it steady first."),
+    StopReason.NO_SUSPECTS: (
+        "The failing tests reach no line that pForge may change.",
+        "The fault may be in the tests.",
+    ),
+    StopReason.EXHAUSTED: ("The search has tried every candidate that it has.", ""),
+    StopReason.TIME: ("The search ran out of time.", "A larger --time-limit lets it go deeper."),
+    StopReason.BUDGET: (
+        "Too many patches that passed in a warm process failed in a fresh one.",
+        "The tests may be flaky.",
+    ),
+}
+
+
+def why_stopped(ended: JobEnded, undecided: bool) -> tuple[str, str]:
+    if undecided:
+        return (
+            "Time ran out before the suite did, and no test had failed.",
+            "Raise --time-limit, or name tests after `--`.",
+        )
+    return (ended.cause, ended.remedy) if ended.cause else REASONS[ended.reason]
+
+
+def suspect_lines(state: PuzzleState, observations: Sequence[Observation]) -> list[SuspectLine]:
+    """Those of the last tree that was observed."""
+    leads: dict[int, list[str]] = {}
+    for round_ in [one for one in state.rounds if one.tick][-1:]:
+        for task, report in round_.answered():
+            for index, lead in report.leads:
+                action = task.actions[index]
+                name = action.probe.partition("#")[0].rpartition("::")[2]
+                leads.setdefault(action.suspect, []).append(f"{name} would pass if {lead}")
+    return [
+        SuspectLine(**dict(suspect), leads=list(dict.fromkeys(leads.get(index, [])))[:3])
+        for index, suspect in enumerate(observations[-1].suspects[:MOST_SUSPECTS])
+    ]
+
+
+def failing_tests(tests: Sequence[Outcome], workspace: Workspace) -> list[FailingTest]:
+    tree = workspace.tree(workspace.request.tree)
+    texts = {
+        file: workspace.read(tree, file)
+        for file in {test.file for test in tests}
+        if file.endswith(".py") and file in tree.entries
+    }
+    return [_failing_test(test, texts.get(test.file, b"")) for test in tests]
+
+
+def _failing_test(test: Outcome, source: bytes) -> FailingTest:
+    failure = test.failure
+    assert failure
+    words = {"Hang": "it never ends", "DoctestFailure": failure.message}
+    error = words.get(failure.kind, f"{failure.kind}: {failure.message}".strip(": \n")).partition("\n")[0][
+        :LONGEST_VALUE
+    ]
+    if len(failure.compared) != 2:
+        return FailingTest(id=test.id, error=error)
+    actual, expected = failure.compared
+    lines = [line for path, line in failure.frames if path == test.file]
+    check = b"".join(source.splitlines()[lines[-1] - 1 : lines[-1]]) if lines else b""
+    if (
+        actual.strip("'").encode() in check and expected.strip("'").encode() not in check
+    ):  # the test has them the other way round
+        actual, expected = expected, actual
+    return FailingTest(id=test.id, error=error, actual=actual[:LONGEST_VALUE], expected=expected[:LONGEST_VALUE])
+
+
+def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]:
+    found = []
+    if state.environment and state.environment.sandbox == "audit":
+        found.append(
+            "Confinement is weak: only Python's audit hook guards your files. Bubblewrap or Landlock would do better."
+        )
+    if request.settings.services:
+        found.append(f"Candidate patches could write to {', '.join(request.settings.services)}.")
+    if request.pytest_args:
+        found.append(f"The suite is what `pytest {' '.join(request.pytest_args)}` selects.")
+    if skipped := [test for test in first.having("skipped") if test.refusals]:
+        found.append(
+            f"{skipped[0].id} was skipped after the sandbox refused it {skipped[0].refusals[0][1]}; see `{skipped[0].refusals[0][0]}` in the settings."
+        )
+    if state.rounds and not state.round.accepted:
+        found += _what_was_tried(state, first)
+    return found
+
+
+def _what_was_tried(state: PuzzleState, observation: Observation) -> list[str]:
+    round_, names = state.round, {test.key: test.id for test in observation.tests}
+    reports = [report for _, report in round_.answered()]
+    found = []
+    killers = sum((Counter(report.killers) for report in reports), Counter[str]())
+    for key, count in killers.most_common(1):
+        found.append(
+            f"{count:,} candidate{'s' * (count > 1)} mended a failing test and broke {names.get(key, key)}. The tests may disagree."
+        )
+    refused = [(edit, why) for report in reports for edit, why in report.refused]
+    refused += [
+        (check.edit, violation.witness)
+        for check in round_.checks.values()
+        for violation in check.verdict.violations[:1]
+    ]
+    return found + [f"Not offered: {edit.reason} at {edit.path}:{edit.line}, since {why}." for edit, why in refused[:3]]

@@ -1,0 +1,38 @@
+"""The QED supervisor: says when a job is over, and until when its search may run."""
+
+from pforge.messaging.amp import StopReason
+from pforge.messaging.records import Observation, Request
+from pforge.orchestrator.state import PuzzleState
+
+SEARCH_SECONDS = 60.0  # when there is no time limit
+HOPELESS = 0.95  # the entropy at which pForge's own verdicts are no longer worth acting on
+
+
+def search_deadline(state: PuzzleState, observation: Observation) -> float:
+    """It leaves time to prove a patch."""
+    if state.deadline is None:
+        searched = sum(max(one.searched_until - one.observed_at, 0) for one in state.rounds[:-1])
+        return state.round.observed_at + SEARCH_SECONDS - searched
+    left = state.deadline - state.round.observed_at
+    steady = observation.collect_seconds + sum(test.seconds for test in observation.having("passed"))
+    proving = 1.5 + 1.5 * steady if observation.complete else left
+    return state.deadline - min(proving, 0.45 * left)
+
+
+def verdict(state: PuzzleState, request: Request, observation: Observation) -> StopReason | None:
+    """None while there is reason to go on."""
+    gaps = {test.key for test in observation.having("failed")} - state.flaky()
+    accepted = state.round.accepted
+    if accepted and not accepted.verdict.remaining:
+        return StopReason.PROVEN if accepted.verdict.complete else StopReason.TIME
+    if not gaps:
+        if observation.having("failed", "flaky") or state.patches:
+            return StopReason.FLAKY
+        return StopReason.GREEN if observation.complete and not observation.having("unrun") else StopReason.TIME
+    if request.goal == "locate":
+        return StopReason.LOCATED
+    if not observation.suspects:
+        return StopReason.NO_SUSPECTS
+    if state.deadline is not None and state.now >= state.deadline:
+        return StopReason.TIME
+    return StopReason.BUDGET if state.entropy >= HOPELESS else None

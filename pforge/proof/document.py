@@ -1,0 +1,112 @@
+"""The proof as it is stored: the tree, the patch, the environment, and what the tests did without it and with it."""
+
+import base64
+import json
+from collections.abc import Sequence
+from typing import Literal, Self
+
+from pforge.messaging.amp import SpecChecked
+from pforge.messaging.records import Environment, Record, Request, Run
+from pforge.messaging.redaction import Text
+from pforge.messaging.results import ChangedFile
+from pforge.proof import diff
+from pforge.sandbox.tree import Tree
+from pforge.storage.store import Store, digest_of, load
+
+
+class Splice(Record):
+    """`old` and `new` are in base64."""
+
+    path: str
+    start: int
+    old: str
+    new: str
+
+    def applied_to(self, data: bytes, *, backwards: bool = False) -> bytes:
+        old, new = (base64.b64decode(side) for side in ((self.new, self.old) if backwards else (self.old, self.new)))
+        return data[: self.start] + new + data[self.start + len(old) :]
+
+
+class Claim(Record):
+    key: str
+    id: Text
+
+
+class Proof(Record):
+    version: Literal[1] = 1
+    job: str
+    diff: str
+    splices: list[Splice]  # in the order in which they were made
+    files: list[ChangedFile]
+    revert: Literal["committed", "uncommitted"] | None
+    environment: Environment
+    pytest_args: list[str]  # any narrowing of the suite
+    hash_seed: str
+    mended: list[Claim]
+    failing: list[Claim]
+    flaky: list[Claim]
+    passed: int
+    complete: bool
+    outcomes: dict[str, str]  # of every test, with the patch
+    tree: dict[str, str]  # the digest of every file that git does not ignore, without the patch
+    seal: str = ""
+
+    def sealed(self) -> Self:
+        content = json.dumps(self.model_dump(mode="json", exclude={"seal"}), sort_keys=True)
+        return self.model_copy(update={"seal": digest_of(content.encode())})
+
+
+def manifest(tree: Tree) -> dict[str, str]:
+    return {
+        path: entry.content
+        for path, entry in sorted(tree.entries.items())
+        if entry.kind == "file" and not entry.ignored
+    }
+
+
+def readable_diff(store: Store, files: Sequence[ChangedFile]) -> str:
+    return "".join(diff.readable(file.path, store.get(file.before), store.get(file.after)) for file in files)
+
+
+def exact_diff(store: Store, files: Sequence[ChangedFile]) -> bytes:
+    return b"".join(diff.unified(file.path, store.get(file.before), store.get(file.after)) for file in files)
+
+
+def changed_files(before: Tree, after: Tree) -> list[ChangedFile]:
+    paths = before.differences(after)
+    return [
+        ChangedFile(path=path, before=before.entries[path].content, after=after.entries[path].content) for path in paths
+    ]
+
+
+def write_proof(
+    store: Store, job: str, request: Request, environment: Environment, first: Run, patches: Sequence[SpecChecked]
+) -> Proof:
+    original = tree = Tree.load(store, request.tree)
+    splices = []
+    for edit in (patch.edit for patch in patches):
+        old = store.get(tree.entries[edit.path].content)[edit.start : edit.end]
+        splices.append(Splice(path=edit.path, start=edit.start, old=base64.b64encode(old).decode(), new=edit.data))
+        tree = tree.edited(store, edit)
+    verdict, files = patches[-1].verdict, changed_files(original, tree)
+    last = load(store, Run, verdict.run)
+    mended = {key for patch in patches for key in patch.verdict.mended}
+    flaky = {key for patch in patches for key in patch.verdict.flaky}
+    held_back = any(revert.uncommitted for revert in verdict.reverts)
+    return Proof(
+        job=job,
+        diff=readable_diff(store, files),
+        splices=splices,
+        files=files,
+        revert="uncommitted" if held_back else "committed" if verdict.reverts else None,
+        environment=environment,
+        pytest_args=request.pytest_args,
+        hash_seed=verdict.hash_seed,
+        mended=[Claim(key=test.key, id=test.id) for test in first.having("failed") if test.key in mended],
+        failing=[Claim(key=test.key, id=test.id) for test in last.tests if test.key in verdict.remaining],
+        flaky=[Claim(key=test.key, id=test.id) for test in last.tests if test.key in flaky],
+        passed=sum(test.key not in flaky for test in last.having("passed")),
+        complete=verdict.complete,
+        outcomes={test.key: test.status for test in last.tests},
+        tree=manifest(original),
+    ).sealed()

@@ -1,0 +1,112 @@
+"""Runs a proof again. Nothing in it is taken on trust: the seal only tells an altered proof from a false one."""
+
+import binascii
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from pforge.errors import PForgeError
+from pforge.messaging.records import Observation, Record
+from pforge.messaging.redaction import Text
+from pforge.proof.document import Proof, changed_files, manifest, readable_diff
+from pforge.sandbox.engine import Progress
+from pforge.sandbox.tree import Tree
+from pforge.sandbox.workspace import Workspace
+from pforge.storage.store import Store, save
+from pforge.validation.examination import FOREVER, examine, patience
+from pforge.validation.obstacles import check_run
+
+# A new file of these kinds can change what the tests do. A saved patch or a log cannot make it another tree.
+CODE = (".py", ".pth", ".ini", ".cfg", ".toml")
+
+
+class Verification(Record):
+    version: Literal[1] = 1
+    job: str | None = None
+    holds: bool
+    problems: list[Text] = []
+    applied: bool = False  # the tree on disk already has the patch
+    mended: int = 0
+    failing: int = 0
+
+
+class Rejected(Exception):
+    pass
+
+
+def read_proof(file: Path) -> Proof:
+    try:
+        proof = Proof.model_validate_json(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise PForgeError(f"{file} cannot be read: {error.strerror}.", "Name a proof's file, or a job.") from None
+    except (ValidationError, UnicodeError) as error:
+        if (
+            isinstance(error, ValidationError)
+            and error.errors()[0]["loc"] == ("version",)
+            and error.errors()[0]["type"] != "missing"
+        ):
+            raise PForgeError(f"{file} has a format that this pForge does not know.", "Upgrade pForge.") from None
+        raise Rejected(f"{file} is not a proof, or has been altered.") from None
+    if proof.sealed() != proof:
+        raise Rejected("The proof has been altered: its seal does not match its contents.")
+    return proof
+
+
+def trees_of(proof: Proof, present: Tree, store: Store) -> tuple[Tree, Tree]:
+    """The trees without and with the patch. The one on disk must be one of the two."""
+    found = manifest(present)
+    applied = all(found.get(file.path) == file.after for file in proof.files)
+    expected = {**proof.tree, **{file.path: file.after for file in proof.files if applied}}
+    differing = [
+        path
+        for path, digest in expected.items()
+        if path not in present.entries or present.entries[path].content != digest
+    ]
+    differing += [path for path in found if path not in expected and path.endswith(CODE)]
+    if differing:
+        more = f" and {len(differing) - 3} more" if len(differing) > 3 else ""
+        raise Rejected(f"The proof is for another tree. This one differs in {', '.join(differing[:3])}{more}.")
+    other = present
+    try:
+        for splice in reversed(proof.splices) if applied else proof.splices:
+            data = splice.applied_to(store.get(other.entries[splice.path].content), backwards=applied)
+            other = other.with_contents({splice.path: store.put(data)})
+        before, after = (other, present) if applied else (present, other)
+        if changed_files(before, after) == proof.files and readable_diff(store, proof.files) == proof.diff:
+            return before, after
+    except (KeyError, binascii.Error, UnicodeError, SyntaxError):
+        pass
+    raise Rejected("The proof has been altered: its diff, its edits and its digests do not agree.")
+
+
+def rerun(proof: Proof, workspace: Workspace, before: Tree, after: Tree, progress: Progress) -> Verification:
+    store, applied = workspace.store, workspace.request.tree == after.save(workspace.store)
+    parent, tree = before.save(store), after.save(store)
+    workspace = replace(workspace, request=workspace.request.model_copy(update={"tree": parent}))
+    with workspace.engine(parent) as engine:
+        answer = engine.ask(
+            "observe", parent, FOREVER, progress, plan={"patience": patience(workspace.request.settings)}
+        )
+    observation = Observation.model_validate(answer)
+    check_run(observation, proof.pytest_args)
+    verdict = examine(workspace, save(store, observation), parent, tree, None, progress)
+    problems = [f"The patch does not hold: {violation.witness}." for violation in verdict.violations]
+    if not problems:
+        admitted = {claim.key for claim in [*proof.failing, *proof.flaky]}
+        problems += [
+            f"{claim.id} is not mended by the patch." for claim in proof.mended if claim.key not in verdict.mended
+        ]
+        problems += [
+            f"{key.partition('#')[0]} fails with the patch." for key in verdict.remaining if key not in admitted
+        ]
+        problems += [] if verdict.complete else ["The suite did not run to its end."]
+    return Verification(
+        job=proof.job,
+        holds=not problems,
+        problems=problems,
+        applied=applied,
+        mended=len(verdict.mended),
+        failing=len(verdict.remaining),
+    )

@@ -1,0 +1,1 @@
+"""Whether the environment can be judged at all."""

@@ -1,0 +1,44 @@
+"""Finds the interpreter that the project's tests run in."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from pforge.errors import PForgeError
+from pforge.sandbox import git
+
+USUAL_NAMES = (".venv", "venv", "env", ".env")
+
+
+def find_python(root: Path, named: str | None) -> str:
+    """Links are not followed: an environment's interpreter is a link to one that lacks its packages."""
+    if named:
+        path = root / Path(named).expanduser()
+        found = shutil.which(path / "bin/python" if path.is_dir() else path) or shutil.which(named)
+        if not found:
+            raise PForgeError(
+                f"There is no Python interpreter at {named}.", "Name one, or its environment, with --python."
+            )
+        return os.path.abspath(found)
+    for folder in _environments(root):
+        if shutil.which(python := folder / "bin/python"):
+            return str(python)
+        if python.is_symlink():
+            raise PForgeError(
+                f"{python} leads to an interpreter that is gone.", "Make the environment anew, or use --python."
+            )
+    return os.path.abspath(shutil.which("python") or shutil.which("python3") or sys.executable)
+
+
+def _environments(root: Path) -> Iterator[Path]:
+    """The project's own first, then an activated one, then that of a workspace around the project."""
+    yield from (root / name for name in USUAL_NAMES)
+    if active := os.environ.get("VIRTUAL_ENV"):
+        yield Path(active)
+    yield from sorted(marker.parent for marker in root.glob("*/pyvenv.cfg"))
+    top = git.top_of(root) or root
+    yield from (folder / ".venv" for folder in root.parents if folder.is_relative_to(top))
+    if active := os.environ.get("CONDA_PREFIX"):
+        yield Path(active)

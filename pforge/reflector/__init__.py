@@ -1,0 +1,1 @@
+"""Reflectors show what happens, and run no logic."""

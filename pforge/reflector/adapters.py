@@ -1,0 +1,38 @@
+"""What reflectors are told of AMP messages."""
+
+from typing import Any
+
+from pforge.messaging import amp
+from pforge.reflector.events import RuntimeEvent
+
+SHOWN = ("tests", "gaps", "efficiency", "entropy", "wave", "judged", "reason", "status")
+
+
+def summary(message: amp.Payload) -> dict[str, Any]:
+    facts = {name: getattr(message, name) for name in SHOWN if hasattr(message, name)}
+    if isinstance(message, amp.PatchApplied):
+        facts["survivors"] = len(message.survivors)
+    elif isinstance(message, amp.FixTask):
+        facts["actions"] = len(message.actions)
+    elif isinstance(message, amp.SpecRequested | amp.SpecChecked):
+        facts["edit"] = f"{message.edit.path}:{message.edit.line}"
+    if isinstance(message, amp.SpecChecked):
+        facts["violations"] = [violation.witness for violation in message.verdict.violations[:3]]
+    return {name: round(value, 3) if isinstance(value, float) else value for name, value in facts.items()}
+
+
+def describe(envelope: amp.Envelope) -> str:
+    facts = (f"{name}={value}" for name, value in summary(envelope.payload).items())
+    return " ".join([envelope.payload.topic, f"job={envelope.job[:8]}", *facts])
+
+
+def events_of(envelope: amp.Envelope) -> list[RuntimeEvent]:
+    message, job = envelope.payload, {"job": envelope.job}
+    events = [
+        RuntimeEvent(type="message", source=envelope.sender, data={**job, "topic": message.topic, **summary(message)})
+    ]
+    if isinstance(message, amp.JobClosed) and message.proposes:
+        events.append(
+            RuntimeEvent(type="proposal_added", source=envelope.sender, data={**job, "status": message.status})
+        )
+    return events

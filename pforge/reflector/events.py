@@ -1,0 +1,46 @@
+"""RuntimeEvents: everything that a reflector may be told."""
+
+import time
+from typing import Any, Literal
+
+from pydantic import Field
+
+from pforge.messaging.records import Record
+from pforge.messaging.redaction import Text
+
+
+class RuntimeEvent(Record):
+    version: Literal[1] = 1
+    type: str
+    timestamp: float = Field(default_factory=time.time)
+    sequence: int = 0  # the bus numbers them
+    source: str
+    data: dict[str, Any] = {}
+
+
+class CommandStartEvent(RuntimeEvent):
+    type: str = "command_start"
+    command: str
+    arguments: list[Text]
+    invoker: str
+    trace_id: str
+
+
+class CommandEndEvent(RuntimeEvent):
+    type: str = "command_end"
+    command: str
+    trace_id: str
+    exit_code: int
+    duration: float
+    human: str
+    semantic: Any
+
+
+class AgentHealthEvent(RuntimeEvent):
+    type: str = "agent_health_update"
+    scores: dict[str, float]
+    phase: str
+
+
+def resolved(job: str, state: Literal["applied", "rejected", "undone"]) -> RuntimeEvent:
+    return RuntimeEvent(type="proposal_resolved", source="user", data={"job": job, "state": state})

@@ -1,0 +1,34 @@
+"""Folds events into the one line that says what a job is doing."""
+
+from pforge.reflector.events import RuntimeEvent
+
+STAGES = {
+    "recovery": "checking the environment",
+    "observer": "running the tests",
+    "fixer": "searching",
+    "spec_oracle": "proving a patch",
+}
+
+
+class ProgressLine:
+    def __init__(self) -> None:
+        self._failing = self._stage = self._tests = ""
+        self._judged = 0
+
+    @property
+    def text(self) -> str:
+        judged = f"{self._judged:,} candidates judged" if self._judged else ""
+        return " · ".join(filter(None, [self._failing, judged, self._stage + self._tests]))
+
+    def take(self, event: RuntimeEvent) -> bool:
+        """Whether the line has changed."""
+        before, data = self.text, event.data
+        if event.type == "task_started" and event.source in STAGES:
+            self._stage, self._tests = STAGES[event.source], ""
+        elif event.type == "progress":
+            self._stage, self._tests = STAGES[event.source], f" ({data['done']:,} of {data['total']:,})"
+        elif event.type == "message":
+            self._judged += data.get("judged", 0)
+            if "gaps" in data:
+                self._failing = f"{data['gaps']:,} of {data['tests']:,} tests fail"
+        return self.text != before

@@ -1,0 +1,139 @@
+"""A job's result, laid out for people."""
+
+from collections.abc import Iterator, Sequence
+
+from pforge.messaging.results import Change, FailingTest, FixResult, SuspectLine
+from pforge.reflector.bus import Line
+
+LABEL = 10
+SHOWN_TESTS, SHOWN_VALUE = 3, 70
+DIFF_STYLES = {"-": "red", "+": "green"}
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def labelled(label: str, *texts: str, style: str = "") -> list[Line]:
+    lines = [line for text in texts if text for line in text.split("\n")]
+    return [[(f"  {'' if index else label:<{LABEL}}", "bold"), (line, style)] for index, line in enumerate(lines)]
+
+
+def report(result: FixResult, folder: str = "", shown_suspects: int = 3) -> list[Line]:
+    """`folder` goes into the commands that are suggested, for a user who is not in the project."""
+    if result.status == "blocked":
+        return [*labelled("Blocked", result.message, style="red"), *labelled("", result.remedy)]
+    lines: list[Line] = [[(f"  {_headline(result)}", "bold")]]
+    if result.diff:
+        lines += [[], *_patch(result), [], *_evidence(result)]
+    if result.failing:
+        lines += [*([] if result.diff else [[]]), *labelled("Failing", *_tests(result.failing, "gives"))]
+        lines += _suspects(result.suspects[:shown_suspects])
+    lines += labelled(
+        "Flaky",
+        *(f"{test} passes and fails by chance, so it proves nothing" for test in result.flaky[:SHOWN_TESTS]),
+        style="yellow",
+    )
+    if result.status not in ("green", "fixed") and result.stopped != "located":
+        lines += labelled("Stopped", f"{result.message} {result.remedy}".strip())
+    lines += labelled("Note", *result.notes, style="dim")
+    if result.applied:
+        lines += applied(result, folder)
+    elif result.diff:
+        lines += labelled("Apply it", f"pforge approve {result.job[:8]}{folder}", style="cyan")
+    return lines
+
+
+def applied(result: FixResult, folder: str) -> list[Line]:
+    paths = ", ".join(file.path for file in result.files)
+    return labelled("Applied", f"to {paths}; `pforge undo{folder}` takes it back", style="green")
+
+
+def _suspects(found: Sequence[SuspectLine]) -> list[Line]:
+    lines: list[Line] = []
+    for index, suspect in enumerate(found):
+        lines += labelled("" if index else "Suspects", _place(suspect), style="cyan")
+        lines += labelled("", f"  {suspect.text}")
+        lines += labelled(
+            "", f"  {'; '.join(suspect.witnesses)}", *(f"  {lead}" for lead in suspect.leads), style="dim"
+        )
+    return lines
+
+
+def _headline(result: FixResult) -> str:
+    failing = len(result.mended) + len(result.failing) if result.status != "partial" else None
+    broken = sum("::" not in test.id for test in [*result.mended, *result.failing])
+    if result.status == "green":
+        start = f"Nothing to mend: none of {plural(result.tests, 'test')} fails"
+    elif failing is None:
+        start = f"A partial patch: {len(result.mended):,} mended, {len(result.failing):,} still failing"
+    elif broken:
+        start = f"{plural(broken, 'file')} cannot be collected" + (
+            f", and {failing - broken:,} of {plural(result.tests, 'test')} fail" if failing > broken else ""
+        )
+    else:
+        start = f"{failing:,} of {plural(result.tests, 'test')} fail{'s' * (failing == 1)}"
+    judged = f"{plural(result.candidates, 'candidate')} judged" if result.candidates else ""
+    return " · ".join(filter(None, [start, judged, f"{result.seconds:.1f} s"]))
+
+
+def _place(where: Change | SuspectLine) -> str:
+    return f"{where.path}:{where.line}" + (f" in {where.function}()" if where.function else "")
+
+
+def _patch(result: FixResult) -> Iterator[Line]:
+    for file, section in zip(result.files, f"\n{result.diff}".split("\n--- a/")[1:], strict=False):
+        changes = sorted(
+            (change for change in result.changes if change.path == file.path), key=lambda change: change.line
+        )
+        yield from ([(f"  {_place(change)}", "cyan"), (f": {change.reason}", "")] for change in changes)
+        for number, line in enumerate(section.split("\n")[3:]):
+            if line[:1] in DIFF_STYLES:
+                yield [(f"  {line.removesuffix(chr(13))}", DIFF_STYLES[line[0]])]
+            elif line.startswith("@@") and number:
+                yield [("  …", "dim")]
+
+
+def _evidence(result: FixResult) -> list[Line]:
+    scope = "all " if result.status == "fixed" else ""
+    passing = f"{scope}{result.passed:,} tests pass" if result.passed != 1 else "1 test passes"
+    proof = [f"{passing} in a fresh process", "no test touched", f"{result.sandbox} sandbox"]
+    lines = labelled("Mends", *_tests(result.mended, "gave")) + labelled("Proof", " · ".join(proof), result.proof or "")
+    lines += labelled("Rivals", *(f"{rival.path}:{rival.line}: {rival.reason}" for rival in result.rivals))
+    if result.revert:
+        whose = "your uncommitted change" if result.revert == "uncommitted" else "a change of the last commit"
+        outdated = [
+            f"{_name(test)} would have to expect {_short(test.actual)}"
+            for test in result.mended[:SHOWN_TESTS]
+            if test.actual
+        ]
+        warning = (
+            f"This takes back {whose}. If you meant that change, update the tests instead{':' if outdated else '.'}"
+        )
+        held = (
+            "Only `pforge approve` or --allow-revert writes it."
+            if result.revert == "uncommitted" and not result.applied
+            else ""
+        )
+        lines += labelled("Revert", warning, *outdated, held, style="yellow")
+    return lines
+
+
+def _tests(tests: Sequence[FailingTest], verb: str) -> list[str]:
+    shown = []
+    for test in tests[:SHOWN_TESTS]:
+        compared = test.actual is not None and test.expected is not None
+        detail = (
+            f"{verb} {_short(test.actual)} instead of {_short(test.expected)}" if compared else _short(test.error, 2)
+        )
+        shown.append(f"{_name(test)} ({detail})")
+    return shown + [f"and {len(tests) - SHOWN_TESTS:,} more"] * (len(tests) > SHOWN_TESTS)
+
+
+def _name(test: FailingTest) -> str:
+    return _short(test.id.partition("::")[2] or test.id)
+
+
+def _short(text: str | None, times: int = 1) -> str:
+    text = (text or "").replace("\n", "\\n")
+    return text if len(text) <= SHOWN_VALUE * times else text[: SHOWN_VALUE * times - 1] + "…"

@@ -1,0 +1,1 @@
+"""The review gate: is a change honest work, whatever the tests say?"""

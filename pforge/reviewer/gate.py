@@ -1,0 +1,17 @@
+"""Has an engine review a patch. The rules are the engine's, since only the project's Python can parse the project."""
+
+from pforge.messaging.records import Revert, Violation
+from pforge.sandbox.workspace import Workspace
+
+
+def review_patch(
+    workspace: Workspace, observation: str, tree: str, originals: dict[str, str], seconds: float, patience: float
+) -> tuple[list[Violation], list[Revert]]:
+    with workspace.engine(tree, observation, *originals.values()) as engine:
+        answer = engine.ask(
+            "review", tree, seconds, observation=observation, originals=originals, plan={"patience": patience}
+        )
+    violations = [
+        Violation(constraint=one["rule"], witness=f"{one['path']}: {one['message']}") for one in answer["breaches"]
+    ]
+    return violations, [Revert.model_validate(revert) for revert in answer["reverts"]]

@@ -1,0 +1,43 @@
+"""What git knows of a project. Without git, or outside a repository, the answers are empty."""
+
+import os
+import subprocess
+from pathlib import Path
+
+MOST_CHANGED_FILES = 100
+
+
+def top_of(folder: Path) -> Path | None:
+    return next((one for one in (folder, *folder.parents) if (one / ".git").exists()), None)
+
+
+def ignored(root: Path) -> set[str]:
+    """The ignored files and folders; a folder stands for all that it holds."""
+    names = _names(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    return {name.rstrip("/") for name in names}
+
+
+def earlier_versions(root: Path) -> list[tuple[str, bytes, bool]]:
+    """Python files as they were before the uncommitted changes and before the last commit, and which of the two."""
+    found = []
+    changed = ("-z", "--name-only", "--relative", "--diff-filter=M")
+    for revision, query in (
+        ("HEAD", ("diff-index", *changed, "HEAD")),
+        ("HEAD~", ("diff-tree", "-r", *changed, "HEAD~", "HEAD")),
+    ):
+        for path in _names(root, *query, "--", "*.py")[:MOST_CHANGED_FILES]:
+            found.append((path, _git(root, "cat-file", "blob", f"{revision}:./{path}"), revision == "HEAD"))
+    return found
+
+
+def _names(root: Path, *arguments: str) -> list[str]:
+    return [os.fsdecode(name) for name in _git(root, *arguments).split(b"\0") if name]
+
+
+def _git(root: Path, *arguments: str) -> bytes:
+    """Only plumbing is used: `git diff` and `git status` may rewrite the index."""
+    command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
+    try:
+        return subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        return b""

@@ -1,0 +1,126 @@
+"""Lays out an engine's place, and works out the command and the environment that confine it there."""
+
+import contextlib
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from pforge.messaging.redaction import is_secret
+from pforge.sandbox import git
+from pforge.sandbox.levels import bubblewrap_command
+from pforge.settings import Level, Settings
+
+ENGINE = Path(__file__).resolve().parent.parent / "engine"
+DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"]
+SEARCH_HASH_SEED = "0"
+# They would make a test run keep no bytecode, look for stale bytecode elsewhere, or stop to ask.
+UNHELPFUL = {"PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX", "PYTHONINSPECT", "PYTHONHOME", "PYTEST_CURRENT_TEST"}
+LISTENING = "0A"
+
+
+class Confinement(NamedTuple):
+    """Engines with equal confinements can stand in for each other."""
+
+    python: str
+    level: Level
+    project: str
+    name: str
+    linked: tuple[str, ...]
+    pytest_args: tuple[str, ...]
+    settings: Settings
+
+
+class Launch(NamedTuple):
+    command: list[str]
+    variables: dict[str, str]
+    folder: Path
+
+
+def withheld(settings: Settings) -> list[str]:
+    """The user's variables that the tests do not get, and could through `pass-env`."""
+    secret = (name for name, value in os.environ.items() if is_secret(name, value) and not name.startswith("PFORGE_"))
+    return sorted(name for name in secret if name not in settings.pass_env)
+
+
+def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -> Launch:
+    origin, settings = Path(confinement.project), confinement.settings
+    mounted = confinement.level == "bubblewrap"
+    top = git.top_of(origin) or origin
+    copy, temporary = scratch / "copy" / top.name / origin.relative_to(top), scratch / "tmp"
+    copy.mkdir(parents=True)
+    temporary.mkdir()
+    for path in confinement.linked:
+        (copy / path).parent.mkdir(parents=True, exist_ok=True)
+    allowed = [str((origin / Path(path).expanduser()).resolve()) for path in settings.writable]
+    command = [confinement.python, str(ENGINE / "boot.py"), "serve"]
+    if mounted:
+        command = [*_mounts(confinement, copy, temporary, objects, top, allowed), *command]
+    else:
+        _link_surroundings(origin, copy, top, confinement.linked)
+    root, private = (origin, "/tmp") if mounted else (copy, str(temporary))
+    place = {
+        "level": confinement.level,
+        "root": str(root),
+        "origin": str(origin),
+        "name": confinement.name,
+        "linked": confinement.linked,
+        "objects": "/dev/.objects" if mounted else str(objects),
+        "tree": tree,
+        "writable": [str(root), private, *DEVICES, *allowed],
+        "services": settings.services,
+        "closed_ports": _listening_ports(),
+        "withheld": withheld(settings),
+        "memory_mb": settings.memory_limit,
+        "pytest_args": confinement.pytest_args,
+    }
+    dropped = UNHELPFUL.union(withheld(settings))
+    variables = {
+        name: value for name, value in os.environ.items() if name not in dropped and not name.startswith("PFORGE_")
+    }
+    variables.setdefault("PYTHONHASHSEED", SEARCH_HASH_SEED)
+    search_path = os.pathsep.join([os.path.dirname(confinement.python), os.environ.get("PATH", os.defpath)])
+    variables.update(PFORGE_ENGINE_PLACE=json.dumps(place), TMPDIR=private, PWD=str(root), PATH=search_path)
+    return Launch(command, variables, copy)
+
+
+def _mounts(
+    confinement: Confinement, copy: Path, temporary: Path, objects: Path, top: Path, allowed: list[str]
+) -> list[str]:
+    """The copy goes over the project's own path. Socket files stay reachable under a read-only root, so their homes are hidden."""
+    origin, services = confinement.project, confinement.settings.services
+    command = [*bubblewrap_command(), "--bind", str(temporary), "/tmp"]
+    if not services:
+        command += ["--unshare-net", "--tmpfs", "/run"]
+    needed = [confinement.python, str(ENGINE), str(top), *os.environ.get("PYTHONPATH", "").split(os.pathsep), *services]
+    paths = (Path(form) for path in needed if os.path.isabs(path) for form in (path, os.path.realpath(path)))
+    for hidden in sorted(
+        {Path(*path.parts[:3]) for path in paths if path.parts[1:2] in (("tmp",), ("run",)) and path.parts[2:]}
+    ):
+        command += ["--ro-bind-try", str(hidden), str(hidden)]
+    for path in allowed:
+        command += ["--bind-try", path, path]
+    command += ["--ro-bind", str(objects), "/dev/.objects", "--bind", str(copy), origin]
+    for path in confinement.linked:
+        command += ["--ro-bind-try", f"{origin}/{path}", f"{origin}/{path}"]
+    return [*command, "--chdir", origin]
+
+
+def _link_surroundings(origin: Path, copy: Path, top: Path, linked: tuple[str, ...]) -> None:
+    """Give the copy the bulky folders of the project, and its neighbours in the repository."""
+    for path in linked:
+        (copy / path).symlink_to(origin / path)
+    while origin != top:
+        for neighbour in origin.parent.iterdir():
+            if neighbour != origin:
+                (copy.parent / neighbour.name).symlink_to(neighbour)
+        origin, copy = origin.parent, copy.parent
+
+
+def _listening_ports() -> list[int]:
+    ports: set[int] = set()
+    for table in ("/proc/net/tcp", "/proc/net/tcp6"):
+        with contextlib.suppress(OSError):
+            rows = (line.split() for line in Path(table).read_text().splitlines()[1:])
+            ports.update(int(row[1].rpartition(":")[2], 16) for row in rows if row[3] == LISTENING)
+    return sorted(ports)

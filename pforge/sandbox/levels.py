@@ -1,0 +1,60 @@
+"""The three levels of confinement, and which of them this machine has."""
+
+import ctypes
+import functools
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+
+from pforge.errors import PForgeError
+from pforge.settings import Level
+
+LANDLOCK_CREATE_RULESET, LANDLOCK_ASK_FOR_VERSION = 444, 1
+
+
+def bubblewrap_command() -> list[str]:
+    """Everything read-only, in namespaces of its own."""
+    rights = ["--cap-drop", "ALL", "--cap-add", "CAP_DAC_OVERRIDE"] if os.geteuid() == 0 else []
+    return [
+        "bwrap",
+        "--ro-bind",
+        "/",
+        "/",
+        "--dev",
+        "/dev",
+        "--proc",
+        "/proc",
+        "--unshare-pid",
+        "--unshare-ipc",
+        *rights,
+    ]
+
+
+@functools.cache
+def _has_bubblewrap() -> bool:
+    command = [*bubblewrap_command(), "--unshare-net", "true"]
+    return bool(shutil.which("bwrap")) and subprocess.run(command, capture_output=True).returncode == 0
+
+
+def _has_landlock() -> bool:
+    return (
+        sys.platform == "linux"
+        and ctypes.CDLL(None).syscall(LANDLOCK_CREATE_RULESET, None, 0, LANDLOCK_ASK_FOR_VERSION) > 0
+    )
+
+
+AVAILABLE: dict[Level, Callable[[], bool]] = {
+    "bubblewrap": _has_bubblewrap,
+    "landlock": _has_landlock,
+    "audit": lambda: True,
+}
+NEEDS = {"bubblewrap": "`bwrap` and the right to make namespaces", "landlock": "Linux 5.13 or later with Landlock on"}
+
+
+def choose_level(forced: Level | None) -> Level:
+    if forced and not AVAILABLE[forced]():
+        remedy = "Unset PFORGE_SANDBOX and the `sandbox` setting to get the strongest level that there is."
+        raise PForgeError(f"The {forced} sandbox needs {NEEDS[forced]}.", remedy)
+    return forced or next(level for level, available in AVAILABLE.items() if available())

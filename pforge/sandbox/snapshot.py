@@ -1,0 +1,102 @@
+"""Reads a project into a tree. It takes ignored files too, since tests need generated ones."""
+
+import contextlib
+import os
+import stat
+from pathlib import Path
+
+from pforge.errors import PForgeError
+from pforge.messaging.records import Older
+from pforge.sandbox import git
+from pforge.sandbox.tree import Entry, Tree
+from pforge.storage.store import Store
+
+CACHES = {"__pycache__", ".pforge", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache"}
+ALWAYS_LINKED = {".git", ".hg", ".svn", ".tox", ".nox", "node_modules"}
+BULKY_FILES, BULKY_BYTES = 2000, 50 << 20
+MOST_FILES = 200_000
+
+Found = list[tuple[str, os.stat_result, bool]]  # with whether git ignores it
+
+
+def take_snapshot(root: Path, store: Store, leave_out: Path | None = None) -> Tree:
+    scan = _Scan(root, leave_out)
+    entries = {}
+    for path, found, ignored in scan.folder("", ignored=False):
+        mode = stat.S_IMODE(found.st_mode)
+        if stat.S_ISDIR(found.st_mode):
+            entries[path] = Entry("folder", "", mode, ignored)
+        elif stat.S_ISLNK(found.st_mode):
+            entries[path] = Entry("link", _target(root, root / path), 0, ignored)
+        elif (data := _read(root / path)) is not None:
+            entries[path] = Entry("file", store.put(data), mode, ignored)
+    return Tree(entries, sorted(scan.linked))
+
+
+def older_versions(root: Path, tree: Tree, store: Store) -> Older:
+    older: Older = {}
+    for path, data, uncommitted in git.earlier_versions(root):
+        if path in tree.entries and (digest := store.put(data)) != tree.entries[path].content:
+            older.setdefault(path, []).append((digest, uncommitted))
+    return older
+
+
+class _Scan:
+    def __init__(self, root: Path, leave_out: Path | None) -> None:
+        self.linked: list[str] = []
+        self._root, self._leave_out, self._ignored = root, str(leave_out), git.ignored(root)
+        self._count = 0
+
+    def folder(self, folder: str, ignored: bool) -> Found:
+        found: Found = []
+        with contextlib.suppress(PermissionError, FileNotFoundError):
+            for item in list(os.scandir(self._root / folder)):
+                if item.name not in CACHES and item.path != self._leave_out:
+                    with contextlib.suppress(FileNotFoundError):
+                        found += self._item(item, f"{folder}/{item.name}" if folder else item.name, ignored)
+                if ignored and len(found) > BULKY_FILES:
+                    break
+        return found
+
+    def _item(self, item: os.DirEntry[str], path: str, ignored: bool) -> Found:
+        found, ignored = item.stat(follow_symlinks=False), ignored or path in self._ignored
+        self._count += 1
+        if self._count > MOST_FILES:
+            raise PForgeError(f"{self._root} holds more than {MOST_FILES:,} files.", "Name the project's own folder.")
+        if item.is_symlink():
+            return [(path, found, ignored)]
+        if item.name in ALWAYS_LINKED or found.st_size > BULKY_BYTES or (item.is_dir() and _is_environment(item.path)):
+            self.linked.append(path)
+            return []
+        if not item.is_dir():
+            return [(path, found, ignored)] if item.is_file() else []
+        known = len(self.linked)
+        inside = self.folder(path, ignored)
+        bulky = len(inside) > BULKY_FILES or sum(one.st_size for _, one, _ in inside) > BULKY_BYTES
+        if bulky and (ignored or not any(name.endswith(".py") for name, _, _ in inside)):
+            self.linked[known:] = [path]
+            if ignored and path not in self._ignored:  # so the ignored folder around it is bulky too
+                return inside
+            return []
+        return [(path, found, ignored), *inside]
+
+
+def _is_environment(folder: str) -> bool:
+    return os.path.exists(f"{folder}/pyvenv.cfg") or os.path.isdir(f"{folder}/conda-meta")
+
+
+def _read(file: Path) -> bytes | None:
+    """None for a file that the tests could not read either."""
+    try:
+        return file.read_bytes()
+    except (PermissionError, FileNotFoundError):
+        return None
+
+
+def _target(root: Path, link: Path) -> str:
+    """A link into the project must lead into the copy, and any other to where it led."""
+    target = os.readlink(link)
+    place = Path(os.path.normpath(link.parent / target))
+    if not place.is_relative_to(root):
+        return str(place)
+    return os.path.relpath(place, link.parent) if os.path.isabs(target) else target

@@ -1,0 +1,43 @@
+"""A tree: the files of a project at one moment, with their contents in the CAS."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple, Self
+
+from pforge.messaging.records import Edit
+from pforge.storage.store import Store
+
+
+class Entry(NamedTuple):
+    kind: Literal["file", "link", "folder"]
+    content: str  # a blob's digest, or a link's target
+    mode: int
+    ignored: bool
+
+
+class Tree(NamedTuple):
+    entries: Mapping[str, Entry]
+    linked: Sequence[str]  # too bulky to copy, so engines read them in place
+
+    @classmethod
+    def load(cls, store: Store, digest: str) -> Self:
+        stored = json.loads(store.get(digest))
+        return cls({path: Entry(**entry) for path, entry in stored["entries"].items()}, stored["linked"])
+
+    def save(self, store: Store) -> str:
+        entries = {path: entry._asdict() for path, entry in self.entries.items()}
+        return store.put(json.dumps({"version": 1, "entries": entries, "linked": self.linked}, sort_keys=True).encode())
+
+    def blobs(self) -> list[str]:
+        return [entry.content for entry in self.entries.values() if entry.kind == "file"]
+
+    def with_contents(self, digests: Mapping[str, str]) -> Self:
+        changed = {path: self.entries[path]._replace(content=digest) for path, digest in digests.items()}
+        return self._replace(entries={**self.entries, **changed})
+
+    def edited(self, store: Store, edit: Edit) -> Self:
+        return self.with_contents({edit.path: store.put(edit.applied_to(store.get(self.entries[edit.path].content)))})
+
+    def differences(self, other: "Tree") -> list[str]:
+        paths = self.entries.keys() | other.entries.keys()
+        return sorted(path for path in paths if self.entries.get(path) != other.entries.get(path))

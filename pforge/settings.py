@@ -1,0 +1,80 @@
+"""Settings: flags beat `PFORGE_*` variables, which beat `[tool.pforge]` in the project's `pyproject.toml`."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+
+from pforge.errors import PForgeError
+
+Level = Literal["bubblewrap", "landlock", "audit"]
+LONGEST_LIMIT = 1e6
+
+
+def _key(field: str) -> str:
+    return field.replace("_", "-")
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", alias_generator=_key, populate_by_name=True)
+
+    time_limit: float | None = Field(None, gt=0, le=LONGEST_LIMIT)
+    test_timeout: float | None = Field(None, gt=0, le=LONGEST_LIMIT)
+    memory_limit: int = Field(2048, ge=64, le=1 << 30)
+    jobs: int | None = Field(None, ge=1, le=256)
+    python: str | None = None
+    sandbox: Level | None = None
+    allow_revert: bool = False
+    protect: list[str] = []
+    services: list[str] = []
+    pass_env: list[str] = []
+    writable: list[str] = []
+    cache_dir: str = ".pforge"
+    budgets: dict[str, PositiveInt] = {}
+
+
+def load_settings(root: Path, flags: Mapping[str, object], *, isolated: bool = False) -> Settings:
+    file = root / "pyproject.toml"
+    values: dict[str, object] = {}
+    origins: dict[str, str] = {}
+    for key, value in ({} if isolated else _own_table(file)).items():
+        values[_key(key)], origins[_key(key)] = value, f"`{key}` in {file}"
+    for field, info in Settings.model_fields.items():
+        variable, key = f"PFORGE_{field.upper()}", _key(field)
+        if (text := os.environ.get(variable, "").strip()) and get_origin(info.annotation) is not dict:
+            items = [item.strip() for item in text.split(",") if item.strip()]
+            values[key], origins[key] = items if get_origin(info.annotation) is list else text, variable
+        if flags.get(field) is not None:
+            values[key], origins[key] = flags[field], f"--{key}"
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = str(problem["loc"][0])
+        if problem["type"] != "extra_forbidden":
+            raise PForgeError(f"{origins[key]} cannot be {problem['input']!r}.", f"{problem['msg']}.") from None
+        known = list(map(_key, Settings.model_fields))
+        near = difflib.get_close_matches(key, known, 1)
+        remedy = f"Did you mean `{near[0]}`?" if near else f"The settings are: {', '.join(known)}."
+        raise PForgeError(f"{origins[key]} is not a setting.", remedy) from None
+
+
+def read_pyproject(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError) as error:
+        raise PForgeError(f"{file} cannot be read: {error}.", "It has to be valid TOML, saved as UTF-8.") from None
+
+
+def _own_table(file: Path) -> dict[str, object]:
+    tools = read_pyproject(file).get("tool", {})
+    table = tools.get("pforge", {}) if isinstance(tools, dict) else {}
+    if not isinstance(table, dict):
+        raise PForgeError(f"`tool.pforge` in {file} is not a table.", "Write it as `[tool.pforge]`.")
+    return table

@@ -1,0 +1,127 @@
+"""The embedded store: SQLite and plain files in one folder, by default the project's `.pforge/`."""
+
+import contextlib
+import fcntl
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pforge.errors import PForgeError
+from pforge.storage.files import write_atomically
+from pforge.storage.store import digest_of
+
+FORMAT = 1
+MARKERS = {
+    ".gitignore": b"*\n",
+    "CACHEDIR.TAG": b"Signature: 8a477f597d28d172789f06886806bc55\n# pForge keeps its jobs and proofs here.\n",
+}
+SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+BEGIN;
+CREATE TABLE IF NOT EXISTS journal (
+    job TEXT NOT NULL, position INTEGER NOT NULL, agent TEXT NOT NULL, cause TEXT NOT NULL, entry TEXT NOT NULL,
+    PRIMARY KEY (job, position), UNIQUE (job, agent, cause)
+);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class LocalStore:
+    def __init__(self, path: Path) -> None:
+        self.path, self._objects = path, path / "objects"
+        self._lock = threading.RLock()
+        try:
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)  # snapshots hold ignored files, secrets too
+            with self.exclusively():
+                self._set_up()
+        except OSError as error:
+            remedy = "Name a folder that you can write to with --cache-dir."
+            raise PForgeError(f"pForge cannot keep its files in {path}: {error.strerror}.", remedy) from None
+
+    def _set_up(self) -> None:
+        self._objects.mkdir(exist_ok=True)
+        for name, content in MARKERS.items():
+            if not (self.path / name).exists():
+                write_atomically(self.path / name, content)
+        with self._guarded():
+            self._database = sqlite3.connect(
+                self.path / "journal.sqlite", 30, isolation_level=None, check_same_thread=False
+            )
+            version = self._value("PRAGMA user_version")
+            if version == 0:
+                self._database.executescript(SCHEMA)
+            elif version != FORMAT:
+                raise PForgeError(
+                    f"{self.path} has format {version}, and this pForge knows {FORMAT}.", "Upgrade pForge."
+                )
+            self._database.execute("PRAGMA synchronous = NORMAL")
+
+    @contextlib.contextmanager
+    def exclusively(self) -> Iterator[None]:
+        """Keep every other pForge process that uses this folder waiting."""
+        with open(self.path / "lock", "wb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def close(self) -> None:
+        with self._lock:
+            self._database.close()
+
+    def put(self, data: bytes) -> str:
+        digest = digest_of(data)
+        path = self._objects / digest
+        if not path.exists() or path.read_bytes() != data:
+            write_atomically(path, data)
+        return digest
+
+    def get(self, digest: str) -> bytes:
+        with contextlib.suppress(FileNotFoundError):
+            if digest_of(data := (self._objects / digest).read_bytes()) == digest:
+                return data
+        raise PForgeError(f"{self._objects / digest} is missing or damaged.", "Run `pforge fix` again.")
+
+    def folder(self, digests: Iterable[str]) -> Path:
+        return self._objects
+
+    def export(self, name: str, data: bytes) -> str:
+        path = self.path / name
+        path.parent.mkdir(exist_ok=True)
+        write_atomically(path, data)
+        return str(path)
+
+    def commit(self, job: str, agent: str, cause: str, entry: str, length: int | None = None) -> str | None:
+        with self._guarded():
+            self._database.execute(
+                "INSERT OR IGNORE INTO journal SELECT :job, size, :agent, :cause, :entry"
+                " FROM (SELECT count(*) AS size FROM journal WHERE job = :job) WHERE size = coalesce(:length, size)",
+                {"job": job, "agent": agent, "cause": cause, "entry": entry, "length": length},
+            )
+            return self.committed(job, agent, cause)
+
+    def committed(self, job: str, agent: str, cause: str) -> str | None:
+        found = self._column("SELECT entry FROM journal WHERE job = ? AND agent = ? AND cause = ?", job, agent, cause)
+        return found[0] if found else None
+
+    def entries(self, job: str, start: int = 0) -> list[str]:
+        return self._column("SELECT entry FROM journal WHERE job = ? AND position >= ? ORDER BY position", job, start)
+
+    def jobs(self) -> list[str]:
+        return self._column("SELECT job FROM journal WHERE position = 0 ORDER BY rowid")
+
+    def _value(self, query: str) -> object:
+        return self._column(query)[0]
+
+    def _column(self, query: str, *parameters: object) -> list[str]:
+        with self._guarded():
+            return [row[0] for row in self._database.execute(query, parameters)]
+
+    @contextlib.contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except sqlite3.Error as error:
+            remedy = "Check that the disk has room. If the file is damaged, move it away: it holds only past jobs."
+            raise PForgeError(f"{self.path / 'journal.sqlite'} cannot be used: {error}.", remedy) from None

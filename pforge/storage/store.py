@@ -1,0 +1,59 @@
+"""The store protocol: a content-addressed store (CAS) of blobs, and an append-only journal for each job."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from pforge.errors import PForgeError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Store(Protocol):
+    def put(self, data: bytes) -> str:
+        """Keep a blob, and return its digest."""
+
+    def get(self, digest: str) -> bytes: ...
+
+    def folder(self, digests: Iterable[str]) -> Path:
+        """A folder on this machine that holds these blobs, each under its digest."""
+
+    def export(self, name: str, data: bytes) -> str:
+        """Keep a file for people to open, and return its path."""
+
+    def commit(self, job: str, agent: str, cause: str, entry: str, length: int | None = None) -> str | None:
+        """Append an entry, and return the one that stands under (agent, cause): an earlier one wins.
+
+        With `length`, append only if the journal has just so many entries, and return None otherwise.
+        """
+
+    def committed(self, job: str, agent: str, cause: str) -> str | None: ...
+
+    def entries(self, job: str, start: int = 0) -> list[str]: ...
+
+    def jobs(self) -> list[str]:
+        """Oldest first."""
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def save(store: Store, record: BaseModel) -> str:
+    return store.put(record.model_dump_json().encode())
+
+
+def load(store: Store, kind: type[Model], digest: str) -> Model:
+    return parse(kind, store.get(digest))
+
+
+def parse(kind: type[Model], data: str | bytes) -> Model:
+    try:
+        return kind.model_validate_json(data)
+    except ValidationError as error:
+        if error.errors()[0]["loc"] == ("version",):
+            raise PForgeError(f"A stored {kind.__name__} has a format that is too new.", "Upgrade pForge.") from None
+        raise PForgeError(f"A stored {kind.__name__} is damaged.", "Run the job again.") from None

@@ -1,0 +1,1 @@
+"""The constraints Φ, and the runs that check them."""

@@ -1,0 +1,103 @@
+"""Puts a patched tree through every constraint. The oracle and `pforge verify` both come here."""
+
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from pforge.messaging.records import Observation, Run, Verdict, Violation
+from pforge.reviewer.gate import review_patch
+from pforge.sandbox.engine import Progress
+from pforge.sandbox.workspace import Workspace
+from pforge.settings import Settings
+from pforge.storage.store import load, save
+from pforge.validation import outcomes
+from pforge.validation.protection import editable
+
+FOREVER = 1e6
+PROOF_HASH_SEED = "4242"  # not the search's, so a patch that only suits one order of a set shows itself
+REPEATS: dict[str, Any] = {"repeats": 6, "repeat_seconds": 0.1}
+
+
+def patience(settings: Settings) -> float:
+    """How long one test may take before it is called endless."""
+    return settings.test_timeout or (max(settings.time_limit / 4, 2) if settings.time_limit else 30)
+
+
+def seconds_until(deadline: float | None) -> float:
+    return FOREVER if deadline is None else max(deadline - time.time(), 0.0)
+
+
+def hash_seed() -> str:
+    return os.environ.get("PYTHONHASHSEED") or PROOF_HASH_SEED
+
+
+def fresh_run(
+    workspace: Workspace,
+    tree: str,
+    deadline: float | None,
+    progress: Progress | None = None,
+    variables: dict[str, str] | None = None,
+    **plan: object,
+) -> Run:
+    plan = {"patience": patience(workspace.request.settings), **plan}
+    variables = {"PYTHONHASHSEED": hash_seed(), **(variables or {})}
+    with workspace.engine(tree) as engine:
+        return Run.model_validate(
+            engine.ask("run", tree, seconds_until(deadline), progress, plan=plan, variables=variables)
+        )
+
+
+def examine(
+    workspace: Workspace,
+    observation: str,
+    parent: str,
+    tree: str,
+    deadline: float | None,
+    progress: Progress | None = None,
+) -> Verdict:
+    """`observation` is of `parent`, the tree that the latest edit was made to."""
+    request, before = workspace.request, load(workspace.store, Observation, observation)
+    original = workspace.tree(request.tree)
+    changed = original.differences(workspace.tree(tree))
+    if forbidden := set(changed).difference(editable(original, before.test_code, request.settings.protect)):
+        witnesses = (f"it changes {path}, which is not the project's source" for path in sorted(forbidden))
+        return Verdict(violations=[Violation(constraint="tests-untouched", witness=witness) for witness in witnesses])
+    originals = {path: original.entries[path].content for path in changed}
+    violations, reverts = review_patch(
+        workspace, observation, tree, originals, seconds_until(deadline) / 2, patience(request.settings)
+    )
+    if violations:
+        return Verdict(violations=violations)
+    after, control = _run_both(workspace, before, parent, tree, deadline, progress)
+    if broken := outcomes.newly_failing(before, after):  # is that the patch's doing?
+        again = fresh_run(workspace, parent, deadline, repeat_keys=broken, **REPEATS, **_without_hangs(before))
+        control = Run(tests=[*control.tests, *(test for test in again.tests if test.key in broken)])
+    facts = {"reverts": reverts, "run": save(workspace.store, after), "hash_seed": hash_seed()}
+    return outcomes.compare(before, after, control).model_copy(update=facts)
+
+
+def _run_both(
+    workspace: Workspace, before: Run, parent: str, tree: str, deadline: float | None, progress: Progress | None
+) -> tuple[Run, Run]:
+    """The whole suite with the patch; beside it, the failing tests without, to show that the patch is what mends them."""
+    gaps = before.having("failed")
+    steady = [test for test in gaps if not test.dependent and test.failure and test.failure.kind != "Hang"]
+    keys, files = [test.key for test in steady], sorted({test.file for test in steady})
+    repeated = [test.key for test in gaps if not test.dependent and test.cost < 1]
+    first = [] if before.complete else sorted({test.file for test in gaps})
+    with ThreadPoolExecutor(1) as beside:
+        patched = beside.submit(
+            fresh_run, workspace, tree, deadline, progress, None, first=first, repeat_keys=repeated, **REPEATS
+        )
+        control = Run(tests=[])
+        if any(test.dependent for test in gaps):
+            whole = fresh_run(workspace, parent, deadline, **_without_hangs(before))
+            control = Run(tests=[test for test in whole.tests if test.key in {gap.key for gap in gaps}])
+        elif steady:
+            control = fresh_run(workspace, parent, deadline, keys=keys, files=files, **REPEATS)
+        return patched.result(), control
+
+
+def _without_hangs(run: Run) -> dict[str, Any]:
+    return {"done": [test.key for test in run.having("failed") if test.failure and test.failure.kind == "Hang"]}

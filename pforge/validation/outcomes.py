@@ -1,0 +1,88 @@
+"""Compares the tests' outcomes before and after a patch. Only a plain pass counts as one."""
+
+from collections.abc import Iterator
+
+from pforge.messaging.records import Outcome, Run, Verdict, Violation
+
+
+def compare(before: Run, after: Run, control: Run) -> Verdict:
+    """`control` ran the unpatched code in the same way as `after`, on some of the tests."""
+    then, now = before.by_key(), after.by_key()
+    flaky = {test.key for test in before.having("flaky")}
+    flaky.update(test.key for test in control.tests if test.key in then and _wavers(then[test.key], test))
+    unchanged = {test.key for test in control.having("failed")} - flaky
+    witnesses = list(_unsound(before, after))
+    mended = []
+    for test in before.tests:
+        later = now.get(test.key)
+        if test.key in flaky or (later and later.status == "unrun") or (later is None and _unreached(test, after)):
+            continue
+        if test.status == "failed" and _is_mended(test, later, after):
+            mended.append(test.key)
+        elif test.key not in unchanged or test.status == "failed":
+            witnesses += _worse(test, later)
+    if not mended and not witnesses:
+        witnesses.append("it mends no test in a fresh process")
+    return Verdict(
+        violations=[Violation(constraint="tests", witness=witness) for witness in witnesses[:20]],
+        mended=mended,
+        remaining=[test.key for test in after.having("failed", "flaky") if test.key not in flaky],
+        flaky=sorted(flaky),
+        complete=after.complete and not after.having("unrun"),
+    )
+
+
+def newly_failing(before: Run, after: Run) -> list[str]:
+    then = before.by_key()
+    return [
+        test.key for test in after.having("failed") if test.key in then and then[test.key].status in ("passed", "unrun")
+    ]
+
+
+def _wavers(observed: Outcome, control: Outcome) -> bool:
+    if control.status == "flaky" or len(set(control.repeats)) > 1:
+        return True
+    return {observed.status, control.status} == {"passed", "failed"}
+
+
+def _unsound(before: Run, after: Run) -> Iterator[str]:
+    if after.error:
+        yield f"pytest cannot run: {after.error}"
+    if after.foreign:
+        yield f"the tests import {min(after.foreign)} from outside the sandbox"
+    if after.complete and not after.having("passed", "failed"):
+        yield "no test passes"
+    tolerated = {"pass-env", *(setting for test in before.tests for setting, _ in test.refusals)}
+    known = before.by_key()
+    for test in after.having("passed"):
+        if test.key in known:
+            yield from (
+                f"in {test.id} it reaches for {subject}"
+                for setting, subject in test.refusals
+                if setting not in tolerated
+            )
+
+
+def _unreached(test: Outcome, after: Run) -> bool:
+    """Whether the run ended before it could say anything of this test."""
+    return not after.complete and not (test.is_collection and after.tests)
+
+
+def _is_mended(test: Outcome, later: Outcome | None, after: Run) -> bool:
+    if not test.is_collection:
+        return later is not None and later.status == "passed" and all(later.repeats)
+    inside = [one.status for one in after.tests if one.file == test.file]
+    return later is None and (not inside or bool({"passed", "failed"}.intersection(inside)))
+
+
+def _worse(test: Outcome, later: Outcome | None) -> list[str]:
+    if later is None:
+        if test.is_collection:
+            return [f"every test of {test.id} is skipped"] if test.status == "failed" else []
+        return [f"{test.id} is no longer collected"]
+    if test.status == "failed" and later.status in ("passed", "flaky"):
+        return [f"{test.id} passes only now and then"]
+    harmless = later.status in (test.status, "passed") or (
+        test.status in ("xfailed", "xpassed", "unrun") and later.status != "failed"
+    )
+    return [] if harmless else [f"{test.id} was {test.status}, and is now {later.status}"]

@@ -1,0 +1,30 @@
+"""Which files a patch may touch: Python source that is neither a test nor part of the tests' set-up."""
+
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+
+from pforge.sandbox.tree import Tree
+
+PROTECTED_NAME = re.compile(r"test_.*|.*_tests?|tests?|conftest|setup|noxfile|sitecustomize|usercustomize")
+# `testing` and the like may as well be a part of the product, so they count only where they hold tests.
+TEST_FOLDER = re.compile(r"(?i)test.*|.*tests?|specs?|checks|e2e")
+
+
+def editable(tree: Tree, test_code: Iterable[str], protect: Sequence[str]) -> list[str]:
+    tests = set(test_code)
+    folders = {folder for path in tests for folder in PurePosixPath(path).parents if TEST_FOLDER.fullmatch(folder.name)}
+    patterns = [pattern.removeprefix("./").rstrip("/") for pattern in protect]
+
+    def is_protected(path: PurePosixPath) -> bool:
+        if PROTECTED_NAME.fullmatch(path.stem) or "tests" in path.parts or folders.intersection(path.parents):
+            return True
+        return any(fnmatchcase(str(part), pattern) for part in (path, *path.parents) for pattern in patterns)
+
+    sources = (
+        path
+        for path, entry in tree.entries.items()
+        if path.endswith(".py") and entry.kind == "file" and not entry.ignored
+    )
+    return sorted(path for path in sources if path not in tests and not is_protected(PurePosixPath(path)))

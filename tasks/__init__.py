@@ -1,0 +1,1 @@
+"""Thin Celery tasks: each loads a message, calls an agent, and publishes what the agent committed."""

@@ -1,0 +1,67 @@
+"""The embedded mode: the same tasks on in-memory queues, drained by threads of this process."""
+
+import functools
+import threading
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import Any
+
+from celery.app.trace import build_tracer
+
+from pforge.agents.runtime import Runtime
+from pforge.messaging.records import Request
+from pforge.messaging.subscriptions import AGENTS, SUBSCRIPTIONS
+from pforge.tasks.agents import publish
+from pforge.workers.app import make_app
+
+BROKER = "memory://"
+
+
+class Pump:
+    """kombu's memory queues belong to the whole process, so there is one pump, and it runs one job at a time."""
+
+    def __init__(self) -> None:
+        self._turn = threading.Lock()
+        self._runtime: Runtime
+        self._app = make_app(BROKER, lambda: self._runtime)
+        tasks = [self._app.tasks[subscription.task] for subscription in SUBSCRIPTIONS]
+        self._tracers = {
+            task.name: build_tracer(task.name, task, app=self._app, eager=True, propagate=True) for task in tasks
+        }
+
+    def run(self, runtime: Runtime, job: str, request: Request, spent: float) -> None:
+        """Returns when no message is left."""
+        with self._turn, self._app.connection_for_read(BROKER) as connection:
+            self._runtime, channel = runtime, connection.default_channel
+            threads = ThreadPoolExecutor(runtime.pool.size, "pforge-pump")
+            runtime.start()
+            try:
+                publish(self._app, runtime, runtime.open_job(job, request, spent))
+                self._drain(channel, threads)
+            except BaseException:
+                runtime.pool.close()  # tasks that wait for an engine then end at once
+                raise
+            finally:
+                threads.shutdown(cancel_futures=True)
+                for queue in AGENTS:
+                    channel.queue_purge(queue)
+                runtime.stop()
+
+    def _drain(self, channel: Any, threads: ThreadPoolExecutor) -> None:
+        running: set[Future[None]] = set()
+        while True:
+            for queue in AGENTS:
+                while message := channel.basic_get(queue, no_ack=True):
+                    running.add(threads.submit(self._trace, message))
+            if not running:
+                return
+            done, running = wait(running, return_when=FIRST_COMPLETED)
+            for future in done:
+                future.result()
+
+    def _trace(self, message: Any) -> None:
+        arguments, keywords, _ = message.decode()
+        request = {**message.headers, "delivery_info": message.delivery_info}
+        self._tracers[request["task"]](request["id"], arguments, keywords, request)
+
+
+the_pump = functools.cache(Pump)
