@@ -31,7 +31,8 @@ class Pump:
     def run(self, runtime: Runtime, job: str, request: Request, spent: float) -> None:
         """Returns when no message is left."""
         with self._turn, self._app.connection_for_read(BROKER) as connection:
-            self._runtime, channel = runtime, connection.default_channel
+            channel: Any = connection.default_channel
+            self._runtime = runtime
             threads = ThreadPoolExecutor(runtime.pool.size, "pforge-pump")
             runtime.start()
             try:

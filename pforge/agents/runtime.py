@@ -85,6 +85,6 @@ class Runtime:
         assert state.opened
         grant = self.authority.issue(agent.name, state.job, agent.capabilities)
         require = functools.partial(self.authority.check, grant, state.job)
-        interpreter = state.environment and (state.environment.python, state.environment.sandbox)
+        interpreter = (state.environment.python, state.environment.sandbox) if state.environment else None
         workspace = Workspace(self.store, self.pool, self._request(state.opened.request), require, interpreter)
         return Context(state, workspace, self._observation, progress)

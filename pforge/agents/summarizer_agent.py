@@ -59,7 +59,7 @@ class SummarizerAgent(BaseAgent):
             flaky=[test.id for test in first.tests if test.status == "flaky" or test.key in flaky],
             notes=account.notes(state, context.request, first),
             candidates=state.judged,
-            sandbox=state.environment and state.environment.sandbox,
+            sandbox=state.environment.sandbox if state.environment else None,
             seconds=round(state.now - state.opened_at, 2),
         )
 

@@ -60,7 +60,7 @@ def observe(checkout: Checkout, plan: Plan, report: Callable[[int, int], None]) 
 
 def cost(outcome: Outcome) -> float:
     """Seconds for one run of a test, estimated so that the figure is the same on every run."""
-    if _kind(outcome) == HANG:
+    if _kind(outcome) == HANG or (outcome.failure and outcome.failure.random):
         return 0.03
     estimate = 0.0003 + outcome.steps * 1e-6
     slow = 0.05 * 4 ** sum(outcome.seconds > 0.15 * 4**power for power in range(6))

@@ -18,6 +18,7 @@ class Place(NamedTuple):
     linked: list[str]  # folders that are shared read-only instead of copied
     objects: str  # the folder of blobs
     tree: str  # the digest of the first tree to check out
+    bytecode: str  # a folder for what cannot go into `__pycache__`
     writable: list[str]
     services: list[str]
     closed_ports: list[int]  # where somebody else listens

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
 import platform
@@ -40,6 +41,7 @@ def _serve() -> None:
     confine.enter()
     checkout = Checkout()
     checkout.switch(here.tree)
+    importlib.invalidate_caches()
     confine.reach_children(checkout.files)
     sys.path.insert(0, here.root)  # as `python -m pytest` does
     version = _pytest_version()

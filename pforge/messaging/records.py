@@ -42,6 +42,7 @@ class Failure(Record):
     frames: list[tuple[str, int]] = []
     compared: list[str] = []
     missing: str = ""
+    random: bool = False
 
 
 class Outcome(Record):

@@ -43,7 +43,7 @@ def arguments_from_root(root: Path, folder: Path, arguments: Sequence[str]) -> l
     folder = folder.resolve()
     if not arguments and folder != root and next(folder.rglob("test_*.py"), None):
         return [str(folder.relative_to(root))]  # as pytest would, in that folder
-    rewritten = []
+    rewritten: list[str] = []
     for argument in arguments:
         name, separator, rest = argument.partition("::")
         places = (Path(os.path.abspath(base / name)) for base in (folder, Path.cwd()))

@@ -50,8 +50,10 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
     copy, temporary = scratch / "copy" / top.name / origin.relative_to(top), scratch / "tmp"
     copy.mkdir(parents=True)
     temporary.mkdir()
-    for path in confinement.linked:
-        (copy / path).parent.mkdir(parents=True, exist_ok=True)
+    # Python drops a folder from its path if it is missing at the start, and the engine fills the copy only later.
+    for path, entry in json.loads((objects / tree).read_bytes())["entries"].items():
+        if entry["kind"] == "folder":
+            (copy / path).mkdir(parents=True, exist_ok=True)
     allowed = [str((origin / Path(path).expanduser()).resolve()) for path in settings.writable]
     command = [confinement.python, str(ENGINE / "boot.py"), "serve"]
     if mounted:
@@ -67,6 +69,7 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
         "linked": confinement.linked,
         "objects": "/dev/.objects" if mounted else str(objects),
         "tree": tree,
+        "bytecode": f"{private}/.bytecode",
         "writable": [str(root), private, *DEVICES, *allowed],
         "services": settings.services,
         "closed_ports": _listening_ports(),

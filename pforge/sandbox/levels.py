@@ -39,10 +39,10 @@ def _has_bubblewrap() -> bool:
 
 
 def _has_landlock() -> bool:
-    return (
-        sys.platform == "linux"
-        and ctypes.CDLL(None).syscall(LANDLOCK_CREATE_RULESET, None, 0, LANDLOCK_ASK_FOR_VERSION) > 0
-    )
+    if sys.platform != "linux":
+        return False
+    version: int = ctypes.CDLL(None).syscall(LANDLOCK_CREATE_RULESET, None, 0, LANDLOCK_ASK_FOR_VERSION)
+    return version > 0
 
 
 AVAILABLE: dict[Level, Callable[[], bool]] = {

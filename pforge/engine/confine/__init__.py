@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable
 
 from .. import place
-from . import guard, redirect
+from . import bytecode, guard, redirect
 
 COPIES_VARIABLE = "PFORGE_ENGINE_COPIES"
 
@@ -16,6 +16,7 @@ COPIES_VARIABLE = "PFORGE_ENGINE_COPIES"
 @functools.cache
 def enter() -> redirect.SnapshotFinder:
     """Point this process's imports at the snapshot and start refusing what it must not do."""
+    bytecode.install(place.current())
     guard.install(place.current())
     return redirect.install(place.current(), json.loads(os.environ.get(COPIES_VARIABLE, "{}")))
 

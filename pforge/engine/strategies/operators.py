@@ -5,10 +5,12 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from .scene import Change, Example, Scene, binding, strategy
 
-ARITHMETIC = {
+Table = dict[str, dict[str, float]]  # for each operator, those that may have been meant
+ARITHMETIC: Table = {
     "+": {"-": 5, "*": 2, "/": 0.5, "//": 0.5, "%": 0.3, "|": 0.2},
     "-": {"+": 5, "*": 1, "/": 0.7, "//": 0.5, "%": 0.4, "&": 0.2, "|": 0.2},
     "*": {"/": 3, "+": 3, "//": 2, "**": 1.5, "-": 1, "%": 0.7},
@@ -23,7 +25,7 @@ ARITHMETIC = {
     ">>": {"<<": 5, "//": 1},
     "@": {"*": 5},
 }
-COMPARISONS = {
+COMPARISONS: Table = {
     "<": {"<=": 5, ">": 3, ">=": 2.5, "==": 1, "!=": 1},
     "<=": {"<": 5, ">=": 3, ">": 2.5, "==": 1, "!=": 0.5},
     ">": {">=": 5, "<": 3, "<=": 2.5, "==": 1, "!=": 1},
@@ -35,8 +37,8 @@ COMPARISONS = {
     "in": {"not in": 6, "==": 1},
     "not in": {"in": 6, "!=": 1},
 }
-LOGIC = {"and": {"or": 6.0}, "or": {"and": 6.0}}
-ASSIGNMENTS = {
+LOGIC: Table = {"and": {"or": 6.0}, "or": {"and": 6.0}}
+ASSIGNMENTS: Table = {
     f"{old}=": {"=": 2, **{f"{new}=": weight for new, weight in options.items()}} for old, options in ARITHMETIC.items()
 }
 ASSIGNMENTS["="] = {"+=": 2, "-=": 0.5, "*=": 0.3, "|=": 0.3}
@@ -46,6 +48,10 @@ SYMBOL = re.compile(r"#.*|(is\s+not|not\s+in|[a-z]+|[-+*/%&|^<>=!@]+)")
 def _between(scene: Scene, left: ast.AST, right: ast.AST) -> re.Match[str] | None:
     matches = SYMBOL.finditer(scene.source.text, scene.source.span(left)[1], scene.source.span(right)[0])
     return next((match for match in matches if match[1]), None)
+
+
+def _operands(node: Any) -> list[ast.expr]:
+    return [node.left, node.right] if isinstance(node, ast.BinOp) else node.values
 
 
 def _pairs(scene: Scene) -> Iterator[tuple[ast.AST, ast.AST]]:
@@ -113,11 +119,11 @@ def swap(scene: Scene, first: ast.AST, second: ast.AST, weight: float) -> Change
 )
 def missing_brackets(scene: Scene) -> Iterator[Change]:
     for outer in scene.site.find(ast.BinOp, ast.BoolOp):
-        sides = [outer.left, outer.right] if isinstance(outer, ast.BinOp) else outer.values
+        sides = _operands(outer)
         for left, right in zip(sides, sides[1:]):
             for inner, pick in ((right, 0), (left, -1)):
                 if type(inner) is type(outer) and binding(inner) >= binding(outer):
-                    near = ([inner.left, inner.right] if isinstance(inner, ast.BinOp) else inner.values)[pick]
+                    near = _operands(inner)[pick]
                     start = scene.source.span(left if inner is right else near)[0]
                     end = scene.source.span(near if inner is right else right)[1]
                     text = scene.source.text[start:end]

@@ -14,7 +14,7 @@ from ..suite.records import HANG
 from . import ingredients
 from .scene import Change, Example, Scene, strategy
 
-GROWING = {list: ("append", "extend"), set: ("add", "update"), dict: ("update",)}
+GROWING: dict[type, tuple[str, ...]] = {list: ("append", "extend"), set: ("add", "update"), dict: ("update",)}
 IN_PLACE = ("sort", "reverse", "clear", "pop", "close", "flush", "popleft")
 
 

@@ -12,33 +12,22 @@ from _pytest.doctest import DoctestItem
 from _pytest.nodes import Node
 
 from ..place import project_path
+from . import assertions
 from .records import HANG, Failure, Line
 from .watchdog import Stalled
 
 LONGEST_TEXT = 4000
-_last_comparison: list[Any] = []
 
 
 def cut_formatting() -> None:
     """Formatting a failure costs many times as much as running a typical test."""
-
-    def compare(operators: Any, _results: Any, _texts: Any, sides: Any) -> str:
-        _last_comparison[:] = sides if tuple(operators) in (("==",), ("is",)) else []
-        return ""
-
     replacements: list[tuple[object, str, object]] = [
-        (rewrite, "_call_reprcompare", compare),
-        (rewrite, "_saferepr", lambda _value: ""),
-        (rewrite, "_format_explanation", lambda text: text.partition("\n>assert")[0] if "\n>" in text else ""),
+        (rewrite, "rewrite_asserts", assertions.rewrite_asserts),
         (Node, "_repr_failure_py", lambda *_, **__: "failed"),
         (DoctestItem, "repr_failure", lambda *_, **__: "failed"),
     ]
     for owner, name, replacement in replacements:
         setattr(owner, name, replacement)
-
-
-def forget_comparison() -> None:
-    _last_comparison.clear()
 
 
 def describe(error: BaseException) -> Failure:
@@ -47,6 +36,9 @@ def describe(error: BaseException) -> Failure:
         example = error.example
         return Failure("DoctestFailure", example.source.strip(), [], [error.got.strip(), example.want.strip()])
     failure = Failure(HANG if isinstance(error, Stalled) else type(error).__name__, _text(str, error), _frames(error))
+    failure.random = any(
+        "hypothesis.core" in frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)
+    )
     if isinstance(error, AssertionError):
         failure.compared = [_text(repr, side) for side in _sides(error)]
     elif isinstance(error, ModuleNotFoundError):
@@ -77,10 +69,11 @@ def _frames(error: BaseException) -> list[Line]:
 
 
 def _sides(error: AssertionError) -> list[Any]:
-    for frame, _ in traceback.walk_tb(error.__traceback__):
-        if frame.f_code.co_name == "assertEqual" and {"first", "second"} <= frame.f_locals.keys():
-            return [frame.f_locals["first"], frame.f_locals["second"]]
-    return _last_comparison
+    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+        for names in [assertions.SIDES, *[("first", "second")] * (frame.f_code.co_name == "assertEqual")]:
+            if all(name in frame.f_locals for name in names):
+                return [frame.f_locals[name] for name in names]
+    return []
 
 
 def _text(convert: Any, value: object) -> str:

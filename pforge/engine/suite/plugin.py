@@ -69,6 +69,7 @@ class EnginePlugin:
         function = file + separator + name.partition("[")[0]
         self.keys[item] = f"{function}#{self._ordinals[function]}"
         self._ordinals[function] += 1
+        _stop_shrinking(getattr(item, "function", None))
 
     def key(self, item: pytest.Item) -> str:
         if item not in self.keys:  # a plugin added it after collection
@@ -88,6 +89,13 @@ def status_of(reports: list[pytest.TestReport]) -> str:
         return "xfailed" if any(report.skipped for report in reports) else "xpassed"
     calls = [report for report in reports if report.when == "call"]
     return "passed" if calls and calls[-1].passed else "skipped"
+
+
+def _stop_shrinking(function: Any) -> None:
+    """Hypothesis spends most of a failing test on making its example small, and any example tells us enough."""
+    if settings := getattr(function, "_hypothesis_internal_use_settings", None):
+        phases = [phase for phase in settings.phases if phase.name not in ("shrink", "explain")]
+        function._hypothesis_internal_use_settings = type(settings)(settings, phases=phases, report_multiple_bugs=False)
 
 
 def _override(options: object) -> None:

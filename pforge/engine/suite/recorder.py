@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from _pytest.assertion import rewrite
 
 from .. import forks, place
 from ..checkout import Checkout
@@ -56,6 +57,7 @@ class Recorder(EnginePlugin):
     def run(self) -> None:
         if self._tracer:
             os.environ[tracing.CHILD_VARIABLE] = tempfile.mkdtemp(prefix="trace-")
+            self._tracer.spare(rewrite, "_rewrite_test")
             self._tracer.start()
         self._watchdog.arm()
         before = forks.data_megabytes()
@@ -127,7 +129,6 @@ class Recorder(EnginePlugin):
         outcome = Outcome(self.key(item), item.nodeid, file_of(item), "unrun")
         self._send("start", outcome)
         self._reports, self._failure = [], None
-        failures.forget_comparison()
         started = forks.now()
         if self._tracer:
             self._tracer.start(outcome.key in self._plan.follow)

@@ -21,6 +21,7 @@ class Failure:
     frames: list[Line] = field(default_factory=list)  # those inside the project, outermost first
     compared: list[str] = field(default_factory=list)  # both sides of a failed equality, as reprs
     missing: str = ""  # the module that could not be found
+    random: bool = False  # the test draws new inputs on every run
 
     @property
     def signature(self) -> tuple[str, Line | None]:
@@ -30,7 +31,7 @@ class Failure:
     @property
     def gist(self) -> object:
         """Equal if the same values were compared, too."""
-        return self.signature, [ADDRESS.sub("", side) for side in self.compared]
+        return self.signature, [ADDRESS.sub("", side) for side in self.compared if not self.random]
 
 
 @dataclass

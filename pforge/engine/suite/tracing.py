@@ -62,6 +62,20 @@ class Tracer:
     def pause(self) -> None:
         sys.settrace(None)
 
+    def spare(self, owner: object, name: str) -> None:
+        """Have a busy function, which runs none of the project's code, run untraced."""
+        function = getattr(owner, name)
+
+        def untraced(*arguments: object) -> object:
+            before = sys.gettrace()
+            sys.settrace(None)
+            try:
+                return function(*arguments)
+            finally:
+                sys.settrace(before)
+
+        setattr(owner, name, untraced)
+
     def reach(self) -> int:
         return sum(map(len, list(self.lines.values())))
 

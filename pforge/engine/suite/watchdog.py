@@ -18,15 +18,16 @@ class Watchdog:
     def __init__(self) -> None:
         self.fired = False
         self._armed = False
-        self._progress: Callable[[], int] | None = None
-        self._seen = self._idle_ticks = 0
+        self._progress: Callable[[], object] | None = None
+        self._seen: object = None
+        self._idle_ticks = 0
         signal.signal(signal.SIGPROF, self._on_tick)
         signal.signal(STOP_SIGNAL, self._stop)
 
-    def arm(self, cpu_seconds: float = 0.0, progress: Callable[[], int] | None = None) -> None:
-        """Allow so much CPU time; with `progress`, so much since its figure last changed."""
+    def arm(self, cpu_seconds: float = 0.0, progress: Callable[[], object] | None = None) -> None:
+        """Allow so much CPU time; with `progress`, so much since its answer last changed."""
         self.fired, self._armed = False, True
-        self._progress, self._seen, self._idle_ticks = progress, 0, 0
+        self._progress, self._seen, self._idle_ticks = progress, None, 0
         interval = cpu_seconds / TICKS if progress else cpu_seconds
         signal.setitimer(signal.ITIMER_PROF, interval, interval)
 
@@ -37,7 +38,7 @@ class Watchdog:
     def _on_tick(self, number: int, frame: FrameType | None) -> None:
         if self._progress:
             before, self._seen = self._seen, self._progress()
-            self._idle_ticks = self._idle_ticks + 1 if before == self._seen else 0
+            self._idle_ticks = self._idle_ticks + 1 if before in (None, self._seen) else 0
             if self._idle_ticks < TICKS:
                 return
         self._stop(number, frame)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .. import forks, place
@@ -70,10 +70,10 @@ class Bench:
         """When to kill a run that sleeps, or that swallows the watchdog's exception."""
         return 0.4 + 3 * budget + (0 if recipe.test.hangs else 3 * recipe.test.seconds)
 
-    def run(self, recipe: Recipe, budget: float) -> BaseException | None:
+    def run(self, recipe: Recipe, budget: float, progress: Callable[[], object] | None = None) -> BaseException | None:
         for key in recipe.before:
             self.runner.run(key, FULL, budget)
-        error = self.runner.run(recipe.test.key, recipe.mode, budget)
+        error = self.runner.run(recipe.test.key, recipe.mode, budget, progress)
         if guard.log.refusals and self.brief.trespasses(guard.log.take()):
             return error or NotPassed()
         return error

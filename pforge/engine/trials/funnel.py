@@ -35,7 +35,7 @@ class Funnel:
 
     def screen(self, recipe: Recipe, candidates: Sequence[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
         """Those that pass the test, and those that fail it."""
-        passed, failed = [], []
+        passed, failed = list[Candidate](), list[Candidate]()
         for alone in (False, True):
             batch = [one for one in candidates if (self._findings.routes[one.action] == FORK) == alone]
             changes = [(self._actions[one.action].site, one.change) for one in batch]

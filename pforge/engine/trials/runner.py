@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 
 import pytest
@@ -15,7 +15,6 @@ from _pytest.unittest import TestCaseFunction
 from .. import place
 from ..checkout import Checkout
 from ..confine import guard
-from ..suite import failures
 from ..suite.plugin import status_of
 from ..suite.watchdog import Stalled, Watchdog
 
@@ -56,17 +55,18 @@ class Runner:
             self._modes[key] = _modes_of(self.items[key])
         return self._modes[key]
 
-    def run(self, key: str, mode: str, cpu_seconds: float) -> BaseException | None:
+    def run(
+        self, key: str, mode: str, cpu_seconds: float, progress: Callable[[], object] | None = None
+    ) -> BaseException | None:
         """None if the test passes, else what stopped it."""
         item = self.items[key]
         self._reports.clear()
         self._raised.clear()
-        failures.forget_comparison()
         if isinstance(item, DoctestItem):  # a run empties them
             item.dtest.globs = dict(self._globals.setdefault(key, dict(item.dtest.globs)))
         started = time.process_time()
         try:
-            self._watchdog.arm(cpu_seconds)
+            self._watchdog.arm(cpu_seconds, progress)
             if mode == CALL:
                 item.obj(**_parameters(item))
             elif mode == LIGHT:

@@ -6,18 +6,18 @@ import functools
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
 
+from _pytest.doctest import DoctestItem
+
 from .. import forks
 from ..code.sites import Site
 from ..strategies.scene import Change
-from ..suite import failures
-from ..suite.watchdog import Stalled
 from .bench import Bench, Recipe
+from .overtime import Overtime
 from .pulse import Pulse
 from .swap import NeedsCold
 
 PASSED, FAILED, UNSWAPPABLE = "passed", "failed", "unswappable"
 CHUNK = 32  # candidates between two checks that the unpatched test still does what it did
-SECOND_CHANCES, SECOND_BUDGET = 3, 1.0
 
 
 class Screen:
@@ -26,7 +26,7 @@ class Screen:
         self._pulse = Pulse()
         self._verdicts: dict[int, str] = {}
         self._careful_until = 0
-        self._second_chances = SECOND_CHANCES
+        self._overtime = Overtime(recipe.test, isinstance(bench.runner.items[recipe.test.key], DoctestItem))
 
     def verdicts(self, deadline: float) -> dict[int, str]:
         """By position. Some are missing if the deadline came first."""
@@ -75,18 +75,16 @@ class Screen:
         return self._bench.as_observed(self._recipe.test, self._bench.run(self._recipe, budget))
 
     def _try(self, index: int, budget: float) -> str:
-        site, change = self._changes[index]
-        self._pulse.beat(index, self._bench.wall_seconds(self._recipe, budget))
+        (site, change), wall = self._changes[index], self._bench.wall_seconds(self._recipe, budget)
+        self._pulse.beat(index, wall)
         try:
             patcher = self._bench.patcher(site)
         except NeedsCold:
             return UNSWAPPABLE
         try:
             patcher.install(change)
-            error = self._bench.run(self._recipe, budget)
-            if isinstance(error, Stalled) and budget < SECOND_BUDGET and self._deserves_more_time(error):
-                self._pulse.beat(index, self._bench.wall_seconds(self._recipe, SECOND_BUDGET))
-                error = self._bench.run(self._recipe, SECOND_BUDGET)
+            self._overtime.begin(functools.partial(self._pulse.beat, index, wall))
+            error = self._bench.run(self._recipe, budget, self._overtime.progress)
         except NeedsCold:
             return UNSWAPPABLE
         except Exception:
@@ -94,16 +92,3 @@ class Screen:
         finally:
             patcher.remove()
         return FAILED if error else PASSED
-
-    def _deserves_more_time(self, error: Stalled) -> bool:
-        """The budget comes from a run that failed early. Past that point the test may have honest work to do."""
-        test = self._recipe.test
-        if not (test.failure and self._second_chances):
-            return False
-        then, now = (
-            [line for path, line in found.frames if path == test.file]
-            for found in (test.failure, failures.describe(error))
-        )
-        further = bool(then and now and now[0] > then[0])
-        self._second_chances -= further
-        return further

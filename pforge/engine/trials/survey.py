@@ -18,7 +18,6 @@ from typing import Any
 from ..code.live import Live
 from ..code.sites import Site
 from ..place import project_path
-from ..suite.watchdog import Stalled
 from .bench import Bench, Recipe
 from .rebind import Rebinding, loaded_modules
 from .records import COLD, FORK, SWAP
@@ -57,12 +56,13 @@ def survey(bench: Bench, recipe: Recipe, sites: Sequence[Site]) -> dict[Site, tu
         return None
     bench.look_again()
     second, error = _traced(bench, recipe, sites, budget) if not recipe.before else ({}, None)
-    repeatable, endless = bench.as_observed(recipe.test, error), isinstance(error, Stalled)
+    repeatable, failure = bench.as_observed(recipe.test, error), recipe.test.failure
+    uncountable = recipe.test.hangs or (failure and failure.random)
     found, modules = {}, loaded_modules()
     for site in sites:
         if site.runs_at_import:
             route = SWAP if repeatable and _noticed(bench, recipe, site, budget) else COLD
-        elif repeatable and second[site].seen and (endless or second[site].count == first[site].count):
+        elif repeatable and second[site].seen and (uncountable or second[site].count == first[site].count):
             route = SWAP
         else:
             route = FORK if first[site].seen else COLD
