@@ -7,9 +7,6 @@ from pforge.orchestrator import choice, supervisor, waves
 from pforge.orchestrator.agenda import Agenda
 from pforge.orchestrator.state import PuzzleState
 
-# With a partial patch in hand, so much of a round's time may go into looking for a whole one.
-WAIT_FOR_WHOLE = 0.3
-
 
 class PlannerAgent(BaseAgent):
     name = "planner"
@@ -38,7 +35,7 @@ class PlannerAgent(BaseAgent):
             options, left = choice.challengers(round_, best, options)
             budget = min(budget, left)
             if best.leaves:
-                until = round_.observed_at + WAIT_FOR_WHOLE * (until - round_.observed_at)
+                until = round_.observed_at + choice.wait_share(best) * (until - round_.observed_at)
             if not options or state.now >= until:
                 return [amp.SpecRequested(edit=best.edit, tree=round_.tree_with(best.edit.op_id))]
         if not options:

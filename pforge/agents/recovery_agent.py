@@ -4,7 +4,7 @@ from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
 from pforge.recovery.prerequisites import check_environment, equip
 
-CLOSING_SECONDS = 0.5  # of the time limit, kept for starting, reporting and cleaning up
+CLOSING_SECONDS = 1.0  # of the time limit, kept for starting, reporting and cleaning up
 
 
 class RecoveryAgent(BaseAgent):

@@ -19,6 +19,7 @@ from .suite.records import HANG, Line, Outcome, Run
 
 MOST_SITES = 1500
 MOST_PROBES = 3
+ONE_OF_SEVERAL = 0.35  # a line that some failing test never runs cannot be the only fault
 # These name the faulty line itself far more often than other exceptions do.
 POINTING = ("NameError", "ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError", "TabError")
 
@@ -89,6 +90,7 @@ class Locator:
             if not failing or (isinstance(site.node, FUNCTIONS) and not site.values):
                 continue
             score = (failing / everyone) ** 2 * (failing / (failing + passing)) ** 1.1
+            score *= 1.0 if failing == everyone else ONE_OF_SEVERAL
             suspect = self._suspects[site] = Suspect(site, tests, score)
             suspect.witnesses.append(f"run by {failing} of {everyone} failing tests and {passing} passing")
             if isinstance(site.node, (ast.If, ast.While)):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from . import forks
 from .checkout import Checkout
-from .suite.records import CRASH, HANG, Outcome, Plan, Run
+from .suite.records import HANG, Outcome, Plan, Run
 from .suite.runs import run_suite
 
 STALL_SECONDS = 0.8
@@ -25,7 +25,7 @@ def observe(checkout: Checkout, plan: Plan, report: Callable[[int, int], None]) 
     stalled = next((outcome for outcome in run.failed() if _kind(outcome) == HANG and not outcome.is_collection), None)
     if stalled and stalled.seconds < plan.patience:  # slow or endless? Only waiting tells.
         patient = run_suite(checkout, again(keys=[stalled.key], files=[stalled.file])).outcomes.get(stalled.key)
-        if not patient or _kind(patient) not in (HANG, CRASH, "MemoryError"):
+        if not patient or patient.status != "failed":
             run = run_suite(checkout, again(trace=True), report=report)
     deadline = min(deadline, forks.now() + plan.enough / 2)
     failing = [outcome for outcome in run.failed() if not outcome.is_collection]

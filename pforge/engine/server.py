@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import tempfile
 import traceback
@@ -36,6 +37,7 @@ class Server:
         operations = {
             name: getattr(self, f"_{name}") for name in ("observe", "locate", "warm", "search", "run", "review")
         }
+        gc.freeze()  # a collection in a fork would copy every page that it walks
         for line in requests:
             request = json.loads(line)
             try:

@@ -22,7 +22,7 @@ DEPTHS = (
     Depth(0.1, 500, 0.01, 0.04),
     Depth(0.05, 1200, 0.001, 0.05),
 )
-TRIAL_SECONDS = {"swap": 0.0004, "fork": 0.012, "cold": 0.2}
+TRIAL_SECONDS = {"swap": 0.0004, "fork": 0.012, "cold": 0.3}
 OTHER_PROBE = 0.08  # a second failing test helps only where two faults meet
 AT_IMPORT_TOO = 0.15  # a warm trial has missed the effect that the line had during import
 FIRST_COLD_WINDOW = 4

@@ -15,13 +15,14 @@ from pforge.validation import outcomes
 from pforge.validation.protection import editable
 
 FOREVER = 1e6
+SLOW = 0.5  # seconds
 PROOF_HASH_SEED = "4242"  # not the search's, so a patch that only suits one order of a set shows itself
 REPEATS: dict[str, Any] = {"repeats": 6, "repeat_seconds": 0.1}
 
 
 def patience(settings: Settings) -> float:
     """How long one test may take before it is called endless."""
-    return settings.test_timeout or (max(settings.time_limit / 4, 2) if settings.time_limit else 30)
+    return settings.test_timeout or (max(settings.time_limit / 5, 2) if settings.time_limit else 30)
 
 
 def seconds_until(deadline: float | None) -> float:
@@ -83,8 +84,9 @@ def _run_both(
     """The whole suite with the patch; beside it, the failing tests without, to show that the patch is what mends them."""
     gaps = before.having("failed")
     steady = [test for test in gaps if not test.dependent and test.failure and test.failure.kind != "Hang"]
+    steady = [test for test in steady if test.cost < SLOW] or sorted(steady, key=lambda test: test.cost)[:1]
     keys, files = [test.key for test in steady], sorted({test.file for test in steady})
-    repeated = [test.key for test in gaps if not test.dependent and test.cost < 1]
+    repeated = [test.key for test in gaps if not test.dependent and test.cost < SLOW]
     first = [] if before.complete else sorted({test.file for test in gaps})
     with ThreadPoolExecutor(1) as beside:
         patched = beside.submit(

@@ -62,7 +62,8 @@ def _smells(scope: ast.AST) -> int:
             sides = [node.targets[0], node.value]
         elif isinstance(node, ast.IfExp):
             sides = [node.body, node.orelse]
-        count += len(sides) - len(set(map(ast.unparse, sides)))
+        if len(set(map(type, sides))) < len(sides):
+            count += len(sides) - len(set(map(ast.dump, sides)))
     return count
 
 

@@ -50,13 +50,19 @@ def weighed(strategy: Strategy, scene: Scene) -> list[Change]:
     for change in changes:
         totals[change.start, change.end] += change.weight
 
-    def settle(change: Change, total: float) -> Change:
+    def settle(change: Change) -> Change:
         followers = sorted(change.followers, key=lambda one: -one.weight)[: DEPTHS[2]]
-        among = max(sum(follower.weight for follower in followers), 1.0)
-        return change._replace(
-            weight=strategy.prior * change.weight / total * change.boost,
-            strategy=strategy.name,
-            followers=tuple(settle(follower, among) for follower in followers),
+        weight = strategy.prior * change.weight / max(totals[change.start, change.end], 1.0) * change.boost
+        return Change(
+            change.start,
+            change.end,
+            change.text,
+            weight,
+            change.reason,
+            change.lead,
+            tuple(map(settle, followers)),
+            1.0,
+            strategy.name,
         )
 
-    return [settle(change, max(totals[change.start, change.end], 1.0)) for change in changes]
+    return list(map(settle, changes))

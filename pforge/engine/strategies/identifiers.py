@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -16,7 +17,8 @@ from .scene import Change, Example, Scene, strategy
 FAMILIES = [
     set(family.split())
     for family in (
-        "min max sum", "any all", "int float round abs str bool", "str repr bytes", "list tuple set frozenset dict sorted",
+        "min max sum", "any all", "int float round abs str bool", "str repr bytes",
+        "list tuple set frozenset dict sorted",
         "sorted reversed", "map filter zip", "range enumerate", "iter next", "isinstance issubclass", "len sum",
         "getattr hasattr setattr", "ord chr", "floor ceil round trunc", "append extend insert add update",
         "pop popleft popitem remove discard get", "get setdefault", "keys values items", "startswith endswith",
@@ -33,10 +35,16 @@ UNSAFE = {"exit", "quit", "input", "breakpoint", "help", "exec", "eval", "compil
 BUILTINS = [name for name in dir(builtins) if not name.startswith("_") and name not in UNSAFE]
 
 
+@functools.cache
 def kinship(old: str, new: str) -> float:
     ours, theirs = names.words_of(old), names.words_of(new)
-    related = any(family & (ours - theirs) and family & (theirs - ours) for family in FAMILIES)
+    related = any(not _relatives(word).isdisjoint(theirs - ours) for word in ours - theirs)
     return names.likeness(old, new) + 6 * related
+
+
+@functools.cache
+def _relatives(word: str) -> set[str]:
+    return {relative for family in FAMILIES if word in family for relative in family}
 
 
 def _use_fit(scene: Scene, node: ast.expr, old: Any, new: Any) -> float:
@@ -50,7 +58,13 @@ def _use_fit(scene: Scene, node: ast.expr, old: Any, new: Any) -> float:
         and isinstance(parent, ast.Attribute)
         and isinstance(parent.ctx, ast.Load)
     ):
-        return 1.0 if hasattr(type(new), parent.attr) or parent.attr in dir(new) else 0.01
+        return (
+            1.0
+            if hasattr(type(new), parent.attr)
+            or parent.attr in getattr(new, "__dict__", ())
+            or (isinstance(new, type) and hasattr(new, parent.attr))
+            else 0.01
+        )
     return fit(old, new)
 
 

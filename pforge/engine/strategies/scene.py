@@ -87,6 +87,7 @@ class Scene:
     def __init__(self, site: Site, live: Live, clues: Clues) -> None:
         self.site, self.live, self.clues = site, live, clues
         self.source, self.node = site.source, site.node
+        self._slots: dict[ast.AST, tuple[int, int, int]] = {}  # a node's span, and how tightly it must bind
 
     def text(self, node: ast.AST) -> str:
         return self.source.segment(node)
@@ -106,11 +107,13 @@ class Scene:
         return text if whole or binding(node) >= needs else f"({text})"
 
     def replace(self, node: ast.AST, text: str, weight: float, reason: str, binds: int = ATOM) -> Change:
-        start, end = self.source.span(node)
-        before, after = self.source.text[max(start - 80, 0) : start].rstrip(), self.source.text[end : end + 80].lstrip()
-        if binds < self._needed_by_parent(node) and not (before.endswith("(") and after.startswith(")")):
-            text = f"({text})"
-        return Change(start, end, text, weight, reason)
+        if node not in self._slots:
+            start, end = self.source.span(node)
+            before, after = self.source.text[max(start - 80, 0) : start], self.source.text[end : end + 80]
+            bracketed = before.rstrip().endswith("(") and after.lstrip().startswith(")")
+            self._slots[node] = start, end, TUPLE if bracketed else self._needed_by_parent(node)
+        start, end, needed = self._slots[node]
+        return Change(start, end, f"({text})" if binds < needed else text, weight, reason)
 
     def insert(self, lines: Sequence[str], weight: float, reason: str, after: bool = False) -> Change:
         """New lines before the statement, or after it. A tab at the start of one stands for a level of indentation."""

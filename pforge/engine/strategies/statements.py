@@ -115,3 +115,27 @@ def missing_statement(scene: Scene) -> Iterator[Change]:
         for text, weight in {**options, **exits}.items():
             if weight:
                 yield scene.insert([text], weight, f"add `{text}`", after)
+
+
+@strategy(
+    Example(
+        "def f(n):\n    steps = 0\n    while n > 0:\n        steps += 1  #!\n    return steps",
+        "n -= 1",
+        "assert f(2) == 2",
+    ),
+    prior=3.0,
+)
+def stuck_loop(scene: Scene) -> Iterator[Change]:
+    """A `while` loop whose body never touches what its condition reads."""
+    loop = scene.site.around[-1] if scene.site.around else None
+    if not (
+        isinstance(loop, ast.While) and scene.clues.failure.kind in (HANG, "MemoryError") and True in scene.positions
+    ):
+        return
+    assigned = {name for node in ast.walk(loop) for name in names.bound_by(node)}
+    steering = names.reads_in(loop.test).intersection(scene.variables) - assigned
+    for text, weight in [*_borrowed(scene), *_updates(scene)]:
+        target, _, value = text.partition(" ")
+        if target.partition(".")[0] in steering and weight:
+            advances = not value.startswith("= ") or target in names.IDENTIFIER.findall(value)
+            yield scene.insert([text], weight * (1 if advances else 0.1), f"add `{text}`", after=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import difflib
 import re
+import string
 from collections.abc import Iterator, Mapping
 
 from ..code import names
@@ -137,6 +138,8 @@ def slip_in_a_string(scene: Scene) -> Iterator[Change]:
             options = {head + tail: 1.0, head + tail[:1] + letter + tail[1:]: 1.0, head + letter.swapcase() + tail: 0.5}
             options.update({head + pair.replace(letter, "") + tail: 1.0 for pair in PAIRS if letter in pair})
             options[head + letter * 2 + tail] = 0.5
+            if len(old) < 3:
+                options.update({f"{head}{letter}{other}{tail}": 0.1 for other in string.ascii_letters})
             if letter.isdigit():
                 options.update({f"{head}{digit}{tail}": 0.5 for digit in range(10)})
             options.pop(old, None)

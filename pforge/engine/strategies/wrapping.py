@@ -79,8 +79,11 @@ def missing_call(scene: Scene) -> Iterator[Change]:
                 node, f"{name}({inner})", weight * (0.05 if fails else 1), f"pass `{text}` through `{name}`"
             )
             yield change._replace(boost=share)
-        for name in dict.fromkeys([*METHODS, *bare]):
-            weight = METHODS.get(name, 0) + min(0.3 * bare[name], 1.5)
+        namesake = (
+            [scene.site.function.name] if scene.site.function and not scene.is_owner(node) else []
+        )  # it may delegate
+        for name in dict.fromkeys([*METHODS, *bare, *namesake]):
+            weight = METHODS.get(name, 0) + min(0.3 * bare[name], 1.5) + 2 * (name in namesake)
             if value is UNKNOWN or hasattr(type(value), name):
                 call = f"{scene.operand(node, ATOM)}.{name}()"
                 change = scene.replace(

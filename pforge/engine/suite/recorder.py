@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import gc
 import os
 import sys
 import tempfile
@@ -101,6 +102,9 @@ class Recorder(EnginePlugin):
     def pytest_exception_interact(self, node: Any, call: pytest.CallInfo[Any]) -> None:
         if isinstance(node, pytest.Collector) and call.excinfo:
             self._report_collection(node.nodeid, file_of(node), failures.describe(call.excinfo.value))
+
+    def pytest_sessionfinish(self) -> None:
+        gc.freeze()  # pytest ends by collecting garbage five times over, and this process is about to be killed
 
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.startup_error = excinfo.value

@@ -40,7 +40,7 @@ class ColdSearch:
         strays = [one for one in findings.cold if not self._actions[one.action].cold and not one.change.lead]
         wanted = [one for one in findings.cold if self._actions[one.action].cold]
         kept = 0
-        for candidate in ranking.order([*wanted, *ranking.order(strays)[:MOST_STRAYS]]):
+        for candidate in ranking.refine(ranking.order([*wanted, *ranking.order(strays)[:MOST_STRAYS]])):
             if kept >= MOST_SURVIVORS or forks.now() >= self._deadline:
                 findings.more = True
                 break

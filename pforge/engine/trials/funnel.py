@@ -7,12 +7,13 @@ on all the others in one batch, since what breaks one wrong candidate usually br
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from multiprocessing.connection import Connection
 
 from .. import forks
 from .bench import Bench, Recipe
 from .pulse import Pulse
+from .ranking import Ranking
 from .records import FORK, Action, Candidate, Findings, Test
 from .screen import PASSED, UNSWAPPABLE, Screen
 
@@ -49,27 +50,24 @@ class Funnel:
                     (passed if verdict == PASSED else failed).append(batch[index])
         return passed, failed
 
-    def narrow(self, ranked: Sequence[Candidate], keep: Callable[[Candidate, int], bool], partial: bool) -> None:
-        """`keep` is offered each survivor with the tests that it mends, and says whether it counts."""
-        incomplete = self._sift(list(ranked), keep, whole=True)
+    def narrow(self, ranked: Sequence[Candidate], ranking: Ranking, partial: bool) -> None:
+        incomplete = self._sift(list(ranked), ranking, whole=True)
         if partial and not self._findings.survivors:
             order = {candidate: rank for rank, candidate in enumerate(ranked)}
             remaining = sorted(incomplete, key=order.__getitem__)
             for test in [test for test in self._stoppers if test.status == "passed"]:
                 remaining = self._without_failures(test, remaining)[0]
-            self._sift(remaining, keep, whole=False)
+            self._sift(remaining, ranking, whole=False)
 
-    def _sift(self, remaining: list[Candidate], keep: Callable[[Candidate, int], bool], whole: bool) -> list[Candidate]:
+    def _sift(self, remaining: list[Candidate], ranking: Ranking, whole: bool) -> list[Candidate]:
         """Returns the candidates that were dropped for leaving a failing test failing."""
         incomplete: list[Candidate] = []
         spent, trials = 0.0, 0
         while remaining and forks.now() < self._deadline:
             kept = self._findings.survivors
-            if (
-                len(kept) >= (4 if whole else 2)
-                or (kept and spent > CHEAP_SUITE)
-                or (not whole and trials >= MOST_PARTIAL_TRIALS)
-            ):
+            outdone = kept and ranking.score(remaining[0]) <= max(survivor.score for survivor in kept)
+            enough = outdone and (len(kept) >= (4 if whole else 2) or spent > CHEAP_SUITE)
+            if enough or (not whole and trials >= MOST_PARTIAL_TRIALS):
                 self._findings.more = True
                 best = max((survivor.mends for survivor in kept), default=0)
                 remaining = [one for one in remaining if whole and self._could_mend(one) > best]
@@ -79,7 +77,8 @@ class Funnel:
             tests = self._tests_for(candidate)
             stopper, mended = self._trial(candidate, tests, whole)
             if stopper is None:
-                spent += sum(test.cost for test in tests) * keep(remaining.pop(0), mended)
+                spent += sum(test.cost for test in tests) * ranking.keep(remaining[0], mended)
+                remaining = ranking.refine(remaining[1:])
             elif self._is_sound(stopper):
                 self._stoppers.insert(0, stopper)
                 remaining, dropped = self._without_failures(stopper, remaining[1:])

@@ -16,6 +16,7 @@ from ..suite.watchdog import Stalled, Watchdog
 from .records import Action, Brief, Test
 
 CPU_SECONDS = 3.0
+_primed: set[tuple[Source, bool]] = set()
 
 
 def changes_for(action: Action, live: Live, project: Project, brief: Brief) -> list[Change]:
@@ -38,6 +39,14 @@ def changes_for(action: Action, live: Live, project: Project, brief: Brief) -> l
         return strategies.candidates(Scene(action.site, Live(), clues), action.depth)
     finally:
         watchdog.disarm()
+
+
+def prime(action: Action, project: Project) -> None:
+    """Fill the caches of what the strategies learn from a file, so that each fork need not do it again."""
+    text_of(action.probe, project)
+    if action.site.function and (action.site.source, action.depth > 0) not in _primed:
+        _primed.add((action.site.source, action.depth > 0))
+        strategies.candidates(Scene(action.site, Live(), Clues()), min(action.depth, 1))
 
 
 @functools.cache

@@ -15,7 +15,7 @@ from ..place import project_path
 from .records import Test
 
 LONGEST = 1.5  # CPU seconds for one run
-ALLOWANCE = 4.0  # for all the runs in one fork that go into overtime
+ALLOWANCE = 3.0  # for all the runs in one fork that go into overtime
 
 
 class Overtime:
@@ -24,7 +24,7 @@ class Overtime:
         self._failed_at = next(
             (line for path, line in (test.failure.frames if test.failure else []) if path == self._file), sys.maxsize
         )
-        self._left = ALLOWANCE
+        self._left, self._hangs = ALLOWANCE, test.hangs
         self._used = self._last = 0.0
         self._on_progress: Callable[[], None]
         self._call: object = None
@@ -38,9 +38,8 @@ class Overtime:
         now = time.process_time()
         spent, self._last = now - (self._last or now), now
         call, line = self._position()
-        if self._call is None or (
-            self._used < LONGEST and self._left > 0 and (call is not self._call or line > self._failed_at)
-        ):
+        returned = call is not self._call and not self._hangs  # the endless loop may be the test's own
+        if self._call is None or (self._used < LONGEST and self._left > 0 and (returned or line > self._failed_at)):
             self._used, self._left = self._used + spent, self._left - spent
             self._call, self._mark = call, object()
             self._on_progress()

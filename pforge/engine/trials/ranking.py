@@ -12,7 +12,7 @@ from ..review.rules import breaches
 from .generation import text_of
 from .records import Action, Candidate, Findings, Survivor
 
-WEIGHED = 60  # naturalness is worked out for so many of the likeliest
+WEIGHED = 20
 
 
 class Ranking:
@@ -23,18 +23,21 @@ class Ranking:
         self._scores: dict[Candidate, float] = {}
 
     def order(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """Best first, without doubles and without those that the oracle has turned down."""
+        """Likeliest first, without doubles and without those that the oracle has seen."""
         distinct: dict[str, Candidate] = {}
         for candidate in sorted(candidates, key=lambda one: -self._prior(one)):
             distinct.setdefault(edit_id(self._actions[candidate.action], candidate), candidate)
-        left = [candidate for identity, candidate in distinct.items() if identity not in self._refuted]
-        for rank, candidate in enumerate(left):
+        return [candidate for identity, candidate in distinct.items() if identity not in self._refuted]
+
+    def refine(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """Best first, now by naturalness too. That is slow to work out, so only the leading ones get it."""
+        return [*sorted(candidates[:WEIGHED], key=lambda one: -self.score(one)), *candidates[WEIGHED:]]
+
+    def score(self, candidate: Candidate) -> float:
+        if candidate not in self._scores:
             site, change = self._actions[candidate.action].site, candidate.change
-            factor = (
-                naturalness(site.source, change.start, change.end, change.text, site.line) if rank < WEIGHED else 0.1
-            )
-            self._scores[candidate] = self._prior(candidate) * factor
-        return sorted(left, key=lambda one: -self._scores[one])
+            self._scores[candidate] = self._prior(candidate) * naturalness(site.source, *change[:3], site.line)
+        return self._scores[candidate]
 
     def keep(self, candidate: Candidate, mends: int, reveals: int = 0) -> bool:
         action = self._actions[candidate.action]
@@ -43,7 +46,7 @@ class Ranking:
         for breach in breaches(before, after, text_of(action.probe, self._project)):
             self._findings.refused.append((candidate, breach.message))
             return False
-        self._findings.survivors.append(Survivor(candidate, self._scores[candidate], mends, reveals))
+        self._findings.survivors.append(Survivor(candidate, self.score(candidate), mends, reveals))
         return True
 
     def _prior(self, candidate: Candidate) -> float:

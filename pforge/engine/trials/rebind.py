@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import ast
 import sys
+from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
@@ -52,6 +53,9 @@ class Rebinding:
                 for name, old in self._before.items():
                     if value is old and (alias == name or not isinstance(old, SHARED_BY_CHANCE)):
                         self._holders.append((module, alias, name))
+
+    def expect(self, changes: Sequence[Change]) -> None:
+        """One statement is quick to compile by itself."""
 
     def install(self, change: Change) -> None:
         if change.start < self._start or change.end > self._end:

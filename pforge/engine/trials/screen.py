@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+from collections import defaultdict
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
 
@@ -59,6 +61,7 @@ class Screen:
                 return
         budget = bench.later_budget(recipe)
         bench.look_again()
+        self._announce(pending)
         chunk: dict[int, str] = {}
         for index in pending:
             chunk[index] = self._try(index, budget)
@@ -69,6 +72,14 @@ class Screen:
                     break
                 chunk = {}
         self._pulse.rest()
+
+    def _announce(self, pending: list[int]) -> None:
+        by_site: dict[Site, list[Change]] = defaultdict(list)
+        for site, change in map(self._changes.__getitem__, pending):
+            by_site[site].append(change)
+        for site, changes in by_site.items():
+            with contextlib.suppress(NeedsCold):
+                self._bench.patcher(site).expect(changes)
 
     def _is_undisturbed(self, index: int, budget: float) -> bool:
         self._pulse.beat(index, self._bench.wall_seconds(self._recipe, budget))

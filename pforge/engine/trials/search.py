@@ -14,7 +14,7 @@ from ..code.sites import site_at
 from ..strategies.scene import Change
 from .bench import Bench, Recipe
 from .funnel import Funnel
-from .generation import CPU_SECONDS, changes_for
+from .generation import CPU_SECONDS, changes_for, prime
 from .ranking import Ranking
 from .records import COLD, Action, Brief, Candidate, Findings
 from .survey import TRACING_COST, survey
@@ -57,12 +57,14 @@ class WarmSearch:
         self._funnel = Funnel(bench, self._actions, recipes, self._findings, self._deadline)
 
     def run(self) -> Findings:
+        for action in self._actions:
+            prime(action, self._project)
         by_probe: dict[str, list[int]] = defaultdict(list)
         for index, action in enumerate(self._actions):
             by_probe[action.probe.key].append(index)
         passed = [candidate for key, indices in by_probe.items() for candidate in self._probe(key, indices)]
         ranking = Ranking(self._actions, self._project, self._request["refuted"], self._findings)
-        self._funnel.narrow(ranking.order(passed), ranking.keep, self._request["partial"])
+        self._funnel.narrow(ranking.order(passed), ranking, self._request["partial"])
         return self._findings
 
     def _probe(self, key: str, indices: list[int]) -> list[Candidate]:

@@ -4,16 +4,21 @@ from __future__ import annotations
 import __future__
 
 import ast
+import builtins
+import contextlib
 import gc
+import inspect
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import CodeType, FunctionType
 from typing import Any
 
 from ..code.sites import Site
 from ..place import project_path
 from ..strategies.scene import Change
+from . import variants
 
+GROUP = 64
 Address = tuple[tuple[str, int], ...]  # a code object's name and ordinal, after those of the ones around it
 
 
@@ -44,7 +49,9 @@ class FunctionSwap:
 
     def __init__(self, site: Site, live: LiveFunctions, filename: str) -> None:
         source, self._outer = site.source, site.functions[0]
-        self._filename = filename
+        self._site, self._filename = site, filename
+        self._groups: dict[object, tuple[variants.Region, list[Change]]] = {}
+        self._compiled: dict[object, tuple[dict[Address, CodeType], int]] = {}
         self._start = source.line_start(self._outer.lineno)
         self._text = source.text[self._start : source.line_start((self._outer.end_lineno or 0) + 1)]
         around = site.around[: site.around.index(self._outer)] if self._outer in site.around else site.around
@@ -54,6 +61,7 @@ class FunctionSwap:
         futures = (node for node in source.tree.body if isinstance(node, ast.ImportFrom)) if source.tree else ()
         lazy = any(node.module == "__future__" and "annotations" in ast.unparse(node) for node in futures)
         self._flags = __future__.annotations.compiler_flag if lazy else 0
+        self._body = source.span(self._outer.body[0])[0] - self._start
         self._defaults = site.node is self._outer
         self.codes = self._compile(self._text, "\n" * (self._outer.lineno - 1 - bool(self._header)))
         first_line = min(node.lineno for node in [self._outer, *self._outer.decorator_list])
@@ -65,13 +73,60 @@ class FunctionSwap:
                     (address, function, (function.__code__, function.__defaults__, function.__kwdefaults__))
                 )
 
+    def expect(self, changes: Sequence[Change]) -> None:
+        """Say which changes are coming, so that they can be compiled together."""
+        text, waiting = self._site.source.text, defaultdict(list)
+        # Variants would shift the ordinals by which a live lambda is found.
+        if not any(address[-1][0].startswith("<") for address, _, _ in self._targets) or not self._site.find(
+            ast.Lambda
+        ):
+            regions = variants.regions_of(self._site)
+            for change in changes:
+                waiting[next((region for region in regions if variants.holds(region, change, text)), None)].append(
+                    change
+                )
+        for region, found in waiting.items():
+            for first in range(0, len(found), GROUP):
+                if region:
+                    group = found[first : first + GROUP]
+                    self._groups.update((change[:3], (region, group)) for change in group)
+
     def install(self, change: Change) -> None:
         """Raises NeedsCold, or whatever compiling the change or evaluating its defaults raises."""
+        if change[:3] in self._groups:
+            self._compile_together(*self._groups[change[:3]])
+        if compiled := self._compiled.pop(change[:3], None):
+            setattr(builtins, variants.SWITCH, compiled[1])
+            self._put(compiled[0], "")
+        elif self._defaults and change.end <= self._start + self._body:
+            text = self._patched(change)
+            self._put({}, text[: self._body + len(text) - len(self._text)] + "pass")
+        else:
+            text = self._patched(change)
+            self._put(self._compile(text), text)
+
+    def _compile_together(self, region: variants.Region, group: list[Change]) -> None:
+        """A group that will not compile, or in which one variant changes the scope for all, is tried in halves."""
+        for change in group:
+            self._groups.pop(change[:3], None)
+        if len(group) < 2:
+            return
+        with contextlib.suppress(SyntaxError, ValueError, RecursionError):
+            codes = self._compile(self._patched(variants.switch(region, group, self._site.source.text)))
+            named = {address: code for address, code in codes.items() if not address[-1][0].startswith("<")}
+            if all(
+                address in self.codes and _scope(code) == _scope(self.codes[address]) for address, code in named.items()
+            ):
+                self._compiled.update((change[:3], (named, number)) for number, change in enumerate(group))
+                return
+        self._compile_together(region, group[: len(group) // 2])
+        self._compile_together(region, group[len(group) // 2 :])
+
+    def _patched(self, change: Change) -> str:
         start, end = change.start - self._start, change.end - self._start
         if start < 0 or end > len(self._text):
             raise NeedsCold
-        text = self._text[:start] + change.text + self._text[end:]
-        self._put(self._compile(text), text)
+        return self._text[:start] + change.text + self._text[end:]
 
     def install_unchanged(self) -> None:
         self._put(self.codes, self._text)
@@ -110,6 +165,11 @@ class FunctionSwap:
                     return dict(_addressed(inner, ((inner.co_name, 0),)))
                 pending.append(inner)
         raise NeedsCold
+
+
+def _scope(code: CodeType) -> object:
+    """Which names are local, which come from outside, and whether it is a generator."""
+    return {*code.co_varnames, *code.co_cellvars}, code.co_freevars, code.co_flags & ~inspect.CO_NOFREE
 
 
 def _inner(code: CodeType) -> list[CodeType]:
