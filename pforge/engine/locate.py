@@ -115,9 +115,7 @@ class Locator:
                     continue
                 first, last = min(visit[0] for visit in visits), max(visit[1] for visit in visits)
                 if endless and last > 0.8 * end:
-                    suspect.weigh(
-                        (40 if site.in_loop or isinstance(site.node, ast.While) else 8) ** share, "in the endless loop"
-                    )
+                    suspect.weigh(_in_endless_loop(site) ** share, "in the endless loop")
                 elif not endless and first > checked:
                     suspect.weigh(3**share, "first runs for the check that fails")
                 elif not endless and last < checked:
@@ -252,6 +250,13 @@ class Locator:
     def _sources(self, paths: set[str], editable: bool = True) -> list[Source]:
         sources = (self._project.source(path) for path in sorted(paths) if not editable or path in self._editable)
         return [source for source in sources if source]
+
+
+def _in_endless_loop(site: Site) -> float:
+    """The step that should move a loop on is most often its last."""
+    if site.parent and isinstance(site.parent.node, ast.While) and site.node is site.block[-1]:
+        return 80
+    return 40 if site.in_loop or isinstance(site.node, ast.While) else 8
 
 
 def _union(ran: dict[int, int], lines: range) -> int:

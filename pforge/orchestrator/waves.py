@@ -18,10 +18,10 @@ def wave_budget(number: int) -> float:
 
 
 def choose(options: Sequence[Option], budget: float) -> list[Option]:
-    """The option of highest priority, however dear, and the best filling of what is left of the budget."""
-    first, rest = options[0], options[1:CONSIDERED]
-    room = max(budget - first.cost, budget / 2)
-    return [first, *(rest[position] for position in pack([(option.value, option.cost) for option in rest], room))]
+    """The two options of highest priority, however dear, and the best filling of what is left of the budget."""
+    first, rest = options[:2], options[2:CONSIDERED]
+    room = max(budget - _cost(first), budget / 2)
+    return [*first, *(rest[position] for position in pack([(option.value, option.cost) for option in rest], room))]
 
 
 def shard(wave: Sequence[Option]) -> list[list[Option]]:

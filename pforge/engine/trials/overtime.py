@@ -14,7 +14,7 @@ from types import FrameType
 from ..place import project_path
 from .records import Test
 
-LONGEST = 1.5  # CPU seconds for one run
+LONGEST, LONGEST_AFTER_HANG = 1.5, 0.1  # CPU seconds for one run
 ALLOWANCE = 3.0  # for all the runs in one fork that go into overtime
 
 
@@ -39,7 +39,7 @@ class Overtime:
         spent, self._last = now - (self._last or now), now
         call, line = self._position()
         returned = call is not self._call and not self._hangs  # the endless loop may be the test's own
-        if self._call is None or (self._used < LONGEST and self._left > 0 and (returned or line > self._failed_at)):
+        if self._call is None or (self._used < (LONGEST_AFTER_HANG if self._hangs else LONGEST) and self._left > 0 and (returned or line > self._failed_at)):
             self._used, self._left = self._used + spent, self._left - spent
             self._call, self._mark = call, object()
             self._on_progress()
