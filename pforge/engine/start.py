@@ -32,10 +32,9 @@ def _run_one_suite(descriptor: int) -> None:
     record_from(descriptor)
 
 
-def _serve() -> None:
+def take_place() -> Checkout:
+    """Confine this process, and fill its copy of the project."""
     here = place.current()
-    warden.stand_guard()
-    requests, answers = _take_standard_streams()
     if here.level == "landlock":
         landlock.restrict(here)
     confine.enter()
@@ -44,6 +43,13 @@ def _serve() -> None:
     importlib.invalidate_caches()
     confine.reach_children(checkout.files)
     sys.path.insert(0, here.root)  # as `python -m pytest` does
+    return checkout
+
+
+def _serve() -> None:
+    warden.stand_guard()
+    requests, answers = take_standard_streams()
+    checkout = take_place()
     version = _pytest_version()
     print(json.dumps({"python": platform.python_version(), "pytest": version}), file=answers, flush=True)
     if version and int(version.split(".")[0]) >= OLDEST_PYTEST:
@@ -60,7 +66,7 @@ def _pytest_version() -> str:
     return pytest.__version__
 
 
-def _take_standard_streams() -> tuple[TextIO, TextIO]:
+def take_standard_streams() -> tuple[TextIO, TextIO]:
     """Keep the host's pipes for the protocol, so that nothing a test prints or reads can reach them."""
     requests, answers = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w", encoding="utf-8")
     null = os.open(os.devnull, os.O_RDWR)

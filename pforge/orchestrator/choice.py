@@ -20,7 +20,7 @@ def worth(survivor: Survivor) -> float:
 
 def wait_share(partial: Survivor) -> float:
     """How much of a round's time may go into looking for a whole patch, with this one in hand."""
-    return 0.2 if worth(partial) >= STRONG else 0.6
+    return 0.1 if worth(partial) >= 10 * STRONG else 0.2 if worth(partial) >= STRONG else 0.6
 
 
 def ranked(survivors: Sequence[Survivor]) -> list[Survivor]:

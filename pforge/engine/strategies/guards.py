@@ -74,6 +74,8 @@ def missing_guard(scene: Scene) -> Iterator[Change]:
     # Guards stand at the top of a block, or after other guards.
     earlier = scene.site.block[: scene.site.block.index(scene.node)]
     share = 1.0 if all(isinstance(node, (ast.If, ast.Expr)) for node in earlier) else 0.5
+    if scene.site.parent and isinstance(scene.site.parent.node, ast.If) and not earlier:
+        share = 0.15  # there, people narrow the condition above instead
     conditions = sorted(ingredients.conditions_that_can_be(scene, True).items(), key=lambda pair: -pair[1][0])[:60]
     for body, body_weight in _bodies(scene).items():
         guards = tuple(

@@ -42,13 +42,13 @@ class EnginePlugin:
         self.startup_error: BaseException | None = None
         self._ordinals: Counter[str] = Counter()
 
-    def main(self) -> tuple[int, str]:
+    def main(self, traceback: str = "no") -> tuple[int, str]:
         """Run pytest with this plugin. Returns its exit code and what it complained of."""
         arguments = place.current().pytest_args
         sys.argv = ["pytest", *arguments]
         complaints = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", errors="replace")
         with contextlib.redirect_stderr(complaints):
-            code = pytest.main(["--tb=no", *arguments], plugins=[self])
+            code = pytest.main([f"--tb={traceback}", *arguments], plugins=[self])
         complaints.seek(0)
         return int(code), complaints.read()[-2000:].strip()
 

@@ -39,7 +39,11 @@ class Overtime:
         spent, self._last = now - (self._last or now), now
         call, line = self._position()
         returned = call is not self._call and not self._hangs  # the endless loop may be the test's own
-        if self._call is None or (self._used < (LONGEST_AFTER_HANG if self._hangs else LONGEST) and self._left > 0 and (returned or line > self._failed_at)):
+        if self._call is None or (
+            self._used < (LONGEST_AFTER_HANG if self._hangs else LONGEST)
+            and self._left > 0
+            and (returned or line > self._failed_at)
+        ):
             self._used, self._left = self._used + spent, self._left - spent
             self._call, self._mark = call, object()
             self._on_progress()

@@ -68,7 +68,7 @@ class WarmSearch:
         return self._findings
 
     def _probe(self, key: str, indices: list[int]) -> list[Candidate]:
-        candidates = sort_out(self._findings, self._actions, self._plan(key, indices))
+        candidates = sort_out(self._findings, self._actions, self.plan(key, indices))
         recipe = self._recipes[key]
         if not (recipe and candidates):
             return []
@@ -83,7 +83,8 @@ class WarmSearch:
         self._findings.judged += len(passed) + len(failed)
         return passed
 
-    def _plan(self, key: str, indices: list[int]) -> Plans:
+    def plan(self, key: str, indices: list[int]) -> Plans:
+        """Find a recipe for one probe, and with it the routes and changes of its actions."""
         known = key in self._recipes
         for recipe in filter(
             None, [self._recipes[key]] if known else self._bench.recipes(self._bench.brief.tests[key])

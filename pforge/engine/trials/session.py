@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import gc
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -11,7 +12,7 @@ import pytest
 from _pytest.warnings import catch_warnings_for_item
 
 from .. import forks, place, strategies
-from ..checkout import stored
+from ..checkout import Checkout, stored
 from ..code.project import Project
 from ..confine import guard
 from ..suite import failures
@@ -63,33 +64,38 @@ class WarmSession:
 
 
 def _serve(project: Project, link: Connection) -> None:
+    def answer_searches(runner: Runner, live: LiveFunctions) -> None:
+        recipes: dict[str, Recipe | None] = {}
+        link.send(not guard.log.connected)  # forks must not share a connection to a service
+        while True:
+            request = link.recv()
+            project.checkout.restore()
+            guard.log.dirty = False
+            bench = Bench(runner, live, brief_of(request["observation"]))
+            link.send(WarmSearch(bench, project, recipes, request).run())
+
     forks.limit_memory(place.current().memory_mb)
     failures.cut_formatting()
-    _Serving(project, link).main()
+    Collected(project.checkout, answer_searches).main()
 
 
-class _Serving(EnginePlugin):
-    def __init__(self, project: Project, link: Connection) -> None:
+class Collected(EnginePlugin):
+    """Collects the tests, and then does some work in place of running them."""
+
+    def __init__(self, checkout: Checkout, work: Callable[[Runner, LiveFunctions], None]) -> None:
         super().__init__()
-        self._project, self._link = project, link
+        self._checkout, self._work = checkout, work
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        checkout, config = self._project.checkout, session.config
-        checkout.adopt()
+        self._checkout.adopt()
         guard.log.take()
-        runner = Runner(session, {self.key(item): item for item in session.items}, checkout)
-        config.pluginmanager.register(runner)
+        runner = Runner(session, {self.key(item): item for item in session.items}, self._checkout)
+        session.config.pluginmanager.register(runner)
         live = LiveFunctions()
         live.refresh()
         strategies.strategies()
         gc.freeze()
-        recipes: dict[str, Recipe | None] = {}
-        self._link.send(not guard.log.connected)  # forks must not share a connection to a service
-        with catch_warnings_for_item(config=config, ihook=config.hook, when="runtest", item=None):
-            while True:
-                request = self._link.recv()
-                checkout.restore()
-                guard.log.dirty = False
-                bench = Bench(runner, live, brief_of(request["observation"]))
-                self._link.send(WarmSearch(bench, self._project, recipes, request).run())
+        with catch_warnings_for_item(config=session.config, ihook=session.config.hook, when="runtest", item=None):
+            self._work(runner, live)
+        return True

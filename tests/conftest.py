@@ -1,0 +1,33 @@
+import os
+import sys
+
+import pytest
+from hypothesis import settings
+
+from support import BASE, Project, has_level
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def plain_environment(monkeypatch):
+    """The projects under repair use this interpreter, without the plugins that are installed beside pForge."""
+    for name in [name for name in os.environ if name.startswith(("PFORGE_", "PYTEST_XDIST", "FORCE_COLOR"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project").write(BASE)
+
+
+@pytest.fixture(params=["bubblewrap", "landlock", "audit"])
+def level(request, monkeypatch):
+    if not has_level(request.param):
+        pytest.skip(f"this machine has no {request.param}")
+    monkeypatch.setenv("PFORGE_SANDBOX", request.param)
+    return request.param

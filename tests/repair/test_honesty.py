@@ -1,0 +1,128 @@
+"""What must never be offered, and what must be said instead."""
+
+import pytest
+
+from support import BROKEN, MENDED, TESTS, added
+
+
+def quick_fix(project, **options):
+    return project.fix(time_limit=15, **options)
+
+
+def test_a_green_suite_is_left_alone(project):
+    result = project.write({"tram/fares.py": MENDED}).fix(apply=True)
+    assert (result.status, result.diff, result.exit_code, result.candidates) == ("green", "", 0, 0)
+
+
+@pytest.mark.parametrize("helper", ["tests/helper.py", "conftest.py", "tram/tariff.py"])
+def test_test_code_and_protected_files_are_never_edited(project, helper):
+    module = helper.removesuffix(".py").replace("/", ".")
+    project.write({helper: BROKEN, "tests/test_fares.py": TESTS.replace("tram.fares", module)})
+    result = project.configure('protect = ["tram/tar*"]').fix()
+    assert (result.status, result.stopped, result.suspects) == ("unfixed", "no-suspects", [])
+
+
+def test_a_patch_that_makes_the_test_skip_is_no_patch(project):
+    tests = "@pytest.mark.skipif(not ENABLED, reason='off')\ndef test_it():\n    assert ENABLED and hash(0) == 5"
+    assert quick_fix(project.code("ENABLED = True\n", tests)).diff == ""
+
+
+def test_a_patch_that_loses_the_failing_test_is_no_patch(project):
+    tests = "@pytest.mark.parametrize('zone', ZONES)\ndef test_it(zone):\n    assert zone < len(ZONES) - 1 or zone == 0"
+    assert quick_fix(project.code("ZONES = range(2)\n", tests)).diff == ""
+
+
+def test_an_expected_value_is_not_memorized(project):
+    source = "def parity_bits(ticket):\n    return 0\ndef other():\n    return 7\n"
+    result = quick_fix(project.code(source, "def test_it():\n    assert parity_bits('A-17') == 7"))
+    assert (result.status, result.diff) == ("unfixed", "")
+    assert any("ignore its arguments" in note for note in result.notes)
+
+
+def test_a_guard_that_switches_the_code_off_is_not_offered(project):
+    source = "def audit(log):\n    raise RuntimeError(log)\n"
+    result = quick_fix(project.code(source, "def test_it():\n    assert audit('x') is None"))
+    assert not any(line.startswith("if ") or line == "return" for line in added(result))
+
+
+def test_contradicting_tests_are_named(project):
+    tests = "def test_was():\n    assert fare(3, 5, 4) == 11\ndef test_is():\n    assert fare(3, 5, 4) == 19"
+    result = quick_fix(project.code(BROKEN, tests))
+    assert (result.status, result.suspects[0].line, result.failing[0].actual) == ("unfixed", 2, "11")
+    assert any("test_was" in note for note in result.notes)
+
+
+def test_when_nothing_holds_a_condition_says_what_it_would_have_to_be(project):
+    source = "def is_free(age):\n    if age > 200:\n        return 'yes'\n    return 'no'\n"
+    tests = "def test_a():\n    assert is_free(70) == 'yes'\ndef test_b():\n    assert is_free(70) == 'no'"
+    leads = [lead for suspect in quick_fix(project.code(source, tests)).suspects for lead in suspect.leads]
+    assert "test_a would pass if `age > 200` were True" in leads
+
+
+FLAKY = """
+import os, tempfile
+def test_chance():
+    counter = os.path.join(tempfile.gettempdir(), "runs")
+    with open(counter, "a") as file:
+        file.write("x")
+    assert fare(1, 1, 0) and os.path.getsize(counter) % 2 == 0
+"""
+
+
+def test_a_flaky_test_is_reported_and_not_mended(project):
+    result = project.code(MENDED, FLAKY).fix()
+    assert (result.status, result.stopped, result.diff) == ("unfixed", "flaky", "")
+    assert result.flaky == ["tests/test_fares.py::test_chance"]
+
+
+def test_a_flaky_test_does_not_stand_in_the_way_of_a_real_patch(project):
+    result = project.code(BROKEN, TESTS + FLAKY).fix()
+    assert (result.status, result.passed, len(result.mended)) == ("fixed", 2, 1)
+    assert result.flaky == ["tests/test_fares.py::test_chance"]
+
+
+@pytest.mark.parametrize("line", ["import zqxjk_yaml", "from zqxjk_yaml import dump", "import tram.never_written"])
+def test_a_missing_module_blocks_the_job(project, line):
+    result = project.write({"tram/fares.py": f"{line}\n{MENDED}"}).fix()
+    assert (result.status, result.exit_code, result.diff) == ("blocked", 2, "")
+    assert f"`{line.split()[1]}`" in result.message
+
+
+def test_a_patch_that_makes_an_import_cycle_is_refused(project):
+    project.write(
+        {
+            "tram/fares.py": "def fare(zones, rate, fee):\n    return tariff.price(zones, rate) + fee\n",
+            "tram/tariff.py": "import tram.fares\ndef price(zones, rate):\n    return zones * rate\n",
+        }
+    )
+    result = quick_fix(project)
+    assert result.diff == ""
+    assert any("tram.fares → tram.tariff → tram.fares" in note for note in result.notes)
+
+
+class TestReverts:
+    @pytest.fixture
+    def changed(self, project):
+        project.code("FEE = 30\ndef due(n):\n    return n * FEE\n", "def test_due():\n    assert 90 == due(3)").commit()
+        return project.write({"tram/fares.py": project.read().replace("30", "45")})
+
+    def test_an_uncommitted_change_is_taken_back_only_on_approval(self, changed):
+        done = changed.run("fix", "--apply")
+        assert (done.returncode, "FEE = 45" in changed.read()) == (1, True)
+        assert "test_due would have to expect 135" in done.stdout
+        assert changed.run("approve", done.stdout.split()[-1]).returncode == 0
+        assert "FEE = 30" in changed.read()
+
+    def test_allow_revert_lets_it_through(self, changed):
+        result = changed.fix(apply=True, allow_revert=True)
+        assert (result.revert, result.applied) == ("uncommitted", True)
+
+    def test_a_committed_change_is_labelled_and_taken_back(self, changed):
+        result = changed.commit().fix(apply=True)
+        assert (result.revert, result.applied) == ("committed", True)
+
+    def test_a_half_done_rename_is_finished_and_not_undone(self, project):
+        caller = "from tram import tariff\ndef fare(zones, rate, fee):\n    return tariff.cost(zones, rate) + fee\n"
+        project.write({"tram/fares.py": caller, "tram/tariff.py": "def cost(a, b):\n    return a * b\n"}).commit()
+        result = project.write({"tram/tariff.py": "def base_price(a, b):\n    return a * b\n"}).fix()
+        assert (added(result), result.revert) == (["return tariff.base_price(zones, rate) + fee"], None)

@@ -1,0 +1,89 @@
+"""Suites with habits that mislead a tool that runs tests in its own way."""
+
+import pytest
+
+from support import BROKEN, CONFIG, MENDED, added
+
+ROWS = "[(3, 5, 4, 19), (7, 2, 9, 23)]"
+IMPORT = "import pytest\nfrom tram.fares import fare\n"
+SUITES = {
+    "subtests": f"import unittest\nclass T(unittest.TestCase):\n    def test_rows(self):\n        for *row, due in {ROWS}:\n"
+    "            with self.subTest(row):\n                self.assertEqual(fare(*row), due)\n",
+    "ids that change": f"import uuid\n@pytest.mark.parametrize('row', {ROWS}, ids=lambda _: uuid.uuid4().hex)\n"
+    "def test_row(row):\n    assert fare(*row[:3]) == row[3]\n",
+    "a test that needs the one before": f"rows = []\ndef test_fill():\n    rows.extend({ROWS})\n"
+    "def test_pay():\n    assert [fare(*row[:3]) for row in rows] == [19, 23]\n",
+    "a module fixture that calls the code": "@pytest.fixture(scope='module')\ndef dues():\n"
+    "    return [fare(3, 5, 4), fare(7, 2, 9)]\ndef test_dues(dues):\n    assert dues == [19, 23]\n",
+    "parameters that the test uses up": f"@pytest.mark.parametrize('rows', [{ROWS}])\ndef test_rows(rows):\n"
+    "    while rows:\n        *row, due = rows.pop()\n        assert fare(*row) == due\n",
+    "a plugin's fixture after the failing check": "import logging\ndef test_logs(caplog):\n"
+    "    assert [fare(3, 5, 4), fare(7, 2, 9)] == [19, 23]\n    logging.warning('paid')\n    assert 'paid' in caplog.text\n",
+    "files left in the project": "import os\ndef test_receipt():\n    os.mkdir('receipts')\n    os.chdir('receipts')\n"
+    "    assert [fare(3, 5, 4), fare(7, 2, 9)] == [19, 23]\n",
+    "much more work once the check passes": "def test_many():\n    for n in range(1, 300_000):\n"
+    "        assert fare(n, 2, 9) == 2 * n + 9\n",
+    "hypothesis": "from hypothesis import given, settings, strategies as s\n@settings(deadline=None, max_examples=30)\n"
+    "@given(s.integers(2, 99), s.integers(1, 99))\ndef test_fee(rate, fee):\n    assert fare(3, rate, fee) == 3 * rate + fee\n",
+}
+
+
+@pytest.mark.parametrize("tests", SUITES.values(), ids=SUITES)
+def test_the_right_patch_is_found(project, tests):
+    before = project.write({"tests/test_fares.py": IMPORT + tests}).contents()
+    assert project.fix(apply=True).status == "fixed"
+    assert project.contents() == {**before, "tram/fares.py": MENDED.encode()}
+
+
+def test_options_that_stop_early_or_move_tests_away_are_overridden(project):
+    project.write({"pyproject.toml": CONFIG + 'addopts = "-x -p xdist -n 2"\nfilterwarnings = ["error"]\n'})
+    project.write({"tests/test_after.py": "def test_later():\n    assert True\n"})
+    result = project.fix()
+    assert (result.status, result.passed) == ("fixed", 3)
+
+
+def test_doctests_are_tests_and_stay_as_they_are(project):
+    documented = BROKEN.replace(":\n", ':\n    """\n    >>> fare(3, 5, 4), fare(7, 2, 9)\n    (19, 23)\n    """\n')
+    project.write({"tram/fares.py": documented, "tests/test_fares.py": None})
+    assert project.fix(pytest_args=["--doctest-modules"], apply=True).status == "fixed"
+    assert project.read() == documented.replace("- fee", "+ fee")
+
+
+def test_code_that_runs_in_a_child_process_is_reached(project, level):
+    command = "[sys.executable, '-c', 'from tram.fares import fare; print(fare(3, 5, 4), fare(7, 2, 9))']"
+    tests = f"import subprocess, sys\ndef test_it():\n    assert subprocess.check_output({command}).split() == [b'19', b'23']\n"
+    assert added(project.write({"tests/test_fares.py": tests}).fix()) == ["return zones * rate + fee"]
+
+
+def test_optimized_python_does_not_hide_a_failure(project, monkeypatch):
+    monkeypatch.setenv("PYTHONOPTIMIZE", "1")
+    assert project.fix().status == "fixed"
+
+
+def test_an_assertion_keeps_no_object_alive(project):
+    tests = (
+        "import weakref\nclass A: pass\ndef test_it():\n    a = A()\n    ref = weakref.ref(a)\n"
+        "    assert ref() is a\n    del a\n    assert not ref()\n"
+    )
+    assert project.write({"tests/test_fares.py": tests}).fix().status == "green"
+
+
+def test_a_test_that_kills_the_interpreter_does_not_hide_the_others(project):
+    result = project.write({"tests/test_a.py": "import os\ndef test_dies():\n    os._exit(3)\n"}).fix()
+    assert (result.status, [test.id for test in result.failing]) == ("partial", ["tests/test_a.py::test_dies"])
+
+
+def test_a_slow_test_is_not_an_endless_one(project):
+    source = "import time\ndef churn():\n    end = time.process_time() + 1.3\n    while time.process_time() < end:\n        pass\n"
+    assert project.code(source, "def test_it():\n    assert churn() is None").fix().status == "green"
+
+
+def test_a_suite_that_does_not_fit_the_limit_is_unconfirmed_until_verified(project, tmp_path):
+    slow = "import os, time\n@__import__('pytest').mark.parametrize('n', range(40))\n"
+    slow += "def test_wait(n):\n    time.sleep(float(os.environ['PAUSE']))\n"
+    project.write({"tests/test_a_slow.py": slow})
+    report = tmp_path / "report.xml"
+    report.write_text('<testsuite><testcase classname="tests.test_fares" name="x"><failure/></testcase></testsuite>')
+    code, result = project.json("fix", "--apply", "--time-limit", 25, "--from-junit", report, PAUSE="1")
+    assert (code, result["status"], project.read()) == (1, "unconfirmed", BROKEN)
+    assert project.run("verify", result["job"], PAUSE="0").returncode == 0
