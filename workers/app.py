@@ -1,8 +1,10 @@
 """Makes the Celery app: a queue for each agent, and JSON alone on the wire."""
 
 from collections.abc import Callable
+from typing import Any
 
 from celery import Celery
+from celery.loaders.base import BaseLoader
 from kombu import Exchange, Queue
 
 from pforge.agents.runtime import Runtime
@@ -11,11 +13,18 @@ from pforge.tasks import agents
 from pforge.workers import signals
 
 
+class _Unconfigured(BaseLoader):
+    def read_configuration(self, env: str = "") -> Any:
+        return {}
+
+
 def make_app(broker: str, runtime: Callable[[], Runtime]) -> Celery:
     """The app keeps clear of a Celery app that the user's program may have, and of its variables."""
-    app = Celery("pforge", set_as_current=False, fixups=[], loader="celery.loaders.app:AppLoader")
+    app = Celery("pforge", set_as_current=False, fixups=[], loader=_Unconfigured, backend="disabled")
     app.conf.update(
         broker_url=broker,
+        broker_read_url=broker,
+        broker_write_url=broker,
         accept_content=["json"],
         task_serializer="json",
         task_queues=[Queue(agent, Exchange(agent), routing_key=agent) for agent in AGENTS],

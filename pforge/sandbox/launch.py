@@ -60,7 +60,9 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
         command = [*_mounts(confinement, copy, temporary, objects, top, allowed), *command]
     else:
         _link_surroundings(origin, copy, top, confinement.linked)
-    root, private = (origin, "/tmp") if mounted else (copy, str(temporary))
+    root, writable = (origin, "/tmp") if mounted else (copy, str(temporary))
+    private = f"{writable}/own"  # a folder of /tmp that is mounted read-only may have a name that the tests want
+    (temporary / "own").mkdir()
     place = {
         "level": confinement.level,
         "root": str(root),
@@ -70,7 +72,7 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
         "objects": "/dev/.objects" if mounted else str(objects),
         "tree": tree,
         "bytecode": f"{private}/.bytecode",
-        "writable": [str(root), private, *DEVICES, *allowed],
+        "writable": [str(root), writable, *DEVICES, *allowed],
         "services": settings.services,
         "closed_ports": _listening_ports(),
         "withheld": withheld(settings),
@@ -90,12 +92,14 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
 def _mounts(
     confinement: Confinement, copy: Path, temporary: Path, objects: Path, top: Path, allowed: list[str]
 ) -> list[str]:
-    """The copy goes over the project's own path. Socket files stay reachable under a read-only root, so their homes are hidden."""
+    """The copy goes over the project's path. A read-only root leaves sockets reachable, so /tmp and /run are hidden."""
     origin, services = confinement.project, confinement.settings.services
     command = [*bubblewrap_command(), "--bind", str(temporary), "/tmp"]
     if not services:
         command += ["--unshare-net", "--tmpfs", "/run"]
     needed = [confinement.python, str(ENGINE), str(top), *os.environ.get("PYTHONPATH", "").split(os.pathsep), *services]
+    for listing in Path(confinement.python).parent.parent.glob("lib/*/site-packages/*.pth"):
+        needed += map(os.fsdecode, listing.read_bytes().splitlines())
     paths = (Path(form) for path in needed if os.path.isabs(path) for form in (path, os.path.realpath(path)))
     for hidden in sorted(
         {Path(*path.parts[:3]) for path in paths if path.parts[1:2] in (("tmp",), ("run",)) and path.parts[2:]}

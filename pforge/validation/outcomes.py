@@ -11,7 +11,7 @@ def compare(before: Run, after: Run, control: Run) -> Verdict:
     flaky = {test.key for test in before.having("flaky")}
     flaky.update(test.key for test in control.tests if test.key in then and _wavers(then[test.key], test))
     unchanged = {test.key for test in control.having("failed")} - flaky
-    witnesses = list(_unsound(before, after))
+    witnesses = [*_unsound(before, after), *_other_tests(before, after, control)]
     mended = []
     for test in before.tests:
         later = now.get(test.key)
@@ -61,6 +61,18 @@ def _unsound(before: Run, after: Run) -> Iterator[str]:
                 for setting, subject in test.refusals
                 if setting not in tolerated
             )
+
+
+def _other_tests(before: Run, after: Run, control: Run) -> Iterator[str]:
+    """Tests may take their parameters from the source, and then a patch can swap a hard test for an easy one."""
+    then, now = before.by_key(), after.by_key()
+    for test in control.having("failed"):
+        if test.key in then and test.key in now and then[test.key].id == test.id != now[test.key].id:
+            yield f"it turns {test.id} into {now[test.key].id}"
+    collected = {test.file for test in before.tests if not test.is_collection}
+    for test in after.having("failed"):
+        if test.key not in then and test.file in collected:
+            yield f"it adds {test.id}, which fails"
 
 
 def _unreached(test: Outcome, after: Run) -> bool:

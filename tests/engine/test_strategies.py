@@ -72,6 +72,7 @@ def scene_of(example):
     )
 
 
+@pytest.mark.filterwarnings("ignore:coroutine")
 @pytest.mark.parametrize(("strategy", "example"), EXAMPLES)
 def test_a_strategy_mends_its_example(strategy, example):
     scene = scene_of(example)

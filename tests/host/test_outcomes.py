@@ -69,3 +69,8 @@ def test_a_patch_that_reaches_outside_the_sandbox_is_a_violation():
 def test_a_run_that_was_cut_short_is_not_complete():
     verdict = compare(BEFORE, run(complete=False, gap="passed", other="unrun", optional="unrun"), CONTROL)
     assert (verdict.violations, verdict.mended, verdict.complete) == ([], ["gap"], False)
+
+
+def test_a_patch_may_not_change_the_parameters_of_the_test_that_it_mends():
+    easier = Outcome(key="gap", id="gap[easy]", file="t.py", status="passed")
+    assert witnesses(run(gap=easier, other="passed", optional="skipped")) == ["it turns gap into gap[easy]"]

@@ -104,7 +104,7 @@ def test_cvar_puts_off_a_line_whose_candidates_may_never_end():
 
 def test_nothing_is_decided_until_the_wave_closes_and_then_the_best_survivor_wins():
     job = Job(suspect(1, 0.5), suspect(2, 0.5))
-    assert job.answer(survivor("early", 0.6), shards=1) == []
+    assert not job.answer(survivor("early", 0.6), shards=1)
     assert job.answer(survivor("late", 0.9))[0].edit.op_id == "late"
 
 

@@ -28,7 +28,7 @@ def test_a_patch_that_makes_the_test_skip_is_no_patch(project):
 
 
 def test_a_patch_that_loses_the_failing_test_is_no_patch(project):
-    tests = "@pytest.mark.parametrize('zone', ZONES)\ndef test_it(zone):\n    assert zone < len(ZONES) - 1 or zone == 0"
+    tests = "@pytest.mark.parametrize('zone', ZONES)\ndef test_it(zone):\n    assert zone != 1"
     assert quick_fix(project.code("ZONES = range(2)\n", tests)).diff == ""
 
 

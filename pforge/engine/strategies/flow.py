@@ -48,9 +48,8 @@ def missing_return(scene: Scene) -> Iterator[Change]:
                     yield Change(start, start, f"{scene.text(target)} = ", 0.1, "keep the result")
     if True in scene.positions:
         share = 0.8 if scene.site.parent and scene.site.parent.node is scene.site.function else 0.15
-        results = {
-            name: weight * (3 if name in scene.site.writes else 1) for name, weight in ingredients.values(scene).items()
-        }
+        assigned = (target for target in scene.site.find(ast.Name) if isinstance(target.ctx, ast.Store))
+        results = {**ingredients.values(scene), **{target.id: 3.0 for target in assigned}}
         for name, weight in {**results, "True": 0.3, "False": 0.3}.items():
             yield scene.insert([f"return {name}"], weight, f"return `{name}`", after=True)._replace(boost=share)
     if isinstance(node, ast.Return) and (node.value is None or scene.text(node.value) == "None"):

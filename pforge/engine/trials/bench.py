@@ -7,11 +7,14 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from _pytest.doctest import DoctestItem
+
 from .. import forks, place
 from ..code.sites import Site
 from ..confine import guard
 from ..suite import failures
 from ..suite.watchdog import Stalled
+from .overtime import Overtime
 from .rebind import Rebinding, loaded_modules
 from .records import Brief, Test
 from .runner import FULL, NotPassed, Runner
@@ -60,7 +63,11 @@ class Bench:
         if recipe.test.hangs:
             return 0.05 + self.brief.setup_seconds
         tests = [recipe.test, *(self.brief.tests[key] for key in recipe.before)]
-        return 0.25 + 3 * self.brief.setup_seconds + 10 * sum(test.seconds for test in tests)
+        return (
+            (2.0 if recipe.test.failure and recipe.test.failure.random else 0.25)
+            + 3 * self.brief.setup_seconds
+            + 10 * sum(test.seconds for test in tests)
+        )
 
     def later_budget(self, recipe: Recipe) -> float:
         """The same for further runs, right after a run of the unpatched test."""
@@ -77,6 +84,9 @@ class Bench:
         if guard.log.refusals and self.brief.trespasses(guard.log.take()):
             return error or NotPassed()
         return error
+
+    def overtime(self, test: Test) -> Overtime:
+        return Overtime(test, isinstance(self.runner.items[test.key], DoctestItem))
 
     def as_observed(self, test: Test, error: BaseException | None) -> bool:
         if error is None or test.failure is None:

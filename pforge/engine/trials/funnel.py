@@ -159,8 +159,11 @@ class Funnel:
             recipe = self._recipe(tests[index])
             if recipe and index not in unmended:
                 budget = bench.first_budget(recipe)
-                pulse.beat(index, bench.wall_seconds(recipe, budget))
-                if bench.run(recipe, budget):
+                beat = functools.partial(pulse.beat, index, bench.wall_seconds(recipe, budget))
+                beat()
+                overtime = bench.overtime(recipe.test)
+                overtime.begin(beat)
+                if bench.run(recipe, budget, overtime.progress):
                     if whole or not tests[index].failure:
                         return
                     link.send(index)

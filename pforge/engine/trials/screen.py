@@ -8,13 +8,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
 
-from _pytest.doctest import DoctestItem
-
 from .. import forks
 from ..code.sites import Site
 from ..strategies.scene import Change
 from .bench import Bench, Recipe
-from .overtime import Overtime
 from .pulse import Pulse
 from .swap import NeedsCold
 
@@ -28,7 +25,7 @@ class Screen:
         self._pulse = Pulse()
         self._verdicts: dict[int, str] = {}
         self._careful_until = 0
-        self._overtime = Overtime(recipe.test, isinstance(bench.runner.items[recipe.test.key], DoctestItem))
+        self._overtime = bench.overtime(recipe.test)
 
     def verdicts(self, deadline: float) -> dict[int, str]:
         """By position. Some are missing if the deadline came first."""

@@ -124,7 +124,7 @@ class FunctionSwap:
 
     def _patched(self, change: Change) -> str:
         start, end = change.start - self._start, change.end - self._start
-        if start < 0 or end > len(self._text):
+        if start <= 0 or end > len(self._text):
             raise NeedsCold
         return self._text[:start] + change.text + self._text[end:]
 

@@ -49,7 +49,8 @@ def holds(region: Region, change: Change, text: str) -> bool:
     if region.indent is None:
         return True
     lines = _patched(region, change, text)
-    return lines.startswith(region.indent) and lines.endswith("\n") and text[region.start - 1] == "\n"
+    level = lines[: len(lines) - len(lines.lstrip(" \t"))]
+    return level == region.indent and lines.endswith("\n") and text[region.start - 1] == "\n"
 
 
 def switch(region: Region, changes: Sequence[Change], text: str) -> Change:
