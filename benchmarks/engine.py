@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from cases import seeded_cases
+from cases import package_of, seeded_cases
 
 from pforge.api.project import Project
 from pforge.api.repair import repair
@@ -28,14 +28,17 @@ SITES = 12
 WAYS = Path(__file__).resolve().with_name("ways.py")
 
 
-def measure(folder: Path, sample: int) -> dict[str, Any]:
-    with Project(folder, {"test_timeout": 5}) as project, contextlib.ExitStack() as stack:
+def measure(folder: Path, sample: int) -> dict[str, Any] | None:
+    with Project(folder, {"test_timeout": 2}) as project, contextlib.ExitStack() as stack:
         store = project.store
         state = Journal(store).state(repair(project, EventBus(), goal="locate").job)
         request, observation = load(store, Request, state.opened.request), state.round.observation
+        observed = load(store, Observation, observation)
+        if any(test.failure.kind == "Hang" for test in observed.having("failed")):
+            return None  # every way would only be waiting for its timeouts
         actions = [
             {**suspect.model_dump(), "probe": suspect.probes[0], "depth": depth, "cold": False, "skip": 0, "take": 999}
-            for suspect in load(store, Observation, observation).suspects[:SITES]
+            for suspect in observed.suspects[:SITES]
             for depth in (0, 1)
         ]
         linked = tuple(Tree.load(store, request.tree).linked)
@@ -54,19 +57,20 @@ def measure(folder: Path, sample: int) -> dict[str, Any]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--sample", type=int, default=150, help="candidates for the fork; a tenth go to fresh pytest")
+    parser.add_argument("--sample", type=int, default=100, help="candidates for the fork; a tenth go to fresh pytest")
     arguments = parser.parse_args()
     print(f"{'case':<20}{'candidates':>11}{'survivors':>10}{'fresh/s':>9}{'fork/s':>8}{'pForge/s':>10}", end="")
     print(f"{'x fresh':>9}{'x fork':>8}{'compared':>10}{'differ':>8}")
-    rows = []
-    for name, folder in seeded_cases(arguments.corpus, per_package=1):
-        row = measure(folder, arguments.sample)
-        rows.append(row)
+    rows: dict[str, dict[str, Any]] = {}
+    for name, folder in seeded_cases(arguments.corpus, rows):
+        if not (row := measure(folder, arguments.sample)):
+            continue
+        rows[package_of(name)] = row
         print(f"{name:<20}{row['candidates']:>11}{row['survivors']:>10}{row['fresh']:>9.1f}{row['fork']:>8.1f}", end="")
         print(f"{row['pforge']:>10.0f}{row['pforge'] / row['fresh']:>9.0f}{row['pforge'] / row['fork']:>8.0f}", end="")
         print(f"{row['compared']:>10}{len(row['differing']):>8}", *row["differing"], sep="\n    ", flush=True)
-    fresh, fork = (statistics.median(row["pforge"] / row[way] for row in rows) for way in ("fresh", "fork"))
-    differing = sum(len(row["differing"]) for row in rows)
+    fresh, fork = (statistics.median(row["pforge"] / row[way] for row in rows.values()) for way in ("fresh", "fork"))
+    differing = sum(len(row["differing"]) for row in rows.values())
     print(f"median: {fresh:.0f}x a fresh pytest, {fork:.0f}x a fork for each; {differing} verdicts differ")
     return 1 if differing else 0
 

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import psutil
-from cases import seeded_cases
+from cases import package_of, seeded_cases
 
 INTERVAL = 0.03
 
@@ -33,18 +33,20 @@ def peak_megabytes(command: list[str], folder: Path) -> float:
 
 
 def main(corpus: Path) -> None:
-    excesses = []
-    for name, folder in seeded_cases(corpus, per_package=1):
+    excesses: dict[str, float] = {}
+    for name, folder in seeded_cases(corpus, excesses):
         command = [sys.executable, "-m", "pforge", "fix", "--apply", "--time-limit", "30"]
         ours = peak_megabytes(command, folder)
         green = folder.with_name("green")
-        subprocess.run([corpus / "corpus.py", "make", name.split("-")[1], green], capture_output=True, check=True)
+        subprocess.run([corpus / "corpus.py", "make", package_of(name), green], capture_output=True, check=True)
         plain = peak_megabytes([str(green / ".venv/bin/python"), "-m", "pytest", "-q"], green)
-        excesses.append(ours - plain)
+        excesses[package_of(name)] = ours - plain
         print(
             f"{name:<20} pForge {ours:5.0f} MB   pytest {plain:4.0f} MB   above it {ours - plain:5.0f} MB", flush=True
         )
-    print(f"above a plain run: median {statistics.median(excesses):.0f} MB, most {max(excesses):.0f} MB")
+    print(
+        f"above a plain run: median {statistics.median(excesses.values()):.0f} MB, most {max(excesses.values()):.0f} MB"
+    )
 
 
 if __name__ == "__main__":

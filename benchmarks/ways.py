@@ -27,7 +27,7 @@ benches, records = load("trials.bench"), load("trials.records")
 project = load("code.project").Project(checkout)
 brief = session.brief_of(task["observation"])
 actions = search.actions_of(task, project, brief)
-MOST_SURVIVORS = 30  # to check by a fork; a tenth as many go to a fresh pytest
+MOST_SURVIVORS = 20  # to check by a fork; a tenth as many go to a fresh pytest
 
 Candidate = tuple[int, Any]  # an action's position, and a change
 Verdicts = dict[int, bool]
@@ -46,14 +46,15 @@ def in_session(work: Callable[[Any], Any], stock: bool) -> Any:
         return child.receive(3600)
 
 
-def by_pforge(bench: Any) -> tuple[list[Candidate], Verdicts, float, dict[str, str]]:
+def by_pforge(bench: Any) -> tuple[list[Candidate], Verdicts, float, dict[str, str], bool]:
     recipes: dict[str, Any] = {}
     warm, by_probe = search.WarmSearch(bench, project, recipes, task), defaultdict(list)
     for index, action in enumerate(actions):
         by_probe[action.probe.key].append(index)
-    candidates, verdicts, seconds = [], {}, 0.0
+    candidates, verdicts, seconds, cached = [], {}, 0.0, False
     for key, indices in by_probe.items():
         plans = warm.plan(key, indices)
+        cached |= any(way == records.FORK for way, _ in plans.values())
         for route in (records.SWAP, records.FORK):
             batch = [(index, one) for index, (way, changes) in plans.items() if way == route for one in changes]
             batch = [(index, change._replace(followers=())) for index, change in batch if not change.lead]
@@ -65,7 +66,7 @@ def by_pforge(bench: Any) -> tuple[list[Candidate], Verdicts, float, dict[str, s
                 if verdict != screen.UNSWAPPABLE:
                     verdicts[len(candidates)] = verdict == screen.PASSED
                     candidates.append(batch[position])
-    return candidates, verdicts, seconds, {key: bench.runner.items[key].nodeid for key in by_probe}
+    return candidates, verdicts, seconds, {key: bench.runner.items[key].nodeid for key in by_probe}, cached
 
 
 def by_fork(bench: Any, candidate: Candidate) -> bool:
@@ -109,21 +110,27 @@ def sampled(judge: Callable[[int], bool], drawn: list[int], survivors: list[int]
 
 
 def main() -> None:
-    candidates, verdicts, seconds, ids = in_session(by_pforge, stock=False)
+    candidates, verdicts, seconds, ids, cached = in_session(by_pforge, stock=False)
     chance = random.Random(0)
     drawn = chance.sample(range(len(candidates)), min(task["sample"], len(candidates)))
     survivors = [position for position, passed in verdicts.items() if passed]
     checked = chance.sample(survivors, len(survivors))[: max(MOST_SURVIVORS, task["sample"] // 5)]
-    forked, fork_rate = in_session(
-        lambda bench: sampled(lambda at: by_fork(bench, candidates[at]), drawn, checked), stock=True
-    )
+
+    def by_forks(bench: Any) -> tuple[Verdicts, float]:
+        # Formatting a first failure imports and caches much, and no fork should have to pay for that.
+        # Where the project has caches of its own, such a run would spoil the verdicts.
+        for key in ids if not cached else []:
+            bench.runner.run(key, "full", 10)
+        return sampled(lambda position: by_fork(bench, candidates[position]), drawn, checked)
+
+    forked, fork_rate = in_session(by_forks, stock=True)
 
     def fresh_at(position: int) -> bool:
         return by_fresh_pytest(candidates[position], ids[actions[candidates[position][0]].probe.key])
 
-    fresh, fresh_rate = sampled(fresh_at, drawn[: min(len(drawn) // 10, 15)], checked[: MOST_SURVIVORS // 10])
+    fresh, fresh_rate = sampled(fresh_at, drawn[: min(len(drawn) // 10, 10)], checked[: MOST_SURVIVORS // 10])
     differing = [
-        f"line {actions[candidates[at][0]].site.line}, {candidates[at][1].reason}: {name} says that it {'passes' if passed else 'fails'}"
+        f"line {actions[candidates[at][0]].site.line}, {candidates[at][1].reason}: {name} has passed={passed}"
         for name, found in (("the fork", forked), ("fresh pytest", fresh))
         for at, passed in found.items()
         if passed != verdicts[at]

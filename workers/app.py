@@ -20,7 +20,8 @@ class _Unconfigured(BaseLoader):
 
 def make_app(broker: str, runtime: Callable[[], Runtime]) -> Celery:
     """The app keeps clear of a Celery app that the user's program may have, and of its variables."""
-    app = Celery("pforge", set_as_current=False, fixups=[], loader=_Unconfigured, backend="disabled")
+    app = Celery("pforge", set_as_current=False, fixups=[], loader=_Unconfigured)
+    app.backend_cls = "disabled"
     app.conf.update(
         broker_url=broker,
         broker_read_url=broker,

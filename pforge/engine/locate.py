@@ -93,11 +93,9 @@ class Locator:
             score *= 1.0 if failing == everyone else ONE_OF_SEVERAL
             suspect = self._suspects[site] = Suspect(site, tests, score)
             suspect.witnesses.append(f"run by {failing} of {everyone} failing tests and {passing} passing")
-            if isinstance(site.node, (ast.If, ast.While)):
-                if any(
-                    not _union(ran, range(block[0].lineno, block[-1].end_lineno + 1)) for block in blocks_of(site.node)
-                ):
-                    suspect.weigh(2, "one of its branches never runs")
+            branches = blocks_of(site.node) if isinstance(site.node, (ast.If, ast.While)) else []
+            if any(not _union(ran, range(block[0].lineno, block[-1].end_lineno + 1)) for block in branches):
+                suspect.weigh(2, "one of its branches never runs")
             if site.function and unused_in(site.function):
                 suspect.weigh(1.5)
 
@@ -138,7 +136,7 @@ class Locator:
         return checked
 
     def _from_import_time(self, reached: set[str]) -> None:
-        """Follow the data back from suspect lines to the constants that they read; the rest of import time is a long shot."""
+        """Follow the data back from suspect lines to the constants that they read. The rest is a long shot."""
         wanted: dict[str, Suspect] = {}
         for suspect in sorted(self._suspects.values(), key=lambda one: one.score):
             wanted.update(dict.fromkeys(suspect.site.reads, suspect))

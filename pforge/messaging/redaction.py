@@ -20,7 +20,7 @@ PATTERNS = [
     re.compile(r"()\b(?:A[KS]IA[0-9A-Z]{16}|(?:gh[pousr]_|github_pat_|glpat-|xox[abps]-|sk[-_]|hf_|eyJ)[\w.-]{20,})"),
     re.compile(r"(?i)\b(bearer )[\w.~+/=-]{16,}"),
     re.compile(
-        r"""(?i)((?:password|passwd|secret|secret_key|api_?key|(?:access|auth|api)_token)['"]? ?[:=] ?['"])[^'"\n]{6,}"""
+        r"""(?i)((?:passw(?:or)?d|secret(?:_key)?|api_?key|(?:access|auth|api)_token)['"]? ?[:=] ?['"])[^'"\n]{6,}"""
     ),
 ]
 SHORTEST_SECRET = 8
@@ -32,7 +32,7 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def redact(text: str) -> str:
-    for value in _secret_values(len(os.environ)):
+    for value in _secret_values(tuple(os.environ.items())):
         text = text.replace(value, MASK)
     for pattern in PATTERNS:
         text = pattern.sub(rf"\1{MASK}", text)
@@ -40,8 +40,8 @@ def redact(text: str) -> str:
 
 
 @functools.lru_cache(maxsize=1)
-def _secret_values(_variables: int) -> list[str]:
-    values = (value for name, value in os.environ.items() if SECRET_NAME.search(name) and not value.startswith("/"))
+def _secret_values(variables: tuple[tuple[str, str], ...]) -> list[str]:
+    values = (value for name, value in variables if SECRET_NAME.search(name) and not value.startswith("/"))
     return sorted((value for value in values if len(value) >= SHORTEST_SECRET), key=len, reverse=True)
 
 

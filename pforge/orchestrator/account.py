@@ -92,10 +92,11 @@ def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]
         found.append(f"Candidate patches could write to {', '.join(request.settings.services)}.")
     if request.pytest_args:
         found.append(f"The suite is what `pytest {' '.join(request.pytest_args)}` selects.")
-    if skipped := [test for test in first.having("skipped") if test.refusals]:
-        found.append(
-            f"{skipped[0].id} was skipped after the sandbox refused it {skipped[0].refusals[0][1]}; see `{skipped[0].refusals[0][0]}` in the settings."
-        )
+    refused = [
+        (test, *refusal) for test in first.having("skipped") for refusal in test.refusals + first.import_refusals
+    ]
+    for test, setting, subject in refused[:1]:
+        found.append(f"{test.id} was skipped, perhaps because the sandbox withholds {subject}. See `{setting}`.")
     if state.rounds and not state.round.accepted:
         found += _what_was_tried(state, first)
     return found
@@ -107,9 +108,8 @@ def _what_was_tried(state: PuzzleState, observation: Observation) -> list[str]:
     found = []
     killers = sum((Counter(report.killers) for report in reports), Counter[str]())
     for key, count in killers.most_common(1):
-        found.append(
-            f"{count:,} candidate{'s' * (count > 1)} mended a failing test and broke {names.get(key, key)}. The tests may disagree."
-        )
+        broke = f"mended a failing test and broke {names.get(key, key)}"
+        found.append(f"{count:,} candidate{'s' * (count > 1)} {broke}. The tests may disagree.")
     refused = [(edit, why) for report in reports for edit, why in report.refused]
     refused += [
         (check.edit, violation.witness)

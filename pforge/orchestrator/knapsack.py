@@ -7,7 +7,7 @@ UNITS = 120
 
 
 def pack(items: Sequence[tuple[float, float]], budget: float) -> list[int]:
-    """The positions of the (value, cost) pairs that are worth most together. Costs round up to a 120th of the budget."""
+    """The positions of the (value, cost) pairs that are worth most together. Costs round up to whole units."""
     best = [0.0] * (UNITS + 1)
     rows = []
     for value, cost in items:

@@ -81,7 +81,7 @@ def examine(
 def _run_both(
     workspace: Workspace, before: Run, parent: str, tree: str, deadline: float | None, progress: Progress | None
 ) -> tuple[Run, Run]:
-    """The whole suite with the patch; beside it, the failing tests without, to show that the patch is what mends them."""
+    """The whole suite with the patch; beside it, the failing tests without, to show that it is the cure."""
     gaps = before.having("failed")
     steady = [test for test in gaps if not test.dependent and test.failure and test.failure.kind != "Hang"]
     steady = [test for test in steady if test.cost < SLOW] or sorted(steady, key=lambda test: test.cost)[:1]

@@ -14,7 +14,7 @@ REFUSED_BY_KERNEL = {
 }
 REMEDIES = {
     "writable": "If the tests may write there, list the folder under `writable` in [tool.pforge].",
-    "services": "If the tests may use it, list it under `services` in [tool.pforge]. Candidate patches can then write to it.",
+    "services": "If candidate patches may write to it, list it under `services` in [tool.pforge].",
     "pass-env": "If the tests may see it, list it under `pass-env` in [tool.pforge].",
 }
 ACTIONS = {"writable": "write to", "services": "connect to", "pass-env": "read the variable"}

@@ -11,7 +11,17 @@ from pforge.agents.registry import AGENT_CLASSES
 from pforge.messaging import amp
 from pforge.messaging.capabilities import Authority
 from pforge.messaging.records import (
-    Deltas, Edit, Environment, Failure, Observation, Outcome, Request, Survivor, Suspect, Verdict, Violation,
+    Deltas,
+    Edit,
+    Environment,
+    Failure,
+    Observation,
+    Outcome,
+    Request,
+    Survivor,
+    Suspect,
+    Verdict,
+    Violation,
 )  # fmt: skip
 from pforge.orchestrator.knapsack import UNITS, pack
 from pforge.orchestrator.state import fold

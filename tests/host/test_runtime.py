@@ -12,7 +12,6 @@ from pforge.agents.runtime import Runtime
 from pforge.errors import PForgeError
 from pforge.messaging import amp
 from pforge.messaging.capabilities import LIFETIME_SECONDS, Authority, Refused
-from pforge.messaging.redaction import redact
 from pforge.messaging.results import FixResult
 from pforge.messaging.subscriptions import AGENTS, subscribers
 from pforge.recovery.project import make_request
@@ -123,7 +122,6 @@ def test_an_agent_goes_through_its_phases_and_does_no_work_once_retired(runtime,
     ],
 )
 def test_secrets_are_redacted_as_a_message_is_made(monkeypatch, text, left):
-    redact("")
     monkeypatch.setenv("TRAM_SECRET", "value-from-environment")
     assert amp.JobEnded(reason="blocked", cause=text).cause == left
 

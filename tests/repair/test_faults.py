@@ -6,13 +6,25 @@ from support import BROKEN, MENDED, TESTS, added
 
 CASES = {
     "method": (
-        "class Pass:\n    def __init__(self, rides):\n        self.__left = rides\n    def ride(self):\n"
-        "        self.__left += 1\n        return self.__left\n",
+        """\
+        class Pass:
+            def __init__(self, rides):
+                self.__left = rides
+            def ride(self):
+                self.__left += 1
+                return self.__left
+        """,
         "def test_it():\n    one = Pass(9)\n    assert [one.ride(), one.ride()] == [8, 7]",
         "self.__left -= 1",
     ),
     "closure made at import": (
-        "def scale(by):\n    def apply(x):\n        return x + by\n    return apply\ntriple = scale(3)\n",
+        """\
+        def scale(by):
+            def apply(x):
+                return x + by
+            return apply
+        triple = scale(3)
+        """,
         "def test_it():\n    assert [triple(5), triple(7)] == [15, 21]",
         "return x * by",
     ),
@@ -23,11 +35,20 @@ CASES = {
     ),
     "default": (
         "def stops(route, reverse=True):\n    return sorted(route, reverse=reverse)\n",
-        "def test_it():\n    assert stops([2, 1]) == [1, 2]\n    assert stops([1, 2], True) == [2, 1]",
+        """\
+        def test_it():
+            assert stops([2, 1]) == [1, 2]
+            assert stops([1, 2], True) == [2, 1]
+        """,
         "def stops(route, reverse=False):",
     ),
     "constant that another is made from": (
-        "HOUR = 61\nDAY = 24 * HOUR\ndef minutes(days, hours):\n    return days * DAY + hours * HOUR\n",
+        """\
+        HOUR = 61
+        DAY = 24 * HOUR
+        def minutes(days, hours):
+            return days * DAY + hours * HOUR
+        """,
         "def test_it():\n    assert [minutes(1, 0), minutes(0, 2)] == [1440, 120]",
         "HOUR = 60",
     ),
@@ -44,9 +65,20 @@ CASES = {
         "return zones * rate + fee",
     ),
     "missing guard": (
-        "def mean(waits):\n    return sum(waits) / len(waits)\ndef longest(waits):\n    if not waits:\n        return None\n"
-        "    return max(waits)\n",
-        "def test_it():\n    assert mean([]) is None\ndef test_others():\n    assert mean([1, 2]) == 1.5",
+        """\
+        def mean(waits):
+            return sum(waits) / len(waits)
+        def longest(waits):
+            if not waits:
+                return None
+            return max(waits)
+        """,
+        """\
+        def test_it():
+            assert mean([]) is None
+        def test_others():
+            assert mean([1, 2]) == 1.5
+        """,
         "if not waits:",
     ),
     "syntax error": (MENDED.replace("fee):", "fee)"), TESTS, "def fare(zones, rate, fee):"),
@@ -61,7 +93,13 @@ CASES = {
         "import math",
     ),
     "endless loop": (
-        "def halvings(n):\n    count = 0\n    while n > 0:\n        count += 2\n    return count\n",
+        """\
+        def halvings(n):
+            count = 0
+            while n > 0:
+                count += 2
+            return count
+        """,
         "def test_it():\n    assert [halvings(3), halvings(5)] == [6, 10]",
         "n -= 1",
     ),

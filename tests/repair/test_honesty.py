@@ -23,7 +23,11 @@ def test_test_code_and_protected_files_are_never_edited(project, helper):
 
 
 def test_a_patch_that_makes_the_test_skip_is_no_patch(project):
-    tests = "@pytest.mark.skipif(not ENABLED, reason='off')\ndef test_it():\n    assert ENABLED and hash(0) == 5"
+    tests = """\
+    @pytest.mark.skipif(not ENABLED, reason='off')
+    def test_it():
+        assert ENABLED and hash(0) == 5
+    """
     assert quick_fix(project.code("ENABLED = True\n", tests)).diff == ""
 
 
@@ -46,7 +50,12 @@ def test_a_guard_that_switches_the_code_off_is_not_offered(project):
 
 
 def test_contradicting_tests_are_named(project):
-    tests = "def test_was():\n    assert fare(3, 5, 4) == 11\ndef test_is():\n    assert fare(3, 5, 4) == 19"
+    tests = """\
+    def test_was():
+        assert fare(3, 5, 4) == 11
+    def test_is():
+        assert fare(3, 5, 4) == 19
+    """
     result = quick_fix(project.code(BROKEN, tests))
     assert (result.status, result.suspects[0].line, result.failing[0].actual) == ("unfixed", 2, "11")
     assert any("test_was" in note for note in result.notes)
@@ -54,7 +63,12 @@ def test_contradicting_tests_are_named(project):
 
 def test_when_nothing_holds_a_condition_says_what_it_would_have_to_be(project):
     source = "def is_free(age):\n    if age > 200:\n        return 'yes'\n    return 'no'\n"
-    tests = "def test_a():\n    assert is_free(70) == 'yes'\ndef test_b():\n    assert is_free(70) == 'no'"
+    tests = """\
+    def test_a():
+        assert is_free(70) == 'yes'
+    def test_b():
+        assert is_free(70) == 'no'
+    """
     leads = [lead for suspect in quick_fix(project.code(source, tests)).suspects for lead in suspect.leads]
     assert "test_a would pass if `age > 200` were True" in leads
 
@@ -122,7 +136,11 @@ class TestReverts:
         assert (result.revert, result.applied) == ("committed", True)
 
     def test_a_half_done_rename_is_finished_and_not_undone(self, project):
-        caller = "from tram import tariff\ndef fare(zones, rate, fee):\n    return tariff.cost(zones, rate) + fee\n"
+        caller = """\
+        from tram import tariff
+        def fare(zones, rate, fee):
+            return tariff.cost(zones, rate) + fee
+        """
         project.write({"tram/fares.py": caller, "tram/tariff.py": "def cost(a, b):\n    return a * b\n"}).commit()
         result = project.write({"tram/tariff.py": "def base_price(a, b):\n    return a * b\n"}).fix()
         assert (added(result), result.revert) == (["return tariff.base_price(zones, rate) + fee"], None)

@@ -42,18 +42,22 @@ def test_an_installed_copy_is_mended_in_its_source(tmp_path, level):
 
 def test_a_folder_of_a_repository_sees_git_and_its_neighbours(tmp_path, level):
     top = Project(tmp_path / "top").write({"NOTICE": "shared\n"})
-    asks_git = (
-        "import subprocess\nsubprocess.check_output(['git', 'rev-parse', 'HEAD'])\nopen('../../NOTICE').close()\n"
-    )
+    asks_git = """\
+        import subprocess
+        subprocess.check_output(['git', 'rev-parse', 'HEAD'])
+        open('../../NOTICE').close()
+        """
     project = Project(top.root / "services/café (2)").write({**BASE, "tram/__init__.py": asks_git})
     top.commit()
     assert project.fix().status == "fixed"
 
 
 def test_ignored_files_links_and_bulky_folders_are_there_for_the_tests(project, level):
-    checks = (
-        "import os, tram.built\ndef test_all():\n    assert os.path.islink('lost') and os.listdir('node_modules')\n"
-    )
+    checks = """\
+        import os, tram.built
+        def test_all():
+            assert os.path.islink('lost') and os.listdir('node_modules')
+        """
     project.write(
         {".gitignore": "tram/built.py\n", "tram/built.py": "", "node_modules/a.js": "", "tests/test_b.py": checks}
     )

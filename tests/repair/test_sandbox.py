@@ -22,8 +22,17 @@ def service():
 
 
 def test_a_candidate_cannot_harm_files_outside(project, level, outside):
-    source = "import shutil\ndef tidy(trash, archive):\n    shutil.rmtree(trash)\n    return len(list(archive.iterdir())) - 1\n"
-    tests = f"import pathlib\ndef test_it(tmp_path):\n    assert tidy(tmp_path, pathlib.Path({str(outside)!r})) == 2"
+    source = """\
+    import shutil
+    def tidy(trash, archive):
+        shutil.rmtree(trash)
+        return len(list(archive.iterdir())) - 1
+    """
+    tests = f"""\
+    import pathlib
+    def test_it(tmp_path):
+        assert tidy(tmp_path, pathlib.Path({str(outside)!r})) == 2
+    """
     result = project.code(source, tests).fix()
     assert (result.status, result.sandbox, (outside / "kept.txt").read_text()) == ("fixed", level, "kept")
     assert any("weak" in note for note in result.notes) == (level == "audit")
@@ -40,7 +49,11 @@ def test_the_users_own_tree_is_out_of_reach(project, level):
 def test_the_kernel_stops_a_child_that_is_not_python(project, level, outside):
     if level == "audit":
         pytest.skip("the audit level sees only what Python does")
-    tests = f"import subprocess\ndef test_it():\n    assert subprocess.run(['rm', {str(outside / 'kept.txt')!r}]).returncode"
+    tests = f"""\
+    import subprocess
+    def test_it():
+        assert subprocess.run(['rm', {str(outside / "kept.txt")!r}]).returncode
+    """
     assert project.code(MENDED, tests).fix().status == "green"
     assert (outside / "kept.txt").exists()
 

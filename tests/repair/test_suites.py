@@ -1,5 +1,7 @@
 """Suites with habits that mislead a tool that runs tests in its own way."""
 
+import textwrap
+
 import pytest
 
 from support import BROKEN, CONFIG, MENDED, added
@@ -7,30 +9,73 @@ from support import BROKEN, CONFIG, MENDED, added
 ROWS = "[(3, 5, 4, 19), (7, 2, 9, 23)]"
 IMPORT = "import pytest\nfrom tram.fares import fare\n"
 SUITES = {
-    "subtests": f"import unittest\nclass T(unittest.TestCase):\n    def test_rows(self):\n        for *row, due in {ROWS}:\n"
-    "            with self.subTest(row):\n                self.assertEqual(fare(*row), due)\n",
-    "ids that change": f"import uuid\n@pytest.mark.parametrize('row', {ROWS}, ids=lambda _: uuid.uuid4().hex)\n"
-    "def test_row(row):\n    assert fare(*row[:3]) == row[3]\n",
-    "a test that needs the one before": f"rows = []\ndef test_fill():\n    rows.extend({ROWS})\n"
-    "def test_pay():\n    assert [fare(*row[:3]) for row in rows] == [19, 23]\n",
-    "a module fixture that calls the code": "@pytest.fixture(scope='module')\ndef dues():\n"
-    "    return [fare(3, 5, 4), fare(7, 2, 9)]\ndef test_dues(dues):\n    assert dues == [19, 23]\n",
-    "parameters that the test uses up": f"@pytest.mark.parametrize('rows', [{ROWS}])\ndef test_rows(rows):\n"
-    "    while rows:\n        *row, due = rows.pop()\n        assert fare(*row) == due\n",
-    "a plugin's fixture after the failing check": "import logging\ndef test_logs(caplog):\n"
-    "    assert [fare(3, 5, 4), fare(7, 2, 9)] == [19, 23]\n    logging.warning('paid')\n    assert 'paid' in caplog.text\n",
-    "files left in the project": "import os\ndef test_receipt():\n    os.mkdir('receipts')\n    os.chdir('receipts')\n"
-    "    assert [fare(3, 5, 4), fare(7, 2, 9)] == [19, 23]\n",
-    "much more work once the check passes": "def test_many():\n    for n in range(1, 300_000):\n"
-    "        assert fare(n, 2, 9) == 2 * n + 9\n",
-    "hypothesis": "from hypothesis import given, settings, strategies as s\n@settings(deadline=None, max_examples=30)\n"
-    "@given(s.integers(2, 99), s.integers(1, 99))\ndef test_fee(rate, fee):\n    assert fare(3, rate, fee) == 3 * rate + fee\n",
+    "subtests": f"""\
+        import unittest
+        class T(unittest.TestCase):
+            def test_rows(self):
+                for *row, due in {ROWS}:
+                    with self.subTest(row):
+                        self.assertEqual(fare(*row), due)
+        """,
+    "ids that change": f"""\
+        import uuid
+        @pytest.mark.parametrize('row', {ROWS}, ids=lambda _: uuid.uuid4().hex)
+        def test_row(row):
+            assert fare(*row[:3]) == row[3]
+        """,
+    "a test that needs the one before": f"""\
+        rows = []
+        def test_fill():
+            rows.extend({ROWS})
+        def test_pay():
+            assert [fare(*row[:3]) for row in rows] == [19, 23]
+        """,
+    "a module fixture that calls the code": """\
+        @pytest.fixture(scope='module')
+        def dues():
+            return [fare(3, 5, 4), fare(7, 2, 9)]
+        def test_dues(dues):
+            assert dues == [19, 23]
+        """,
+    "parameters that the test uses up": f"""\
+        @pytest.mark.parametrize('rows', [{ROWS}])
+        def test_rows(rows):
+            while rows:
+                *row, due = rows.pop()
+                assert fare(*row) == due
+        """,
+    "a plugin's fixture after the failing check": """\
+        import logging
+        def test_logs(caplog):
+            assert [fare(3, 5, 4), fare(7, 2, 9)] == [19, 23]
+            logging.warning('paid')
+            assert 'paid' in caplog.text
+        """,
+    "files left in the project": """\
+        import os
+        def test_receipt():
+            os.mkdir('receipts')
+            os.chdir('receipts')
+            assert [fare(3, 5, 4), fare(7, 2, 9)] == [19, 23]
+        """,
+    "much more work once the check passes": """\
+        def test_many():
+            for n in range(1, 300_000):
+                assert fare(n, 2, 9) == 2 * n + 9
+        """,
+    "hypothesis": """\
+        from hypothesis import given, settings, strategies as s
+        @settings(deadline=None, max_examples=30)
+        @given(s.integers(2, 99), s.integers(1, 99))
+        def test_fee(rate, fee):
+            assert fare(3, rate, fee) == 3 * rate + fee
+        """,
 }
 
 
 @pytest.mark.parametrize("tests", SUITES.values(), ids=SUITES)
 def test_the_right_patch_is_found(project, tests):
-    before = project.write({"tests/test_fares.py": IMPORT + tests}).contents()
+    before = project.write({"tests/test_fares.py": IMPORT + textwrap.dedent(tests)}).contents()
     assert project.fix(apply=True).status == "fixed"
     assert project.contents() == {**before, "tram/fares.py": MENDED.encode()}
 
@@ -51,7 +96,11 @@ def test_doctests_are_tests_and_stay_as_they_are(project):
 
 def test_code_that_runs_in_a_child_process_is_reached(project, level):
     command = "[sys.executable, '-c', 'from tram.fares import fare; print(fare(3, 5, 4), fare(7, 2, 9))']"
-    tests = f"import subprocess, sys\ndef test_it():\n    assert subprocess.check_output({command}).split() == [b'19', b'23']\n"
+    tests = f"""\
+    import subprocess, sys
+    def test_it():
+        assert subprocess.check_output({command}).split() == [b'19', b'23']
+    """
     assert added(project.write({"tests/test_fares.py": tests}).fix()) == ["return zones * rate + fee"]
 
 
@@ -61,10 +110,16 @@ def test_optimized_python_does_not_hide_a_failure(project, monkeypatch):
 
 
 def test_an_assertion_keeps_no_object_alive(project):
-    tests = (
-        "import weakref\nclass A: pass\ndef test_it():\n    a = A()\n    ref = weakref.ref(a)\n"
-        "    assert ref() is a\n    del a\n    assert not ref()\n"
-    )
+    tests = """\
+        import weakref
+        class A: pass
+        def test_it():
+            a = A()
+            ref = weakref.ref(a)
+            assert ref() is a
+            del a
+            assert not ref()
+        """
     assert project.write({"tests/test_fares.py": tests}).fix().status == "green"
 
 
@@ -74,7 +129,13 @@ def test_a_test_that_kills_the_interpreter_does_not_hide_the_others(project):
 
 
 def test_a_slow_test_is_not_an_endless_one(project):
-    source = "import time\ndef churn():\n    end = time.process_time() + 1.3\n    while time.process_time() < end:\n        pass\n"
+    source = """\
+    import time
+    def churn():
+        end = time.process_time() + 1.3
+        while time.process_time() < end:
+            pass
+    """
     assert project.code(source, "def test_it():\n    assert churn() is None").fix().status == "green"
 
 

@@ -33,7 +33,7 @@ class Change(NamedTuple):
     text: str
     weight: float
     reason: str
-    # A lead only asks whether this kind of change could help. It is never offered; if it helps, its followers are tried.
+    # A lead only asks whether this kind of change could help. It is never offered, but its followers may be.
     lead: bool = False
     followers: tuple[Change, ...] = ()
     boost: float = 1.0  # evidence for this very change, which its rivals for the span do not dilute

@@ -1,4 +1,4 @@
-"""A file that does not parse: one character or word added, dropped or changed near the error, or a line indented anew."""
+"""A file that does not parse: one token added, dropped or changed near the error, or a line indented anew."""
 
 from __future__ import annotations
 
