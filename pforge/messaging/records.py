@@ -63,6 +63,7 @@ class Outcome(Record):
 
 
 class Run(Record):
+    version: Literal[1] = 1
     tests: list[Outcome]
     complete: bool = True
     error: str = ""
@@ -96,7 +97,6 @@ class Suspect(Record):
 
 
 class Observation(Run):
-    version: Literal[1] = 1
     suspects: list[Suspect] = []
     older: Older = {}
 
