@@ -63,22 +63,19 @@ class ObserverAgent(BaseAgent):
 
     def _check_withheld(self, run: Run, context: Context) -> None:
         """Many libraries look for credentials that they can do without, so only a run with them tells."""
-        at_import = [name for setting, name in run.import_refusals if setting == "pass-env"]
         asked = {
-            test.key: [name for setting, name in test.refusals if setting == "pass-env"] + at_import
-            for test in run.having("failed")
+            test.key: [name for setting, name in test.refusals + run.import_refusals if setting == "pass-env"]
+            for test in run.having("failed", "skipped")
         }
-        tests = [test for test in run.having("failed") if asked[test.key] and test.cost < 1]
+        tests = [test for test in run.tests if asked.get(test.key) and test.cost < 1]
         if not tests:
             return
         variables = {name: os.environ[name] for test in tests for name in asked[test.key] if name in os.environ}
-        keys, files = [test.key for test in tests], sorted({test.file for test in tests})
-        again = fresh_run(
-            context.workspace, context.state.round.tree, context.state.deadline, None, variables, keys=keys, files=files
-        )
+        plan = {"keys": [test.key for test in tests], "files": sorted({test.file for test in tests})}
+        again = fresh_run(context.workspace, context.state.round.tree, context.state.deadline, None, variables, **plan)
         later = again.by_key()
         for test in tests:
-            passes = later[test.key].status == "passed" if test.key in later else test.is_collection and again.complete
-            refused = test.key in later and any(setting == "services" for setting, _ in later[test.key].refusals)
-            if passes or refused:
+            now = later.get(test.key)
+            changed = now.status not in (test.status, "unrun") if now else test.is_collection and again.complete
+            if changed or (now and any(setting == "services" for setting, _ in now.refusals)):
                 raise obstacles.confined(test, "pass-env", " or ".join(dict.fromkeys(asked[test.key])))

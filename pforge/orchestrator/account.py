@@ -95,8 +95,8 @@ def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]
     refused = [
         (test, *refusal) for test in first.having("skipped") for refusal in test.refusals + first.import_refusals
     ]
-    for test, setting, subject in refused[:1]:
-        found.append(f"{test.id} was skipped, perhaps because the sandbox withholds {subject}. See `{setting}`.")
+    for test, setting, subject in [one for one in refused if one[1] != "pass-env"][:1]:
+        found.append(f"{test.id} was skipped, perhaps because the sandbox refuses {subject}. See `{setting}`.")
     if state.rounds and not state.round.accepted:
         found += _what_was_tried(state, first)
     return found

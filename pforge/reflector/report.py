@@ -64,7 +64,7 @@ def _headline(result: FixResult) -> str:
     failing = len(result.mended) + len(result.failing) if result.status != "partial" else None
     broken = sum("::" not in test.id for test in [*result.mended, *result.failing])
     if result.status == "green":
-        start = f"Nothing to mend: none of {plural(result.tests, 'test')} fails"
+        start = f"Nothing to mend: the suite is green, with {plural(result.tests, 'test')}"
     elif failing is None:
         start = f"A partial patch: {len(result.mended):,} mended, {len(result.failing):,} still failing"
     elif broken:
@@ -95,7 +95,7 @@ def _patch(result: FixResult) -> Iterator[Line]:
 
 
 def _evidence(result: FixResult) -> list[Line]:
-    scope = "all " if result.status == "fixed" else ""
+    scope = "all " if result.status == "fixed" and not result.flaky else ""
     passing = f"{scope}{result.passed:,} tests pass" if result.passed != 1 else "1 test passes"
     proof = [f"{passing} in a fresh process", "no test touched", f"{result.sandbox} sandbox"]
     lines = labelled("Mends", *_tests(result.mended, "gave")) + labelled("Proof", " · ".join(proof), result.proof or "")

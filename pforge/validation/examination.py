@@ -18,6 +18,7 @@ FOREVER = 1e6
 SLOW = 0.5  # seconds
 PROOF_HASH_SEED = "4242"  # not the search's, so a patch that only suits one order of a set shows itself
 REPEATS: dict[str, Any] = {"repeats": 6, "repeat_seconds": 0.1}
+MANY_REPEATS: dict[str, Any] = {"repeats": 60, "repeat_seconds": 1.5}
 
 
 def patience(settings: Settings) -> float:
@@ -71,8 +72,8 @@ def examine(
     if violations:
         return Verdict(violations=violations)
     after, control = _run_both(workspace, before, parent, tree, deadline, progress)
-    if broken := outcomes.newly_failing(before, after):  # is that the patch's doing?
-        again = fresh_run(workspace, parent, deadline, repeat_keys=broken, **REPEATS, **_without_hangs(before))
+    if broken := outcomes.disputed(before, after):  # is that the patch's doing?
+        again = fresh_run(workspace, parent, deadline, repeat_keys=broken, **MANY_REPEATS, **_without_hangs(before))
         control = Run(tests=[*control.tests, *(test for test in again.tests if test.key in broken)])
     facts = {"reverts": reverts, "run": save(workspace.store, after), "hash_seed": hash_seed()}
     return outcomes.compare(before, after, control).model_copy(update=facts)

@@ -15,8 +15,9 @@ REFUSED_BY_KERNEL = {
 REMEDIES = {
     "writable": "If the tests may write there, list the folder under `writable` in [tool.pforge].",
     "services": "If candidate patches may write to it, list it under `services` in [tool.pforge].",
-    "pass-env": "If the tests may see it, list it under `pass-env` in [tool.pforge].",
+    "pass-env": "If the tests may see it, list it under `pass-env` in [tool.pforge]. If not, unset it.",
 }
+ON_THIS_MACHINE = ("localhost:", "127.", "::1")
 ACTIONS = {"writable": "write to", "services": "connect to", "pass-env": "read the variable"}
 
 
@@ -24,7 +25,8 @@ def check_run(run: Run, pytest_args: Sequence[str]) -> None:
     """Raises PForgeError if no verdict on this run could be trusted."""
     if run.error:
         raise PForgeError(
-            f"pytest could not run: {run.error}", "Mend that first: `python -m pytest` should show it too."
+            f"pytest fails, and not because of a test: {run.error}",
+            "Mend that first: `python -m pytest` should show it too.",
         )
     if run.foreign:
         module, file = min(run.foreign.items())
@@ -35,6 +37,17 @@ def check_run(run: Run, pytest_args: Sequence[str]) -> None:
     if run.complete and not run.tests:
         selected = f" with `{' '.join(pytest_args)}`" if pytest_args else ""
         raise PForgeError(f"pytest found no tests{selected}.", "Name the project's folder, or its tests after `--`.")
+    if run.complete and not run.having("failed", "flaky"):
+        for test in run.having("unrun"):
+            raise PForgeError(
+                f"pytest ended without running {test.id}.", "Leave out the option or the `pytest.exit` that stops it."
+            )
+        if not run.having("passed", "xfailed", "xpassed"):
+            raise PForgeError("No tests ran: every one was skipped.", "`python -m pytest -rs` says why.")
+    for test in run.having("skipped"):
+        for setting, subject in test.refusals + run.import_refusals:
+            if setting == "services" and subject.startswith(ON_THIS_MACHINE):  # so it would have run for the user
+                raise confined(test, setting, subject)
     # What a passing test is refused too, the tests can do without.
     harmless = {refusal for test in run.having("passed") for refusal in test.refusals}
     for test in run.having("failed"):
@@ -46,9 +59,9 @@ def check_run(run: Run, pytest_args: Sequence[str]) -> None:
 
 
 def confined(test: Outcome, setting: str, subject: str) -> PForgeError:
-    return PForgeError(
-        f"{test.id} fails because the sandbox does not let it {ACTIONS[setting]} {subject}.", REMEDIES[setting]
-    )
+    does = "is skipped" if test.status == "skipped" else "fails"
+    cause = f"{test.id} {does} because the sandbox does not let it {ACTIONS[setting]} {subject}."
+    return PForgeError(cause, REMEDIES[setting])
 
 
 def missing_module(run: Run, module: str, python: str) -> PForgeError:

@@ -32,10 +32,13 @@ def compare(before: Run, after: Run, control: Run) -> Verdict:
     )
 
 
-def newly_failing(before: Run, after: Run) -> list[str]:
+def disputed(before: Run, after: Run) -> list[str]:
+    """The tests that speak against the patch, and might only be flaky."""
     then = before.by_key()
-    return [
-        test.key for test in after.having("failed") if test.key in then and then[test.key].status in ("passed", "unrun")
+    known = [(test, then[test.key].status) for test in after.tests if test.key in then]
+    broken = [test.key for test, was in known if test.status == "failed" and was in ("passed", "unrun")]
+    return broken + [
+        test.key for test, was in known if was == "failed" and len({*test.repeats, test.status == "passed"}) > 1
     ]
 
 
@@ -47,7 +50,7 @@ def _wavers(observed: Outcome, control: Outcome) -> bool:
 
 def _unsound(before: Run, after: Run) -> Iterator[str]:
     if after.error:
-        yield f"pytest cannot run: {after.error}"
+        yield f"pytest still fails: {after.error}"
     if after.foreign:
         yield f"the tests import {min(after.foreign)} from outside the sandbox"
     if after.complete and not after.having("passed", "failed"):

@@ -3,7 +3,7 @@
 import pytest
 
 from pforge.messaging.records import Outcome, Run
-from pforge.validation.outcomes import compare
+from pforge.validation.outcomes import compare, disputed
 
 
 def run(complete=True, **statuses):
@@ -74,3 +74,8 @@ def test_a_run_that_was_cut_short_is_not_complete():
 def test_a_patch_may_not_change_the_parameters_of_the_test_that_it_mends():
     easier = Outcome(key="gap", id="gap[easy]", file="t.py", status="passed")
     assert witnesses(run(gap=easier, other="passed", optional="skipped")) == ["it turns gap into gap[easy]"]
+
+
+def test_a_test_that_wavers_with_the_patch_is_looked_at_again_without_it():
+    after = run(gap=outcome("gap", "passed", repeats=[False]), other="failed", optional="skipped")
+    assert sorted(disputed(BEFORE, after)) == ["gap", "other"]

@@ -144,3 +144,52 @@ class TestReverts:
         project.write({"tram/fares.py": caller, "tram/tariff.py": "def cost(a, b):\n    return a * b\n"}).commit()
         result = project.write({"tram/tariff.py": "def base_price(a, b):\n    return a * b\n"}).fix()
         assert (added(result), result.revert) == (["return tariff.base_price(zones, rate) + fee"], None)
+
+
+def test_a_function_is_not_switched_off_by_making_it_a_generator(project):
+    result = quick_fix(
+        project.code(
+            "def seats():\n    return 1 / 0\n", "def test_it():\n    assert not isinstance(seats(), (int, float))"
+        )
+    )
+    assert "yield" not in result.diff
+    assert any("generator" in note for note in result.notes)
+
+
+def test_a_flipped_operator_beats_a_repeated_statement(project):
+    source = "SEEN = set()\ndef is_new(ticket):\n    new = ticket in SEEN\n    SEEN.add(ticket)\n    return new\n"
+    result = project.code(source, "def test_it():\n    assert is_new('a')").fix()
+    assert added(result) == ["new = ticket not in SEEN"]
+
+
+LEAKS_AT_THE_END = """
+class Log:
+    def __init__(self):
+        self.file, self.me = open(__file__), self
+def test_log():
+    import gc
+    gc.disable()
+    assert Log()
+"""
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "words"),
+    [
+        ({"conftest.py": "def pytest_sessionfinish(session):\n    session.exitstatus = 1\n"}, [], "exit code 1"),
+        ({"tests/test_z.py": "import pytest\ndef test_z():\n    pytest.exit('no', returncode=0)\n"}, [], "test_z"),
+        ({"tests/test_z.py": LEAKS_AT_THE_END}, ["-W", "error"], "not because of a test"),
+        ({}, ["--setup-only"], "No tests ran"),
+        ({}, ["--collect-only"], "without running"),
+    ],
+)
+def test_a_run_with_no_failing_test_is_not_always_green(project, files, arguments, words):
+    result = project.write({"tram/fares.py": MENDED, **files}).fix(pytest_args=arguments)
+    assert (result.status, words in result.message) == ("blocked", True)
+
+
+def test_no_patch_is_proven_while_pytest_would_still_fail(project):
+    result = quick_fix(
+        project.write({"conftest.py": "def pytest_sessionfinish(session):\n    session.exitstatus = 1\n"})
+    )
+    assert (result.status, any("pytest still fails" in note for note in result.notes)) == ("unfixed", True)

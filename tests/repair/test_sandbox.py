@@ -115,3 +115,15 @@ def test_candidates_that_eat_memory_or_ignore_the_watchdog_are_stopped(project):
         return zones * rate - fee
     """
     assert project.code(source, TESTS).fix().status == "fixed"
+
+
+def test_a_test_that_skips_for_want_of_a_secret_blocks_the_job(project, monkeypatch):
+    monkeypatch.setenv("TRAM_API_TOKEN", "not-for-candidates")
+    gated = """\
+    import os, pytest
+    @pytest.mark.skipif("TRAM_API_TOKEN" not in os.environ, reason="needs a token")
+    def test_api():
+        assert False
+    """
+    result = project.write({"tram/fares.py": MENDED, "tests/test_api.py": gated}).fix()
+    assert (result.status, "test_api is skipped because" in result.message) == ("blocked", True)

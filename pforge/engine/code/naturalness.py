@@ -88,7 +88,8 @@ def naturalness(source: Source, start: int, end: int, text: str, line: int) -> f
     before, after = _surprise(old, model, own, size), _surprise(new, model, own, size)
     # Length has its price in the strategies' weights already, so only surprise beyond the ordinary counts.
     gain = before - after + 2.5 * (len(new) - len(old))
-    factor = math.exp(max(min(0.3 * gain, 2.0), -3.0))
+    ceiling = 0.5 if start == end and text.endswith("\n") else 2.0  # a borrowed line is familiar by construction
+    factor = math.exp(max(min(0.3 * gain, ceiling), -3.0))
     return factor * 4.0 ** _smells_removed(source, start, end, text, line)
 
 

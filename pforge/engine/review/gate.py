@@ -9,7 +9,7 @@ from typing import Any
 
 from ..code import history
 from ..code.project import Project
-from ..code.sites import sites_of
+from ..code.sites import Site, sites_of
 from ..code.source import Source
 from ..suite.records import Plan
 from ..suite.runs import run_suite
@@ -42,23 +42,30 @@ def review(project: Project, brief: Brief, originals: dict[str, str], plan: Plan
 
 
 def _shadowed(project: Project, before: Source, after: Source, plan: Plan) -> Iterator[Breach]:
-    """A new guard that no test ever gets past has not handled a case: it has switched the rest off."""
-    new_lines = {line for hunk in history.hunks(before, after) if not hunk.old for line in hunk.lines}
-    guards = [
-        site
-        for site in sites_of(after).values()
-        if site.line in new_lines
-        and isinstance(site.node, ast.If)
-        and isinstance(site.node.body[-1], EXITS)
-        and site.node is not site.block[-1]
-    ]
-    if guards:
+    """Code that a patch puts behind something new, and that no test reaches any more, has been switched off."""
+    behind = [*_behind_guards(before, after), *_behind_yields(before, after)]
+    if behind:
         run = run_suite(project.checkout, dataclasses.replace(plan, trace=True))
-        ran = set(run.imported.get(after.path, ())).union(
-            *(one.lines.get(after.path, ()) for one in run.outcomes.values())
-        )
-        for guard in guards if run.complete else []:
-            if ran.isdisjoint(range(guard.node.end_lineno + 1, guard.block[-1].end_lineno + 1)):
-                yield Breach(
-                    "behaviour-deleted", guard.line, "no test gets past its new guard, so it only switches code off"
-                )
+        ran = set(run.imported.get(after.path, ()))
+        ran.update(*(outcome.lines.get(after.path, ()) for outcome in run.outcomes.values()))
+        for lines, why in behind if run.complete else []:
+            if ran.isdisjoint(lines):
+                yield Breach("behaviour-deleted", lines.start, f"{why}, so it only switches code off")
+
+
+def _behind_guards(before: Source, after: Source) -> Iterator[tuple[range, str]]:
+    new_lines = {line for hunk in history.hunks(before, after) if not hunk.old for line in hunk.lines}
+    for site in sites_of(after).values():
+        is_guard = isinstance(site.node, ast.If) and isinstance(site.node.body[-1], EXITS)
+        if is_guard and site.line in new_lines and site.node is not site.block[-1]:
+            yield range(site.node.end_lineno + 1, site.block[-1].end_lineno + 1), "no test gets past its new guard"
+
+
+def _behind_yields(before: Source, after: Source) -> Iterator[tuple[range, str]]:
+    def yielding(source: Source) -> list[Site]:
+        return [site for site in sites_of(source).values() if site.find(ast.Yield, ast.YieldFrom)]
+
+    generators = {site.name for site in yielding(before)}
+    for site in yielding(after):
+        if site.name not in generators:
+            yield site.lines, "no test runs the generator that it makes"

@@ -31,8 +31,11 @@ def _simple_statements(source: Source) -> list[tuple[ingredients.Snippet, frozen
 
 def _borrowed(scene: Scene) -> Iterator[tuple[str, float]]:
     wanted = names.reads_in(scene.site.functions[0]) if scene.site.functions else set()
+    siblings = {node.lineno for node in scene.site.block}  # what the block does already, it has not forgotten
     for piece, assigned in _simple_statements(scene.source):
-        if piece.line not in scene.site.lines:
+        if piece.line in siblings:
+            yield from ((text, weight) for text, weight in ingredients.adapted(scene, piece) if text != piece.text)
+        else:
             yield from ingredients.adapted(scene, piece, assigned & wanted)
 
 

@@ -26,6 +26,7 @@ from .watchdog import Stalled, Watchdog
 
 SHORTEST_STALL = 0.04
 MOST_HANGS = 12
+FINE = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
 def record_from(descriptor: int) -> None:
@@ -52,7 +53,7 @@ class Recorder(EnginePlugin):
         self._passed: list[str] = []
         self._hangs = 0
         self._setup_seconds = 0.0
-        self._collected = self._muted = False
+        self._collected = self._muted = self._is_red = self._ran_tests = False
         self._test_code: set[str | None] = set()
 
     def run(self) -> None:
@@ -74,10 +75,10 @@ class Recorder(EnginePlugin):
         if not self._collected:
             self._end_collection([])
         failure = failures.describe(self.startup_error) if self.startup_error else None
-        if failure and failure.frames:
+        if failure and failure.frames and not self._ran_tests:
             self._report_collection(failure.frames[0][0], failure.frames[0][0], failure)
-        elif code not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED):
-            self._tell(error=complaint or (failure and failure.message) or f"pytest stopped with exit code {code}")
+        elif code not in (*FINE, *[pytest.ExitCode.TESTS_FAILED] * self._is_red):
+            self._tell(error=complaint or (failure and failure.message) or f"it ends with exit code {code}")
         grown = forks.data_megabytes() - before
         self._tell(complete=True, setup_seconds=self._setup_seconds, grown_mb=grown, foreign=_foreign_modules())
 
@@ -104,7 +105,8 @@ class Recorder(EnginePlugin):
             self._report_collection(node.nodeid, file_of(node), failures.describe(call.excinfo.value))
 
     def pytest_sessionfinish(self) -> None:
-        gc.freeze()  # pytest ends by collecting garbage five times over, and this process is about to be killed
+        if self._is_red:  # pytest ends with five slow collections of garbage, which matter only if they can turn it red
+            gc.freeze()
 
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.startup_error = excinfo.value
@@ -137,7 +139,9 @@ class Recorder(EnginePlugin):
         if self._tracer:
             self._tracer.start(outcome.key in self._plan.follow)
             self._tracer.pause()
-        yield
+        self._ran_tests = True
+        if (yield).excinfo:  # `pytest.exit`, or a plugin's crash
+            return
         outcome.seconds = forks.now() - started
         self._finish(outcome)
         if (outcome.status != "passed" and outcome.key in self._must_pass) or self._hangs >= MOST_HANGS:
@@ -180,6 +184,7 @@ class Recorder(EnginePlugin):
         outcome.status = "failed" if hung else status_of(self._reports)
         refusals = guard.log.take()
         if outcome.status == "failed":
+            self._is_red = True
             outcome.failure = self._failure or Failure("Failed", str(self._reports[-1].longrepr or ""))
         outcome.refusals = refusals
         if self._tracer:
@@ -214,7 +219,7 @@ class Recorder(EnginePlugin):
         self._link.send(("collected", [Outcome(self.key(item), item.nodeid, file_of(item), "unrun") for item in items]))
 
     def _report_collection(self, nodeid: str, file: str, failure: Failure) -> None:
-        outcome = _collection_outcome(nodeid, file)
+        outcome, self._is_red = _collection_outcome(nodeid, file), True
         outcome.status, outcome.failure, outcome.refusals = "failed", failure, guard.log.take()
         self._link.send(("outcome", outcome))
 
