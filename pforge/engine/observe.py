@@ -80,6 +80,8 @@ def _merge(outcome: Outcome, rerun: Outcome | None) -> bool:
     """Add what the second run taught. False if the test behaved differently on its own."""
     if rerun is None or rerun.status == "unrun":
         return True
+    if _kind(rerun) == HANG != _kind(outcome):  # the second run had less patience
+        return True
     if rerun.status == "flaky":
         outcome.status = "flaky"
         return True
