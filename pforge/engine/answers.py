@@ -74,7 +74,7 @@ def of_findings(findings: Findings, actions: Sequence[Action], gaps: int) -> dic
         return {
             "op_id": edit_id(action, candidate),
             "path": site.source.path,
-            "line": site.source.line_of(candidate.change.start),
+            "line": len(site.source.data[: splice.start + 1].splitlines()) or 1,
             "function": site.name,
             "start": splice.start,
             "end": splice.end,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import keyword
 import re
 from collections.abc import Iterator
@@ -20,7 +21,8 @@ FOREIGN = {
     r"&&": "and", r"\|\|": "or", r"=>": ">=", r"=<": "<=", r"<>": "!=", r"===": "==", r"else if": "elif",
     r"\+\+": " += 1", r"\bprint (.+)": r"print(\1)", r"(except [\w.]+), (\w+):": r"\1 as \2:",
 }  # fmt: skip
-MOST_PARSES = 1500
+TYPOGRAPHY = str.maketrans("\xa0\u202f\u2018\u2019\u201c\u201d\u2013\u2212", "  ''\"\"--", "\u200b")
+MOST_PARSES, MOST_PASTED_LINES = 1500, 200
 
 
 def _on_line(source: Source, number: int) -> Iterator[Change]:
@@ -67,3 +69,28 @@ def syntax_error(scene: Scene) -> Iterator[Change]:
     for change in sorted(changes, key=lambda change: -change.weight)[:affordable]:
         if parse(source.text[: change.start] + change.text + source.text[change.end :]):
             yield change._replace(weight=1.0, boost=change.weight)
+
+
+@strategy(
+    Example("def f(a):\n\xa0\xa0\xa0\xa0b = \u201cx\u201d  #!\n\xa0\xa0\xa0\xa0return b", 'b = "x"', "assert f(1)"),
+    prior=20.0,
+    needs_syntax=False,
+)
+def pasted_typography(scene: Scene) -> Iterator[Change]:
+    """Code from a web page or a word processor. Only lines that Python objects to are changed."""
+    lines = list(scene.source.lines)
+    for _ in range(MOST_PASTED_LINES):
+        number = _offending_line("".join(lines))
+        if number is None:
+            yield Change(0, len(scene.source.text), "".join(lines), 1.0, "use plain spaces, quotes and dashes")
+        if not number or number > len(lines) or lines[number - 1] == lines[number - 1].translate(TYPOGRAPHY):
+            return
+        lines[number - 1] = lines[number - 1].translate(TYPOGRAPHY)
+
+
+def _offending_line(text: str) -> int | None:
+    try:
+        ast.parse(text)
+    except (SyntaxError, ValueError) as error:
+        return getattr(error, "lineno", 0) or 0
+    return None
