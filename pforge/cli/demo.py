@@ -13,7 +13,7 @@ EXAMPLE = Path(__file__).parent.parent / "examples" / "bookshop"
 
 def demo(
     folder: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="A new folder. By default, a temporary one.")
+        Path | None, typer.Argument(metavar="DIR", help="A new folder. By default, a temporary one.")
     ] = None,
     output_format: options.Format = "text",
     output_file: options.OutputFile = None,

@@ -18,7 +18,7 @@ def _print_version(asked: bool) -> None:
 HERE = Path()
 Version = Annotated[bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")]
 Folder = Annotated[
-    Path, Argument(metavar="[DIR]", help="The project. By default, the one around this folder.", show_default=False)
+    Path, Argument(metavar="DIR", help="The project. By default, the one around this folder.", show_default=False)
 ]
 ProjectFolder = Annotated[
     Path, Option("--project", "-C", metavar="DIR", help="The project, if you are not in it.", show_default=False)
