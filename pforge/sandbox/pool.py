@@ -12,6 +12,7 @@ from pforge.sandbox.launch import Confinement
 from pforge.settings import Settings
 
 MOST_BY_DEFAULT = 8
+AT_ONCE = 2  # the first waves have two shards; more engines start when a wave has work for them
 
 
 def engines_for(settings: Settings) -> int:
@@ -40,9 +41,9 @@ class EnginePool:
             self._give_back(engine)
 
     def warm_spares(self, confinement: Confinement, objects: Path, tree: str) -> None:
-        """Start the engines that there is room for, and have all the idle ones collect the tests."""
+        """Start a second engine, and have all the idle ones collect the tests."""
         with self._changed:
-            while len(self._all) < self.size and not self.closed:
+            while len(self._all) < min(self.size, AT_ONCE) and not self.closed:
                 self._idle.append(self._start(confinement, objects, tree))
             for engine in self._idle:
                 if engine.confinement == confinement:
