@@ -34,7 +34,7 @@ def measure(folder: Path, sample: int) -> dict[str, Any] | None:
         state = Journal(store).state(repair(project, EventBus(), goal="locate").job)
         request, observation = load(store, Request, state.opened.request), state.round.observation
         observed = load(store, Observation, observation)
-        if any(test.failure.kind == "Hang" for test in observed.having("failed")):
+        if any(test.hangs for test in observed.having("failed")):
             return None  # every way would only be waiting for its timeouts
         actions = [
             {**suspect.model_dump(), "probe": suspect.probes[0], "depth": depth, "cold": False, "skip": 0, "take": 999}

@@ -20,7 +20,7 @@ class FixerAgent(BaseAgent):
         try:
             with workspace.engine(round_.tree, round_.observation) as engine:
                 if not (seconds := seconds_until(message.until)):
-                    return Reply([amp.PatchRejected(finished=False)])
+                    return Reply([amp.PatchRejected()])
                 engine.warm_for = round_.tree
                 answer = engine.ask(
                     "search",
@@ -32,7 +32,7 @@ class FixerAgent(BaseAgent):
                     partial=message.partial,
                 )
         except EngineLost:  # a candidate may have taken the engine with it
-            return Reply([amp.PatchRejected(finished=False)], Deltas(waste=1))
+            return Reply([amp.PatchRejected()], Deltas(waste=1))
         report = amp.FixReport.model_validate(answer)
         trees = {one.edit.op_id: workspace.edited(round_.tree, one.edit) for one in report.survivors}
         reply = amp.PatchApplied(**dict(report), trees=trees) if trees else amp.PatchRejected(**dict(report))

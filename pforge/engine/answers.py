@@ -84,7 +84,7 @@ def of_findings(findings: Findings, actions: Sequence[Action], gaps: int) -> dic
         }
 
     return {
-        **{name: getattr(findings, name) for name in ("judged", "runs", "finished", "more", "killers")},
+        **{name: getattr(findings, name) for name in ("judged", "runs", "more", "killers")},
         "survivors": [
             {"edit": edit(one), "score": score, "mends": mends, "leaves": gaps - mends + reveals}
             for one, score, mends, reveals in findings.survivors

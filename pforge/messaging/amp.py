@@ -72,7 +72,6 @@ class FixTask(Record):
 class FixReport(Record):
     judged: int = 0
     runs: int = 0
-    finished: bool = True
     more: bool = False
     routes: list[Literal["swap", "fork", "cold"]] = []  # this and the next two: one for each action
     sizes: list[int] = []

@@ -61,6 +61,10 @@ class Outcome(Record):
     def is_collection(self) -> bool:
         return self.key.endswith(COLLECTION)
 
+    @property
+    def hangs(self) -> bool:
+        return self.failure is not None and self.failure.kind == "Hang"
+
 
 class Run(Record):
     version: Literal[1] = 1

@@ -84,7 +84,7 @@ def _run_both(
 ) -> tuple[Run, Run]:
     """The whole suite with the patch; beside it, the failing tests without, to show that it is the cure."""
     gaps = before.having("failed")
-    steady = [test for test in gaps if not test.dependent and test.failure and test.failure.kind != "Hang"]
+    steady = [test for test in gaps if not test.dependent and not test.hangs]
     steady = [test for test in steady if test.cost < SLOW] or sorted(steady, key=lambda test: test.cost)[:1]
     keys, files = [test.key for test in steady], sorted({test.file for test in steady})
     repeated = [test.key for test in gaps if not test.dependent and test.cost < SLOW]
@@ -96,11 +96,12 @@ def _run_both(
         control = Run(tests=[])
         if any(test.dependent for test in gaps):
             whole = fresh_run(workspace, parent, deadline, **_without_hangs(before))
-            control = Run(tests=[test for test in whole.tests if test.key in {gap.key for gap in gaps}])
+            failing = {gap.key for gap in gaps}
+            control = Run(tests=[test for test in whole.tests if test.key in failing])
         elif steady:
             control = fresh_run(workspace, parent, deadline, keys=keys, files=files, **REPEATS)
         return patched.result(), control
 
 
 def _without_hangs(run: Run) -> dict[str, Any]:
-    return {"done": [test.key for test in run.having("failed") if test.failure and test.failure.kind == "Hang"]}
+    return {"done": [test.key for test in run.having("failed") if test.hangs]}

@@ -9,12 +9,11 @@ import re
 from collections import Counter
 
 from .names import unused_in
-from .sites import FUNCTIONS, blocks_of
+from .sites import FUNCTIONS, early_exits
 from .source import Source, parse
 
 TOKEN = re.compile(r"""#.*|\"\"\"[\s\S]*?\"\"\"|'[^'\n]*'|"[^"\n]*"|\w+|[-+*/<>=!]=|\*\*|//|\n|\S""")
 ORDER = 4
-EXITS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 
 
 def tokens_of(text: str) -> list[str]:
@@ -50,7 +49,7 @@ def _smells(scope: ast.AST) -> int:
     count = len(unused_in(scope)) if isinstance(scope, FUNCTIONS) else 0
     for node in ast.walk(scope):
         if isinstance(node, ast.stmt):
-            count += sum(isinstance(inner, EXITS) for block in blocks_of(node) for inner in block[:-1])
+            count += early_exits(node)
         if isinstance(node, ast.Expr):
             count += not isinstance(node.value, (ast.Call, ast.Await, ast.Yield, ast.YieldFrom, ast.Constant))
         sides: list[ast.expr] = []

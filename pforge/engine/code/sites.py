@@ -12,6 +12,7 @@ from .source import Source, parse
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+EXITS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
 BLOCKS = ("body", "handlers", "orelse", "finalbody")
 NOT_BEHAVIOUR = {"annotation", "returns", "type_params", "type_comment", "cases", "ctx", *BLOCKS}
@@ -144,6 +145,11 @@ def site_at(source: Source, line: int, column: int) -> Site:
 def blocks_of(node: ast.AST) -> list[list[Any]]:
     blocks = [getattr(node, field, None) for field in BLOCKS] + [case.body for case in getattr(node, "cases", [])]
     return [block for block in blocks if block]
+
+
+def early_exits(node: ast.AST) -> int:
+    """How many exits in a statement's own blocks have unreachable statements after them."""
+    return sum(isinstance(inner, EXITS) for block in blocks_of(node) for inner in block[:-1])
 
 
 def _header_end(node: Any) -> int:

@@ -9,14 +9,14 @@ from typing import Any
 
 from ..code import history
 from ..code.project import Project
-from ..code.sites import Site, sites_of
+from ..code.sites import EXITS, Site, sites_of
 from ..code.source import Source
 from ..suite.records import Plan
 from ..suite.runs import run_suite
 from ..trials.generation import text_of
 from ..trials.records import Brief
 from .cycles import new_cycle
-from .rules import EXITS, Breach, breaches
+from .rules import Breach, breaches
 
 MOST_TESTS_READ = 50
 

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 from ..code import names
 from ..code.naturalness import TOKEN
-from ..code.sites import FUNCTIONS, blocks_of, is_inert
+from ..code.sites import FUNCTIONS, early_exits, is_inert
 from ..code.source import Source, parse
 
-EXITS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 # Too ordinary to identify a test.
 COMMONPLACE = (None, True, False, 0, 1, -1, 2, "", b"", " ", "\n")
 
@@ -74,7 +73,7 @@ def _dead_ends(function: ast.AST) -> int:
     count = 0
     for node in ast.walk(function):
         if isinstance(node, (ast.stmt, ast.ExceptHandler)):
-            count += sum(isinstance(inner, EXITS) for block in blocks_of(node) for inner in block[:-1])
+            count += early_exits(node)
         if isinstance(node, (ast.If, ast.IfExp, ast.Assert)):
             count += _is_settled(node.test)
     return count

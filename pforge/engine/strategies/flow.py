@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from ..code.sites import FUNCTIONS, blocks_of
+from ..code.sites import EXITS, FUNCTIONS, blocks_of
 from . import ingredients
 from .scene import Change, Example, Scene, strategy
 
@@ -151,11 +151,7 @@ def wrong_indentation(scene: Scene) -> Iterator[Change]:
 def wrong_order(scene: Scene) -> Iterator[Change]:
     source, block = scene.source, scene.site.block
     following = list(itertools.islice(block, block.index(scene.node) + 1, None))
-    if (
-        scene.site.is_statement
-        and following
-        and not isinstance(following[0], (ast.Return, ast.Raise, ast.Break, ast.Continue))
-    ):
+    if scene.site.is_statement and following and not isinstance(following[0], EXITS):
         start, middle, end = (
             source.line_start(line)
             for line in (scene.site.line, scene.node.end_lineno + 1, following[0].end_lineno + 1)

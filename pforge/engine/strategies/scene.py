@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ..code import names
 from ..code.live import UNKNOWN, Live
-from ..code.sites import Site
+from ..code.sites import EXITS, FUNCTIONS, Site
 from ..code.source import Source
 from ..suite.records import Failure
 
@@ -127,9 +127,9 @@ class Scene:
     @cached_property
     def positions(self) -> list[bool]:
         """The values of `after` that `insert` can take here. Each gap between statements belongs to one site."""
-        if not self.site.is_statement or isinstance(self.node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
+        if not self.site.is_statement or isinstance(self.node, (*FUNCTIONS, ast.ClassDef)):
             return []
-        leaves = isinstance(self.node, (ast.Return, ast.Raise, ast.Break, ast.Continue))
+        leaves = isinstance(self.node, EXITS)
         return [False, True] if self.node is self.site.block[-1] and not leaves else [False]
 
     @cached_property

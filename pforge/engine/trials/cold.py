@@ -46,7 +46,6 @@ class ColdSearch:
                 break
             mends, reveals = self._trial(candidate)
             kept += bool(mends and ranking.keep(candidate, mends, reveals) and not reveals)
-        findings.finished &= forks.now() < self._deadline
 
     def _trial(self, candidate: Candidate) -> tuple[int, int]:
         """How many tests it mends (none, if it breaks one), and how many new ones it shows to fail."""
@@ -62,7 +61,8 @@ class ColdSearch:
             if not all(self._passes(test, first) for test in [action.probe, *stoppers]):
                 return 0, 0
             run = self._run([*failing, *passing], passing, everything=action.probe.is_collection)
-        if broken := next((test for test in passing if run.outcomes.get(test.key) in run.failed()), None):
+        failed = {outcome.key for outcome in run.failed()}
+        if broken := next((test for test in passing if test.key in failed), None):
             self._stoppers.append(broken.key)
             self._findings.killers[broken.key] = self._findings.killers.get(broken.key, 0) + 1
         if broken or not all(self._passes(test, run) for test in passing):

@@ -42,7 +42,6 @@ class Funnel:
             changes = [(self._actions[one.action].site, one.change) for one in batch]
             verdicts = Screen(self._bench, recipe, changes, alone).verdicts(self._deadline)
             self._findings.runs += len(verdicts)
-            self._findings.finished &= len(verdicts) == len(batch)
             for index, verdict in sorted(verdicts.items()):
                 if verdict == UNSWAPPABLE:
                     self._findings.cold.append(batch[index])
@@ -86,7 +85,6 @@ class Funnel:
                     incomplete += [candidate, *dropped]
                 else:
                     self._findings.killers[stopper.key] = self._findings.killers.get(stopper.key, 0) + 1 + len(dropped)
-        self._findings.finished &= not remaining
         return incomplete
 
     def _without_failures(self, test: Test, candidates: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:

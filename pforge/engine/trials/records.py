@@ -91,7 +91,6 @@ class Survivor(NamedTuple):
 class Findings:
     judged: int = 0
     runs: int = 0
-    finished: bool = True  # false if time ran out
     more: bool = False  # candidates that might have survived were left unjudged
     survivors: list[Survivor] = field(default_factory=list)
     leads: list[Candidate] = field(default_factory=list)

@@ -52,7 +52,7 @@ class Screen:
     def _try_in_chunks(self, pending: list[int], link: Connection) -> None:
         bench, recipe = self._bench, self._recipe
         bench.enter_fork()
-        budget = first = bench.first_budget(recipe)
+        first = bench.first_budget(recipe)
         for _ in range(2 if recipe.test.cost < 0.01 else 1):  # the second run's time is the typical one
             if not self._is_undisturbed(-1, first):
                 return

@@ -92,7 +92,6 @@ class WarmSearch:
             if plans := self._survey(recipe, indices):
                 self._recipes[key] = recipe
                 return plans
-        self._findings.finished &= forks.now() < self._deadline
         self._recipes[key] = None
         return {}
 
