@@ -42,8 +42,7 @@ def measure(folder: Path, sample: int) -> dict[str, Any] | None:
             for depth in (0, 1)
         ]
         linked = tuple(Tree.load(store, request.tree).linked)
-        python, level = state.environment.python, state.environment.sandbox
-        confinement = launch.Confinement(python, level, request.project, request.name, linked, (), project.settings)
+        confinement = launch.Confinement("", *state.sites, request.name, linked, (), project.settings)
         scratch = Scratch()
         stack.callback(scratch.remove)
         start = launch.prepare(confinement, scratch.path, store.folder([]), request.tree)

@@ -33,6 +33,7 @@ class Settings(BaseModel):
     services: list[str] = []
     pass_env: list[str] = []
     writable: list[str] = []
+    send_ignored: list[str] = []
     cache_dir: str = ".pforge"
     budgets: dict[str, PositiveInt] = {}
 

@@ -8,12 +8,15 @@ from typing import Any
 from celery.app.trace import build_tracer
 
 from pforge.agents.runtime import Runtime
+from pforge.messaging.amp import Envelope
 from pforge.messaging.records import Request
-from pforge.messaging.subscriptions import AGENTS, SUBSCRIPTIONS
-from pforge.tasks.agents import publish
-from pforge.workers.app import make_app
+from pforge.messaging.subscriptions import AGENTS, SUBSCRIPTIONS, Subscription
+from pforge.tasks.agents import publish, register
+from pforge.workers.app import App
+from pforge.workers.signals import reflect
 
 BROKER = "memory://"
+CANCEL_SECONDS = 0.5
 
 
 class Pump:
@@ -22,7 +25,9 @@ class Pump:
     def __init__(self) -> None:
         self._turn = threading.Lock()
         self._runtime: Runtime
-        self._app = make_app(BROKER, lambda: self._runtime)
+        self._app = App(BROKER)
+        register(self._app, self._deliver)
+        reflect(self._app, lambda: self._runtime)
         tasks = [self._app.tasks[subscription.task] for subscription in SUBSCRIPTIONS]
         self._tracers = {
             task.name: build_tracer(task.name, task, app=self._app, eager=True, propagate=True) for task in tasks
@@ -34,10 +39,10 @@ class Pump:
             channel: Any = connection.default_channel
             self._runtime = runtime
             threads = ThreadPoolExecutor(runtime.pool.size, "pforge-pump")
-            runtime.start()
+            runtime.start(subscription.agent for subscription in SUBSCRIPTIONS)
             try:
-                publish(self._app, runtime, runtime.open_job(job, request, spent))
-                self._drain(channel, threads)
+                publish(self._app, runtime.bus, runtime.open_job(job, request, spent))
+                self._drain(channel, threads, job)
             except BaseException:
                 runtime.pool.close()  # tasks that wait for an engine then end at once
                 raise
@@ -47,7 +52,13 @@ class Pump:
                     channel.queue_purge(queue)
                 runtime.stop()
 
-    def _drain(self, channel: Any, threads: ThreadPoolExecutor) -> None:
+    def _deliver(self, subscription: Subscription, text: str) -> list[Envelope]:
+        runtime, agent = self._runtime, subscription.agent
+        answers = runtime.activate(agent, runtime.agents[agent].read_amp(text))
+        publish(self._app, runtime.bus, answers)
+        return answers
+
+    def _drain(self, channel: Any, threads: ThreadPoolExecutor, job: str) -> None:
         running: set[Future[None]] = set()
         while True:
             for queue in AGENTS:
@@ -55,7 +66,9 @@ class Pump:
                     running.add(threads.submit(self._trace, message))
             if not running:
                 return
-            done, running = wait(running, return_when=FIRST_COMPLETED)
+            done, running = wait(running, CANCEL_SECONDS, FIRST_COMPLETED)
+            if not done and self._runtime.journal.is_cancelled(job):
+                self._runtime.pool.interrupt(job)
             for future in done:
                 future.result()
 

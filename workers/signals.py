@@ -1,20 +1,28 @@
-"""Turns Celery's task signals into RuntimeEvents. Celery swallows what a handler raises, so none advances a job."""
+"""Turns Celery's signals into events and phases. Celery swallows what a handler raises, so none advances a job."""
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from celery import Celery, signals
+from celery.exceptions import WorkerLostError
 
 from pforge.agents.runtime import Runtime
 from pforge.messaging.redaction import redact
-from pforge.messaging.subscriptions import SUBSCRIPTIONS
+from pforge.messaging.subscriptions import AGENTS, SUBSCRIPTIONS
 from pforge.reflector.events import RuntimeEvent
+from pforge.tasks.names import JOB
+
+if TYPE_CHECKING:
+    from pforge.fleet.member import Member
 
 
 def reflect(app: Celery, runtime: Callable[[], Runtime]) -> None:
     def tell(kind: str, agent: str, sender: Any, exception: BaseException | None = None, **_: object) -> None:
-        data = {"task": sender.name, "id": sender.request.id, "message": sender.request.argsrepr}
+        if isinstance(exception, WorkerLostError):  # this is the pool's parent, which has no agents
+            return
+        request = sender.request
+        data = {"job": request.get(JOB), "task": sender.name, "id": request.id, "message": request.argsrepr}
         problem = {"error": redact(f"{type(exception).__name__}: {exception}")} if exception else {}
         runtime().bus.publish(RuntimeEvent(type=kind, source=agent, data={**data, **problem}))
         if kind != "task_started":
@@ -26,3 +34,13 @@ def reflect(app: Celery, runtime: Callable[[], Runtime]) -> None:
             signal.connect(
                 functools.partial(tell, kind, subscription.agent), sender=app.tasks[subscription.task], weak=False
             )
+
+
+def served_by(app: Celery) -> list[str]:
+    return [agent for agent in AGENTS if agent in app.amqp.queues.consume_from]
+
+
+def drive_lifecycle(app: Celery, member: Callable[[], "Member"]) -> None:
+    """Each process of a pool has its own agents, which are born and retire with it."""
+    signals.worker_process_init.connect(lambda **_: member().join(served_by(app)), weak=False)
+    signals.worker_process_shutdown.connect(lambda **_: member().leave(), weak=False)

@@ -1,9 +1,9 @@
 """What all agents share: a lifecycle, a budget, capabilities, and the reading and writing of AMP."""
 
+import contextlib
 import threading
 import time
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar, NamedTuple
@@ -14,6 +14,7 @@ from pforge.messaging.capabilities import Authority, Capability, Refused
 from pforge.messaging.records import Deltas, Observation, Request
 from pforge.messaging.subscriptions import subscribers
 from pforge.orchestrator.state import PuzzleState
+from pforge.sandbox.engine import EngineLost
 from pforge.sandbox.workspace import Workspace
 from pforge.storage.store import parse
 
@@ -46,13 +47,19 @@ class Context:
     workspace: Workspace
     observation: Callable[[str], Observation]
     progress: Callable[[int, int], None]
+    cancelled: Callable[[], bool] = lambda: False
+    started: float = 0.0  # the time of day at which the job's clock would have shown 0, had it never stood still
+
+    @property
+    def deadline(self) -> float | None:
+        return None if self.state.deadline is None else self.started + self.state.deadline
 
     @property
     def request(self) -> Request:
         return self.workspace.request
 
 
-class BaseAgent(ABC):
+class BaseAgent:
     name: ClassVar[str]
     capabilities: ClassVar[tuple[Capability, ...]] = ()
     decides: ClassVar[bool] = False  # its answer stands only if the journal has not grown meanwhile
@@ -64,9 +71,13 @@ class BaseAgent(ABC):
         self._lock = threading.Lock()
         self._working = self._handled = self._failed = 0
 
-    @abstractmethod
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         """Raise PForgeError to block the job."""
+        raise Refused(f"The {self.name} agent does not take {message.topic}.")
+
+    def without_engine(self, error: EngineLost) -> Reply:
+        """The answer to a message that has cost two engines their lives."""
+        raise error
 
     def on_startup(self) -> None:
         with self._lock:
@@ -94,23 +105,30 @@ class BaseAgent(ABC):
                     )
                 ]
             )
+        with self.working():
+            with contextlib.suppress(EngineLost):  # it may have been killed from outside
+                return self.handle(message, context)
+            try:
+                return Reply() if context.cancelled() else self.handle(message, context)
+            except EngineLost as error:
+                return self.without_engine(error)
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[None]:
         with self._lock:
             self._enter(Phase.ACTIVE)
             self._working += 1
         failed = True
         try:
-            reply, failed = self.handle(message, context), False
-            return reply
+            yield
+            failed = False
         finally:
             with self._lock:
                 self._working, self._handled, self._failed = self._working - 1, self._handled + 1, self._failed + failed
 
     def read_amp(self, text: str) -> amp.Envelope:
         envelope = parse(amp.Envelope, text)
-        subject = amp.subject_of(envelope.id, envelope.cause, envelope.payload)
-        self._authority.check(envelope.token, envelope.job, subject=subject)
-        if envelope.token.agent != envelope.sender:
-            raise Refused(f"A message from {envelope.sender} carries the token of {envelope.token.agent}.")
+        check_seal(self._authority, envelope)
         if all(subscription.agent != self.name for subscription in subscribers(envelope.payload.topic)):
             raise Refused(f"The {self.name} agent does not take {envelope.payload.topic}.")
         return envelope
@@ -136,3 +154,9 @@ def seal(
             amp.Envelope(id=identity, job=job, cause=cause, sender=sender, at=time.time(), token=token, payload=message)
         )
     return envelopes
+
+
+def check_seal(authority: Authority, envelope: amp.Envelope) -> None:
+    authority.check(envelope.token, envelope.job, subject=amp.subject_of(envelope.id, envelope.cause, envelope.payload))
+    if envelope.token.agent != envelope.sender:
+        raise Refused(f"A message from {envelope.sender} carries the token of {envelope.token.agent}.")

@@ -17,23 +17,24 @@ class FixerAgent(BaseAgent):
         suspects = context.observation(round_.observation).suspects
         place = {"path", "line", "column", "tests", "chance"}
         actions = [{**suspects[action.suspect].model_dump(include=place), **dict(action)} for action in message.actions]
-        try:
-            with workspace.engine(round_.tree, round_.observation) as engine:
-                if not (seconds := seconds_until(message.until)):
-                    return Reply([amp.PatchRejected()])
-                engine.warm_for = round_.tree
-                answer = engine.ask(
-                    "search",
-                    round_.tree,
-                    seconds,
-                    observation=round_.observation,
-                    actions=actions,
-                    refuted=message.refuted,
-                    partial=message.partial,
-                )
-        except EngineLost:  # a candidate may have taken the engine with it
-            return Reply([amp.PatchRejected()], Deltas(waste=1))
+        with workspace.engine(round_.tree, round_.observation) as engine:
+            if not (seconds := seconds_until(context.started + message.until)):
+                return Reply([amp.PatchRejected()])
+            engine.warm_for = round_.tree
+            answer = engine.ask(
+                "search",
+                round_.tree,
+                seconds,
+                observation=round_.observation,
+                actions=actions,
+                refuted=message.refuted,
+                partial=message.partial,
+            )
         report = amp.FixReport.model_validate(answer)
         trees = {one.edit.op_id: workspace.edited(round_.tree, one.edit) for one in report.survivors}
         reply = amp.PatchApplied(**dict(report), trees=trees) if trees else amp.PatchRejected(**dict(report))
         return Reply([reply], Deltas(cost=message.cost))
+
+    def without_engine(self, error: EngineLost) -> Reply:
+        """A candidate has taken it down, and the other shards may do better."""
+        return Reply([amp.PatchRejected()], Deltas(waste=1))

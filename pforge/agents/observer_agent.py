@@ -1,12 +1,15 @@
 """Establishes the facts of a tree: what each test does, which are flaky, and which lines are under suspicion."""
 
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
 from pforge.messaging.records import Deltas, Observation, Run
+from pforge.orchestrator.index import Index
+from pforge.proof.document import manifest
 from pforge.sandbox.engine import Engine
+from pforge.sandbox.workspace import Workspace
 from pforge.storage.store import save
 from pforge.validation import obstacles
 from pforge.validation.examination import fresh_run, patience, seconds_until
@@ -14,6 +17,12 @@ from pforge.validation.protection import editable
 
 # Shares of the time that is left: once a test has failed, and while none has.
 ENOUGH, AT_MOST = 0.35, 0.9
+
+
+class Sighting(NamedTuple):
+    latest: Index
+    ran: int  # tests
+    alarm: bool
 
 
 class ObserverAgent(BaseAgent):
@@ -34,7 +43,7 @@ class ObserverAgent(BaseAgent):
                 if request.goal == "fix":
                     engine.warm(tree)
         for module in found["absent"]:
-            raise obstacles.missing_module(run, module, engine.confinement.python)
+            raise obstacles.missing_module(run, module, engine.confinement.site.python)
         self._check_withheld(run, context)
         observation = Observation(**dict(run), suspects=found["suspects"], older=request.older)
         tick = amp.ObsTick(
@@ -45,12 +54,36 @@ class ObserverAgent(BaseAgent):
         )
         return Reply([tick], Deltas(cost=sum(test.cost for test in run.tests)))
 
+    def look(self, workspace: Workspace, index: Index | None, whole: bool = False) -> Sighting:
+        """Outside any job: run the tests that the changes since `index` can affect, or the `whole` suite."""
+        request, tree = workspace.request, workspace.request.tree
+        files = manifest(workspace.tree(tree))
+        changed = index.changed(files) if index else []
+        chosen = None if whole or not index else index.touched(files, workspace.store)
+        if index and chosen == []:
+            return Sighting(index.after(files, [], []), 0, alarm=False)
+        with self.working(), workspace.engine(tree) as engine:
+            plan = {"patience": patience(request.settings), "files": chosen}
+            run = Run.model_validate(engine.ask("observe", tree, seconds_until(None), plan=plan))
+            failing = run.having("failed")
+            if index and chosen and not run.error:
+                latest = index.after(files, chosen, failing)
+            else:
+                obstacles.check_run(run, request.pytest_args)
+                maps = engine.ask("index", tree, seconds_until(None))
+                latest = Index(files=files, failing={test.key: test.file for test in failing}, **maps)
+        is_new = latest.failing.keys() - (index.failing if index else {})
+        # An old failure deserves a new search once the code has changed under it.
+        return Sighting(
+            latest, len(run.tests), bool(is_new or (failing and any(path.endswith(".py") for path in changed)))
+        )
+
     def _run(self, engine: Engine, context: Context) -> Run:
         """Tests keep their usual order, unless the user names some or the suite proves too slow for that."""
         request, state = context.request, context.state
 
         def observe(share: float, first: list[str]) -> Run:
-            left = seconds_until(state.deadline)
+            left = seconds_until(context.deadline)
             plan = {"patience": patience(request.settings), "enough": ENOUGH * left, "first": first}
             return Run.model_validate(
                 engine.ask("observe", state.round.tree, share * left, context.progress, plan=plan)
@@ -72,7 +105,7 @@ class ObserverAgent(BaseAgent):
             return
         variables = {name: os.environ[name] for test in tests for name in asked[test.key] if name in os.environ}
         plan = {"keys": [test.key for test in tests], "files": sorted({test.file for test in tests})}
-        again = fresh_run(context.workspace, context.state.round.tree, context.state.deadline, None, variables, **plan)
+        again = fresh_run(context.workspace, context.state.round.tree, context.deadline, None, variables, **plan)
         later = again.by_key()
         for test in tests:
             now = later.get(test.key)

@@ -2,7 +2,7 @@
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
-from pforge.recovery.prerequisites import check_environment, equip
+from pforge.recovery.prerequisites import check_environment
 
 CLOSING_SECONDS = 1.0  # of the time limit, kept for starting, reporting and cleaning up
 
@@ -13,6 +13,6 @@ class RecoveryAgent(BaseAgent):
 
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         limit = context.request.settings.time_limit
-        deadline = limit and context.state.opened_at + limit - min(CLOSING_SECONDS, limit / 10)
-        environment = check_environment(equip(context.workspace))
+        deadline = limit and limit - min(CLOSING_SECONDS, limit / 10)
+        environment = check_environment(context.workspace, context.request.tree)
         return Reply([amp.EnvReady(environment=environment, tree=context.request.tree, deadline=deadline)])

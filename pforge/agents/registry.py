@@ -6,10 +6,12 @@ from pforge.agents.fixer_agent import FixerAgent
 from pforge.agents.observer_agent import ObserverAgent
 from pforge.agents.planner_agent import PlannerAgent
 from pforge.agents.recovery_agent import RecoveryAgent
+from pforge.agents.self_repair_agent import SelfRepairAgent
 from pforge.agents.spec_oracle_agent import SpecOracleAgent
 from pforge.agents.summarizer_agent import SummarizerAgent
 
 _CLASSES: list[type[BaseAgent]] = [
     RecoveryAgent, ObserverAgent, EfficiencyAnalystAgent, PlannerAgent, FixerAgent, SpecOracleAgent, SummarizerAgent,
+    SelfRepairAgent,
 ]  # fmt: skip
 AGENT_CLASSES = {agent.name: agent for agent in _CLASSES}

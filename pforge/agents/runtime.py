@@ -1,35 +1,45 @@
 """Runs the agents of one process: drives their phases, and turns a delivery into one journal entry."""
 
+import contextlib
 import functools
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply, seal
 from pforge.agents.registry import AGENT_CLASSES
 from pforge.errors import PForgeError
 from pforge.messaging import amp
 from pforge.messaging.capabilities import Authority
-from pforge.messaging.records import Observation, Request
+from pforge.messaging.records import Observation, Request, Site
+from pforge.messaging.results import FixResult
 from pforge.orchestrator.journal import Journal
 from pforge.orchestrator.state import PuzzleState
+from pforge.recovery.prerequisites import own_site
 from pforge.reflector.bus import EventBus
 from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
 from pforge.sandbox.pool import EnginePool
 from pforge.sandbox.workspace import Workspace
 from pforge.storage.store import Store, load, save
 
-USER = "user"
+# Gives a project's site on this machine, for as long as its tests may run there.
+Host = Callable[[Request], AbstractContextManager[Site]]
+
+
+def _own_host(request: Request) -> AbstractContextManager[Site]:
+    return contextlib.nullcontext(own_site(request))
 
 
 class Runtime:
-    def __init__(self, store: Store, pool: EnginePool, key: bytes, bus: EventBus) -> None:
-        self.store, self.pool, self.bus = store, pool, bus
+    def __init__(self, store: Store, pool: EnginePool, key: bytes, bus: EventBus, host: Host = _own_host) -> None:
+        self.store, self.pool, self.bus, self.host = store, pool, bus, host
         self.journal, self.authority = Journal(store), Authority(key)
         self.agents: dict[str, BaseAgent] = {}
-        self._request = functools.lru_cache(maxsize=16)(functools.partial(load, store, Request))
+        self.request = functools.lru_cache(maxsize=16)(functools.partial(load, store, Request))
         self._observation = functools.lru_cache(maxsize=4)(functools.partial(load, store, Observation))
 
     def start(self, names: Iterable[str] = AGENT_CLASSES) -> None:
-        for name in names:
+        for name in (name for name in names if name not in self.agents):
             self.agents[name] = AGENT_CLASSES[name](self.authority)
             self.agents[name].on_startup()
             self.bus.publish(RuntimeEvent(type="agent_registered", source=name))
@@ -44,47 +54,84 @@ class Runtime:
             self.bus.publish(RuntimeEvent(type="agent_unregistered", source=name))
 
     def open_job(self, job: str, request: Request, spent: float = 0.0) -> list[amp.Envelope]:
-        opened = amp.JobOpened(project=request.project, request=save(self.store, request), spent=spent)
-        entry = self.journal.commit(
-            job, amp.Entry(agent=USER, cause=job, messages=seal(self.authority, job, USER, job, [opened]))
+        """`spent` is what opening the job has taken of its time limit."""
+        opened = amp.JobOpened(project=request.project, request=save(self.store, request))
+        return self._impose(job, amp.OPEN, opened, spent)
+
+    def end_job(self, job: str, ended: amp.JobEnded) -> list[amp.Envelope]:
+        return self._impose(job, amp.END, ended)
+
+    def close_job(self, job: str, cause: str, remedy: str) -> list[amp.Envelope]:
+        """The last resort, when the summarizer cannot."""
+        opened = self.journal.state(job).opened
+        assert opened
+        result = FixResult(
+            job=job,
+            project=opened.project,
+            status="blocked",
+            stopped=amp.StopReason.BLOCKED,
+            message=cause,
+            remedy=remedy,
         )
-        assert entry
-        return entry.messages
+        return self._impose(job, amp.CLOSE, amp.JobClosed(status=result.status, result=save(self.store, result)))
 
-    def activate(self, name: str, text: str) -> list[amp.Envelope]:
+    def activate(self, name: str, envelope: amp.Envelope) -> list[amp.Envelope]:
         """The messages to publish. A second delivery of the same message gets those of the first."""
-        agent = self.agents[name]
-        envelope = agent.read_amp(text)
-        entry = self.journal.committed(envelope.job, name, envelope.id)
+        agent, job = self.agents[name], envelope.job
+        entry = self.journal.committed(job, name, envelope.id)
         while entry is None:
-            state = self.journal.state(envelope.job)
-            reply = self._reply(agent, envelope.payload, state)
-            made = amp.Entry(
-                agent=name, cause=envelope.id, messages=agent.send_amp(envelope, reply.messages), deltas=reply.deltas
-            )
-            entry = self.journal.commit(envelope.job, made, state.length if agent.decides else None)
+            state = self.journal.state(job)
+            if envelope.id not in state.sent:  # its journal has expired, or the store has lost it
+                return []
+            made = self.consider(agent, envelope, state)
+            if not agent.decides and envelope.id not in self.journal.state(job).sent:
+                return []
+            entry = self.journal.commit(job, made, state.length if agent.decides else None)
         return entry.messages
 
-    def _reply(self, agent: BaseAgent, message: amp.Payload, state: PuzzleState) -> Reply:
-        closing = isinstance(message, amp.JobEnded)
-        if state.ended and not closing:
-            return Reply()
+    def consider(self, agent: BaseAgent, envelope: amp.Envelope, state: PuzzleState) -> amp.Entry:
+        """What the agent makes of a message. Nothing is committed."""
+        closing, site, began = isinstance(envelope.payload, amp.JobEnded), None, time.time()
+        reply = Reply()
         try:
-            return agent.work(message, self._context(agent, state))
+            if closing or not (state.ended or state.cancelled):
+                assert state.opened
+                request, runs_tests = self.request(state.opened.request), "exec.test" in agent.capabilities
+                with self.host(request) if runs_tests else contextlib.nullcontext() as site:
+                    began = time.time()  # building an environment, or waiting for a turn, is not the job's time
+                    reply = agent.work(envelope.payload, self._context(agent, state, site, began))
         except PForgeError as error:
             if closing or self.pool.closed:
                 raise
-            return Reply([amp.JobEnded(reason=amp.StopReason.BLOCKED, cause=error.cause, remedy=error.remedy)])
+            reply = Reply([amp.JobEnded(reason=amp.StopReason.BLOCKED, cause=error.cause, remedy=error.remedy)])
+        if not (closing or state.ended) and (state.cancelled or (site and self.journal.is_cancelled(state.job))):
+            reply = Reply([amp.JobEnded(reason=amp.StopReason.CANCELLED)])
+        return amp.Entry(
+            agent=agent.name,
+            cause=envelope.id,
+            messages=agent.send_amp(envelope, reply.messages),
+            deltas=reply.deltas,
+            clock=state.now + time.time() - began,
+            site=site,
+        )
 
-    def _context(self, agent: BaseAgent, state: PuzzleState) -> Context:
+    def workspace(self, agent: BaseAgent, job: str, request: Request, site: Site | None) -> Workspace:
+        grant = self.authority.issue(agent.name, job, agent.capabilities)
+        return Workspace(self.store, self.pool, request, functools.partial(self.authority.check, grant, job), job, site)
+
+    def _impose(self, job: str, cause: str, message: amp.Payload, clock: float = 0.0) -> list[amp.Envelope]:
+        messages = seal(self.authority, job, amp.USER, cause, [message])
+        entry = self.journal.commit(job, amp.Entry(agent=amp.USER, cause=cause, messages=messages, clock=clock))
+        assert entry
+        return entry.messages
+
+    def _context(self, agent: BaseAgent, state: PuzzleState, site: Site | None, began: float) -> Context:
         def progress(done: int, total: int) -> None:
             self.bus.publish(
                 RuntimeEvent(type="progress", source=agent.name, data={"job": state.job, "done": done, "total": total})
             )
 
         assert state.opened
-        grant = self.authority.issue(agent.name, state.job, agent.capabilities)
-        require = functools.partial(self.authority.check, grant, state.job)
-        interpreter = (state.environment.python, state.environment.sandbox) if state.environment else None
-        workspace = Workspace(self.store, self.pool, self._request(state.opened.request), require, interpreter)
-        return Context(state, workspace, self._observation, progress)
+        workspace = self.workspace(agent, state.job, self.request(state.opened.request), site)
+        cancelled = functools.partial(self.journal.is_cancelled, state.job)
+        return Context(state, workspace, self._observation, progress, cancelled, began - state.now)

@@ -3,6 +3,7 @@
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
 from pforge.messaging.records import Deltas
+from pforge.recovery.prerequisites import check_environment
 from pforge.validation.examination import examine
 
 
@@ -14,11 +15,19 @@ class SpecOracleAgent(BaseAgent):
         assert isinstance(message, amp.SpecRequested)
         state = context.state
         verdict = examine(
-            context.workspace, state.round.observation, state.round.tree, message.tree, state.deadline, context.progress
+            context.workspace,
+            state.round.observation,
+            state.round.tree,
+            message.tree,
+            context.deadline,
+            context.progress,
         )
         cited = [violation.model_copy(update={"op_ids": [message.edit.op_id]}) for violation in verdict.violations]
         checked = amp.SpecChecked(
-            edit=message.edit, tree=message.tree, verdict=verdict.model_copy(update={"violations": cited})
+            edit=message.edit,
+            tree=message.tree,
+            verdict=verdict.model_copy(update={"violations": cited}),
+            environment=check_environment(context.workspace, message.tree),
         )
         misjudged = any(violation.constraint == "tests" for violation in cited)
         return Reply([checked], Deltas(backtracks=bool(cited), waste=misjudged))

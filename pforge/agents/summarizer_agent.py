@@ -23,15 +23,15 @@ class SummarizerAgent(BaseAgent):
             return Reply()
         observations = [context.observation(one.observation) for one in state.rounds if one.tick]
         result = self._without_patch(context, observations or [Observation(tests=[])])
+        store, proof, patch = context.workspace.store, "", ""
         if state.patches:
-            result = self._with_patch(result, context, observations[0])
-        return Reply(
-            [
-                amp.JobClosed(
-                    status=result.status, proposes=bool(result.diff), result=save(context.workspace.store, result)
-                )
-            ]
-        )
+            written = write_proof(store, state.job, context.request, observations[0], state.patches)
+            result = self._with_patch(result, written, context, observations[0])
+            proof, patch = (
+                store.put(written.model_dump_json(indent=1).encode()),
+                store.put(exact_diff(store, written.files)),
+            )
+        return Reply([amp.JobClosed(status=result.status, result=save(store, result), proof=proof, patch=patch)])
 
     def _without_patch(self, context: Context, observations: list[Observation]) -> FixResult:
         state, first, last = context.state, observations[0], observations[-1]
@@ -47,6 +47,7 @@ class SummarizerAgent(BaseAgent):
         return FixResult(
             job=state.job,
             project=context.request.project,
+            ref=context.request.ref or None,
             status=statuses.get(ended.reason, "unconfirmed" if undecided else "unfixed"),
             stopped=ended.reason,
             message=message,
@@ -60,20 +61,17 @@ class SummarizerAgent(BaseAgent):
             notes=account.notes(state, context.request, first),
             candidates=state.judged,
             sandbox=state.environment.sandbox if state.environment else None,
-            seconds=round(state.now - state.opened_at, 2),
+            seconds=round(state.now, 2),
         )
 
-    def _with_patch(self, result: FixResult, context: Context, first: Observation) -> FixResult:
+    def _with_patch(self, result: FixResult, proof: Proof, context: Context, first: Observation) -> FixResult:
         state, store = context.state, context.workspace.store
-        assert state.environment
-        proof = write_proof(store, state.job, context.request, state.environment, first, state.patches)
         last, mended = load(store, Run, state.patches[-1].verdict.run), {claim.key for claim in proof.mended}
         failing = {claim.key for claim in proof.failing}
         facts = {
             "status": _status(proof),
             "diff": proof.diff,
-            "proof": store.export(f"proofs/{state.job}.json", proof.model_dump_json(indent=1).encode()),
-            "patch": store.export(f"patches/{state.job}.diff", exact_diff(store, proof.files)),
+            "sandbox": proof.environment.sandbox,
             "changes": [Change(**dict(patch.edit)) for patch in state.patches],
             "files": proof.files,
             "revert": proof.revert,

@@ -1,66 +1,102 @@
-"""A project's past jobs, and the inbox of patches that wait for a decision."""
+"""A project's past jobs and those of its fleet, and the inbox of patches that wait for a decision."""
 
+import contextlib
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Literal
 
 from pforge.api.project import Project
 from pforge.errors import PForgeError
 from pforge.messaging.records import Record
+from pforge.messaging.redaction import redact
 from pforge.messaging.results import FixResult
 from pforge.orchestrator.journal import Journal
-from pforge.storage.store import load
+from pforge.orchestrator.references import blobs_of
+from pforge.proof.delivery import deliver
+from pforge.proof.document import Proof
+from pforge.sandbox.writeback import digest_on_disk
+from pforge.storage.store import Store, load, parse
+
+FLEET_JOBS = 100  # the newest so many are listed
 
 
 class JobSummary(Record):
     job: str
-    opened: datetime
-    status: str  # that of the result, or "unfinished"
-    patch: Literal["pending", "stale", "applied", "rejected"] | None
+    project: str
+    fleet: bool
+    opened: datetime | None  # None while it is only a call
+    status: str  # that of the result, or "queued", "running" or "unfinished"
+    patch: Literal["pending", "stale", "applied", "rejected"] | None = None
     summary: str
 
 
 def list_jobs(project: Project) -> list[JobSummary]:
     """Newest first."""
-    if not project.cache.is_dir():
-        return []
-    journal, decisions = Journal(project.store), project.ledger.decisions()
-    found = []
-    for job in reversed(project.store.jobs()):
-        state = journal.state(job)
-        result = state.closed and load(project.store, FixResult, state.closed.result)
-        found.append(
-            JobSummary(
-                job=job,
-                opened=datetime.fromtimestamp(round(state.opened_at), UTC),
-                status=result.status if result else "unfinished",
-                patch=_standing(project, result, decisions[job].state if job in decisions else "") if result else None,
-                summary=_summary(result) if result else "It was interrupted, or is still running.",
+    has_own = project.cache.is_dir()
+    decided = {job: one.state for job, one in project.ledger.decisions().items()} if has_own else {}
+    found = {job: _summarize(project, project.store, job, decided) for job in (project.store.jobs() if has_own else [])}
+    if project.has_fleet:
+        store, line = project.hub.store, project.hub.line
+        for job, call in line.calls().items():
+            named = str(call.keywords.get("project", ""))
+            found[job] = JobSummary(
+                job=job, project=redact(named), fleet=True, opened=None, status="queued", summary=""
             )
-        )
-    return found
+        stages = {
+            one.job: stage for stage, some in (("queued", line.waiting()), ("running", line.running())) for one in some
+        }
+        for job in dict.fromkeys([*store.jobs()[-FLEET_JOBS:], *stages]):
+            with contextlib.suppress(PForgeError):  # it is just expiring
+                found[job] = _summarize(project, store, job, decided, stages.get(job, "")) or found.get(job)
+    now = datetime.now(UTC)
+    return sorted(filter(None, found.values()), key=lambda one: one.opened or now, reverse=True)
 
 
-def find_job(project: Project, prefix: str) -> str:
-    jobs = project.store.jobs() if project.cache.is_dir() else []
-    found = [job for job in jobs if prefix and job.startswith(prefix.strip().lower())]
-    if not found:
-        raise PForgeError(
-            f"{project.root} has no job {prefix!r}.", "`pforge jobs` lists them; --project names another project."
-        )
+def find_job(project: Project, prefix: str) -> tuple[Store, str]:
+    """The project's own jobs come first, so they can be had while its fleet is down."""
+    store: Store | None = project.store if project.cache.is_dir() else None
+    found = _starting(store.jobs() if store else [], prefix)
+    if not found and project.has_fleet:
+        store = project.hub.store
+        found = _starting({*store.jobs(), *project.hub.line.calls()}, prefix)
+        if not found and (failure := store.recall(f"failure:{prefix.strip()}")):
+            raise PForgeError(f"The call {prefix[:8]} has failed: {failure}")
+    if not (found and store):
+        where = "Neither the fleet nor {} has a" if project.has_fleet else "{} has no"
+        fleet = "" if project.has_fleet else ", and --fleet or --broker reaches a fleet's"
+        remedy = f"`pforge jobs` lists them; --project names another project{fleet}."
+        raise PForgeError(f"{where.format(project.root)} job {prefix!r}.", remedy)
     if len(found) > 1:
         raise PForgeError(f"{len(found)} jobs start with {prefix!r}.", "Type more of the id.")
-    return found[0]
+    return store, found[0]
 
 
 def result_of(project: Project, prefix: str) -> FixResult:
-    job = find_job(project, prefix)
-    closed = Journal(project.store).state(job).closed
+    store, job = find_job(project, prefix)
+    closed = Journal(store).state(job).closed
     if closed is None:
         raise PForgeError(
-            f"The job {job[:8]} has no result: it was interrupted, or is still running.", "Run `pforge fix` again."
+            f"The job {job[:8]} has no result: it is still running, or was interrupted.", "See `pforge jobs`."
         )
-    result, decision = load(project.store, FixResult, closed.result), project.ledger.decisions().get(job)
+    decision = project.ledger.decisions().get(job)
+    result = deliver(store, closed, project.cache)
     return result.model_copy(update={"applied": bool(decision and decision.state == "applied")})
+
+
+def adopt(project: Project, prefix: str) -> None:
+    """Copy a fleet's finished job into the project, so that it can be undone and shown after Redis has forgotten it."""
+    store, job = find_job(project, prefix)
+    journal, own = Journal(store), project.store
+    if store is own or not (state := journal.state(job)).closed:
+        return
+    missing = [digest for digest in blobs_of(store, state) if not own.blobs.touch(digest)]
+    store.folder(missing)
+    for digest in missing:
+        own.put(store.get(digest))
+    with own.atomically():
+        for entry in journal.entries(job):
+            Journal(own).commit(job, entry)
 
 
 def proposal(project: Project, prefix: str) -> FixResult:
@@ -78,6 +114,40 @@ def last_applied(project: Project) -> str:
     return applied[-1]
 
 
+def differences(project: Project, result: FixResult) -> list[str]:
+    """The other files that are not as they were when the patch was proven."""
+    assert result.proof
+    patched = {file.path for file in result.files}
+    proven = parse(Proof, Path(result.proof).read_bytes()).tree
+    return [path for path in proven if path not in patched and digest_on_disk(project.root, path) != proven[path]]
+
+
+def _starting(jobs: Iterable[str], prefix: str) -> list[str]:
+    start = prefix.strip().lower()
+    found = [job for job in jobs if start and job.lower().startswith(start)]
+    return [job for job in found if job.lower() == start] or found
+
+
+def _summarize(
+    project: Project, store: Store, job: str, decided: Mapping[str, str], stage: str | None = None
+) -> JobSummary | None:
+    """Only a fleet's job has a `stage`, which is empty once it is over."""
+    state = Journal(store).state(job)
+    if not state.opened:
+        return None
+    result = state.closed and load(store, FixResult, state.closed.result)
+    unfinished = "" if stage else "It was interrupted, or is still running."
+    return JobSummary(
+        job=job,
+        project=state.opened.project,
+        fleet=stage is not None,
+        opened=datetime.fromtimestamp(round(state.opened_at, 3), UTC),
+        status=result.status if result else stage or "unfinished",
+        patch=_standing(project, result, decided.get(job, "")) if result else None,
+        summary=_summary(result) if result else unfinished,
+    )
+
+
 def _standing(
     project: Project, result: FixResult, decided: str
 ) -> Literal["pending", "stale", "applied", "rejected"] | None:
@@ -85,7 +155,9 @@ def _standing(
         return None
     if decided in ("applied", "rejected"):
         return "applied" if decided == "applied" else "rejected"
-    return "pending" if project.ledger.standing(result.files) == "before" else "stale"
+    return (
+        "pending" if all(digest_on_disk(project.root, file.path) == file.before for file in result.files) else "stale"
+    )
 
 
 def _summary(result: FixResult) -> str:

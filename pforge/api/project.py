@@ -1,11 +1,12 @@
 """A project on this machine, with its settings and its store."""
 
+import contextlib
 import os
 import time
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pforge.errors import PForgeError
 from pforge.messaging.subscriptions import AGENTS
@@ -15,9 +16,16 @@ from pforge.settings import load_settings
 from pforge.storage.local import LocalStore
 from pforge.storage.store import digest_of
 
+if TYPE_CHECKING:
+    from pforge.fleet.hub import Hub
+
 
 class Project:
-    def __init__(self, folder: Path, flags: Mapping[str, object], *, isolated: bool = False) -> None:
+    def __init__(
+        self, folder: Path, flags: Mapping[str, object], *, isolated: bool = False, broker: str | None = None
+    ) -> None:
+        """`broker` is a URL, or empty for that of PFORGE_BROKER_URL or `pforge up`."""
+        self.broker, self._opened = broker, contextlib.ExitStack()
         self.opened_at = time.time()
         self.folder, self.root = folder, find_root(folder)
         # A path in a flag starts from where the user is, and one in the file from the project.
@@ -29,11 +37,8 @@ class Project:
         paths = {
             name: os.path.abspath(path) for name, path in typed.items() if name == "cache_dir" or os.path.exists(path)
         }
-        self.settings = load_settings(self.root, {**flags, **paths}, isolated=isolated)
-        for name in self.settings.budgets.keys() - AGENTS:
-            raise PForgeError(
-                f"`budgets` names `{name}`, which is not an agent.", f"The agents are: {', '.join(AGENTS)}."
-            )
+        self._flags, self._isolated = {**flags, **paths}, isolated
+        self.read_settings()
         cache = (self.root / Path(self.settings.cache_dir).expanduser()).resolve()
         # A folder that the user names may serve several projects, or hold other things.
         self.cache = (
@@ -42,9 +47,28 @@ class Project:
             else cache / f"pforge-{digest_of(os.fsencode(self.root))[:12]}"
         )
 
+    def read_settings(self) -> None:
+        self.settings = load_settings(self.root, self._flags, isolated=self._isolated)
+        for name in self.settings.budgets.keys() - AGENTS:
+            raise PForgeError(
+                f"`budgets` names `{name}`, which is not an agent.", f"The agents are: {', '.join(AGENTS)}."
+            )
+
     @cached_property
     def store(self) -> LocalStore:
-        return LocalStore(self.cache)
+        return self._opened.enter_context(contextlib.closing(LocalStore(self.cache)))
+
+    @cached_property
+    def hub(self) -> "Hub":
+        from pforge.fleet.hub import visit
+        from pforge.fleet.settings import load_fleet_settings
+
+        return self._opened.enter_context(visit(load_fleet_settings(self.broker)))
+
+    @property
+    def has_fleet(self) -> bool:
+        """Whether one is named, so that its jobs count too."""
+        return self.broker is not None or bool(os.environ.get("PFORGE_BROKER_URL", "").strip())
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -55,6 +79,5 @@ class Project:
             self.ledger.decisions()  # finishes with any write that was cut short
         return self
 
-    def __exit__(self, *_: object) -> None:
-        if "store" in vars(self):
-            self.store.close()
+    def __exit__(self, *outcome: Any) -> None:
+        self._opened.__exit__(*outcome)

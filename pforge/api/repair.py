@@ -1,4 +1,4 @@
-"""Runs one job in this process, and writes its patch if that was asked for."""
+"""Runs one job, and writes its patch if that was asked for."""
 
 import contextlib
 import secrets
@@ -12,13 +12,13 @@ from pforge.api.project import Project
 from pforge.errors import PForgeError
 from pforge.messaging.records import Request
 from pforge.messaging.results import FixResult
+from pforge.proof.delivery import deliver
 from pforge.recovery.prerequisites import equip
 from pforge.recovery.project import arguments_from_root, make_request
 from pforge.reflector.bus import EventBus
 from pforge.reflector.events import resolved
 from pforge.sandbox.pool import EnginePool, engines_for
 from pforge.sandbox.workspace import Workspace
-from pforge.storage.store import load
 
 
 def repair(
@@ -30,14 +30,23 @@ def repair(
     junit: Path | None = None,
     apply: bool = False,
 ) -> FixResult:
-    arguments = arguments_from_root(project.root, project.folder, pytest_args)
-    request = make_request(project.root, project.store, project.settings, arguments, goal, junit)
-    with own_workspace(project, request) as workspace:
-        with contextlib.suppress(PForgeError):  # the recovery agent will meet it again, and report it
-            equip(workspace)
-        result = _run(project, workspace, bus)
+    """On the project's broker, if it was given one."""
+    request = request_for(project, pytest_args, goal, junit)
+    if project.broker is None:
+        result = run_here(project, bus, request, uuid.uuid4().hex, project.opened_at)
+    else:
+        from pforge.api.remote import run_on_fleet
+
+        result = run_on_fleet(project, bus, request)
     held_back = result.revert == "uncommitted" and not project.settings.allow_revert
     return write(project, bus, result) if apply and result.status == "fixed" and not held_back else result
+
+
+def request_for(
+    project: Project, pytest_args: Sequence[str], goal: Literal["fix", "locate"] = "fix", junit: Path | None = None
+) -> Request:
+    arguments = arguments_from_root(project.root, project.folder, pytest_args)
+    return make_request(project.root, project.store.blobs, project.settings, arguments, goal, junit)
 
 
 def write(project: Project, bus: EventBus, result: FixResult) -> FixResult:
@@ -47,20 +56,22 @@ def write(project: Project, bus: EventBus, result: FixResult) -> FixResult:
 
 
 @contextlib.contextmanager
-def own_workspace(project: Project, request: Request) -> Iterator[Workspace]:
+def own_workspace(project: Project, request: Request, job: str = "") -> Iterator[Workspace]:
     """The user's own workspace, which needs no token."""
     with contextlib.closing(EnginePool(engines_for(project.settings))) as pool:
-        yield Workspace(project.store, pool, request, lambda _capability: None)
+        yield Workspace(project.store, pool, request, lambda _capability: None, job)
 
 
-def _run(project: Project, workspace: Workspace, bus: EventBus) -> FixResult:
-    # Celery is imported only now, while the first engine imports pytest on another core.
-    from pforge.agents.runtime import Runtime
-    from pforge.workers.pump import the_pump
+def run_here(project: Project, bus: EventBus, request: Request, job: str, began: float) -> FixResult:
+    with own_workspace(project, request, job) as workspace:
+        with contextlib.suppress(PForgeError):  # the recovery agent will meet it again, and report it
+            equip(workspace)
+        # Celery is imported only now, while the first engine imports pytest on another core.
+        from pforge.agents.runtime import Runtime
+        from pforge.workers.pump import the_pump
 
-    job, pump = uuid.uuid4().hex, the_pump()
-    runtime = Runtime(project.store, workspace.pool, secrets.token_bytes(32), bus)
-    pump.run(runtime, job, workspace.request, time.time() - project.opened_at)
+        pump, runtime = the_pump(), Runtime(project.store, workspace.pool, secrets.token_bytes(32), bus)
+        pump.run(runtime, job, request, time.time() - began)
     closed = runtime.journal.state(job).closed
     assert closed
-    return load(project.store, FixResult, closed.result)
+    return deliver(project.store, closed, project.cache)

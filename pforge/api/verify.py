@@ -17,11 +17,11 @@ def verify(project: Project, bus: EventBus, file: Path) -> Verification:
 
     try:
         proof = read_proof(file)
-        request = make_request(project.root, project.store, project.settings, proof.pytest_args)
+        request = make_request(project.root, project.store.blobs, project.settings, proof.pytest_args)
         with own_workspace(project, request) as workspace:
             before, after = trees_of(proof, workspace.tree(request.tree), project.store)
             workspace = equip(workspace)
-            check_environment(workspace)
+            check_environment(workspace, request.tree)
             return rerun(proof, workspace, before, after, progress)
     except Rejected as rejection:
         return Verification(holds=False, problems=[str(rejection)])

@@ -4,13 +4,30 @@ import sys
 
 import typer
 
-from pforge.cli import approve, demo, fix, jobs, locate, proposals, reject, show, undo, verify
+from pforge.cli import (
+    approve,
+    cancel,
+    demo,
+    fix,
+    jobs,
+    locate,
+    proposals,
+    reject,
+    replay,
+    show,
+    status,
+    undo,
+    up,
+    verify,
+    watch,
+    worker,
+)
 from pforge.cli.options import Version
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
     fix.fix, locate.locate, demo.demo, proposals.proposals, approve.approve, reject.reject, undo.undo, jobs.jobs,
-    show.show, verify.verify,
+    show.show, cancel.cancel, replay.replay, verify.verify, watch.watch, status.status, up.up, worker.worker,
 ):  # fmt: skip
     app.command()(command)
 

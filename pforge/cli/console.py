@@ -13,7 +13,7 @@ from typing import Any, Literal
 import typer
 
 from pforge.errors import PForgeError
-from pforge.messaging.redaction import redact
+from pforge.messaging.redaction import URL_PASSWORD, redact
 from pforge.reflector.bus import EventBus, Line
 from pforge.reflector.events import RuntimeEvent
 from pforge.reflector.headless import HeadlessReflector
@@ -32,6 +32,13 @@ class Console:
         self.exit_code = exit_code
         self.invocation.output(human, semantic)
 
+    def stream(self, human: list[Line], semantic: Any) -> None:
+        """For a command that goes on talking: its JSON is one object on each line."""
+        self.terminal.indent = None
+        for reflector in self.bus.reflectors:
+            reflector.emit_human(human)
+            reflector.emit_semantic(semantic)
+
     def fail(self, cause: str, remedy: str, exit_code: int) -> None:
         error = {"error": redact(cause), "remedy": redact(remedy)}
         self.bus.publish(RuntimeEvent(type="error", source="cli", data=error))
@@ -41,7 +48,15 @@ class Console:
 
 
 @contextlib.contextmanager
-def console(command: str, channel: Literal["text", "json"], color: str, file: Path | None = None) -> Iterator[Console]:
+def console(
+    command: str,
+    channel: Literal["text", "json"],
+    color: str,
+    file: Path | None = None,
+    *,
+    ends_by_signal: bool = False,
+) -> Iterator[Console]:
+    """A command that `ends_by_signal` has no other way to end, so there is nothing to report of that."""
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -69,7 +84,9 @@ def console(command: str, channel: Literal["text", "json"], color: str, file: Pa
                 COULD_NOT_RUN,
             )
         except KeyboardInterrupt:
-            opened.fail("Interrupted.", "", INTERRUPTED)
+            opened.exit_code = INTERRUPTED
+            if not ends_by_signal:
+                opened.fail("Interrupted.", "", INTERRUPTED)
         except Exception:  # exit code 1 would say that the suite is red
             opened.fail(traceback.format_exc().strip(), "This is a fault in pForge. Please report it.", COULD_NOT_RUN)
         invocation.end(opened.exit_code)
@@ -79,3 +96,10 @@ def console(command: str, channel: Literal["text", "json"], color: str, file: Pa
 def project_option(root: Path) -> str:
     """What a suggested command needs in order to reach this project from where the user is."""
     return "" if Path.cwd().is_relative_to(root) else f" -C {shlex.quote(str(root))}"
+
+
+def broker_option(broker: str | None, fleet: bool) -> str:
+    """The same for a fleet. A password is not repeated."""
+    if broker:
+        return " --broker URL" if URL_PASSWORD.search(broker) else f" --broker {shlex.quote(broker)}"
+    return " --fleet" * fleet

@@ -27,6 +27,8 @@ def fix(
     from_junit: options.FromJunit = None,
     isolated: options.Isolated = False,
     show_settings: Annotated[bool, Option("--show-settings", help="Print the settings in force, and stop.")] = False,
+    broker: options.Broker = None,
+    fleet: options.Fleet = False,
     cache_dir: options.CacheDir = None,
     output_format: options.Format = "text",
     output_file: options.OutputFile = None,
@@ -49,7 +51,10 @@ def fix(
         "python": python,
         "cache_dir": cache_dir,
     }
-    with console("fix", output_format, color, output_file) as out, Project(folder, flags, isolated=isolated) as project:
+    with (
+        console("fix", output_format, color, output_file) as out,
+        Project(folder, flags, isolated=isolated, broker=options.chosen_broker(broker, fleet)) as project,
+    ):
         if show_settings:
             settings = project.settings.model_dump(by_alias=True)
             return out.say([[(f"{key} = {json.dumps(value)}", "")] for key, value in settings.items()], settings)

@@ -3,6 +3,8 @@ from pforge.cli import options
 
 def jobs(
     folder: options.Folder = options.HERE,
+    broker: options.Broker = None,
+    fleet: options.Fleet = False,
     cache_dir: options.CacheDir = None,
     output_format: options.Format = "text",
     output_file: options.OutputFile = None,
@@ -16,7 +18,7 @@ def jobs(
 
     with (
         console("jobs", output_format, color, output_file) as out,
-        Project(folder, {"cache_dir": cache_dir}) as project,
+        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
     ):
         found = list_jobs(project)
         out.say(

@@ -10,8 +10,9 @@ def listing(jobs: Sequence[JobSummary], if_none: str) -> list[Line]:
     rows = [
         [
             (f"  {job.job[:8]}  ", "cyan"),
-            (f"{job.opened.astimezone():%Y-%m-%d %H:%M}  ", "dim"),
+            (f"{job.opened.astimezone():%Y-%m-%d %H:%M}  " if job.opened else " " * 18, "dim"),
             (f"{job.status:<13}{job.patch or '':<10}", "bold"),
+            (f"{job.project}  " * job.fleet, "dim"),
             (job.summary, ""),
         ]
         for job in jobs

@@ -47,3 +47,15 @@ Isolated = Annotated[bool, Option("--isolated", help="Ignore [tool.pforge].")]
 FromJunit = Annotated[
     Path | None, Option("--from-junit", metavar="FILE", help="Start with the tests that fail in this report.")
 ]
+Broker = Annotated[str | None, Option("--broker", metavar="URL", help="The Redis of a fleet.", show_default=False)]
+Fleet = Annotated[bool, Option("--fleet", help="Like --broker, with PFORGE_BROKER_URL or the Redis of `pforge up`.")]
+Concurrency = Annotated[
+    int | None,
+    Option(
+        "--concurrency", "-c", min=1, max=256, metavar="N", help="The most processes. By default, one for each core."
+    ),
+]
+
+
+def chosen_broker(broker: str | None, fleet: bool) -> str | None:
+    return "" if broker is None and fleet else broker

@@ -3,6 +3,8 @@ from pforge.cli import options
 
 def proposals(
     folder: options.Folder = options.HERE,
+    broker: options.Broker = None,
+    fleet: options.Fleet = False,
     cache_dir: options.CacheDir = None,
     output_format: options.Format = "text",
     output_file: options.OutputFile = None,
@@ -16,7 +18,7 @@ def proposals(
 
     with (
         console("proposals", output_format, color, output_file) as out,
-        Project(folder, {"cache_dir": cache_dir}) as project,
+        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
     ):
         found = [job for job in list_jobs(project) if job.patch == "pending"]
         out.say(listing(found, "No patch is waiting."), {"proposals": [job.model_dump(mode="json") for job in found]})

@@ -4,6 +4,8 @@ from pforge.cli import options
 def reject(
     job: options.Job,
     folder: options.ProjectFolder = options.HERE,
+    broker: options.Broker = None,
+    fleet: options.Fleet = False,
     cache_dir: options.CacheDir = None,
     output_format: options.Format = "text",
     output_file: options.OutputFile = None,
@@ -18,7 +20,7 @@ def reject(
 
     with (
         console("reject", output_format, color, output_file) as out,
-        Project(folder, {"cache_dir": cache_dir}) as project,
+        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
     ):
         result = proposal(project, job)
         project.ledger.reject(result.job, result.files)

@@ -4,6 +4,8 @@ from pforge.cli import options
 def show(
     job: options.Job,
     folder: options.ProjectFolder = options.HERE,
+    broker: options.Broker = None,
+    fleet: options.Fleet = False,
     cache_dir: options.CacheDir = None,
     output_format: options.Format = "text",
     output_file: options.OutputFile = None,
@@ -12,12 +14,13 @@ def show(
     """Print a job's result again."""
     from pforge.api.history import result_of
     from pforge.api.project import Project
-    from pforge.cli.console import console, project_option
+    from pforge.cli.console import broker_option, console, project_option
     from pforge.reflector.report import report
 
     with (
         console("show", output_format, color, output_file) as out,
-        Project(folder, {"cache_dir": cache_dir}) as project,
+        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
     ):
         result = result_of(project, job)
-        out.say(report(result, project_option(project.root)), result.model_dump(mode="json"))
+        where = project_option(project.root) + broker_option(broker, fleet)
+        out.say(report(result, where), result.model_dump(mode="json"))

@@ -26,7 +26,7 @@ def undo(
         console("undo", output_format, color, output_file) as out,
         Project(folder, {"cache_dir": cache_dir}) as project,
     ):
-        job = last_applied(project) if job is None else find_job(project, job)
+        job = last_applied(project) if job is None else find_job(project, job)[1]
         paths = [file.path for file in project.ledger.undo(job).files]
         out.bus.publish(event := resolved(job, "undone"))
         out.say(

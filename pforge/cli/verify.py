@@ -12,6 +12,8 @@ def verify(
         Path | None, typer.Option("--project", "-C", metavar="DIR", help="The project, if you are not in it.")
     ] = None,
     python: options.Python = None,
+    broker: options.Broker = None,
+    fleet: options.Fleet = False,
     cache_dir: options.CacheDir = None,
     output_format: options.Format = "text",
     output_file: options.OutputFile = None,
@@ -29,9 +31,11 @@ def verify(
 
     with console("verify", output_format, color, output_file) as out:
         folder = folder or verification.project_for(Path(proof))
-        with Project(folder, {"python": python, "cache_dir": cache_dir}) as project:
+        with Project(
+            folder, {"python": python, "cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)
+        ) as project:
             is_id = proof.replace("-", "").isalnum() and not Path(proof).exists()
-            file = project.cache / "proofs" / f"{proposal(project, proof).job}.json" if is_id else Path(proof)
+            file = Path(str(proposal(project, proof).proof) if is_id else proof)
             found = verification.verify(project, out.bus, file)
         left = f"{plural(found.failing, 'test')} still failing, as it says" if found.failing else "the suite green"
         holds = labelled(

@@ -11,6 +11,7 @@ from typing import Any
 from .code.project import Project
 from .locate import Suspect
 from .observe import cost
+from .review.cycles import import_graph
 from .strategies import has_deeper
 from .strategies.imports import near_modules
 from .suite.records import Outcome, Run
@@ -57,6 +58,22 @@ def of_suspect(suspect: Suspect, probes: Sequence[Outcome], run: Run) -> dict[st
         "tests": f"{suspect.tests:x}",
         "probes": [probe.key for probe in probes],
         "imported": suspect.at_import or not run.imported.get(site.source.path, set()).isdisjoint(site.lines),
+    }
+
+
+def of_index(run: Run, project: Project) -> dict[str, Any]:
+    """G, and K with a bit for each test file."""
+    files = {file: number for number, file in enumerate(sorted({outcome.file for outcome in run.outcomes.values()}))}
+    reach: dict[str, dict[int, int]] = {}
+    for outcome in run.outcomes.values():
+        for path, lines in outcome.lines.items():
+            bits = reach.setdefault(path, {})
+            bits.update({line: bits.get(line, 0) | 1 << files[outcome.file] for line in lines})
+    return {
+        "imports": import_graph(project),
+        "test_files": list(files),
+        "reach": {path: {line: f"{mask:x}" for line, mask in bits.items()} for path, bits in reach.items()},
+        "imported": {path: sorted(lines) for path, lines in run.imported.items()},
     }
 
 

@@ -147,7 +147,13 @@ class Checkout:
 
 
 def _entries(tree: str) -> dict[str, Entry]:
-    return {path: Entry(one["kind"], one["content"], one["mode"]) for path, one in stored(tree)["entries"].items()}
+    """An ignored file may have stayed on the machine that sent the project."""
+    objects = place.current().objects
+    return {
+        path: Entry(one["kind"], one["content"], one["mode"])
+        for path, one in stored(tree)["entries"].items()
+        if not (one["ignored"] and one["kind"] == "file") or os.path.exists(os.path.join(objects, one["content"]))
+    }
 
 
 def _stamp(found: os.stat_result) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""What the host tells an engine about its place. Child processes inherit it through the environment."""
+"""What the host tells an engine about its place. A variable leads child processes to it too."""
 
 from __future__ import annotations
 
@@ -29,7 +29,8 @@ class Place(NamedTuple):
 
 @functools.cache
 def current() -> Place:
-    return Place(**json.loads(os.environ[VARIABLE]))
+    with open(os.environ[VARIABLE], "rb") as file:
+        return Place(**json.load(file))
 
 
 def within(path: str, folder: str) -> bool:

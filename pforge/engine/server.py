@@ -35,7 +35,8 @@ class Server:
 
     def serve(self, requests: TextIO) -> None:
         operations = {
-            name: getattr(self, f"_{name}") for name in ("observe", "locate", "warm", "search", "run", "review")
+            name: getattr(self, f"_{name}")
+            for name in ("observe", "locate", "index", "warm", "search", "run", "review")
         }
         gc.freeze()  # a collection in a fork would copy every page that it walks
         for line in requests:
@@ -70,6 +71,9 @@ class Server:
             "suspects": [answers.of_suspect(suspect, locator.probes(suspect), self._observed) for suspect in ranked],
             "absent": answers.absent_modules(self._observed, self._project),
         }
+
+    def _index(self, _: Request) -> object:
+        return answers.of_index(self._observed, self._project)
 
     def _warm(self, _: Request) -> None:
         if self._session and self._session.tree != self._checkout.tree:

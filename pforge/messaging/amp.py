@@ -7,8 +7,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from pforge.messaging.capabilities import Token
-from pforge.messaging.records import Action, Deltas, Edit, Environment, Record, Survivor, Verdict
+from pforge.messaging.records import Action, Deltas, Edit, Environment, Record, Site, Survivor, Verdict
 from pforge.messaging.redaction import Text
+
+USER = "user"  # the sender of what no agent has decided
+OPEN, CANCEL, END, CLOSE = "open", "cancel", "end", "close"  # and the causes of its entries
 
 
 class StopReason(StrEnum):
@@ -21,20 +24,20 @@ class StopReason(StrEnum):
     TIME = "time"
     BUDGET = "budget"
     BLOCKED = "blocked"
+    CANCELLED = "cancelled"
 
 
 class JobOpened(Record):
     topic: Literal["JOB.OPENED"] = "JOB.OPENED"
     project: str
     request: str
-    spent: float = 0.0  # seconds of the time limit that opening the job took
 
 
 class EnvReady(Record):
     topic: Literal["ENV.READY"] = "ENV.READY"
     environment: Environment
     tree: str
-    deadline: float | None  # of the whole job
+    deadline: float | None  # of the whole job, on the job's clock
 
 
 class ObsRequested(Record):
@@ -64,7 +67,7 @@ class FixTask(Record):
     wave: int
     actions: list[Action]
     cost: float
-    until: float
+    until: float  # on the job's clock
     refuted: list[str]
     partial: bool  # whether patches that leave some tests failing are of interest
 
@@ -102,6 +105,7 @@ class SpecChecked(Record):
     edit: Edit
     tree: str
     verdict: Verdict
+    environment: Environment  # in which the verdict was reached
 
 
 class JobEnded(Record):
@@ -115,7 +119,8 @@ class JobClosed(Record):
     topic: Literal["JOB.CLOSED"] = "JOB.CLOSED"
     status: str
     result: str
-    proposes: bool  # the result has a patch
+    proof: str = ""  # this and the next: digests, if the result has a patch
+    patch: str = ""
 
 
 Payload = (
@@ -143,6 +148,8 @@ class Entry(Record):
     cause: str
     messages: list[Envelope]
     deltas: Deltas = Deltas()
+    clock: float = 0.0  # the job's clock when the agent had done. It stands still while the job waits in queues
+    site: Site | None = None
 
 
 def message_id(job: str, sender: str, cause: str, ordinal: int) -> str:

@@ -26,7 +26,7 @@ class Token(Record):
 
 class Authority:
     def __init__(self, key: bytes) -> None:
-        self._key = key
+        self.key = key
 
     def issue(self, agent: str, job: str, capabilities: tuple[Capability, ...], subject: str = "") -> Token:
         expires = int(time.time()) + LIFETIME_SECONDS
@@ -47,4 +47,4 @@ class Authority:
             raise Refused(f"The {token.agent} agent lacks the capability {needed}.")
 
     def _signature(self, token: Token) -> str:
-        return hmac.new(self._key, token.model_dump_json(exclude={"signature"}).encode(), "sha256").hexdigest()
+        return hmac.new(self.key, token.model_dump_json(exclude={"signature"}).encode(), "sha256").hexdigest()

@@ -16,10 +16,40 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
+class Recipe(Record):
+    """What it takes to build a project's environment again, anywhere."""
+
+    python_version: str
+    folder: str  # the name of the project's
+    packages: list[str]  # pinned requirements
+    left_out: list[str] = []  # packages that came from a folder or a file, which no other machine has
+    paths: list[str] = []  # the project's folders that it is imported from
+    installed: tuple[str, str] | None = None  # the name and version under which the project itself is installed
+    entry_points: str = ""
+
+
+class Original(Record):
+    """The environment that a recipe was read from."""
+
+    python: str
+    libraries: list[str]
+    stamp: str  # a digest of what they listed
+
+
+class Shipment(Record):
+    """What a worker needs if it has never seen the project's folder."""
+
+    recipe: Recipe
+    original: Original | None
+    kept_back: list[str] = []  # ignored files, whose contents reach no broker
+    bulky: list[str] = []  # too large to send
+
+
 class Request(Record):
     version: Literal[1] = 1
     goal: Literal["fix", "locate"]
-    project: str
+    project: str  # a folder, or a git URL
+    ref: str = ""  # the commit, if the files came from git
     name: str  # of the distribution
     tree: str
     pytest_args: list[str]
@@ -27,6 +57,16 @@ class Request(Record):
     older: Older = {}
     named_files: list[str] = []  # where a report says that tests fail
     last_failed_files: list[str] = []
+    shipment: Shipment | None = None  # None for a job that stays in one process
+
+
+class Site(Record):
+    """Where one machine runs a project's tests."""
+
+    folder: str  # that the tests take for the project's
+    python: str
+    sandbox: Level
+    rebuilt: bool = False  # from a shipment alone
 
 
 class Environment(Record):

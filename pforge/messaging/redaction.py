@@ -5,7 +5,7 @@ import os
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, ValidationInfo
 
 MASK = "[redacted]"
 SECRET_NAME = re.compile(
@@ -45,5 +45,10 @@ def _secret_values(variables: tuple[tuple[str, str], ...]) -> list[str]:
     return sorted((value for value in values if len(value) >= SHORTEST_SECRET), key=len, reverse=True)
 
 
+def _redact_when_made(text: str, info: ValidationInfo) -> str:
+    """What is read back stays as it was signed, whatever secrets the reader has."""
+    return text if info.mode == "json" else redact(text)
+
+
 # Free text in a published record has this type, so no record can be made with a secret in it.
-Text = Annotated[str, AfterValidator(redact)]
+Text = Annotated[str, AfterValidator(_redact_when_made)]

@@ -43,6 +43,7 @@ class FixResult(Record):
     version: Literal[1] = 1
     job: str
     project: str
+    ref: str | None = None  # the commit, if the files came from git
     status: Status
     stopped: StopReason
     message: Text  # why the job ended as it did

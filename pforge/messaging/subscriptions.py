@@ -12,6 +12,10 @@ class Subscription(NamedTuple):
     def task(self) -> str:
         return f"pforge.{self.agent}.{self.verb}"
 
+    def delivery(self, message: str) -> str:
+        """The name of the work that a message, given by its id, is for this agent."""
+        return f"{self.agent}:{message}"
+
 
 SUBSCRIPTIONS = (
     Subscription("recovery", "prepare", ("JOB.OPENED",)),
@@ -22,7 +26,7 @@ SUBSCRIPTIONS = (
     Subscription("spec_oracle", "check", ("SPEC.REQUESTED",)),
     Subscription("summarizer", "summarize", ("JOB.ENDED",)),
 )
-AGENTS = tuple(dict.fromkeys(subscription.agent for subscription in SUBSCRIPTIONS))
+AGENTS = (*dict.fromkeys(subscription.agent for subscription in SUBSCRIPTIONS), "self_repair")
 
 
 def subscribers(topic: str) -> list[Subscription]:

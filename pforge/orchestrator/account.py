@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pforge.messaging.amp import JobEnded, StopReason
-from pforge.messaging.records import Observation, Outcome, Request
+from pforge.messaging.records import Observation, Outcome, Request, Shipment
 from pforge.messaging.results import FailingTest, SuspectLine
 from pforge.orchestrator.state import PuzzleState
 from pforge.sandbox.workspace import Workspace
@@ -22,6 +22,7 @@ REASONS = {
     ),
     StopReason.EXHAUSTED: ("The search has tried every candidate that it has.", ""),
     StopReason.TIME: ("The search ran out of time.", "A larger --time-limit lets it go deeper."),
+    StopReason.CANCELLED: ("The job was cancelled.", ""),
     StopReason.BUDGET: (
         "Too many patches that passed in a warm process failed in a fresh one.",
         "The tests may be flaky.",
@@ -58,7 +59,7 @@ def failing_tests(tests: Sequence[Outcome], workspace: Workspace) -> list[Failin
     texts = {
         file: workspace.read(tree, file)
         for file in {test.file for test in tests}
-        if file.endswith(".py") and file in tree.entries
+        if file.endswith(".py") and file in tree.entries and not tree.entries[file].ignored
     }
     return [_failing_test(test, texts.get(test.file, b"")) for test in tests]
 
@@ -84,7 +85,7 @@ def _failing_test(test: Outcome, source: bytes) -> FailingTest:
 
 def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]:
     found = []
-    if state.environment and state.environment.sandbox == "audit":
+    if any(site.sandbox == "audit" for site in state.sites):
         found.append(
             "Confinement is weak: only Python's audit hook guards your files. Bubblewrap or Landlock would do better."
         )
@@ -92,6 +93,8 @@ def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]
         found.append(f"Candidate patches could write to {', '.join(request.settings.services)}.")
     if request.pytest_args:
         found.append(f"The suite is what `pytest {' '.join(request.pytest_args)}` selects.")
+    if request.shipment and any(site.rebuilt for site in state.sites):
+        found += _what_stayed_behind(request.shipment)
     refused = [
         (test, *refusal) for test in first.having("skipped") for refusal in test.refusals + first.import_refusals
     ]
@@ -100,6 +103,19 @@ def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]
     if state.rounds and not state.round.accepted:
         found += _what_was_tried(state, first)
     return found
+
+
+def _what_stayed_behind(shipment: Shipment) -> list[str]:
+    kinds = (
+        (shipment.kept_back, "Git ignores them; list those that the tests need under `send-ignored` in [tool.pforge]."),
+        (shipment.bulky, "They are too large to send."),
+        (shipment.recipe.left_out, "They were installed from folders or files that only the sender has."),
+    )
+    return [
+        f"The workers ran without {', '.join(names[:3])}{f' and {len(names) - 3:,} more' * (len(names) > 3)}. {why}"
+        for names, why in kinds
+        if names
+    ]
 
 
 def _what_was_tried(state: PuzzleState, observation: Observation) -> list[str]:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from pforge.messaging import amp
-from pforge.messaging.records import Deltas, Environment, Survivor
+from pforge.messaging.records import Deltas, Environment, Site, Survivor
+from pforge.messaging.subscriptions import Subscription, subscribers
 
 
 @dataclass
@@ -54,9 +55,9 @@ class Round:
 class PuzzleState:
     job: str
     length: int = 0
-    now: float = 0.0  # the time of the latest message: deciding agents have no other clock
+    now: float = 0.0  # the job's clock: deciding agents have no other
     opened: amp.JobOpened | None = None
-    opened_at: float = 0.0
+    opened_at: float = 0.0  # the time of day
     environment: Environment | None = None
     deadline: float | None = None
     rounds: list[Round] = field(default_factory=list)
@@ -65,6 +66,10 @@ class PuzzleState:
     efficiency: float = 0.0
     entropy: float = 0.0
     activations: Counter[str] = field(default_factory=Counter)
+    sites: set[Site] = field(default_factory=set)
+    sent: dict[str, amp.Envelope] = field(default_factory=dict)
+    handled: set[tuple[str, str]] = field(default_factory=set)  # agents, each with a message's id
+    cancelled: bool = False
     ended: amp.JobEnded | None = None
     closed: amp.JobClosed | None = None
 
@@ -80,6 +85,16 @@ class PuzzleState:
     def judged(self) -> int:
         return sum(report.judged for one in self.rounds for report in one.reports.values())
 
+    def pending(self) -> list[tuple[Subscription, amp.Envelope]]:
+        """What has been committed and not yet handled, and still matters."""
+        return [
+            (subscription, envelope)
+            for envelope in self.sent.values()
+            if not self.closed and (not self.ended or isinstance(envelope.payload, amp.JobEnded))
+            for subscription in subscribers(envelope.payload.topic)
+            if (subscription.agent, envelope.id) not in self.handled
+        ]
+
     def flaky(self) -> set[str]:
         return {key for one in self.rounds for check in one.checks.values() for key in check.verdict.flaky}
 
@@ -90,8 +105,12 @@ def fold(job: str, entries: Iterable[amp.Entry]) -> PuzzleState:
         state.length += 1
         state.activations[entry.agent] += 1
         state.deltas += entry.deltas
+        state.now = max(state.now, entry.clock)
+        state.handled.add((entry.agent, entry.cause))
+        state.cancelled |= (entry.agent, entry.cause) == (amp.USER, amp.CANCEL)
+        state.sites.update([entry.site] if entry.site else [])
         for envelope in entry.messages:
-            state.now = max(state.now, envelope.at)
+            state.sent[envelope.id] = envelope
             _take(state, envelope)
     return state
 
@@ -99,7 +118,7 @@ def fold(job: str, entries: Iterable[amp.Entry]) -> PuzzleState:
 def _take(state: PuzzleState, envelope: amp.Envelope) -> None:
     match message := envelope.payload:
         case amp.JobOpened():
-            state.opened, state.opened_at = message, envelope.at - message.spent
+            state.opened, state.opened_at = message, envelope.at - state.now
         case amp.EnvReady():
             state.environment, state.deadline = message.environment, message.deadline
             state.rounds.append(Round(message.tree))
@@ -107,7 +126,7 @@ def _take(state: PuzzleState, envelope: amp.Envelope) -> None:
             state.awaiting = True
             state.rounds.append(Round(message.tree))
         case amp.ObsTick():
-            state.round.tick, state.round.observed_at = message, envelope.at
+            state.round.tick, state.round.observed_at = message, state.now
         case amp.EffUpdated():
             state.awaiting, state.efficiency, state.entropy = False, message.efficiency, message.entropy
             if state.round.checks:
@@ -115,7 +134,7 @@ def _take(state: PuzzleState, envelope: amp.Envelope) -> None:
         case amp.FixTask():
             state.round.tasks[envelope.id] = message
         case amp.PatchApplied() | amp.PatchRejected():
-            state.round.reports[envelope.cause], state.round.searched_until = message, envelope.at
+            state.round.reports[envelope.cause], state.round.searched_until = message, state.now
         case amp.SpecRequested():
             state.awaiting = True
         case amp.SpecChecked():
@@ -123,4 +142,4 @@ def _take(state: PuzzleState, envelope: amp.Envelope) -> None:
         case amp.JobEnded():
             state.ended = state.ended or message
         case amp.JobClosed():
-            state.closed = message
+            state.closed = state.closed or message

@@ -79,9 +79,7 @@ def changed_files(before: Tree, after: Tree) -> list[ChangedFile]:
     ]
 
 
-def write_proof(
-    store: Store, job: str, request: Request, environment: Environment, first: Run, patches: Sequence[SpecChecked]
-) -> Proof:
+def write_proof(store: Store, job: str, request: Request, first: Run, patches: Sequence[SpecChecked]) -> Proof:
     original = tree = Tree.load(store, request.tree)
     splices = []
     for edit in (patch.edit for patch in patches):
@@ -99,7 +97,7 @@ def write_proof(
         splices=splices,
         files=files,
         revert="uncommitted" if held_back else "committed" if verdict.reverts else None,
-        environment=environment,
+        environment=patches[-1].environment,
         pytest_args=request.pytest_args,
         hash_seed=verdict.hash_seed,
         mended=[Claim(key=test.key, id=test.id) for test in first.having("failed") if test.key in mended],

@@ -14,7 +14,7 @@ from pforge.sandbox import git
 from pforge.sandbox.snapshot import older_versions, take_snapshot
 from pforge.sandbox.tree import Tree
 from pforge.settings import Settings, read_pyproject
-from pforge.storage.local import LocalStore
+from pforge.storage.blobs import BlobFolder
 
 MARKERS = ("pyproject.toml", "pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "setup.cfg", "setup.py")
 
@@ -57,22 +57,22 @@ def arguments_from_root(root: Path, folder: Path, arguments: Sequence[str]) -> l
 
 def make_request(
     root: Path,
-    store: LocalStore,
+    blobs: BlobFolder,
     settings: Settings,
     pytest_args: Sequence[str],
     goal: Literal["fix", "locate"] = "fix",
     junit: Path | None = None,
 ) -> Request:
     declared = read_pyproject(root / "pyproject.toml").get("project")
-    tree = take_snapshot(root, store, store.path)
+    tree = take_snapshot(root, blobs, blobs.path.parent)
     return Request(
         goal=goal,
         project=str(root),
         name=str(declared.get("name", "")) if isinstance(declared, dict) else "",
-        tree=tree.save(store),
+        tree=tree.save(blobs),
         pytest_args=list(pytest_args),
         settings=settings,
-        older=older_versions(root, tree, store),
+        older=older_versions(root, tree, blobs),
         named_files=_failing_in_report(junit, tree) if junit else [],
         last_failed_files=_last_failed(root),
     )

@@ -28,10 +28,9 @@ def describe(envelope: amp.Envelope) -> str:
 
 def events_of(envelope: amp.Envelope) -> list[RuntimeEvent]:
     message, job = envelope.payload, {"job": envelope.job}
-    events = [
-        RuntimeEvent(type="message", source=envelope.sender, data={**job, "topic": message.topic, **summary(message)})
-    ]
-    if isinstance(message, amp.JobClosed) and message.proposes:
+    facts = {**job, "id": envelope.id, "topic": message.topic, **summary(message)}
+    events = [RuntimeEvent(type="message", source=envelope.sender, data=facts)]
+    if isinstance(message, amp.JobClosed) and message.patch:
         events.append(
             RuntimeEvent(type="proposal_added", source=envelope.sender, data={**job, "status": message.status})
         )

@@ -22,7 +22,7 @@ class HeadlessReflector:
     on_command_start = on_command_end = on_agent_event
 
     def emit_human(self, lines: list[Line]) -> None:
-        self.human += lines
+        self.human += [] if self._file else lines
 
     def emit_semantic(self, data: Any) -> None:
-        self.semantic.append(data)
+        self.semantic += [] if self._file else [data]

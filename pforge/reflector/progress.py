@@ -13,7 +13,7 @@ STAGES = {
 class ProgressLine:
     def __init__(self) -> None:
         self._failing = self._stage = self._tests = ""
-        self._judged = 0
+        self._judged, self._seen = 0, set[str]()
 
     @property
     def text(self) -> str:
@@ -27,7 +27,10 @@ class ProgressLine:
             self._stage, self._tests = STAGES[event.source], ""
         elif event.type == "progress":
             self._stage, self._tests = STAGES[event.source], f" ({data['done']:,} of {data['total']:,})"
-        elif event.type == "message":
+        elif event.type == "waiting":
+            self._stage, self._tests = data["reason"], ""
+        elif event.type == "message" and data["id"] not in self._seen:
+            self._seen.add(data["id"])
             self._judged += data.get("judged", 0)
             if "gaps" in data:
                 self._failing = f"{data['gaps']:,} of {data['tests']:,} tests fail"

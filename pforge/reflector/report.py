@@ -22,7 +22,10 @@ def labelled(label: str, *texts: str, style: str = "") -> list[Line]:
 def report(result: FixResult, folder: str = "", shown_suspects: int = 3) -> list[Line]:
     """`folder` goes into the commands that are suggested, for a user who is not in the project."""
     if result.status == "blocked":
-        return [*labelled("Blocked", result.message, style="red"), *labelled("", result.remedy)]
+        notes = labelled("Note", *(note for note in result.notes if note.startswith("The workers")), style="dim")
+        return [*labelled("Blocked", result.message, style="red"), *labelled("", result.remedy), *notes]
+    if result.stopped == "cancelled" and not result.tests:
+        return labelled("Stopped", result.message)
     lines: list[Line] = [[(f"  {_headline(result)}", "bold")]]
     if result.diff:
         lines += [[], *_patch(result), [], *_evidence(result)]

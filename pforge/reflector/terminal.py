@@ -28,6 +28,7 @@ class TerminalReflector:
 
     def __init__(self, channel: Literal["text", "json"], color: bool | None, output: TextIO) -> None:
         self.channel, self.output, self._color = channel, output, color
+        self.indent: int | None = 2
         self._line = ProgressLine()
         self._animated = False
 
@@ -50,7 +51,7 @@ class TerminalReflector:
 
     def emit_semantic(self, data: Any) -> None:
         if self.channel == "json":
-            print(json.dumps(data, indent=2), file=self.output, flush=True)
+            print(json.dumps(data, indent=self.indent), file=self.output, flush=True)
 
     def write(self, lines: list[Line], file: TextIO) -> None:
         if self._color or (self._color is None and (file.isatty() or "FORCE_COLOR" in os.environ)):

@@ -111,7 +111,7 @@ class Engine:
             said = self._log.read_text(errors="replace").strip()[-1500:]
         self.hang_up()
         raise EngineLost(
-            f"The engine in {self.confinement.python} stopped" + (f":\n{said}" if said else "."),
+            f"The engine in {self.confinement.site.python} stopped" + (f":\n{said}" if said else "."),
             "It needs CPython 3.9 or later; name the project's interpreter with --python.",
         )
 

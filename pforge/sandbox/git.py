@@ -11,6 +11,11 @@ def top_of(folder: Path) -> Path | None:
     return next((one for one in (folder, *folder.parents) if (one / ".git").exists()), None)
 
 
+def answers(root: Path) -> bool:
+    """It does not if it is missing, or distrusts a repository of another user's."""
+    return bool(_git(root, "rev-parse", "--git-dir"))
+
+
 def ignored(root: Path) -> set[str]:
     """The ignored files and folders; a folder stands for all that it holds."""
     names = _names(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")

@@ -3,13 +3,16 @@
 import contextlib
 import json
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
+from pforge.messaging.records import Site
 from pforge.messaging.redaction import is_secret
 from pforge.sandbox import git
 from pforge.sandbox.levels import bubblewrap_command
-from pforge.settings import Level, Settings
+from pforge.settings import Settings
 
 ENGINE = Path(__file__).resolve().parent.parent / "engine"
 DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"]
@@ -20,11 +23,10 @@ LISTENING = "0A"
 
 
 class Confinement(NamedTuple):
-    """Engines with equal confinements can stand in for each other."""
+    """Engines with equal confinements can stand in for each other. No engine serves two jobs."""
 
-    python: str
-    level: Level
-    project: str
+    job: str
+    site: Site
     name: str
     linked: tuple[str, ...]
     pytest_args: tuple[str, ...]
@@ -39,13 +41,25 @@ class Launch(NamedTuple):
 
 def withheld(settings: Settings) -> list[str]:
     """The user's variables that the tests do not get, and could through `pass-env`."""
-    secret = (name for name, value in os.environ.items() if is_secret(name, value) and not name.startswith("PFORGE_"))
+    secret = (name for name, value in without_own_variables().items() if is_secret(name, value))
     return sorted(name for name in secret if name not in settings.pass_env)
 
 
+def without_own_variables() -> dict[str, str]:
+    """This process's environment, less whatever names pForge's broker or holds its keys."""
+    broker = urlsplit(os.environ.get("PFORGE_BROKER_URL", "")).netloc.rpartition("@")[2]
+    own = ("PFORGE_", "FLOWER_") if broker else ("PFORGE_",)
+    address = re.compile(rf"(^|[/@]){re.escape(broker)}($|[/?])")
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(own) and not (broker and address.search(value))
+    }
+
+
 def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -> Launch:
-    origin, settings = Path(confinement.project), confinement.settings
-    mounted = confinement.level == "bubblewrap"
+    origin, settings = Path(confinement.site.folder), confinement.settings
+    mounted = confinement.site.sandbox == "bubblewrap"
     top = git.top_of(origin) or origin
     copy, temporary = scratch / "copy" / top.name / origin.relative_to(top), scratch / "tmp"
     copy.mkdir(parents=True)
@@ -55,7 +69,7 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
         if entry["kind"] == "folder":
             (copy / path).mkdir(parents=True, exist_ok=True)
     allowed = [str((origin / Path(path).expanduser()).resolve()) for path in settings.writable]
-    command = [confinement.python, str(ENGINE / "boot.py"), "serve"]
+    command = [confinement.site.python, str(ENGINE / "boot.py"), "serve"]
     if mounted:
         command = [*_mounts(confinement, copy, temporary, objects, top, allowed), *command]
     else:
@@ -64,7 +78,7 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
     private = f"{writable}/own"  # a folder of /tmp that is mounted read-only may have a name that the tests want
     (temporary / "own").mkdir()
     place = {
-        "level": confinement.level,
+        "level": confinement.site.sandbox,
         "root": str(root),
         "origin": str(origin),
         "name": confinement.name,
@@ -79,13 +93,13 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
         "memory_mb": settings.memory_limit,
         "pytest_args": confinement.pytest_args,
     }
+    (scratch / "place").write_text(json.dumps(place))
     dropped = UNHELPFUL.union(withheld(settings))
-    variables = {
-        name: value for name, value in os.environ.items() if name not in dropped and not name.startswith("PFORGE_")
-    }
+    variables = {name: value for name, value in without_own_variables().items() if name not in dropped}
     variables.setdefault("PYTHONHASHSEED", SEARCH_HASH_SEED)
-    search_path = os.pathsep.join([os.path.dirname(confinement.python), os.environ.get("PATH", os.defpath)])
-    variables.update(PFORGE_ENGINE_PLACE=json.dumps(place), TMPDIR=private, PWD=str(root), PATH=search_path)
+    search_path = os.pathsep.join([os.path.dirname(confinement.site.python), os.environ.get("PATH", os.defpath)])
+    described = "/dev/.place" if mounted else str(scratch / "place")
+    variables.update(PFORGE_ENGINE_PLACE=described, TMPDIR=private, PWD=str(root), PATH=search_path)
     return Launch(command, variables, copy)
 
 
@@ -93,12 +107,18 @@ def _mounts(
     confinement: Confinement, copy: Path, temporary: Path, objects: Path, top: Path, allowed: list[str]
 ) -> list[str]:
     """The copy goes over the project's path. A read-only root leaves sockets reachable, so /tmp and /run are hidden."""
-    origin, services = confinement.project, confinement.settings.services
+    origin, services = confinement.site.folder, confinement.settings.services
     command = [*bubblewrap_command(), "--bind", str(temporary), "/tmp"]
     if not services:
         command += ["--unshare-net", "--tmpfs", "/run"]
-    needed = [confinement.python, str(ENGINE), str(top), *os.environ.get("PYTHONPATH", "").split(os.pathsep), *services]
-    for listing in Path(confinement.python).parent.parent.glob("lib/*/site-packages/*.pth"):
+    needed = [
+        confinement.site.python,
+        str(ENGINE),
+        str(top),
+        *os.environ.get("PYTHONPATH", "").split(os.pathsep),
+        *services,
+    ]
+    for listing in Path(confinement.site.python).parent.parent.glob("lib/*/site-packages/*.pth"):
         needed += map(os.fsdecode, listing.read_bytes().splitlines())
     paths = (Path(form) for path in needed if os.path.isabs(path) for form in (path, os.path.realpath(path)))
     for hidden in sorted(
@@ -107,7 +127,8 @@ def _mounts(
         command += ["--ro-bind-try", str(hidden), str(hidden)]
     for path in allowed:
         command += ["--bind-try", path, path]
-    command += ["--ro-bind", str(objects), "/dev/.objects", "--bind", str(copy), origin]
+    command += ["--ro-bind", str(objects), "/dev/.objects", "--ro-bind", str(temporary.parent / "place"), "/dev/.place"]
+    command += ["--bind", str(copy), origin]
     for path in confinement.linked:
         command += ["--ro-bind-try", f"{origin}/{path}", f"{origin}/{path}"]
     return [*command, "--chdir", origin]
@@ -116,7 +137,8 @@ def _mounts(
 def _link_surroundings(origin: Path, copy: Path, top: Path, linked: tuple[str, ...]) -> None:
     """Give the copy the bulky folders of the project, and its neighbours in the repository."""
     for path in linked:
-        (copy / path).symlink_to(origin / path)
+        if (origin / path).exists():
+            (copy / path).symlink_to(origin / path)
     while origin != top:
         for neighbour in origin.parent.iterdir():
             if neighbour != origin:

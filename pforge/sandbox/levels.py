@@ -12,6 +12,7 @@ from pforge.errors import PForgeError
 from pforge.settings import Level
 
 LANDLOCK_CREATE_RULESET, LANDLOCK_ASK_FOR_VERSION = 444, 1
+PR_SET_DUMPABLE = 4
 
 
 def bubblewrap_command() -> list[str]:
@@ -58,3 +59,9 @@ def choose_level(forced: Level | None) -> Level:
         remedy = "Unset PFORGE_SANDBOX and the `sandbox` setting to get the strongest level that there is."
         raise PForgeError(f"The {forced} sandbox needs {NEEDS[forced]}.", remedy)
     return forced or next(level for level, available in AVAILABLE.items() if available())
+
+
+def keep_environment_private() -> None:
+    """Other processes of this user, tests among them, can then read neither this one's memory nor its variables."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)

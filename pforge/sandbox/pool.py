@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,16 +16,25 @@ MOST_BY_DEFAULT = 8
 AT_ONCE = 2  # the first waves have two shards; more engines start when a wave has work for them
 
 
-def engines_for(settings: Settings) -> int:
-    if settings.services or settings.writable:  # tests that share something outside the sandbox take turns
-        return 1
+def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return settings.jobs or min(cores, MOST_BY_DEFAULT)
+    return min(cores, MOST_BY_DEFAULT)
+
+
+def takes_turns(settings: Settings) -> bool:
+    """Whether the tests share something outside the sandbox."""
+    return bool(settings.services or settings.writable)
+
+
+def engines_for(settings: Settings) -> int:
+    return 1 if takes_turns(settings) else settings.jobs or usable_cores()
 
 
 class EnginePool:
-    def __init__(self, size: int) -> None:
-        self.size = size
+    def __init__(self, size: int, spares: bool = True) -> None:
+        """A worker's process runs one task at a time, so it has no use for `spares`."""
+        self.size, self._spares = size, spares
+        self._used_at = time.monotonic()
         self._all: list[Engine] = []
         self._idle: list[Engine] = []  # the longest idle first
         self._changed = threading.Condition()
@@ -33,7 +43,7 @@ class EnginePool:
     @contextlib.contextmanager
     def lease(self, confinement: Confinement, objects: Path, tree: str) -> Iterator[Engine]:
         with self._changed:
-            self._changed.wait_for(lambda: self.closed or self._idle or len(self._all) < self.size)
+            self._changed.wait_for(lambda: self.closed or self._has_room(confinement))
             engine = self._take(confinement, objects, tree)
         try:
             yield engine
@@ -43,11 +53,26 @@ class EnginePool:
     def warm_spares(self, confinement: Confinement, objects: Path, tree: str) -> None:
         """Start a second engine, and have all the idle ones collect the tests."""
         with self._changed:
-            while len(self._all) < min(self.size, AT_ONCE) and not self.closed:
+            while len(self._all) < min(self.size, AT_ONCE) and self._spares and not self.closed:
                 self._idle.append(self._start(confinement, objects, tree))
             for engine in self._idle:
                 if engine.confinement == confinement:
                     engine.warm(tree)
+
+    def interrupt(self, job: str) -> None:
+        """Whoever waits for one of the job's engines gets EngineLost."""
+        with self._changed:
+            for engine in self._all:
+                if engine.confinement.job == job and engine not in self._idle:
+                    engine.hang_up()
+
+    def rest(self, seconds: float) -> None:
+        """End the engines if none has been used for so long."""
+        with self._changed:
+            if len(self._idle) == len(self._all) and time.monotonic() - self._used_at > seconds:
+                for engine in self._idle:
+                    engine.close()
+                self._all, self._idle = [], []
 
     def close(self) -> None:
         with self._changed:
@@ -58,6 +83,10 @@ class EnginePool:
             engine.hang_up()
         for engine in engines:
             engine.close()
+
+    def _has_room(self, confinement: Confinement) -> bool:
+        busy = len(self._all) - len(self._idle)
+        return busy < min(self.size, engines_for(confinement.settings))
 
     def _take(self, confinement: Confinement, objects: Path, tree: str) -> Engine:
         if self.closed:
@@ -77,6 +106,7 @@ class EnginePool:
 
     def _give_back(self, engine: Engine) -> None:
         with self._changed:
+            self._used_at = time.monotonic()
             if engine in self._all and engine.closed:
                 self._all.remove(engine)
                 engine.close()

@@ -9,7 +9,7 @@ from pforge.errors import PForgeError
 from pforge.messaging.records import Older
 from pforge.sandbox import git
 from pforge.sandbox.tree import Entry, Tree
-from pforge.storage.store import Store
+from pforge.storage.store import Sink, digest_of
 
 CACHES = {"__pycache__", ".pforge", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache"}
 ALWAYS_LINKED = {".git", ".hg", ".svn", ".tox", ".nox", "node_modules"}
@@ -19,7 +19,7 @@ MOST_FILES = 200_000
 Found = list[tuple[str, os.stat_result, bool]]  # with whether git ignores it
 
 
-def take_snapshot(root: Path, store: Store, leave_out: Path | None = None) -> Tree:
+def take_snapshot(root: Path, store: Sink, leave_out: Path | None = None) -> Tree:
     scan = _Scan(root, leave_out)
     entries = {}
     for path, found, ignored in scan.folder("", ignored=False):
@@ -33,7 +33,19 @@ def take_snapshot(root: Path, store: Store, leave_out: Path | None = None) -> Tr
     return Tree(entries, sorted(scan.linked))
 
 
-def older_versions(root: Path, tree: Tree, store: Store) -> Older:
+def fingerprint(root: Path, leave_out: Path | None = None) -> tuple[str, str]:
+    """Of the files that git does not ignore, and of the environments among them. Neither is read."""
+    scan = _Scan(root, leave_out)
+    files = [
+        (path, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+        for path, found, ignored in scan.folder("", ignored=False)
+        if not ignored and not stat.S_ISDIR(found.st_mode)
+    ]
+    packages = [str(info) for path in scan.linked for info in (root / path).glob("lib/*/site-packages/*-info")]
+    return digest_of(ascii(sorted(files)).encode()), digest_of(ascii(sorted(packages)).encode())
+
+
+def older_versions(root: Path, tree: Tree, store: Sink) -> Older:
     older: Older = {}
     for path, data, uncommitted in git.earlier_versions(root):
         if path in tree.entries and (digest := store.put(data)) != tree.entries[path].content:
@@ -65,7 +77,7 @@ class _Scan:
             raise PForgeError(f"{self._root} holds more than {MOST_FILES:,} files.", "Name the project's own folder.")
         if item.is_symlink():
             return [(path, found, ignored)]
-        if item.name in ALWAYS_LINKED or found.st_size > BULKY_BYTES or (item.is_dir() and _is_environment(item.path)):
+        if item.name in ALWAYS_LINKED or found.st_size > BULKY_BYTES or (item.is_dir() and is_environment(item.path)):
             self.linked.append(path)
             return []
         if not item.is_dir():
@@ -81,7 +93,7 @@ class _Scan:
         return [(path, found, ignored), *inside]
 
 
-def _is_environment(folder: str) -> bool:
+def is_environment(folder: str) -> bool:
     return os.path.exists(f"{folder}/pyvenv.cfg") or os.path.isdir(f"{folder}/conda-meta")
 
 

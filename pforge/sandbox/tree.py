@@ -1,11 +1,13 @@
 """A tree: the files of a project at one moment, with their contents in the CAS."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 from typing import Literal, NamedTuple, Self
 
 from pforge.messaging.records import Edit
-from pforge.storage.store import Store
+from pforge.storage.store import Sink, Store
 
 
 class Entry(NamedTuple):
@@ -24,12 +26,13 @@ class Tree(NamedTuple):
         stored = json.loads(store.get(digest))
         return cls({path: Entry(**entry) for path, entry in stored["entries"].items()}, stored["linked"])
 
-    def save(self, store: Store) -> str:
+    def save(self, store: Sink) -> str:
         entries = {path: entry._asdict() for path, entry in self.entries.items()}
         return store.put(json.dumps({"version": 1, "entries": entries, "linked": self.linked}, sort_keys=True).encode())
 
-    def blobs(self) -> list[str]:
-        return [entry.content for entry in self.entries.values() if entry.kind == "file"]
+    def blobs(self, without: Iterable[str] = ()) -> list[str]:
+        paths = self.entries.keys() - without
+        return [self.entries[path].content for path in paths if self.entries[path].kind == "file"]
 
     def with_contents(self, digests: Mapping[str, str]) -> Self:
         changed = {path: self.entries[path]._replace(content=digest) for path, digest in digests.items()}
@@ -41,3 +44,9 @@ class Tree(NamedTuple):
     def differences(self, other: "Tree") -> list[str]:
         paths = self.entries.keys() | other.entries.keys()
         return sorted(path for path in paths if self.entries.get(path) != other.entries.get(path))
+
+
+def matches(path: str, patterns: Sequence[str]) -> bool:
+    """Whether a glob of the settings names the file, or a folder around it."""
+    places = [path, *map(str, PurePosixPath(path).parents)]
+    return any(fnmatchcase(place, pattern.removeprefix("./").rstrip("/")) for place in places for pattern in patterns)

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pforge.messaging.capabilities import Capability
-from pforge.messaging.records import Edit, Request
+from pforge.messaging.records import Edit, Request, Site
 from pforge.sandbox.engine import Engine
 from pforge.sandbox.launch import Confinement
 from pforge.sandbox.pool import EnginePool
 from pforge.sandbox.tree import Tree
-from pforge.settings import Level
 from pforge.storage.store import Store
 
 
@@ -21,7 +20,8 @@ class Workspace:
     pool: EnginePool
     request: Request
     require: Callable[[Capability], None]
-    interpreter: tuple[str, Level] | None = None  # known once recovery has found it
+    job: str = ""
+    site: Site | None = None  # for those who run tests
 
     def tree(self, digest: str) -> Tree:
         self.require("fs.read")
@@ -45,15 +45,11 @@ class Workspace:
 
     def _place(self, digest: str, *blobs: str) -> tuple[Confinement, Path]:
         self.require("exec.test")
-        assert self.interpreter
+        assert self.site
         request, tree = self.request, Tree.load(self.store, digest)
         older = [blob for versions in request.older.values() for blob, _ in versions]
         confinement = Confinement(
-            *self.interpreter,
-            request.project,
-            request.name,
-            tuple(tree.linked),
-            tuple(request.pytest_args),
-            request.settings,
+            self.job, self.site, request.name, tuple(tree.linked), tuple(request.pytest_args), request.settings
         )
-        return confinement, self.store.folder([digest, *tree.blobs(), *older, *blobs])
+        kept_back = request.shipment.kept_back if request.shipment else []
+        return confinement, self.store.folder([digest, *tree.blobs(kept_back), *older, *blobs])

@@ -31,6 +31,13 @@ class Decision(Record):
     at: float
 
 
+def digest_on_disk(root: Path, path: str) -> str | None:
+    """None for a path that leaves the project or passes a link."""
+    file = root / path
+    inside = file.resolve() == file and file.is_relative_to(root)
+    return digest_of(file.read_bytes()) if inside and file.is_file() else None
+
+
 class Ledger:
     def __init__(self, root: Path, store: LocalStore) -> None:
         self._root, self._store, self._folder = root, store, store.path / "decisions"
@@ -42,7 +49,7 @@ class Ledger:
 
     def standing(self, files: Sequence[ChangedFile]) -> Literal["before", "after", "changed"]:
         """Which of their two contents the files have now."""
-        present = [self._digest(file.path) for file in files]
+        present = [digest_on_disk(self._root, file.path) for file in files]
         if present == [file.before for file in files]:
             return "before"
         return "after" if present == [file.after for file in files] else "changed"
@@ -89,7 +96,7 @@ class Ledger:
             (file.path, file.before, file.after) if forward else (file.path, file.after, file.before) for file in files
         ]
         for path, old, _ in steps:
-            if self._digest(path) != old:
+            if digest_on_disk(self._root, path) != old:
                 since = "the patch was proven" if forward else "the patch was applied"
                 remedy = (
                     "Run `pforge fix` again."
@@ -113,7 +120,11 @@ class Ledger:
         if self.standing(files) == ("after" if forward else "before"):  # only the last note is missing
             forward = not forward
         else:
-            written = (file for file in files if self._digest(file.path) == (file.after if forward else file.before))
+            written = (
+                file
+                for file in files
+                if digest_on_disk(self._root, file.path) == (file.after if forward else file.before)
+            )
             self._replace({file.path: file.before if forward else file.after for file in written})
         for file in files:
             self._stage(file.path).unlink(missing_ok=True)
@@ -138,10 +149,6 @@ class Ledger:
         folder = (self._root / path).parent
         same_disk = not folder.exists() or folder.stat().st_dev == self._store.path.stat().st_dev
         return (self._store.path if same_disk else folder) / f".staged-{digest_of(os.fsencode(path))[:16]}"
-
-    def _digest(self, path: str) -> str | None:
-        file = self._root / path
-        return digest_of(file.read_bytes()) if file.resolve() == file and file.is_file() else None
 
     def _note(self, job: str, state: State, files: Sequence[ChangedFile]) -> None:
         self._folder.mkdir(exist_ok=True)

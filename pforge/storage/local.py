@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pforge.errors import PForgeError
+from pforge.storage.blobs import BlobFolder
 from pforge.storage.files import write_atomically
-from pforge.storage.store import digest_of
 
 FORMAT = 1
 MARKERS = {
@@ -23,6 +23,7 @@ CREATE TABLE IF NOT EXISTS journal (
     job TEXT NOT NULL, position INTEGER NOT NULL, agent TEXT NOT NULL, cause TEXT NOT NULL, entry TEXT NOT NULL,
     PRIMARY KEY (job, position), UNIQUE (job, agent, cause)
 );
+CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, text TEXT NOT NULL);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -30,7 +31,7 @@ COMMIT;
 
 class LocalStore:
     def __init__(self, path: Path) -> None:
-        self.path, self._objects = path, path / "objects"
+        self.path = path
         self._lock = threading.RLock()
         try:
             path.mkdir(mode=0o700, parents=True, exist_ok=True)  # snapshots hold ignored files, secrets too
@@ -41,7 +42,7 @@ class LocalStore:
             raise PForgeError(f"pForge cannot keep its files in {path}: {error.strerror}.", remedy) from None
 
     def _set_up(self) -> None:
-        self._objects.mkdir(exist_ok=True)
+        self.blobs = BlobFolder(self.path / "objects")
         for name, content in MARKERS.items():
             if not (self.path / name).exists():
                 write_atomically(self.path / name, content)
@@ -65,31 +66,37 @@ class LocalStore:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
+    @contextlib.contextmanager
+    def atomically(self) -> Iterator[None]:
+        """All the commits inside stand, or none."""
+        with self._guarded(), self._database:
+            self._database.execute("BEGIN IMMEDIATE")
+            yield
+
     def close(self) -> None:
         with self._lock:
             self._database.close()
 
     def put(self, data: bytes) -> str:
-        digest = digest_of(data)
-        path = self._objects / digest
-        if not path.exists() or path.read_bytes() != data:
-            write_atomically(path, data)
-        return digest
+        return self.blobs.put(data)
 
     def get(self, digest: str) -> bytes:
-        with contextlib.suppress(FileNotFoundError):
-            if digest_of(data := (self._objects / digest).read_bytes()) == digest:
-                return data
-        raise PForgeError(f"{self._objects / digest} is missing or damaged.", "Run `pforge fix` again.")
+        if (data := self.blobs.find(digest)) is None:
+            raise PForgeError(f"{self.blobs.path / digest} is missing or damaged.", "Run `pforge fix` again.")
+        return data
 
     def folder(self, digests: Iterable[str]) -> Path:
-        return self._objects
+        return self.blobs.path
 
-    def export(self, name: str, data: bytes) -> str:
-        path = self.path / name
-        path.parent.mkdir(exist_ok=True)
-        write_atomically(path, data)
-        return str(path)
+    def collect(self, keep: Iterable[str], seconds: float) -> int:
+        return self.blobs.collect(keep, seconds)
+
+    def remember(self, name: str, text: str) -> None:
+        with self._guarded():
+            self._database.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, text))
+
+    def recall(self, name: str) -> str | None:
+        return next(iter(self._column("SELECT text FROM notes WHERE name = ?", name)), None)
 
     def commit(self, job: str, agent: str, cause: str, entry: str, length: int | None = None) -> str | None:
         with self._guarded():

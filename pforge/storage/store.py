@@ -1,4 +1,4 @@
-"""The store protocol: a content-addressed store (CAS) of blobs, and an append-only journal for each job."""
+"""The store protocol: a content-addressed store (CAS) of blobs, an append-only journal for each job, and notes."""
 
 import hashlib
 from collections.abc import Iterable
@@ -12,17 +12,24 @@ from pforge.errors import PForgeError
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class Store(Protocol):
+class Sink(Protocol):
     def put(self, data: bytes) -> str:
         """Keep a blob, and return its digest."""
 
+
+class Store(Sink, Protocol):
     def get(self, digest: str) -> bytes: ...
 
     def folder(self, digests: Iterable[str]) -> Path:
         """A folder on this machine that holds these blobs, each under its digest."""
 
-    def export(self, name: str, data: bytes) -> str:
-        """Keep a file for people to open, and return its path."""
+    def collect(self, keep: Iterable[str], seconds: float) -> int:
+        """Remove the other blobs that nobody has stored for so long, and say how many."""
+
+    def remember(self, name: str, text: str) -> None:
+        """Keep a note that belongs to no job, in place of the last of that name."""
+
+    def recall(self, name: str) -> str | None: ...
 
     def commit(self, job: str, agent: str, cause: str, entry: str, length: int | None = None) -> str | None:
         """Append an entry, and return the one that stands under (agent, cause): an earlier one wins.

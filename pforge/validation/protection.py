@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from pforge.sandbox.tree import Tree
+from pforge.sandbox.tree import Tree, matches
 
 PROTECTED_NAME = re.compile(r"test_.*|.*_tests?|tests?|conftest|setup|noxfile|sitecustomize|usercustomize")
 # `testing` and the like may as well be a part of the product, so they count only where they hold tests.
@@ -15,12 +14,11 @@ TEST_FOLDER = re.compile(r"(?i)test.*|.*tests?|specs?|checks|e2e")
 def editable(tree: Tree, test_code: Iterable[str], protect: Sequence[str]) -> list[str]:
     tests = set(test_code)
     folders = {folder for path in tests for folder in PurePosixPath(path).parents if TEST_FOLDER.fullmatch(folder.name)}
-    patterns = [pattern.removeprefix("./").rstrip("/") for pattern in protect]
 
     def is_protected(path: PurePosixPath) -> bool:
         if PROTECTED_NAME.fullmatch(path.stem) or "tests" in path.parts or folders.intersection(path.parents):
             return True
-        return any(fnmatchcase(str(part), pattern) for part in (path, *path.parents) for pattern in patterns)
+        return matches(str(path), protect)
 
     sources = (
         path

@@ -29,6 +29,7 @@ from pforge.sandbox.workspace import Workspace
 from pforge.settings import Settings
 
 AUTHORITY = Authority(b"key")
+ENVIRONMENT = Environment(python="", python_version="", pytest_version="", sandbox="audit")
 BROKE_A_TEST = Verdict(violations=[Violation(constraint="tests", witness="it broke one")])
 
 
@@ -49,14 +50,15 @@ class Job:
         failing = {"file": "t.py", "status": "failed", "failure": Failure(kind="AssertionError")}
         tests = [Outcome(key=key, id=key, cost=cost, **failing) for key, cost in (("quick", 0.0005), ("slow", 0.05))]
         self.observation, self.entries = Observation(tests=tests, suspects=suspects), []
-        environment = Environment(python="", python_version="", pytest_version="", sandbox="audit")
-        self.note("recovery", [amp.EnvReady(environment=environment, tree="t0", deadline=deadline)])
+        self.note("recovery", [amp.EnvReady(environment=ENVIRONMENT, tree="t0", deadline=deadline)])
         self.first = self.measured("observer", amp.ObsTick(tree="t0", observation="o", tests=2, gaps=2))
 
     def note(self, agent, messages, deltas=None, cause=None):
         cause = cause or str(len(self.entries))
         envelopes = seal(AUTHORITY, "job", agent, cause, messages)
-        self.entries.append(amp.Entry(agent=agent, cause=cause, messages=envelopes, deltas=deltas or Deltas()))
+        self.entries.append(
+            amp.Entry(agent=agent, cause=cause, messages=envelopes, deltas=deltas or Deltas(), clock=2.0)
+        )
 
     def decide(self, agent, message):
         request = Request(goal="fix", project="", name="", tree="t0", pytest_args=[], settings=Settings())
@@ -83,7 +85,7 @@ class Job:
         return self.decide("planner", report)
 
     def check(self, request, verdict, waste=0):
-        checked = amp.SpecChecked(edit=request.edit, tree=request.tree, verdict=verdict)
+        checked = amp.SpecChecked(edit=request.edit, tree=request.tree, verdict=verdict, environment=ENVIRONMENT)
         return self.measured("spec_oracle", checked, Deltas(waste=waste))
 
 

@@ -35,7 +35,7 @@ def runtime(project):
 
 @pytest.fixture
 def opened(runtime, project):
-    return runtime.open_job("job", make_request(project.root, runtime.store, Settings(), []))[0]
+    return runtime.open_job("job", make_request(project.root, runtime.store.blobs, Settings(), []))[0]
 
 
 def deliver_all(runtime, first, chance):
@@ -44,7 +44,7 @@ def deliver_all(runtime, first, chance):
     while pending:
         envelope = pending.pop(chance.randrange(len(pending)))
         for subscription in subscribers(envelope.payload.topic):
-            for answer in runtime.activate(subscription.agent, envelope.model_dump_json()):
+            for answer in runtime.activate(subscription.agent, envelope):
                 pending += [] if answer.id in seen else [answer, answer]
                 seen.add(answer.id)
     return load(runtime.store, FixResult, runtime.journal.state("job").closed.result)
@@ -78,7 +78,7 @@ def test_only_the_fixer_may_write_and_deciders_may_not_run_code():
 )
 def test_a_tampered_message_is_refused(runtime, opened, changes, words):
     with pytest.raises(Refused, match=words):
-        runtime.activate("recovery", opened.model_copy(update=changes).model_dump_json())
+        runtime.agents["recovery"].read_amp(opened.model_copy(update=changes).model_dump_json())
 
 
 def test_a_token_needs_the_right_key_and_expires(monkeypatch):
@@ -100,7 +100,7 @@ def test_an_agent_goes_through_its_phases_and_does_no_work_once_retired(runtime,
     agent, phases = runtime.agents["recovery"], []
     for step in (
         lambda: None,
-        lambda: runtime.activate("recovery", opened.model_dump_json()),
+        lambda: runtime.activate("recovery", opened),
         agent.on_tick,
         runtime.stop,
     ):

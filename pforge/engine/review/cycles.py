@@ -1,4 +1,4 @@
-"""The import graph G, as far as it is walked while modules load."""
+"""The import graph G, and the cycles that it has while modules load."""
 
 from __future__ import annotations
 
@@ -28,11 +28,23 @@ def new_cycle(project: Project, before: Source, after: Source) -> list[str]:
     return []
 
 
-def _imports(source: Source, own: str, paths: dict[str, str]) -> Iterator[str]:
+def import_graph(project: Project) -> dict[str, list[str]]:
+    """For each file, the project's files that it may import at any time, with the packages around them."""
+    paths = {project.module_name(path): path for path in project.python_files}
+    graph = {}
+    for path in project.python_files:
+        source, own = project.source(path), project.module_name(path)
+        names = [name.split(".") for name in [own, *(_imports(source, own, paths, lazy=True) if source else [])]]
+        modules = {".".join(name[:length]) for name in names for length in range(1, len(name) + 1)}
+        graph[path] = sorted(paths[module] for module in modules - {own} if module in paths)
+    return graph
+
+
+def _imports(source: Source, own: str, paths: dict[str, str], lazy: bool = False) -> Iterator[str]:
     package = own.split(".") + ["__init__"] * source.path.endswith("__init__.py")
     for site in sites_of(source).values():
         node = site.node
-        if site.function or any(
+        if (site.function and not lazy) or any(
             isinstance(outer, ast.If) and "TYPE_CHECKING" in ast.unparse(outer.test) for outer in site.around
         ):
             continue

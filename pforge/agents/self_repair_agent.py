@@ -1,0 +1,74 @@
+"""Looks after pForge's own health. It belongs to no job, so it hears no messages: beat sets it going."""
+
+import contextlib
+from collections.abc import Collection, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from pforge.agents.base_agent import BaseAgent, check_seal
+from pforge.errors import PForgeError
+from pforge.messaging.capabilities import Refused
+from pforge.orchestrator.journal import Journal
+from pforge.orchestrator.references import blobs_of
+from pforge.orchestrator.state import PuzzleState
+from pforge.storage.store import Store
+
+STARVED_SECONDS = 20
+QUIET_SECONDS = 20  # of a watched project, before its whole suite is run again
+GRACE_SECONDS = 3600  # a blob is stored before anything refers to it
+
+
+class Vitals(NamedTuple):
+    now: float
+    running: Sequence[PuzzleState] = ()
+    called: Collection[str] = ()
+    afloat: Collection[str] = ()  # calls and deliveries that are queued first, or in a worker's hands
+    held_back: Collection[str] = ()  # those that are queued for later
+    dead: Sequence[str] = ()  # this and the next: workers
+    cold: Sequence[str] = ()
+    stale: Sequence[tuple[str, float]] = ()  # watched projects, each with the time of its last change
+
+
+class Remedy(NamedTuple):
+    action: Literal["resend", "hurry", "recall", "finish", "abandon", "bury", "warm", "reindex"]
+    subject: str
+    job: str = ""
+
+
+class SelfRepairAgent(BaseAgent):
+    name = "self_repair"
+
+    def diagnose(self, vitals: Vitals) -> list[Remedy]:
+        with self.working():
+            quiet = (project for project, at in vitals.stale if vitals.now - at > QUIET_SECONDS)
+            return [
+                *(Remedy("bury", worker) for worker in vitals.dead),
+                *(Remedy("recall", job, job) for job in vitals.called if job not in vitals.afloat),
+                *(remedy for state in vitals.running for remedy in self._for_job(state, vitals)),
+                *(Remedy("warm", worker) for worker in vitals.cold),
+                *(Remedy("reindex", project) for project in quiet if not vitals.running),
+            ]
+
+    def collect(self, store: Store, keep: Collection[str] = (), grace: float = GRACE_SECONDS) -> int:
+        """Remove the blobs that no job refers to, and say how many."""
+        with self.working():
+            journal, needed = Journal(store), set(keep)
+            for job in store.jobs():
+                state = journal.state(job)  # a journal that cannot be read stops the collection
+                with contextlib.suppress(PForgeError):  # a job that has lost blobs has no use for the rest
+                    needed |= blobs_of(store, state)
+            return store.collect(needed, grace)
+
+    def _for_job(self, state: PuzzleState, vitals: Vitals) -> Iterator[Remedy]:
+        if state.closed or not state.opened:
+            yield Remedy("finish", state.job, state.job)
+        for subscription, envelope in state.pending():
+            delivery = subscription.delivery(envelope.id)
+            if delivery in vitals.held_back:
+                yield from [Remedy("hurry", delivery, state.job)] * (vitals.now - envelope.at > STARVED_SECONDS)
+            elif delivery not in vitals.afloat:
+                try:
+                    check_seal(self._authority, envelope)
+                except Refused as refusal:  # sending it again would only have it refused again
+                    yield Remedy("abandon", str(refusal), state.job)
+                else:
+                    yield Remedy("resend", delivery, state.job)

@@ -1,0 +1,110 @@
+"""Sends a job to a fleet, and follows it there."""
+
+import contextlib
+import time
+import uuid
+
+import redis
+
+from pforge.api.history import adopt, find_job, result_of
+from pforge.api.project import Project
+from pforge.errors import PForgeError
+from pforge.fleet.hub import Hub
+from pforge.messaging.records import Request
+from pforge.messaging.results import FixResult
+from pforge.messaging.subscriptions import SUBSCRIPTIONS
+from pforge.orchestrator.journal import Journal
+from pforge.orchestrator.references import blobs_of_request
+from pforge.recovery.shipping import ship
+from pforge.reflector.bus import EventBus
+from pforge.reflector.events import RuntimeEvent
+from pforge.sandbox.tree import Tree
+from pforge.storage.remote import RedisStore
+from pforge.storage.store import save
+from pforge.tasks import names
+from pforge.workers.client import FleetApp
+
+WORKER_SECONDS = 15  # workers that were started just now need a moment
+CHECK_SECONDS = 1.0
+
+
+def run_on_fleet(project: Project, bus: EventBus, request: Request) -> FixResult:
+    hub, job = project.hub, str(uuid.uuid4())
+    request = ship(request, Tree.load(project.store, request.tree))
+    hub.store.upload(project.store.blobs, blobs_of_request(project.store, request))
+    keywords = {"request": save(hub.store, request), "spent": round(time.time() - project.opened_at, 3)}
+    _await_workers(hub, bus)
+    position = hub.stream.latest()
+    try:
+        _send(hub, names.OPEN, kwargs=keywords, task_id=job, argsrepr=request.project)
+        _follow(hub, bus, job, position)
+    except KeyboardInterrupt:
+        with contextlib.suppress(redis.RedisError):
+            _cancel(hub, job)
+        raise
+    adopt(project, job)
+    return result_of(project, job)
+
+
+def cancel(project: Project, prefix: str) -> tuple[str, bool]:
+    """The job's id, and whether it was still open."""
+    store, job = find_job(project, prefix)
+    if Journal(store).state(job).closed:
+        return job, False
+    if isinstance(store, RedisStore):
+        _cancel(project.hub, job)
+    else:
+        Journal(store).cancel(job)
+    return job, True
+
+
+def _cancel(hub: Hub, job: str) -> None:
+    Journal(hub.store).cancel(job)
+    _send(hub, names.CANCEL, args=[job])
+
+
+def _send(hub: Hub, task: str, **options: object) -> None:
+    with FleetApp(hub.settings) as app:
+        app.send_task(task, ignore_result=True, **options)
+
+
+def _unserved(hub: Hub) -> list[str]:
+    served = {agent for worker in hub.roster.living() for agent in worker.agents}
+    return [subscription.agent for subscription in SUBSCRIPTIONS if subscription.agent not in served]
+
+
+def _await_workers(hub: Hub, bus: EventBus) -> None:
+    end = time.monotonic() + WORKER_SECONDS
+    while missing := _unserved(hub):
+        if time.monotonic() > end:
+            everyone = len(missing) == len(SUBSCRIPTIONS)
+            cause = f"No worker at {hub.settings.address} serves {'any queue' if everyone else ', '.join(missing)}."
+            raise PForgeError(cause, f"Start one with `{' '.join(['pforge worker', *missing * (not everyone)])}`.")
+        _say_waiting(bus, missing)
+        time.sleep(0.2)
+
+
+def _say_waiting(bus: EventBus, unserved: list[str]) -> None:
+    reason = f"waiting for a worker to serve {', '.join(unserved)}" if unserved else "waiting for a turn on the fleet"
+    bus.publish(RuntimeEvent(type="waiting", source="fleet", data={"reason": reason}))
+
+
+def _follow(hub: Hub, bus: EventBus, job: str, position: int) -> None:
+    """Events only show the way. It is the journal that says when the job is over."""
+    journal, checked_at = Journal(hub.store), time.monotonic()
+    while True:
+        events = hub.stream.read(position, CHECK_SECONDS)
+        position = events[-1].sequence if events else position
+        own = [event for event in events if event.data.get("job") == job]
+        for event in own:
+            bus.publish(event)
+        if time.monotonic() - checked_at < CHECK_SECONDS and all(one.data.get("topic") != "JOB.CLOSED" for one in own):
+            continue
+        checked_at, held, state = time.monotonic(), hub.line.holds(job), journal.state(job)
+        if state.closed:
+            return
+        if not held:
+            lost = "Redis has lost the job. Run Redis with `appendonly yes`, and send the job again."
+            raise PForgeError(hub.store.recall(f"failure:{job}") or lost)
+        if not own and ((unserved := _unserved(hub)) or not state.environment):
+            _say_waiting(bus, unserved)

@@ -1,0 +1,93 @@
+"""Watches one project from this process, and has a patch waiting when a save breaks its tests."""
+
+import contextlib
+import secrets
+import time
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+import watchfiles
+
+from pforge.agents.lookout import Lookout, Tick, last_seen
+from pforge.agents.runtime import Runtime
+from pforge.agents.self_repair_agent import GRACE_SECONDS, SelfRepairAgent, Vitals
+from pforge.api.project import Project
+from pforge.api.repair import request_for, run_here
+from pforge.messaging.records import Request
+from pforge.messaging.results import FixResult
+from pforge.orchestrator.references import blobs_of_request
+from pforge.reflector.bus import EventBus
+from pforge.sandbox.pool import EnginePool
+from pforge.sandbox.snapshot import ALWAYS_LINKED, CACHES, fingerprint
+
+WAKE_MILLISECONDS = 250
+
+
+class Watch:
+    def __init__(self, project: Project, bus: EventBus, pytest_args: Sequence[str]) -> None:
+        self._project, self._bus, self._arguments = project, bus, pytest_args
+        self._runtime = Runtime(project.store, EnginePool(1), secrets.token_bytes(32), bus)
+        self._background = ThreadPoolExecutor(1, "pforge-watch")
+        self._jobs: dict[str, Future[FixResult]] = {}
+        self._name = " ".join([str(project.root), *pytest_args])
+        self._lookout = Lookout(
+            self._runtime, self._name, lambda: fingerprint(project.root, project.cache), self._snapshot, self._open
+        )
+        self._collected_at = -float("inf")
+
+    def run(self) -> Generator[Tick | FixResult, None, None]:
+        """Without end. The first look runs the whole suite."""
+        self._runtime.start(["observer", "self_repair"])
+        try:
+            for number, saved in enumerate(self._saves()):
+                whole = number == 0 or (not saved and self._tend())
+                if (saved or whole) and (tick := self._lookout.tick(whole)):
+                    self._runtime.pool.rest(0)
+                    yield from [tick] * (number == 0 or bool(saved) or tick.opened)
+                for job in [job for job, future in self._jobs.items() if future.done()]:
+                    result = self._jobs.pop(job).result()
+                    yield from [result] * (result.stopped != "cancelled")
+        finally:
+            for job in self._jobs:
+                self._runtime.journal.cancel(job)
+            self._runtime.pool.close()
+            self._background.shutdown()
+            self._runtime.stop()
+
+    def _saves(self) -> Iterator[bool]:
+        """Whether a file has changed, a few times a second."""
+
+        def matters(_change: object, path: str) -> bool:
+            file = Path(path)
+            inside = file.relative_to(self._project.root).parts
+            return not file.is_relative_to(self._project.cache) and (CACHES | ALWAYS_LINKED).isdisjoint(inside)
+
+        changes = watchfiles.watch(
+            self._project.root,
+            watch_filter=matters,
+            rust_timeout=WAKE_MILLISECONDS,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        )
+        with contextlib.closing(changes):
+            yield from map(bool, changes)
+
+    def _tend(self) -> bool:
+        """Self-repair's turn, while nothing else goes on. Returns whether G and K are to be made anew."""
+        agent, store = self._runtime.agents["self_repair"], self._project.store
+        assert isinstance(agent, SelfRepairAgent)
+        watched = last_seen(store, self._name)
+        if self._jobs or not watched.request:
+            return False
+        if time.monotonic() - self._collected_at > GRACE_SECONDS:
+            self._collected_at = time.monotonic()
+            agent.collect(store, {watched.request, *blobs_of_request(store, self._runtime.request(watched.request))})
+        return bool(agent.diagnose(Vitals(time.time(), stale=[(self._name, watched.at)] * watched.stale)))
+
+    def _snapshot(self) -> Request:
+        self._project.read_settings()
+        return request_for(self._project, self._arguments)
+
+    def _open(self, job: str, request: Request) -> None:
+        self._jobs[job] = self._background.submit(lambda: run_here(self._project, self._bus, request, job, time.time()))

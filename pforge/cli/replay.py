@@ -1,0 +1,33 @@
+from pforge.cli import options
+
+
+def replay(
+    job: options.Job,
+    folder: options.ProjectFolder = options.HERE,
+    broker: options.Broker = None,
+    fleet: options.Fleet = False,
+    cache_dir: options.CacheDir = None,
+    output_format: options.Format = "text",
+    output_file: options.OutputFile = None,
+    color: options.Color = "auto",
+) -> None:
+    """Make a job's decisions again from its journal, without running any test.
+
+    It exits 0 if they lead to the same activations and the same state, and 1 if not.
+    """
+    from pforge.agents import replay as replaying
+    from pforge.api.history import find_job
+    from pforge.api.project import Project
+    from pforge.cli.console import console
+    from pforge.reflector.report import labelled, plural
+
+    with (
+        console("replay", output_format, color, output_file) as out,
+        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
+    ):
+        found = replaying.replay(*find_job(project, job))
+        counts = f"{plural(sum(found.activations.values()), 'activation')}, {found.decisions:,} of them decided anew"
+        same = labelled("Same", f"{counts}, lead to the same state Σ {found.state[:12]}", style="green")
+        agents = labelled("Agents", ", ".join(f"{name} {count}" for name, count in found.activations.items()))
+        verdict = same if found.same else labelled("Differs", found.difference, style="red")
+        out.say([*verdict, *agents], found.model_dump(mode="json"), 0 if found.same else 1)

@@ -1,0 +1,34 @@
+from typing import Annotated
+
+from typer import Option
+
+from pforge.cli import options
+
+
+def status(
+    broker: options.Broker = None,
+    follow: Annotated[bool, Option("--follow", help="Print the fleet's events instead, as they happen.")] = False,
+    after: Annotated[
+        int | None, Option("--after", min=0, metavar="N", help="Follow from the event after this one; 0 is the oldest.")
+    ] = None,
+    output_format: options.Format = "text",
+    output_file: options.OutputFile = None,
+    color: options.Color = "auto",
+) -> None:
+    """Show a fleet's workers, queues, jobs and health."""
+    from pforge.api import status as fleet
+    from pforge.cli.console import console
+    from pforge.cli.overview import event_line, overview
+    from pforge.fleet.hub import visit
+    from pforge.fleet.settings import load_fleet_settings
+
+    endless = follow or after is not None
+    with (
+        console("status", output_format, color, output_file, ends_by_signal=endless) as out,
+        visit(load_fleet_settings(broker), 1e9 if endless else 0) as hub,
+    ):
+        if endless:
+            for event in fleet.follow(hub, after):
+                out.stream([event_line(event)], event.model_dump(mode="json"))
+        found = fleet.status_of(hub)
+        out.say(overview(found), found.model_dump(mode="json"))

@@ -1,0 +1,46 @@
+from typing import Annotated
+
+from typer import Option
+
+from pforge.cli import options
+
+
+def up(
+    broker: Annotated[
+        str | None, Option("--broker", metavar="URL", help="Where Redis is to listen. By default, 127.0.0.1:6379.")
+    ] = None,
+    flower_port: Annotated[int, Option("--flower-port", min=1, max=65535, metavar="PORT", help="Flower's.")] = 5555,
+    concurrency: options.Concurrency = None,
+    output_format: options.Format = "text",
+    output_file: options.OutputFile = None,
+    color: options.Color = "auto",
+) -> None:
+    """Run Redis, a worker for all agents, beat and Flower on loopback, until Ctrl-C."""
+    import time
+
+    from pforge.cli.console import console
+    from pforge.fleet.settings import DEFAULT_BROKER, load_fleet_settings
+    from pforge.messaging.redaction import MASK, URL_PASSWORD
+    from pforge.reflector.report import labelled
+    from pforge.workers.stack import Stack
+
+    with console("up", output_format, color, output_file, ends_by_signal=True) as out:
+        settings = load_fleet_settings(broker)
+        stack = Stack(settings, flower_port, concurrency)
+        url, flower = URL_PASSWORD.sub(rf"\1{MASK}", settings.broker_url), f"http://127.0.0.1:{flower_port}"
+        choice = "--fleet" if settings.broker_url == DEFAULT_BROKER else f"--broker {url}"
+        with stack.running():
+            lines = [
+                *labelled("Redis", url),
+                *labelled("Flower", flower),
+                *labelled("Roots", *settings.allowed_roots),
+                *labelled("Watched", *settings.watch),
+                *labelled("Logs", str(stack.folder)),
+                *labelled("Ready", f"Send it a project with `pforge fix {choice}`. Ctrl-C stops it.", style="green"),
+            ]
+            out.stream(lines, {"type": "ready", "broker": url, "flower": flower, "logs": str(stack.folder)})
+            while True:
+                time.sleep(0.5)
+                for name in stack.revive():
+                    said = labelled("Restarted", f"{name}, which had stopped", style="yellow")
+                    out.stream(said, {"type": "restarted", "service": name})

@@ -1,0 +1,95 @@
+"""Turns the arguments of a call into a request, with all its blobs in Redis."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from pforge.errors import PForgeError
+from pforge.fleet.roots import check_allowed
+from pforge.messaging.records import Request
+from pforge.orchestrator.references import blobs_of_request
+from pforge.recovery import shipping
+from pforge.recovery.clone import clone, is_url
+from pforge.recovery.declared import install_declared
+from pforge.recovery.project import arguments_from_root, find_root, make_request
+from pforge.sandbox import git
+from pforge.sandbox.tree import Tree
+from pforge.settings import LONGEST_LIMIT, load_settings
+from pforge.storage.remote import RedisStore
+
+OWN_CODE = Path(__file__).resolve().parents[2]
+NO_CONTROL = r"^[^\x00-\x1f]*$"
+
+
+class Call(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    project: str = Field(min_length=1, max_length=4096, pattern=NO_CONTROL)
+    ref: str | None = Field(default=None, max_length=1024, pattern=r"^[^-+\s:\x00-\x1f][^\s:\x00-\x1f]*$")
+    pytest_args: list[str] = Field(default=[], max_length=10_000)
+    time_limit: float | None = Field(default=None, gt=0, le=LONGEST_LIMIT)
+
+
+def read_call(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Call:
+    known = """It takes `project`, `ref`, `pytest_args` and `time_limit`, as in --kwargs '{"project": "/srv/shop"}'."""
+    if len(arguments) > ("project" not in keywords):
+        raise PForgeError("The task takes no positional argument but the project.", known)
+    try:
+        return Call.model_validate({**dict(zip(["project"], arguments, strict=False)), **keywords})
+    except ValidationError as error:
+        problem = min(error.errors(), key=lambda one: one["type"] != "extra_forbidden")
+        name = problem["loc"][0]
+        causes = {"missing": f"The task needs `{name}`.", "extra_forbidden": f"The task has no argument `{name}`."}
+        if problem["type"] in causes:
+            raise PForgeError(causes[problem["type"]], known) from None
+        why = "It has a character that cannot be in one" if "pattern" in problem["type"] else problem["msg"]
+        raise PForgeError(f"`{name}` cannot be {problem['input']!r:.200}.", f"{why}.") from None
+
+
+def take_in(call: Call, roots: list[str], store: RedisStore, python: str | None = None) -> Request:
+    project = call.project if is_url(call.project) else os.path.expanduser(call.project)
+    check_allowed(project, roots)
+    if is_url(project) or call.ref:
+        request = _from_git(call, project, roots, store)
+    else:
+        folder = _folder(project)
+        check_allowed(str(root := find_root(folder)), roots)
+        request = _read(call, root, folder, store, python)
+        request = shipping.ship(request, Tree.load(store, request.tree))
+    store.upload(store.cache, blobs_of_request(store, request))
+    return request
+
+
+def _from_git(call: Call, project: str, roots: list[str], store: RedisStore) -> Request:
+    source, inside = project, Path()
+    if not is_url(project):
+        folder = _folder(project)
+        top = git.top_of(folder) or folder
+        source, inside, project = str(top), folder.relative_to(top), str(folder)
+        check_allowed(source, roots)
+    with tempfile.TemporaryDirectory(prefix="pforge-clone-") as name:
+        scratch = Path(name).resolve()
+        (scratch / "clone").mkdir()
+        top, commit = clone(source, call.ref, scratch / "clone")
+        if not (top / inside).is_dir() or not (top / inside).resolve().is_relative_to(top):
+            raise PForgeError(f"{source} has no folder {inside} at {call.ref}.")
+        root = find_root(top / inside)
+        python = install_declared(root, scratch / "environment")
+        request = _read(call, root, top / inside, store)
+        request = shipping.ship_clone(request, Tree.load(store, request.tree), python)
+    return request.model_copy(update={"project": project, "ref": commit})
+
+
+def _folder(project: str) -> Path:
+    if not os.path.isdir(project):
+        remedy = "Name a folder that the workers see, or a git URL; `pforge fix --broker` sends one that they do not."
+        raise PForgeError(f"{project} is not a folder on the worker.", remedy)
+    return Path(project).resolve()
+
+
+def _read(call: Call, root: Path, folder: Path, store: RedisStore, python: str | None = None) -> Request:
+    settings = load_settings(root, {"time_limit": call.time_limit, "python": python})
+    return make_request(root, store.cache, settings, arguments_from_root(root, folder, call.pytest_args))

@@ -1,0 +1,69 @@
+"""The settings of a fleet's processes. They belong to no project, so they come from `PFORGE_*` variables alone."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import platformdirs
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from pforge.errors import PForgeError
+from pforge.messaging.redaction import MASK, URL_PASSWORD
+from pforge.recovery.clone import is_url
+
+DEFAULT_BROKER = "redis://127.0.0.1:6379/0"
+
+
+class FleetSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, validate_default=True)
+
+    broker_url: str = DEFAULT_BROKER
+    signing_key: str = ""
+    allowed_roots: list[str] = ["."]
+    watch: list[str] = []
+    watch_seconds: float = Field(10, ge=0.5, le=86400)
+    retention_seconds: int = Field(7 * 86400, ge=60, le=10**9)
+    idle_seconds: float = Field(120, gt=0, le=10**9)
+    worker_cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("pforge"))
+
+    @field_validator("broker_url")
+    @classmethod
+    def _is_redis(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in ("redis", "rediss") or not parts.hostname or not re.fullmatch(r"/?\d*", parts.path):
+            raise ValueError("it has to look like redis://[:PASSWORD@]HOST[:PORT][/NUMBER], or rediss:// for TLS")
+        return parts._replace(netloc=parts.netloc.rstrip(":") + ("" if parts.port else ":6379")).geturl()
+
+    @field_validator("allowed_roots", "watch", mode="before")
+    @classmethod
+    def _places(cls, given: str | list[str]) -> list[str]:
+        """Commas separate them, and between folders a colon does too, as in PATH."""
+        items = [item.strip() for item in (re.split(r"[,\n]", given) if isinstance(given, str) else given)]
+        places = (place for item in items for place in ([item] if is_url(item) else re.split(r":(?!//)", item)))
+        return [place if is_url(place) else os.path.realpath(os.path.expanduser(place)) for place in places if place]
+
+    @field_validator("worker_cache")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().resolve()
+
+    @property
+    def address(self) -> str:
+        """Of the broker, fit to be shown."""
+        return urlsplit(self.broker_url).netloc.rpartition("@")[2]
+
+
+def load_fleet_settings(broker: str | None = None) -> FleetSettings:
+    variables = {field: f"PFORGE_{field.upper()}" for field in FleetSettings.model_fields}
+    values = {field: text for field, name in variables.items() if (text := os.environ.get(name, "").strip())}
+    if broker:
+        values["broker_url"], variables["broker_url"] = broker, "--broker"
+    try:
+        return FleetSettings.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        given, why = URL_PASSWORD.sub(rf"\1{MASK}", str(problem["input"])), problem["msg"].removeprefix("Value error, ")
+        raise PForgeError(
+            f"{variables[str(problem['loc'][0])]} cannot be {given!r}.", f"{why[0].upper()}{why[1:]}."
+        ) from None

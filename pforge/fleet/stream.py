@@ -1,0 +1,52 @@
+"""The fleet's events, numbered without gaps in one Redis stream. Writers never wait for a reader."""
+
+from typing import Any
+
+from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
+
+EVENTS, SEQUENCE = "pforge:events", "pforge:sequence"
+KEPT = 20_000
+APPEND = """
+local sequence = redis.call('INCR', KEYS[2])
+if sequence == 1 then redis.call('DEL', KEYS[1]) end
+redis.call('XADD', KEYS[1], 'MAXLEN', '~', ARGV[2], sequence .. '-0', 'event', ARGV[1])
+if sequence % 100 == 1 then
+    for _, key in ipairs(KEYS) do redis.call('EXPIRE', key, ARGV[3]) end
+end
+"""
+
+
+class Stream:
+    def __init__(self, redis: Any, retention: int) -> None:
+        self._redis, self._retention = redis, retention
+        self._append = redis.register_script(APPEND)
+
+    def append(self, event: RuntimeEvent) -> None:
+        self._append([EVENTS, SEQUENCE], [event.model_dump_json(exclude={"sequence"}), KEPT, self._retention])
+
+    def latest(self) -> int:
+        return int(self._redis.get(SEQUENCE) or 0)
+
+    def read(self, after: int, seconds: float) -> list[RuntimeEvent]:
+        """The next events, waiting so long for one. An `error` event stands for any that are no longer kept."""
+        answer = self._redis.xread({EVENTS: f"{after}-0"}, 500, max(round(seconds * 1000), 1))
+        events = [_event(identity, fields[b"event"]) for _, found in answer for identity, fields in found]
+        if events and events[0].sequence > after + 1:
+            return [
+                _gap(events[0].sequence - 1, f"{events[0].sequence - after - 1:,} events are no longer kept."),
+                *events,
+            ]
+        if not events and self.latest() < after:
+            return [_gap(0, "Redis has lost its events, and numbers them anew.")]
+        return events
+
+
+def _event(identity: bytes, text: bytes) -> RuntimeEvent:
+    event = RuntimeEvent.model_validate_json(text)
+    if event.type == "agent_health_update":
+        event = AgentHealthEvent.model_validate_json(text)
+    return event.model_copy(update={"sequence": int(identity.partition(b"-")[0])})
+
+
+def _gap(sequence: int, text: str) -> RuntimeEvent:
+    return RuntimeEvent(type="error", source="stream", sequence=sequence, data={"error": text})

@@ -1,0 +1,37 @@
+"""Which blobs a job still needs: to go on, or to be shown, approved, verified and replayed."""
+
+from pforge.messaging import amp
+from pforge.messaging.records import Request
+from pforge.orchestrator.state import PuzzleState
+from pforge.sandbox.tree import Tree
+from pforge.storage.store import Store, load
+
+
+def blobs_of_request(store: Store, request: Request) -> set[str]:
+    kept_back = request.shipment.kept_back if request.shipment else []
+    older = (blob for versions in request.older.values() for blob, _ in versions)
+    return {request.tree, *Tree.load(store, request.tree).blobs(kept_back), *older}
+
+
+def blobs_of(store: Store, state: PuzzleState) -> set[str]:
+    """The trees of survivors that were never checked count only while the job is open."""
+    if not state.opened:
+        return set()
+    request = load(store, Request, state.opened.request)
+    found, trees = {state.opened.request, *blobs_of_request(store, request)}, set[str]()
+    for message in (envelope.payload for envelope in state.sent.values()):
+        match message:
+            case amp.ObsTick():
+                found.add(message.observation)
+            case amp.SpecChecked():
+                found.add(message.verdict.run)
+                trees.add(message.tree)
+            case amp.PatchApplied() if not state.closed:
+                trees.update(message.trees.values())
+            case amp.JobClosed():
+                found.update([message.result, message.proof, message.patch])
+    original = Tree.load(store, request.tree)
+    for digest in trees:
+        tree = Tree.load(store, digest)
+        found.update([digest, *(tree.entries[path].content for path in original.differences(tree))])
+    return found - {""}

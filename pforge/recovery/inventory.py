@@ -1,0 +1,108 @@
+"""Reads an environment into a recipe, from its packages' metadata. None of them is imported."""
+
+import configparser
+import contextlib
+import json
+import os
+import re
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from packaging.utils import canonicalize_name
+
+from pforge.errors import PForgeError
+from pforge.messaging.records import Original, Recipe
+from pforge.recovery.tools import run_tool
+from pforge.sandbox.tree import Tree
+from pforge.storage.store import digest_of
+
+QUESTION = "import json, platform, sys; print('\\n' + json.dumps([platform.python_version(), sys.path]))"
+
+
+def ask_interpreter(python: str) -> tuple[str, list[str]]:
+    """Its version and its path."""
+    failure, remedy = f"{python} is not a working Python", "Name the project's interpreter with --python."
+    try:
+        version, path = json.loads(
+            run_tool([python, "-B", "-c", QUESTION], Path("/"), failure, remedy, 60).split("\n")[-2]
+        )
+    except (ValueError, IndexError):
+        raise PForgeError(f"{failure}.", remedy) from None
+    return version, [os.path.realpath(entry) for entry in path if entry and os.path.isdir(entry)]
+
+
+def read_layout(environment: Path) -> tuple[str, list[str]]:
+    """The same for a virtual environment whose interpreter is on another machine, as in a mounted folder."""
+    settings = configparser.ConfigParser(interpolation=None, strict=False)
+    with contextlib.suppress(OSError, ValueError, configparser.Error):
+        settings.read_string("[DEFAULT]\n" + (environment / "pyvenv.cfg").read_text(encoding="utf-8"))
+    version = settings.defaults().get("version") or settings.defaults().get("version_info", "")
+    return version, [str(folder) for folder in environment.glob("lib/*/site-packages") if version]
+
+
+def original_of(python: str, path: Sequence[str]) -> Original:
+    libraries = [entry for entry in path if entry.endswith("-packages")]
+    return Original(python=python, libraries=libraries, stamp=stamp_of(libraries))
+
+
+def stamp_of(libraries: Sequence[str]) -> str:
+    """The names of the metadata folders hold every package's version."""
+    names = (one.name for library in libraries for one in Path(library).glob("*-info"))
+    return digest_of(json.dumps(sorted(names)).encode())
+
+
+def recipe_of(version: str, path: Sequence[str], root: Path, name: str, tree: Tree) -> Recipe:
+    inside = (os.path.relpath(entry, root) for entry in path)
+    paths = [folder for folder in inside if folder == "." or folder in tree.entries]
+    packages: dict[str, str | None] = {}
+    own = None
+    for package in metadata.distributions(path=list(path)):
+        if not (found := canonicalize_name(package.metadata["Name"] or "")):
+            continue
+        source = json.loads(package.read_text("direct_url.json") or "{}")
+        folder = Path(os.path.realpath(unquote(urlsplit(source["url"]).path))) if "dir_info" in source else None
+        if found == canonicalize_name(name) or folder == root:
+            own = own or package
+        else:
+            by_conda = (package.read_text("INSTALLER") or "").strip() == "conda"  # which names its build's folder
+            packages.setdefault(found, _pin(found, package.version, {} if by_conda else source))
+    return Recipe(
+        python_version=version,
+        folder=root.name,
+        packages=sorted(filter(None, packages.values())),
+        left_out=sorted(package for package, pin in packages.items() if not pin),
+        paths=list(dict.fromkeys([*paths, *(_homes(own, tree) if own else [])])),
+        installed=(own.metadata["Name"], own.version) if own else None,
+        entry_points=(own and own.read_text("entry_points.txt")) or "",
+    )
+
+
+def names_in(recipe: Recipe) -> set[str]:
+    return {re.split(r"[= ]", pin)[0] for pin in recipe.packages}.union(recipe.left_out)
+
+
+def _pin(name: str, version: str, source: dict[str, dict[str, str]]) -> str | None:
+    """None for what came from this machine's files: an index may have a stranger's package of that name."""
+    url = str(source.get("url", ""))
+    if not url:
+        return f"{name}=={version}"
+    if url.startswith("file:"):
+        return None
+    if vcs := source.get("vcs_info"):
+        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+    return f"{name} @ {url}" + (f"#subdirectory={source['subdirectory']}" if "subdirectory" in source else "")
+
+
+def _homes(own: metadata.Distribution, tree: Tree) -> list[str]:
+    """The folders of the tree that hold the project's installed modules."""
+    names = (own.read_text("top_level.txt") or "").split()
+    names += [file.parts[0].removesuffix(".py") for file in own.files or [] if file.suffix == ".py"]
+    names.append(canonicalize_name(own.metadata["Name"]).replace("-", "_"))
+    homes = []
+    for name in dict.fromkeys(names):
+        found = [Path(path) for path in tree.entries if path.rpartition("/")[2] in (name, f"{name}.py")]
+        found = [path for path in found if path.parts[0] not in ("build", "docs", "tests")]
+        homes += [str(min(found, key=lambda path: len(path.parts)).parent)] if found else []
+    return homes or ["src"] * ("src" in tree.entries)

@@ -1,0 +1,49 @@
+"""Runs git and uv for a worker: with its credentials, without pForge's own, and never waiting for a person."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from pforge.errors import PForgeError
+from pforge.sandbox.launch import without_own_variables
+
+PATIENCE = 1800  # seconds
+QUIET = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "NO_COLOR": "1"}
+
+
+def run_tool(command: Sequence[str | Path], folder: Path, failure: str, remedy: str, seconds: float = PATIENCE) -> str:
+    try:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env={**without_own_variables(), **QUIET},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            errors="replace",
+            start_new_session=True,  # so it has no terminal to ask for a password on
+        )
+    except OSError as error:
+        raise PForgeError(f"{failure}: {command[0]} cannot be run ({error.strerror}).", remedy) from None
+    with process:
+        try:
+            output, complaint = process.communicate(timeout=seconds)
+        except subprocess.TimeoutExpired:
+            raise PForgeError(f"{failure}: it took more than {seconds:.0f} s.", remedy) from None
+        finally:
+            if process.returncode is None:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode:
+        raise PForgeError(f"{failure}:\n{complaint.strip()[-1200:]}", remedy)
+    return output
+
+
+def run_uv(arguments: Sequence[str | Path], folder: Path, failure: str) -> None:
+    from uv import find_uv_bin
+
+    remedy = "The worker needs that Python, and an index that has the packages: set UV_INDEX and its credentials there."
+    run_tool([find_uv_bin(), "--quiet", *arguments], folder, failure, remedy)

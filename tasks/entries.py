@@ -1,0 +1,86 @@
+"""The tasks that open and cancel jobs."""
+
+import re
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import redis
+from celery import Celery, Task
+from celery.exceptions import Ignore
+
+from pforge.errors import PForgeError
+from pforge.fleet.intake import OWN_CODE, read_call, take_in
+from pforge.messaging import amp
+from pforge.messaging.records import Request
+from pforge.tasks import names
+from pforge.tasks.dispatch import Dispatcher, explain
+
+JOB_ID = re.compile(r"[\w-]{1,64}", re.ASCII)  # it names files
+
+
+def register(app: Celery, dispatcher: Callable[[], Dispatcher]) -> None:
+    def entry(name: str) -> Any:
+        return app.task(name=name, shared=False, lazy=False, bind=True, ignore_result=False, throws=(PForgeError,))
+
+    def fix(task: "Task[Any, Any]", /, *arguments: Any, **keywords: Any) -> None:
+        hub = dispatcher().hub
+        _open(
+            dispatcher(), task, lambda: take_in(read_call(arguments, keywords), hub.settings.allowed_roots, hub.store)
+        )
+
+    def open_sent(task: "Task[Any, Any]", /, request: str, spent: float = 0.0) -> None:
+        _open(dispatcher(), task, lambda: dispatcher().runtime.request(request), spent)
+
+    def mend(task: "Task[Any, Any]", /, *arguments: Any, **keywords: Any) -> None:
+        def own_request() -> Request:
+            if not all((OWN_CODE / part).exists() for part in ("pyproject.toml", "tests", "tasks")):
+                raise PForgeError("This pForge was installed without its tests.", "Run the worker from a checkout.")
+            call = read_call((str(OWN_CODE), *arguments), keywords)
+            return take_in(call, [str(OWN_CODE)], dispatcher().hub.store, sys.executable)
+
+        _open(dispatcher(), task, own_request)
+
+    def cancel(job: str) -> None:
+        dispatcher().member.ready("summarizer")
+        _end_if_cancelled(dispatcher(), job)
+
+    entry(names.FIX)(fix)
+    entry(names.OPEN)(open_sent)
+    entry(names.MEND)(mend)
+    app.task(name=names.CANCEL, shared=False, lazy=False)(cancel)
+
+
+def _open(dispatcher: Dispatcher, task: "Task[Any, Any]", request: Callable[[], Request], spent: float = 0.0) -> None:
+    """The task leaves no result of its own: the job's takes that place when it closes."""
+    job, hub = str(task.request.id), dispatcher.hub
+    runtime = dispatcher.member.ready(names.agent_of(task.name))
+    failure: PForgeError | None = None
+    with hub.leases.once(job) as attempt:
+        if not attempt:
+            raise Ignore
+        try:
+            if not JOB_ID.fullmatch(job):
+                raise PForgeError(f"{job!r} cannot be a job's id.", "Use up to 64 letters, digits and dashes.")
+            if not runtime.journal.state(job).opened:
+                dispatcher.check_attempt(attempt, task.name, job)
+                runtime.open_job(job, request(), float(spent))
+        except redis.RedisError:
+            raise
+        except Exception as error:
+            dispatcher.fail(job, failure := explain(error, task.name))
+        else:
+            opened = runtime.journal.state(job).opened
+            assert opened
+            hub.line.enter(job, opened.project)
+            _end_if_cancelled(dispatcher, job)
+            dispatcher.admit()
+    raise failure or Ignore()
+
+
+def _end_if_cancelled(dispatcher: Dispatcher, job: str) -> None:
+    """Any agent would end it, but its next message may be far down a queue."""
+    runtime = dispatcher.runtime
+    state = runtime.journal.state(job)
+    if state.cancelled and state.opened and not state.ended:
+        dispatcher.publish(runtime.end_job(job, amp.JobEnded(reason=amp.StopReason.CANCELLED)))

@@ -1,0 +1,88 @@
+"""The app as one who only sends tasks to a fleet needs it."""
+
+import contextlib
+import os
+import ssl
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+import click
+from celery.app.amqp import AMQP
+from celery.loaders.base import BaseLoader
+from celery.result import AsyncResult
+from celery.utils import uuid
+
+from pforge.errors import PForgeError
+from pforge.fleet.hub import OUTAGE_SECONDS, RETRY_SECONDS, Hub, explained
+from pforge.fleet.line import Called
+from pforge.fleet.queues import TRANSPORT_OPTIONS
+from pforge.fleet.settings import FleetSettings
+from pforge.messaging.redaction import redact
+from pforge.tasks import names
+from pforge.workers.app import App, Unconfigured
+
+CALL_OUTAGE_SECONDS = 5
+
+
+class FleetApp(App):
+    def __init__(self, settings: FleetSettings, loader: type[BaseLoader] = Unconfigured) -> None:
+        super().__init__(settings.broker_url, loader, amqp=_Messages)
+        self.settings, self.backend_cls = settings, settings.broker_url
+        self.AsyncResult = self.subclass_with_self(_Result)  # type: ignore[misc]
+        self._hubs: dict[int, Hub] = {}
+        url = urlsplit(settings.broker_url)
+        # Left alone, kombu accepts any certificate.
+        tls = {"ssl_cert_reqs": ssl.CERT_REQUIRED, **dict(parse_qsl(url.query))} if url.scheme == "rediss" else None
+        patience = {"interval_start": 0, "interval_step": RETRY_SECONDS, "interval_max": RETRY_SECONDS}
+        self.conf.update(
+            broker_transport_options=TRANSPORT_OPTIONS,
+            broker_use_ssl=tls,
+            redis_backend_use_ssl=tls,
+            task_publish_retry_policy={"max_retries": round(OUTAGE_SECONDS / RETRY_SECONDS), **patience},
+            task_send_sent_event=True,  # Flower learns a task's queue from it
+            result_serializer="json",
+            result_accept_content=["json"],
+            result_expires=settings.retention_seconds,
+            result_backend_always_retry=True,
+            result_backend_max_retries=60,
+            result_backend_max_sleep_between_retries_ms=1000,
+        )
+
+    @property
+    def hub(self) -> Hub:
+        if os.getpid() not in self._hubs:
+            self._hubs[os.getpid()] = Hub(self.settings, None, CALL_OUTAGE_SECONDS)
+        return self._hubs[os.getpid()]
+
+    def send_task(self, name: str, args: Any = None, kwargs: Any = None, *rest: Any, **options: Any) -> Any:
+        """A call is noted first, so that it can be listed, cancelled, and sent again if it is lost."""
+        if name in names.ENTRIES:
+            options = {**options, "task_id": options.get("task_id") or uuid(), "kwargsrepr": redact(repr(kwargs or {}))}
+            with _plainly(), explained(self.settings):
+                self.hub.line.note_call(options["task_id"], Called(name, list(args or ()), dict(kwargs or {})))
+        return super().send_task(name, args, kwargs, *rest, **options)
+
+
+class _Messages(AMQP):
+    def as_task_v2(self, task_id: str, name: str, *arguments: Any, **options: Any) -> Any:
+        message: Any = super().as_task_v2(task_id, name, *arguments, **options)
+        return message._replace(sent_event=None) if name in names.QUIET else message
+
+
+class _Result(AsyncResult):  # type: ignore[type-arg]
+    def get(self, *arguments: Any, **options: Any) -> Any:
+        with _plainly():
+            return super().get(*arguments, **options)
+
+
+@contextlib.contextmanager
+def _plainly() -> Iterator[None]:
+    """`celery call` and `celery result` would print a traceback."""
+    try:
+        yield
+    except PForgeError as error:
+        context = click.get_current_context(silent=True)
+        if context and context.info_name in ("call", "result"):
+            raise click.ClickException(str(error)) from None
+        raise

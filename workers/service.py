@@ -1,0 +1,66 @@
+"""The whole app of a fleet, for workers, beat and Flower."""
+
+import functools
+import os
+import threading
+
+import click
+
+from pforge.beat_schedule import schedule
+from pforge.fleet.member import Member
+from pforge.fleet.settings import FleetSettings, load_fleet_settings
+from pforge.tasks import agents, entries, upkeep, watching
+from pforge.tasks.dispatch import Dispatcher
+from pforge.workers import flower, keeper, signals
+from pforge.workers.app import Unconfigured
+from pforge.workers.client import FleetApp
+
+
+class _Loader(Unconfigured):
+    def import_default_modules(self) -> list[object]:
+        """Flower comes here when it has read its options and has not yet opened its port."""
+        context = click.get_current_context(silent=True)
+        if context and context.info_name == "flower":
+            flower.guard()
+        return []
+
+
+def app_for_celery() -> FleetApp:
+    context = click.get_current_context(silent=True)
+    return make_service(load_fleet_settings(context.find_root().params.get("broker") if context else None))
+
+
+def make_service(settings: FleetSettings) -> FleetApp:
+    app = FleetApp(settings, _Loader)
+    app.conf.update(
+        task_acks_late=True,
+        task_reject_on_worker_lost=True,  # the leases count the tries
+        worker_prefetch_multiplier=1,
+        worker_enable_prefetch_count_reduction=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_lost_wait=1,
+        worker_proc_alive_timeout=30,
+        worker_direct=True,
+        worker_send_task_events=True,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        beat_schedule=schedule(settings),
+        beat_scheduler="pforge.workers.beat:Scheduler",
+    )
+    identity, lock = keeper.Identity(), threading.Lock()
+
+    @functools.cache
+    def of_process(_pid: int) -> Dispatcher:
+        return Dispatcher(app, Member(settings, identity.id))
+
+    def dispatcher() -> Dispatcher:
+        with lock:
+            return of_process(os.getpid())
+
+    agents.register(app, lambda subscription, text: dispatcher().deliver(subscription, text))
+    for family in (entries, upkeep, watching):
+        family.register(app, dispatcher)
+    signals.reflect(app, lambda: dispatcher().runtime)
+    signals.drive_lifecycle(app, lambda: dispatcher().member)
+    keeper.install(app, identity)
+    return app

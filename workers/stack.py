@@ -1,0 +1,158 @@
+"""A whole fleet on this machine's loopback: Redis, a worker, beat and Flower, as children of one process."""
+
+import contextlib
+import ctypes
+import functools
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from urllib.parse import unquote, urlsplit
+
+import redis
+
+from pforge.errors import PForgeError
+from pforge.fleet.hub import Hub
+from pforge.fleet.settings import FleetSettings
+
+LOOPBACK = "127.0.0.1"
+START_SECONDS, STOP_SECONDS, STEADY_SECONDS = 60, 6, 5
+PR_SET_PDEATHSIG = 1
+
+
+@dataclass
+class Service:
+    name: str
+    command: list[str]
+    is_ready: Callable[[], bool]
+    process: subprocess.Popen[bytes] | None = None
+    started: float = 0.0
+
+
+class Stack:
+    def __init__(self, settings: FleetSettings, flower_port: int, concurrency: int | None) -> None:
+        url = urlsplit(settings.broker_url)
+        if url.hostname not in (LOOPBACK, "localhost") or url.scheme != "redis":
+            cause = f"`pforge up` starts a Redis of its own on loopback, and {settings.address} is not such a one."
+            raise PForgeError(cause, "To join that fleet, run `pforge worker`.")
+        self._settings, self._port, self._password = settings, url.port or 0, unquote(url.password or "")
+        self.folder, self._hub = settings.worker_cache / f"up-{self._port}", Hub(settings, None, outage=0)
+        _check_free(
+            self._port, "Name another with --broker redis://127.0.0.1:PORT, or join that Redis with `pforge worker`."
+        )
+        _check_free(flower_port, "Name another with --flower-port.")
+        python, name = [sys.executable, "-P", "-m"], f"up-{os.getpid()}@{socket.gethostname()}"
+        celery, size = [*python, "celery", "-A", "pforge"], [f"--concurrency={concurrency}"] * bool(concurrency)
+        flower = [*celery, "flower", f"--address={LOOPBACK}", f"--port={flower_port}"]
+        self._services = [
+            Service("redis", [_find_redis(), str(self.folder / "redis.conf")], self._hub.redis.ping),
+            Service(
+                "worker", [*python, "pforge", "worker", f"--name={name}", *size], functools.partial(self._has, name)
+            ),
+            Service("beat", [*celery, "beat"], lambda: True),
+            Service("flower", flower, functools.partial(_listens, flower_port)),
+        ]
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        options = {"bind": LOOPBACK, "port": self._port, "dir": str(self.folder), "appendonly": "yes", "save": ""}
+        lines = (
+            f"{name} {json.dumps(value, ensure_ascii=False)}\n"
+            for name, value in {**options, "requirepass": self._password}.items()
+        )
+        (self.folder / "redis.conf").write_text("".join(lines), encoding="utf-8")
+        try:
+            for service in self._services:  # Flower asks for the workers' queues only when it starts
+                self._start(service)
+                self._await(service)
+            yield
+        finally:
+            self._stop()
+
+    def revive(self) -> list[str]:
+        """Start again those that have ended, and name them."""
+        ended = [service for service in self._services if service.process and service.process.poll() is not None]
+        for service in ended:
+            if (
+                time.monotonic() - service.started < STEADY_SECONDS
+                and service.process
+                and service.process.returncode >= 0
+            ):
+                raise self._failure(service)
+            self._start(service)
+        return [service.name for service in ended]
+
+    def _has(self, name: str) -> bool:
+        return any(worker.name == name for worker in self._hub.roster.living())
+
+    def _start(self, service: Service) -> None:
+        with (self.folder / f"{service.name}.log").open("ab" if service.process else "wb") as log:
+            service.started, service.process = (
+                time.monotonic(),
+                subprocess.Popen(
+                    service.command,
+                    env={**os.environ, "PFORGE_BROKER_URL": self._settings.broker_url},
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,  # Ctrl-C must not reach Redis before the worker has gone
+                    preexec_fn=_end_with_parent,
+                ),
+            )
+
+    def _await(self, service: Service) -> None:
+        while service.process and service.process.poll() is None and time.monotonic() - service.started < START_SECONDS:
+            with contextlib.suppress(redis.RedisError):
+                if service.is_ready():
+                    return
+            time.sleep(0.05)
+        raise self._failure(service)
+
+    def _failure(self, service: Service) -> PForgeError:
+        log = self.folder / f"{service.name}.log"
+        return PForgeError(
+            f"The {service.name} does not start:\n{log.read_text(errors='replace')[-800:]}", f"See {log}."
+        )
+
+    def _stop(self) -> None:
+        """Redis goes last. A task that the worker has to give up returns to its queue, for the next start."""
+        for group in (self._services[1:], self._services[:1]):
+            processes = [service.process for service in group if service.process]
+            for number in (signal.SIGTERM, signal.SIGQUIT, signal.SIGKILL):
+                for process in processes:
+                    process.send_signal(number)
+                end = time.monotonic() + STOP_SECONDS
+                with contextlib.suppress(KeyboardInterrupt):  # a second Ctrl-C is one of impatience
+                    while time.monotonic() < end and any(process.poll() is None for process in processes):
+                        time.sleep(0.05)
+
+
+def _find_redis() -> str:
+    if server := shutil.which("redis-server") or shutil.which("valkey-server"):
+        return server
+    remedy = "Install one: `apt install redis-server`, or `brew install valkey`."
+    raise PForgeError("Neither redis-server nor valkey-server is on the PATH.", remedy)
+
+
+def _check_free(port: int, remedy: str) -> None:
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError as error:
+        raise PForgeError(f"The port {port} cannot be had: {os.strerror(error.errno or 0)}.", remedy) from None
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+def _end_with_parent() -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
