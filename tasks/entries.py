@@ -20,8 +20,14 @@ JOB_ID = re.compile(r"[\w-]{1,64}", re.ASCII)  # it names files
 
 
 def register(app: Celery, dispatcher: Callable[[], Dispatcher]) -> None:
+    def on_failure(task: "Task[Any, Any]", error: Exception, job: str, *_: object) -> None:
+        """Arguments that do not fit fail before the task's first line. Self-repair must not send them again."""
+        if isinstance(error, TypeError):
+            dispatcher().fail(job, PForgeError(f"{task.name} cannot take these arguments: {error}."))
+
     def entry(name: str) -> Any:
-        return app.task(name=name, shared=False, lazy=False, bind=True, ignore_result=False, throws=(PForgeError,))
+        options: dict[str, Any] = {"ignore_result": False, "throws": (PForgeError,), "on_failure": on_failure}
+        return app.task(name=name, shared=False, lazy=False, bind=True, **options)
 
     def fix(task: "Task[Any, Any]", /, *arguments: Any, **keywords: Any) -> None:
         hub = dispatcher().hub

@@ -4,6 +4,7 @@ import sys
 import pytest
 from hypothesis import settings
 
+from fleets import NO_REDIS, REDIS, Fleet
 from support import BASE, Project, has_level
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -31,3 +32,24 @@ def level(request, monkeypatch):
         pytest.skip(f"this machine has no {request.param}")
     monkeypatch.setenv("PFORGE_SANDBOX", request.param)
     return request.param
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    if not REDIS:
+        (pytest.fail if os.environ.get("REQUIRE_REDIS") else pytest.skip)(NO_REDIS)
+
+
+@pytest.fixture
+def fleet(redis_server, tmp_path):
+    """With no worker yet."""
+    with Fleet(tmp_path) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def served(redis_server, tmp_path_factory):
+    """With a worker for all agents that may open any test's folder. Tests share it, so they do it no harm."""
+    with Fleet(tmp_path_factory.mktemp("served"), PFORGE_ALLOWED_ROOTS=str(tmp_path_factory.getbasetemp())) as started:
+        started.worker()
+        yield started

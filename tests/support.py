@@ -100,3 +100,17 @@ def wait_for(condition, seconds=90):
         assert time.monotonic() < end, "the condition never came true"
         time.sleep(0.02)
     return found
+
+
+def gated(project):
+    """A suite whose first test waits, in any sandbox, until the file that is returned exists."""
+    gate = project.root / "node_modules" / "open"  # such a folder is read in place
+    waiting = """
+        import os, time
+
+        def test_waits():
+            while not os.path.exists("node_modules/open"):
+                time.sleep(0.05)
+    """
+    project.write({"node_modules/shut": "", "tests/test_a_gate.py": waiting}).configure("test-timeout = 600")
+    return gate

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -69,9 +70,12 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
         if entry["kind"] == "folder":
             (copy / path).mkdir(parents=True, exist_ok=True)
     allowed = [str((origin / Path(path).expanduser()).resolve()) for path in settings.writable]
-    command = [confinement.site.python, str(ENGINE / "boot.py"), "serve"]
+    engine = ENGINE
+    if ENGINE.is_relative_to(origin) and not any(ENGINE.is_relative_to(origin / path) for path in confinement.linked):
+        engine = shutil.copytree(ENGINE, scratch / "engine")  # pForge is the project, and no patch may reach its judge
+    command = [confinement.site.python, str(engine / "boot.py"), "serve"]
     if mounted:
-        command = [*_mounts(confinement, copy, temporary, objects, top, allowed), *command]
+        command = [*_mounts(confinement, engine, copy, temporary, objects, top, allowed), *command]
     else:
         _link_surroundings(origin, copy, top, confinement.linked)
     root, writable = (origin, "/tmp") if mounted else (copy, str(temporary))
@@ -104,7 +108,7 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
 
 
 def _mounts(
-    confinement: Confinement, copy: Path, temporary: Path, objects: Path, top: Path, allowed: list[str]
+    confinement: Confinement, engine: Path, copy: Path, temporary: Path, objects: Path, top: Path, allowed: list[str]
 ) -> list[str]:
     """The copy goes over the project's path. A read-only root leaves sockets reachable, so /tmp and /run are hidden."""
     origin, services = confinement.site.folder, confinement.settings.services
@@ -113,7 +117,7 @@ def _mounts(
         command += ["--unshare-net", "--tmpfs", "/run"]
     needed = [
         confinement.site.python,
-        str(ENGINE),
+        str(engine),
         str(top),
         *os.environ.get("PYTHONPATH", "").split(os.pathsep),
         *services,

@@ -8,12 +8,14 @@ import pytest
 
 from pforge.agents.base_agent import Phase
 from pforge.agents.registry import AGENT_CLASSES
+from pforge.agents.replay import replay
 from pforge.agents.runtime import Runtime
 from pforge.errors import PForgeError
 from pforge.messaging import amp
 from pforge.messaging.capabilities import LIFETIME_SECONDS, Authority, Refused
 from pforge.messaging.results import FixResult
 from pforge.messaging.subscriptions import AGENTS, subscribers
+from pforge.orchestrator import efficiency
 from pforge.recovery.project import make_request
 from pforge.reflector.bus import EventBus
 from pforge.reflector.events import RuntimeEvent
@@ -22,7 +24,7 @@ from pforge.sandbox.pool import EnginePool
 from pforge.settings import Settings
 from pforge.storage.local import LocalStore
 from pforge.storage.store import load
-from support import added
+from support import MENDED, added
 
 
 @pytest.fixture
@@ -124,6 +126,31 @@ def test_an_agent_goes_through_its_phases_and_does_no_work_once_retired(runtime,
 def test_secrets_are_redacted_as_a_message_is_made(monkeypatch, text, left):
     monkeypatch.setenv("TRAM_SECRET", "value-from-environment")
     assert amp.JobEnded(reason="blocked", cause=text).cause == left
+
+
+def test_a_message_is_read_as_it_was_signed_whatever_secrets_the_reader_has(runtime, opened, monkeypatch):
+    (sent,) = runtime.end_job("job", amp.JobEnded(reason="blocked", cause="an ordinary word"))
+    monkeypatch.setenv("TRAM_SECRET", "ordinary")
+    assert runtime.agents["summarizer"].read_amp(sent.model_dump_json()).payload.cause == "an ordinary word"
+
+
+def test_a_replay_reaches_the_same_state_and_notices_a_decision_that_differs(runtime, opened, monkeypatch):
+    deliver_all(runtime, opened, random.Random(2))
+    found, state = replay(runtime.store, "job"), runtime.journal.state("job")
+    assert (found.same, found.state) == (True, found.recorded_state)
+    assert {**found.activations, "user": 1} == state.activations
+    monkeypatch.setattr(efficiency, "SECOND_PRICE", 0.5)
+    found = replay(runtime.store, "job")
+    assert (found.same, "efficiency_analyst agent had said" in found.difference) == (False, True)
+    assert found.state != found.recorded_state
+
+
+def test_self_repair_collects_blobs_and_leaves_all_that_a_job_needs(runtime, opened):
+    result, stray = deliver_all(runtime, opened, random.Random(1)), runtime.store.put(b"stray")
+    assert runtime.agents["self_repair"].collect(runtime.store, grace=0) >= 1
+    assert runtime.store.blobs.find(stray) is None
+    assert runtime.store.get(result.files[0].after) == MENDED.encode()
+    assert replay(runtime.store, "job").same
 
 
 def test_a_crashing_reflector_harms_no_other():

@@ -1,32 +1,58 @@
 """The store's contract."""
 
+import itertools
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from pforge.errors import PForgeError
+from pforge.fleet.hub import Hub
 from pforge.messaging.amp import Entry
 from pforge.storage.local import LocalStore
 from pforge.storage.store import parse
 
 
+@pytest.fixture(params=["local", "redis"])
+def connect(request, tmp_path):
+    """Each call is another process's way to the same store."""
+    if request.param == "local":
+        return lambda: LocalStore(tmp_path / "store")
+    fleet, numbers = request.getfixturevalue("fleet"), itertools.count()
+    return lambda: Hub(fleet.hub.settings, tmp_path / f"cache{next(numbers)}").store
+
+
 @pytest.fixture
-def store(tmp_path):
-    return LocalStore(tmp_path / "store")
+def store(connect):
+    return connect()
 
 
-def test_a_blob_comes_back_byte_for_byte_and_is_readable_by_engines(store):
-    digest = store.put(b"\xff\r\n")
-    assert store.get(digest) == (store.folder([digest]) / digest).read_bytes() == b"\xff\r\n"
+def test_a_blob_comes_back_byte_for_byte_and_is_readable_by_engines(connect):
+    digest = connect().put(b"\xff\r\n")
+    assert connect().get(digest) == (connect().folder([digest]) / digest).read_bytes() == b"\xff\r\n"
 
 
-def test_a_damaged_blob_is_noticed_and_heals_when_it_is_stored_again(store):
+def test_a_damaged_blob_is_never_handed_out_and_heals_when_it_is_stored_again(store):
     digest = store.put(b"whole")
+    store.collect([], 0)
     (store.folder([]) / digest).write_bytes(b"wrong")
     with pytest.raises(PForgeError, match="damaged"):
         store.get(digest)
     assert store.get(store.put(b"whole")) == b"whole"
+
+
+def test_only_blobs_that_are_both_old_and_unwanted_are_collected(connect):
+    kept, other = map(connect().put, (b"kept", b"other"))
+    assert [connect().collect([kept], seconds) for seconds in (600, 0)] == [0, 1]
+    assert connect().get(kept) == b"kept"
+    with pytest.raises(PForgeError):
+        connect().get(other)
+
+
+def test_a_note_replaces_the_last_of_its_name(connect):
+    for text in ("old", "new"):
+        connect().remember("name", text)
+    assert (connect().recall("name"), connect().recall("other")) == ("new", None)
 
 
 def test_the_first_commit_for_an_agent_and_a_cause_stands(store):
@@ -41,19 +67,27 @@ def test_a_conditional_commit_fails_once_the_journal_has_grown(store):
     assert store.entries("job", 1) == ["fresh"]
 
 
-def test_of_racing_conditional_commits_one_wins(store):
+def test_of_racing_conditional_commits_one_wins(store, connect):
     def race(number):
-        return LocalStore(store.path).commit("job", "planner", f"m{number}", str(number), 0)
+        return connect().commit("job", "planner", f"m{number}", str(number), 0)
 
     with ThreadPoolExecutor(8) as threads:
         assert list(filter(None, threads.map(race, range(8)))) == store.entries("job")
     assert (len(store.entries("job")), store.jobs()) == (1, ["job"])
 
 
-def test_a_newer_format_is_refused_with_the_remedy(store):
+def test_a_newer_format_is_refused_with_the_remedy(tmp_path):
+    store = LocalStore(tmp_path)
     with sqlite3.connect(store.path / "journal.sqlite") as database:
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(PForgeError, match="Upgrade"):
         LocalStore(store.path)
     with pytest.raises(PForgeError, match="Upgrade"):
         parse(Entry, '{"version": 2}')
+
+
+def test_a_fleet_of_a_newer_format_is_refused_with_the_remedy(fleet):
+    fleet.hub.redis.set("pforge:format", 2)
+    for command in ("status", "worker"):
+        done = fleet.pforge(command)
+        assert (done.returncode, "Upgrade pForge" in done.stderr) == (2, True)

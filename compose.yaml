@@ -1,0 +1,122 @@
+# A fleet with a service for each agent: `docker compose up --scale fixer=4`. See docs/fleet.md.
+name: pforge
+
+x-pforge: &pforge
+  build: .
+  init: true
+  restart: unless-stopped
+  user: pforge
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  stop_grace_period: 30s
+  depends_on:
+    redis:
+      condition: service_healthy
+  environment: &environment
+    PFORGE_BROKER_URL: redis://:${PFORGE_REDIS_PASSWORD:-}@redis:6379/0
+    PFORGE_SIGNING_KEY: ${PFORGE_SIGNING_KEY:-} # if it is empty, the workers agree on one through Redis
+    PFORGE_ALLOWED_ROOTS: /projects,${PFORGE_ALLOWED_URLS:-}
+    PFORGE_WATCH: ${PFORGE_WATCH:-}
+  volumes:
+    - ${PFORGE_PROJECTS:-./examples}:/projects:ro
+    - cache:/home/pforge/.cache
+
+x-check: &check
+  interval: 30s
+  timeout: 20s
+  start_period: 30s
+  retries: 3
+
+services:
+  redis:
+    image: redis:7.2-bookworm
+    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction, --requirepass, "${PFORGE_REDIS_PASSWORD:-}"]
+    restart: unless-stopped
+    user: redis
+    environment:
+      REDISCLI_AUTH: ${PFORGE_REDIS_PASSWORD:-}
+    ports: ["127.0.0.1:${PFORGE_REDIS_PORT:-6379}:6379"]
+    volumes: ["redis:/data"]
+    healthcheck:
+      <<: *check
+      interval: 5s
+      test: [CMD-SHELL, "redis-cli -p 6379 ping | grep -q PONG"]
+
+  recovery:
+    <<: *pforge
+    command: pforge worker recovery --concurrency 2 --name recovery@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d recovery@$$(hostname)"]
+
+  observer:
+    <<: *pforge
+    command: pforge worker observer --concurrency 2 --name observer@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d observer@$$(hostname)"]
+
+  efficiency_analyst:
+    <<: *pforge
+    command: pforge worker efficiency_analyst --concurrency 1 --name efficiency_analyst@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d efficiency_analyst@$$(hostname)"]
+
+  planner:
+    <<: *pforge
+    command: pforge worker planner --concurrency 1 --name planner@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d planner@$$(hostname)"]
+
+  fixer:
+    <<: *pforge
+    command: pforge worker fixer --concurrency 1 --name fixer@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d fixer@$$(hostname)"]
+
+  spec_oracle:
+    <<: *pforge
+    command: pforge worker spec_oracle --concurrency 2 --name spec_oracle@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d spec_oracle@$$(hostname)"]
+
+  summarizer:
+    <<: *pforge
+    command: pforge worker summarizer --concurrency 1 --name summarizer@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d summarizer@$$(hostname)"]
+
+  self_repair:
+    <<: *pforge
+    command: pforge worker self_repair --concurrency 1 --name self_repair@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d self_repair@$$(hostname)"]
+
+  beat:
+    <<: *pforge
+    command: celery -A pforge beat
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "pforge status --output-format json | grep -q '\"beat\": true'"]
+
+  flower:
+    <<: *pforge
+    command: celery -A pforge flower --port=5555
+    environment:
+      <<: *environment
+      FLOWER_ADDRESS: 0.0.0.0 # inside the container, so it needs a login
+      FLOWER_BASIC_AUTH: ${FLOWER_BASIC_AUTH:-} # NAME:PASSWORD; if it is empty, Flower makes one up and logs it
+    ports: ["127.0.0.1:${PFORGE_FLOWER_PORT:-5555}:5555"]
+    healthcheck:
+      <<: *check
+      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:5555/healthcheck')"]
+
+volumes:
+  cache:
+  redis:

@@ -1,0 +1,89 @@
+"""Nothing is lost, and nothing is done twice."""
+
+import signal
+
+import psutil
+
+from faults import Chaos, closings, poisoned, slipped
+from pforge.fleet.queues import UNACKED
+from support import COMMAND, gated, wait_for
+
+
+def test_jobs_end_right_under_every_kind_of_fault_and_a_poison_job_fails_alone(fleet, tmp_path):
+    projects = [slipped(tmp_path, number) for number in range(4)]
+    chaos = Chaos(fleet, seed=1)
+    poison, jobs = fleet.call(poisoned(tmp_path).root), {fleet.call(project.root): project for project in projects}
+    outcome = chaos.run({**jobs, poison: None}, pause=2, faults=4, seconds=300)
+    assert (len(outcome.faults), len(chaos.survivors())) == (4, 2)
+    assert outcome.results[poison]["status"] == "blocked"
+    assert "died 5 times in pforge.observer.observe" in outcome.results[poison]["message"]
+    for job, project in jobs.items():
+        assert (outcome.results[job]["diff"], closings(fleet, job)) == (project.fix().diff, 1)
+
+
+def test_the_task_of_a_killed_worker_goes_to_another_without_beat(fleet, project):
+    first, gate = fleet.worker(processes=1), gated(project)
+    job = fleet.call(project.root)
+    wait_for(lambda: "observer" in fleet.report_of(first).working)
+    fleet.kill(first)
+    gate.touch()
+    fleet.worker(processes=1)
+    assert fleet.result(job)["status"] == "fixed"
+    wait_for(lambda: f"{first.name}/" in fleet.incidents() and "has died" in fleet.incidents())
+    assert fleet.json("status")["entropy"] > 0 == fleet.state(job).entropy
+
+
+def test_a_long_task_is_neither_taken_back_nor_run_twice_over_a_restart_of_redis(fleet, project):
+    worker, gate = fleet.worker(), gated(project)
+    client = fleet.spawn([*COMMAND, "fix", "--fleet", "--apply"], cwd=project.root)
+    wait_for(lambda: "observer" in fleet.report_of(worker).working)
+    ((tag, taken),) = wait_for(
+        lambda: len(held := fleet.hub.redis.zrange(f"{UNACKED}-index", 0, -1, withscores=True)) == 1 and held
+    )
+    wait_for(lambda: fleet.hub.redis.zscore(f"{UNACKED}-index", tag) > taken + 1)
+    fleet.restart_redis()
+    wait_for(lambda: "Connection to broker lost" in worker.said())
+    gate.touch()
+    assert (client.wait(120), worker.poll()) == (0, None)
+    assert "cut short" not in fleet.incidents()
+
+
+def test_self_repair_sends_again_what_the_queues_have_lost(fleet, project):
+    opener = fleet.worker("recovery", processes=1)
+    opened = fleet.call(project.root)
+    wait_for(lambda: fleet.hub.queues.backlog()["observer"])
+    opener.terminate()
+    opener.wait()
+    called = fleet.call(project.root)
+    assert fleet.hub.redis.delete("observer", "recovery") == 2
+    fleet.worker()
+    assert [fleet.result(job)["status"] for job in (opened, called)] == ["fixed", "fixed"]
+    assert f"Job {opened[:8]} had stalled" in fleet.incidents()
+    assert f"The call of job {called[:8]} was lost" in fleet.incidents()
+
+
+def test_after_a_redis_that_kept_nothing_the_sender_is_told_and_the_fleet_works_on(fleet, project):
+    worker, gate = fleet.worker(), gated(project)
+    client = fleet.spawn([*COMMAND, "fix", "--fleet"], cwd=project.root)
+    wait_for(lambda: "observer" in fleet.report_of(worker).working)
+    fleet.restart_redis(forgetting=True)
+    assert (client.wait(60), "Redis has lost the job" in client.said()) == (2, True)
+    gate.touch()
+    job = fleet.fix(project.root)["job"]
+    assert (fleet.state(job).closed.status, fleet.hub.store.jobs()) == ("fixed", [job])
+
+
+def test_a_killed_engine_is_replaced_and_ctrl_c_cancels_the_job(fleet, project):
+    def engines():
+        return [one for child in psutil.Process(worker.pid).children() for one in child.children()]
+
+    worker, _ = fleet.worker(processes=1), gated(project)
+    client = fleet.spawn([*COMMAND, "fix", "--fleet"], cwd=project.root)
+    wait_for(lambda: any(event.type == "task_started" and event.source == "observer" for event in fleet.events()))
+    (engine,) = engines()
+    for process in [*engine.children(recursive=True), engine]:
+        process.kill()
+    wait_for(lambda: set(engines()) - {engine})
+    client.send_signal(signal.SIGINT)
+    assert client.wait(60) == 130
+    assert fleet.result(*fleet.hub.store.jobs())["stopped"] == "cancelled"

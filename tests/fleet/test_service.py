@@ -1,0 +1,242 @@
+"""Beat, the scheduler, the event stream, and the two ways to start a fleet."""
+
+import base64
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import psutil
+import pytest
+import yaml
+
+from faults import slipped
+from fleets import CELERY, REDIS, Fleet, free_port, is_listening
+from pforge.fleet import stream
+from pforge.messaging.subscriptions import AGENTS
+from pforge.reflector.events import RuntimeEvent
+from support import BROKEN, COMMAND, MENDED, Project, gated, wait_for
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+def fetch(url, login=None):
+    headers = {"Authorization": f"Basic {base64.b64encode(login.encode()).decode()}"} if login else {}
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+        urllib.request.Request(url, headers=headers)
+    ) as answer:
+        return answer.read().decode()
+
+
+def test_beat_sees_a_new_failure_and_leaves_one_proposal(fleet, project):
+    def watched():
+        return fleet.json("status")["watched"]
+
+    project.write({"tram/fares.py": MENDED})
+    fleet.worker()
+    for _ in range(2):  # a second beat must do no harm
+        fleet.spawn([*CELERY, "beat"], PFORGE_WATCH=f"{project.root},/elsewhere", PFORGE_WATCH_SECONDS="0.5")
+    seen = wait_for(lambda: (now := watched()) and now[0]["failing"] == 0 and now[1]["problem"] and now)
+    assert ("outside the allowed roots" in seen[1]["problem"], fleet.hub.store.jobs()) == (True, [])
+    project.write({"tram/fares.py": BROKEN})
+    job = wait_for(lambda: watched()[0]["job"])
+    assert fleet.result(job)["status"] == "fixed"
+    assert (
+        [one["job"] for one in fleet.json("proposals", cwd=project.root)["proposals"]]
+        == fleet.hub.store.jobs()
+        == [job]
+    )
+    fleet.pforge("approve", job, cwd=project.root)
+    wait_for(lambda: watched()[0]["failing"] == 0)
+    assert not list(fleet.home.glob("celerybeat*"))
+
+
+def test_an_idle_pool_shrinks_and_a_backlog_grows_it(fleet, project, tmp_path):
+    worker, gate = fleet.worker(processes=2, PFORGE_IDLE_SECONDS="2"), gated(project)
+    wait_for(lambda: len(psutil.Process(worker.pid).children()) == 1)
+    blocked, quick = fleet.call(project.root), fleet.call(slipped(tmp_path, 0).root)
+    assert (fleet.result(quick)["status"], fleet.report_of(worker).processes) == ("fixed", 2)
+    gate.touch()
+    assert fleet.result(blocked)["status"] == "fixed"
+
+
+def test_a_project_with_one_job_does_not_wait_behind_anothers_many(fleet, tmp_path):
+    greedy, modest = slipped(tmp_path, 0), slipped(tmp_path, 1)
+    fleet.worker("recovery", processes=1)
+    jobs = [*(fleet.call(greedy.root) for _ in range(8)), fleet.call(modest.root)]
+    wait_for(lambda: not fleet.hub.line.calls())
+    assert [ticket.job for ticket in fleet.hub.line.running()] == jobs[:4]
+    fleet.worker("summarizer", processes=1)
+    fleet.pforge("cancel", jobs[0])
+    wait_for(lambda: len(fleet.hub.line.waiting()) == 4)
+    assert [ticket.job for ticket in fleet.hub.line.running()] == [*jobs[1:4], jobs[-1]]
+
+
+def test_tests_that_share_something_take_turns_across_workers(fleet, project, tmp_path):
+    (shared := tmp_path / "shared").mkdir()
+    alone = f"""
+        import os, time
+
+        def test_alone():
+            os.mkdir("{shared}/mine")
+            time.sleep(1.5)
+            os.rmdir("{shared}/mine")
+    """
+    project.write({"tram/fares.py": MENDED, "tests/test_alone.py": alone}).configure(f'writable = ["{shared}"]')
+    fleet.worker()
+    results = map(fleet.result, [fleet.call(project.root) for _ in range(2)])
+    assert [(result["status"], result["flaky"]) for result in results] == [("green", [])] * 2
+
+
+def test_followers_see_every_event_in_order_though_one_stops_and_redis_restarts(fleet, project):
+    def seen(follower):
+        return [json.loads(line) for line in follower.said().split("\n")[:-1]]
+
+    command = [*COMMAND, "status", "--after", "0", "--output-format", "json"]
+    steady, slow, worker = fleet.spawn(command), fleet.spawn(command), fleet.worker(processes=1)
+    wait_for(lambda: seen(steady) and seen(slow))
+    slow.send_signal(signal.SIGSTOP)
+    fleet.restart_redis()
+    assert fleet.fix(project.root)["status"] == "fixed"
+    worker.terminate()
+    assert (worker.wait(60), fleet.hub.roster.roll_call()) == (0, ([], []))
+    slow.send_signal(signal.SIGCONT)
+    wait_for(lambda: len(seen(slow)) == len(seen(steady)) == fleet.hub.stream.latest())
+    events = seen(slow)
+    assert (events, [event["sequence"] for event in events]) == (seen(steady), list(range(1, len(events) + 1)))
+    life = [event["type"] for event in events if event["source"] == "observer" and event["type"] != "progress"]
+    assert life == [
+        "agent_registered",
+        "task_started",
+        "message",
+        "task_succeeded",
+        "agent_health_update",
+        "agent_unregistered",
+    ]
+    assert {fleet.hub.redis.ttl(key) > 0 for key in fleet.hub.redis.scan_iter("pforge:*")} == {True}
+
+
+def test_a_follower_is_told_of_events_that_are_no_longer_kept(fleet):
+    for _ in range(3):
+        fleet.hub.stream.append(RuntimeEvent(type="progress", source="observer"))
+    fleet.hub.redis.xtrim(stream.EVENTS, 1, approximate=False)
+    assert [(event.type, event.sequence) for event in fleet.hub.stream.read(0, 0)] == [("error", 2), ("progress", 3)]
+    assert [(event.type, event.sequence) for event in fleet.hub.stream.read(9, 0)] == [("error", 0)]
+
+
+def test_self_repair_mends_pforges_own_code_on_request(fleet, tmp_path, level):
+    copy = tmp_path / "own"
+    shutil.copytree(CHECKOUT, copy, symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    file = copy / "pforge/reflector/report.py"
+    file.write_text(file.read_text().replace("'s' * (count != 1)", "'s' * (count == 1)"))
+    check = """
+        from pforge.reflector.report import plural
+
+        def test_plural():
+            assert [plural(count, "job") for count in range(3)] == ["0 jobs", "1 job", "2 jobs"]
+    """
+    Project(copy).write({"tests/conftest.py": None, "tests/test_own.py": check})
+    fleet.worker(cwd=copy, PFORGE_ALLOWED_ROOTS="/nowhere", PFORGE_SANDBOX=level)
+    result = fleet.fix(None, task="pforge.self_repair.mend", pytest_args=["tests/test_own.py"])
+    assert (result["project"], "(count != 1)" in result["diff"]) == (str(copy), True)
+
+
+def test_up_starts_everything_on_loopback_revives_it_and_stops_it(redis_server, project, tmp_path):
+    fleet, port = Fleet(tmp_path), free_port()
+    up = fleet.spawn([*COMMAND, "up", f"--flower-port={port}"], FLOWER_UNAUTHENTICATED_API="true")
+    try:
+        wait_for(lambda: "Ready" in up.said() or up.poll() is not None)
+        family = psutil.Process(up.pid).children(recursive=True)
+        listening = {one.laddr for process in family for one in process.net_connections() if one.status == "LISTEN"}
+        assert listening == {("127.0.0.1", fleet.port), ("127.0.0.1", port)}
+        assert f"port {fleet.port} cannot be had" in fleet.pforge("up").stderr
+        job = fleet.fix(project.root)["job"]
+
+        def tasks():
+            return json.loads(fetch(f"http://127.0.0.1:{port}/api/tasks"))
+
+        shown = wait_for(lambda: (now := tasks())[job]["state"] == "SUCCESS" and now)
+        assert shown[job]["result"].startswith("fixed: tram/fares.py:2")
+        own = [task for task in shown.values() if f"job={job[:8]}" in str(task["args"])]
+        assert {task["routing_key"] for task in own} == set(AGENTS) - {"self_repair"}
+        assert "OBS.TICK" in next(task["result"] for task in own if task["name"] == "pforge.observer.observe")
+
+        next(process for process in family if "beat" in process.cmdline()).kill()
+        wait_for(lambda: "Restarted" in up.said())
+        family = psutil.Process(up.pid).children(recursive=True)
+        up.send_signal(signal.SIGINT)
+        assert up.wait(60) == 130
+        assert not psutil.wait_procs(family, 10)[1]
+    finally:
+        fleet.__exit__()
+
+
+@pytest.fixture
+def services():
+    """As Compose reads the file, with no variable set."""
+    text = re.sub(r"\$\{\w+:-([^}]*)\}", r"\1", json.dumps(yaml.safe_load((CHECKOUT / "compose.yaml").read_text())))
+    return json.loads(text.replace("$$", "$"))["services"]
+
+
+def test_compose_accepts_the_file_and_reads_it_as_these_tests_do(services):
+    ways = (["docker", "compose"], ["docker-compose"])
+    ran = (
+        subprocess.run([*way, "config", "--format=json"], cwd=CHECKOUT, capture_output=True)
+        for way in ways
+        if shutil.which(way[0])
+    )
+    done = next((one for one in ran if b"unknown" not in one.stderr), None) or pytest.skip(
+        "Docker Compose is not installed"
+    )
+    read = json.loads(done.stdout)["services"]
+    assert read.keys() == services.keys() == {*AGENTS, "redis", "beat", "flower"}
+    for name, service in read.items():
+        assert (service["restart"], service["user"] in ("redis", "pforge")) == ("unless-stopped", True)
+        assert service["environment"] == services[name]["environment"]
+        assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", []))
+        assert all(volume["read_only"] for volume in service["volumes"] if volume["type"] == "bind")
+
+
+def test_the_commands_of_the_compose_file_make_a_healthy_fleet(redis_server, services, project, tmp_path):
+    """Only what a container would give them differs: the host names, the ports and the folders."""
+    fleet, port = Fleet(tmp_path), free_port()
+    places = {
+        "@redis:": "@127.0.0.1:",
+        "0.0.0.0": "127.0.0.1",
+        "/projects": str(tmp_path),
+        "6379": str(fleet.port),
+        "5555": str(port),
+    }
+    text = re.sub("|".join(map(re.escape, places)), lambda found: places[found[0]], json.dumps(services))
+    services = json.loads(text)
+    services["flower"]["environment"]["FLOWER_BASIC_AUTH"] = "me:mine"
+    fleet.variables.update(PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", no_proxy="*")
+
+    def is_healthy(service):
+        kind, *command = service["healthcheck"]["test"]
+        variables = {**fleet.variables, **service["environment"]}
+        return not subprocess.run(command, shell=kind == "CMD-SHELL", env=variables, capture_output=True).returncode
+
+    try:
+        assert not is_healthy(services["redis"])
+        fleet.spawn([REDIS, *services["redis"]["command"][1:], "--bind", "127.0.0.1", "--port", str(fleet.port)])
+        wait_for(lambda: is_healthy(services["redis"]))
+        assert fleet.hub.redis.config_get("appendonly") == {"appendonly": "yes"}
+        assert not is_healthy(services["beat"])
+        for name in services.keys() - {"redis"}:
+            fleet.spawn(shlex.split(services[name]["command"]), **services[name]["environment"])
+        assert fleet.fix(project.root)["status"] == "fixed"
+        for service in services.values():
+            wait_for(lambda service=service: is_healthy(service))
+        with pytest.raises(urllib.error.HTTPError, match="401"):
+            fetch(f"http://127.0.0.1:{port}/tasks")
+        assert (is_listening(port), "Flower" in fetch(f"http://127.0.0.1:{port}/tasks", "me:mine")) == (True, True)
+    finally:
+        fleet.__exit__()
