@@ -24,7 +24,14 @@ from fleets import CELERY, Fleet
 from pforge.messaging.subscriptions import AGENTS
 from support import COMMAND
 
-LONG_CASE = "seeded-tabulate-1"
+SHARDS = 120
+HOPELESS = """
+import hashlib, tabulate
+
+def test_no_patch_fits():
+    table = tabulate.tabulate([["tram", 1.5], ["bus", 22]], ["line", "fare"], "grid")
+    assert hashlib.sha256(table.encode()).hexdigest().startswith("0123456789")
+"""
 REPEATS, FAULT_JOBS, FAULT_PAUSE, LOAD_JOBS = 3, 50, 4, 200
 
 
@@ -65,13 +72,18 @@ def overhead(corpus: str) -> None:
     print(f"median {statistics.median(ratios.values()):.2f}x, most {max(ratios.values()):.2f}x")
 
 
-def scaling(corpus: str, case: str = LONG_CASE) -> None:
+def scaling(corpus: str) -> None:
     """Each fixer is held to a core of its own. The other agents, Redis and the client share those two cores."""
     times: dict[int, list[tuple[float, float]]] = {1: [], 2: []}
     with new_fleet() as fleet:
         subprocess.run(
-            [Path(corpus, "corpus.py"), "make", case, folder := fleet.folder / "case"], check=True, capture_output=True
+            [Path(corpus, "corpus.py"), "make", "tabulate", folder := fleet.folder / "case"],
+            check=True,
+            capture_output=True,
         )
+        (folder / "test/test_hopeless.py").write_text(HOPELESS)
+        with (folder / "pyproject.toml").open("a") as file:
+            file.write(f"\n[tool.pforge]\nbudgets = {{ fixer = {SHARDS} }}\n")
         plugins = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": ""}
         fleet.worker(*(agent for agent in AGENTS if agent != "fixer"), **plugins)
         for count in [1, 2] * REPEATS:
@@ -83,7 +95,7 @@ def scaling(corpus: str, case: str = LONG_CASE) -> None:
             state = fleet.state(result["job"])
             search = sum(one.searched_until - one.observed_at for one in state.rounds)
             times[count].append((seconds, search))
-            found = f"{result['candidates']:,} candidates, {[change['reason'] for change in result['changes']]}"
+            found = f"{result['candidates']:,} candidates, stopped: {result['stopped']}"
             print(f"{count} fixers: {seconds:5.1f} s, search {search:5.1f} s, {found}", flush=True)
             for fixer in fixers:
                 fixer.terminate()

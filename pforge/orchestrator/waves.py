@@ -7,14 +7,19 @@ from collections.abc import Sequence
 from pforge.orchestrator.agenda import Option
 from pforge.orchestrator.knapsack import pack
 
-FIRST_WAVE, GROWTH, LARGEST_WAVE = 0.7, 1.8, 10.0  # in estimated seconds
-SHARD, MOST_SHARDS = 0.9, 12
+FIRST_WAVE, USUAL_WAVE, LARGEST_WAVE = 0.7, 10.0, 56.0  # in estimated seconds
+GROWTH, LATE_GROWTH, LATE = 1.8, 1.4, 6
+SHARD, MOST_SHARDS = 0.9, 64
 CONSIDERED = 400
 
 
 def wave_budget(number: int) -> float:
-    """Early waves are small, since most faults are mended by one of the first few hundred candidates."""
-    return min(FIRST_WAVE * GROWTH ** min(number, 20), LARGEST_WAVE)
+    """Early waves are small, since most faults are mended by one of the first few hundred candidates.
+
+    Late ones are large, since workers stand idle at the end of each.
+    """
+    number = min(number, 20)
+    return min(FIRST_WAVE * GROWTH**number, USUAL_WAVE * LATE_GROWTH ** max(number - LATE, 0), LARGEST_WAVE)
 
 
 def choose(options: Sequence[Option], budget: float) -> list[Option]:
