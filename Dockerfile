@@ -10,6 +10,8 @@ RUN apt-get update \
 
 RUN --mount=type=bind,target=/source pip install --no-cache-dir /source
 
+# The containers share their environments, and so must share the interpreters that uv downloads for them.
+ENV UV_PYTHON_INSTALL_DIR=/home/pforge/.cache/python
 USER pforge
 WORKDIR /projects
 CMD ["pforge", "worker"]

@@ -12,6 +12,7 @@ from pforge.fleet.leases import MOST_TRIES
 from pforge.fleet.roots import check_allowed
 from pforge.messaging.records import Request
 from pforge.recovery.clone import is_url, remote_head
+from pforge.recovery.project import find_root
 from pforge.sandbox.snapshot import fingerprint
 from pforge.storage.store import digest_of, save
 from pforge.tasks import names
@@ -32,7 +33,8 @@ def _tick(dispatcher: Dispatcher, project: str, whole: bool) -> None:
         check_allowed(project, roots)
         if is_url(project):
             return digest_of(remote_head(project).encode()), ""
-        return fingerprint(Path(project), hub.settings.worker_cache)
+        folder = Path(project)
+        return fingerprint(find_root(folder) if folder.is_dir() else folder, hub.settings.worker_cache)
 
     def snapshot(attempt: int) -> Request:
         if attempt > MOST_TRIES:

@@ -8,6 +8,7 @@ import secrets
 import sys
 import threading
 import time
+from pathlib import Path
 from typing import Any
 
 import redis
@@ -19,7 +20,8 @@ from pforge.errors import PForgeError
 from pforge.fleet.hub import UNREACHABLE, Hub, explained
 from pforge.fleet.sites import tidy_cache
 from pforge.orchestrator import scheduler
-from pforge.sandbox.levels import keep_environment_private
+from pforge.sandbox.levels import choose_level, keep_environment_private
+from pforge.settings import load_settings
 from pforge.tasks import names
 from pforge.workers import transport
 from pforge.workers.client import FleetApp
@@ -77,6 +79,7 @@ def install(app: FleetApp, identity: Identity) -> None:
 
 def _check_fit(app: FleetApp) -> None:
     """A Redis that is not up yet is waited for, but one that could never take this worker is not."""
+    choose_level(load_settings(Path(), {}, isolated=True).sandbox)
     try:
         (app.settings.worker_cache / "objects").mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:

@@ -35,7 +35,7 @@ class Runtime:
         self.store, self.pool, self.bus, self.host = store, pool, bus, host
         self.journal, self.authority = Journal(store), Authority(key)
         self.agents: dict[str, BaseAgent] = {}
-        self.request = functools.lru_cache(maxsize=16)(functools.partial(load, store, Request))
+        self.request = functools.lru_cache(maxsize=64)(functools.partial(load, store, Request))
         self._observation = functools.lru_cache(maxsize=4)(functools.partial(load, store, Observation))
 
     def start(self, names: Iterable[str] = AGENT_CLASSES) -> None:

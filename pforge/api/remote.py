@@ -30,9 +30,10 @@ CHECK_SECONDS = 1.0
 
 def run_on_fleet(project: Project, bus: EventBus, request: Request) -> FixResult:
     hub, job = project.hub, str(uuid.uuid4())
+    spent = round(time.time() - project.opened_at, 3)  # reading or making an environment is not the job's time
     request = ship(request, Tree.load(project.store, request.tree))
     hub.store.upload(project.store.blobs, blobs_of_request(project.store, request))
-    keywords = {"request": save(hub.store, request), "spent": round(time.time() - project.opened_at, 3)}
+    keywords = {"request": save(hub.store, request), "spent": spent}
     _await_workers(hub, bus)
     position = hub.stream.latest()
     try:

@@ -11,7 +11,7 @@ from pforge.storage.store import Store, parse
 class Journal:
     def __init__(self, store: Store) -> None:
         self._store, self._lock = store, threading.Lock()
-        self._known = functools.lru_cache(maxsize=16)(lambda _job: list[tuple[str, Entry]]())
+        self._known = functools.lru_cache(maxsize=64)(lambda _job: list[tuple[str, Entry]]())
 
     def entries(self, job: str) -> list[Entry]:
         with self._lock:

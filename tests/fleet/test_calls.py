@@ -155,6 +155,15 @@ def test_every_agent_can_have_a_worker_of_its_own_started_by_plain_celery(fleet,
     assert [name.partition("/")[0] for name in searched] == ["plain@here"]
 
 
-def test_an_unknown_agent_is_refused(project):
-    done = project.run("worker", "mender")
-    assert (done.returncode, "`mender` is not an agent" in done.stderr) == (2, True)
+@pytest.mark.parametrize(
+    ("agent", "variables", "words"),
+    [
+        ("mender", {}, "`mender` is not an agent"),
+        ("fixer", {"PFORGE_TIME_LIMIT": "soon"}, "PFORGE_TIME_LIMIT cannot be"),
+        ("fixer", {"PFORGE_IDLE_SECONDS": "-1"}, "PFORGE_IDLE_SECONDS cannot be"),
+        ("fixer", {"PFORGE_WORKER_CACHE": "/dev/null/cache"}, "cannot keep its files"),
+    ],
+)
+def test_a_worker_that_could_do_no_job_does_not_start(project, agent, variables, words):
+    done = project.run("worker", agent, "--broker", f"redis://127.0.0.1:{free_port()}", **variables)
+    assert (done.returncode, words in done.stderr, "Traceback" in done.stderr) == (2, True, False)
