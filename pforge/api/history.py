@@ -19,6 +19,7 @@ from pforge.sandbox.writeback import digest_on_disk
 from pforge.storage.store import Store, load, parse
 
 FLEET_JOBS = 100  # the newest so many are listed
+Standing = Literal["pending", "stale", "elsewhere", "applied", "rejected"]
 
 
 class JobSummary(Record):
@@ -27,16 +28,16 @@ class JobSummary(Record):
     fleet: bool
     opened: datetime | None  # None while it is only a call
     status: str  # that of the result, or "queued", "running" or "unfinished"
-    patch: Literal["pending", "stale", "applied", "rejected"] | None = None
+    patch: Standing | None = None
     summary: str
 
 
-def list_jobs(project: Project) -> list[JobSummary]:
+def list_jobs(project: Project, with_fleet: bool = True) -> list[JobSummary]:
     """Newest first."""
     has_own = project.cache.is_dir()
     decided = {job: one.state for job, one in project.ledger.decisions().items()} if has_own else {}
     found = {job: _summarize(project, project.store, job, decided) for job in (project.store.jobs() if has_own else [])}
-    if project.has_fleet:
+    if with_fleet and project.has_fleet:
         store, line = project.hub.store, project.hub.line
         for job, call in line.calls().items():
             named = str(call.keywords.get("project", ""))
@@ -51,6 +52,16 @@ def list_jobs(project: Project) -> list[JobSummary]:
                 found[job] = _summarize(project, store, job, decided, stages.get(job, "")) or found.get(job)
     now = datetime.now(UTC)
     return sorted(filter(None, found.values()), key=lambda one: one.opened or now, reverse=True)
+
+
+def fleet_trouble(project: Project) -> str:
+    """Why the fleet of PFORGE_BROKER_URL cannot be had. A fleet that a flag names has to be there."""
+    try:
+        if project.broker is None and project.has_fleet:
+            project.hub.check_format()
+    except PForgeError as error:
+        return f"{error.cause} Only this project's own jobs are listed."
+    return ""
 
 
 def find_job(project: Project, prefix: str) -> tuple[Store, str]:
@@ -79,8 +90,10 @@ def result_of(project: Project, prefix: str) -> FixResult:
         raise PForgeError(
             f"The job {job[:8]} has no result: it is still running, or was interrupted.", "See `pforge jobs`."
         )
-    decision = project.ledger.decisions().get(job)
-    result = deliver(store, closed, project.cache)
+    decision = project.ledger.decisions().get(job) if project.cache.is_dir() else None
+    result = load(store, FixResult, closed.result)
+    if not is_elsewhere(project, result):
+        result = deliver(store, closed, project.store.path)
     return result.model_copy(update={"applied": bool(decision and decision.state == "applied")})
 
 
@@ -103,7 +116,15 @@ def proposal(project: Project, prefix: str) -> FixResult:
     result = result_of(project, prefix)
     if not result.diff:
         raise PForgeError(f"The job {result.job[:8]} found no patch.", "`pforge proposals` lists those that did.")
+    if is_elsewhere(project, result):
+        cause = f"The patch {result.job[:8]} is for {result.project}, and {project.root} has none of its files."
+        raise PForgeError(cause, "Run this in your copy of that project, or name the copy with --project.")
     return result
+
+
+def is_elsewhere(project: Project, result: FixResult) -> bool:
+    """Whether the patch was made for another project. A clone of that one has the files, and will do."""
+    return result.project != str(project.root) and not any((project.root / one.path).exists() for one in result.files)
 
 
 def last_applied(project: Project) -> str:
@@ -148,13 +169,13 @@ def _summarize(
     )
 
 
-def _standing(
-    project: Project, result: FixResult, decided: str
-) -> Literal["pending", "stale", "applied", "rejected"] | None:
+def _standing(project: Project, result: FixResult, decided: str) -> Standing | None:
     if not result.diff:
         return None
     if decided in ("applied", "rejected"):
         return "applied" if decided == "applied" else "rejected"
+    if is_elsewhere(project, result):
+        return "elsewhere"
     return (
         "pending" if all(digest_on_disk(project.root, file.path) == file.before for file in result.files) else "stale"
     )

@@ -8,8 +8,9 @@ import redis
 
 from pforge.api.history import adopt, find_job, result_of
 from pforge.api.project import Project
+from pforge.api.status import outage
 from pforge.errors import PForgeError
-from pforge.fleet.hub import Hub
+from pforge.fleet.hub import UNREACHABLE, Hub
 from pforge.messaging.records import Request
 from pforge.messaging.results import FixResult
 from pforge.messaging.subscriptions import SUBSCRIPTIONS
@@ -36,9 +37,13 @@ def run_on_fleet(project: Project, bus: EventBus, request: Request) -> FixResult
     keywords = {"request": save(hub.store, request), "spent": spent}
     _await_workers(hub, bus)
     position = hub.stream.latest()
+    hub.on_outage = lambda: bus.publish(outage(hub))
     try:
         _send(hub, names.OPEN, kwargs=keywords, task_id=job, argsrepr=request.project)
         _follow(hub, bus, job, position)
+    except UNREACHABLE:
+        remedy = f"The job goes on when Redis is back; `pforge show {job[:8]}`, sent to this fleet, has its result."
+        raise PForgeError(f"Redis at {hub.settings.address} has stopped answering.", remedy) from None
     except KeyboardInterrupt:
         with contextlib.suppress(redis.RedisError):
             _cancel(hub, job)

@@ -101,6 +101,10 @@ def status_of(hub: Hub) -> FleetStatus:
     )
 
 
+def outage(hub: Hub) -> RuntimeEvent:
+    return RuntimeEvent(type="waiting", source="fleet", data={"reason": f"waiting for Redis at {hub.settings.address}"})
+
+
 def follow(hub: Hub, after: int | None) -> Iterator[RuntimeEvent]:
     """Every event after the one numbered so, or from now on, without end."""
     position = hub.stream.latest() if after is None else after

@@ -11,7 +11,7 @@ def jobs(
     color: options.Color = "auto",
 ) -> None:
     """List the project's jobs, newest first."""
-    from pforge.api.history import list_jobs
+    from pforge.api.history import fleet_trouble, list_jobs
     from pforge.api.project import Project
     from pforge.cli.console import console
     from pforge.cli.listing import listing
@@ -20,8 +20,9 @@ def jobs(
         console("jobs", output_format, color, output_file) as out,
         Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
     ):
-        found = list_jobs(project)
+        trouble = fleet_trouble(project)
+        found = list_jobs(project, not trouble)
         out.say(
-            listing(found, "No jobs yet. `pforge fix` starts one."),
-            {"jobs": [job.model_dump(mode="json") for job in found]},
+            listing(found, "No jobs yet. `pforge fix` starts one.", trouble),
+            {"jobs": [job.model_dump(mode="json") for job in found], "note": trouble},
         )

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from pforge.api.history import JobSummary
 from pforge.reflector.bus import Line
+from pforge.reflector.report import labelled
 
 
-def listing(jobs: Sequence[JobSummary], if_none: str) -> list[Line]:
+def listing(jobs: Sequence[JobSummary], if_none: str, note: str) -> list[Line]:
     rows = [
         [
             (f"  {job.job[:8]}  ", "cyan"),
@@ -17,4 +18,4 @@ def listing(jobs: Sequence[JobSummary], if_none: str) -> list[Line]:
         ]
         for job in jobs
     ]
-    return rows or [[(f"  {if_none}", "")]]
+    return [*(rows or [[(f"  {if_none}", "")]]), *labelled("Note", note)]

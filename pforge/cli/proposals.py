@@ -11,7 +11,7 @@ def proposals(
     color: options.Color = "auto",
 ) -> None:
     """List the patches that wait for your decision."""
-    from pforge.api.history import list_jobs
+    from pforge.api.history import fleet_trouble, list_jobs
     from pforge.api.project import Project
     from pforge.cli.console import console
     from pforge.cli.listing import listing
@@ -20,5 +20,9 @@ def proposals(
         console("proposals", output_format, color, output_file) as out,
         Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
     ):
-        found = [job for job in list_jobs(project) if job.patch == "pending"]
-        out.say(listing(found, "No patch is waiting."), {"proposals": [job.model_dump(mode="json") for job in found]})
+        trouble = fleet_trouble(project)
+        found = [job for job in list_jobs(project, not trouble) if job.patch == "pending"]
+        out.say(
+            listing(found, "No patch is waiting.", trouble),
+            {"proposals": [job.model_dump(mode="json") for job in found], "note": trouble},
+        )

@@ -1,3 +1,4 @@
+import sys
 from typing import Annotated
 
 from typer import Option
@@ -28,6 +29,7 @@ def status(
         visit(load_fleet_settings(broker), 1e9 if endless else 0) as hub,
     ):
         if endless:
+            hub.on_outage = lambda: print(f"pforge: {fleet.outage(hub).data['reason']}", file=sys.stderr, flush=True)
             for event in fleet.follow(hub, after):
                 out.stream([event_line(event)], event.model_dump(mode="json"))
         found = fleet.status_of(hub)

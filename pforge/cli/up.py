@@ -18,7 +18,7 @@ def up(
     """Run Redis, a worker for all agents, beat and Flower on loopback, until Ctrl-C."""
     import time
 
-    from pforge.cli.console import console
+    from pforge.cli.console import broker_option, console
     from pforge.fleet.settings import DEFAULT_BROKER, load_fleet_settings
     from pforge.messaging.redaction import MASK, URL_PASSWORD
     from pforge.reflector.report import labelled
@@ -28,7 +28,7 @@ def up(
         settings = load_fleet_settings(broker)
         stack = Stack(settings, flower_port, concurrency)
         url, flower = URL_PASSWORD.sub(rf"\1{MASK}", settings.broker_url), f"http://127.0.0.1:{flower_port}"
-        choice = "--fleet" if settings.broker_url == DEFAULT_BROKER else f"--broker {url}"
+        choice = broker_option(None if settings.broker_url == DEFAULT_BROKER else broker, fleet=True)
         with stack.running():
             lines = [
                 *labelled("Redis", url),
@@ -36,7 +36,7 @@ def up(
                 *labelled("Roots", *settings.allowed_roots),
                 *labelled("Watched", *settings.watch),
                 *labelled("Logs", str(stack.folder)),
-                *labelled("Ready", f"Send it a project with `pforge fix {choice}`. Ctrl-C stops it.", style="green"),
+                *labelled("Ready", f"Send it a project with `pforge fix{choice}`. Ctrl-C stops it.", style="green"),
             ]
             out.stream(lines, {"type": "ready", "broker": url, "flower": flower, "logs": str(stack.folder)})
             while True:

@@ -4,7 +4,7 @@ import contextlib
 import json
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -29,16 +29,30 @@ KEY, BEAT, BEAT_SECONDS = "pforge:key", "pforge:beat", 15
 UNREACHABLE = (redis.ConnectionError, redis.TimeoutError)
 
 
+class Pause(ConstantBackoff):
+    """Between two tries to reach Redis."""
+
+    def __init__(self, notice: Callable[[int], None]) -> None:
+        super().__init__(RETRY_SECONDS)
+        self._notice = notice
+
+    def compute(self, failures: int) -> float:
+        self._notice(failures)
+        return RETRY_SECONDS
+
+
 class Hub:
     def __init__(self, settings: FleetSettings, cache: Path | None, outage: float = OUTAGE_SECONDS) -> None:
         """A command waits out so many seconds of `outage`. Only the store needs a `cache`."""
         self.settings, self._cache, retention = settings, cache, settings.retention_seconds
+        self.on_outage: Callable[[], None] = lambda: None  # called once Redis has been away for a second
+        pause = Pause(lambda failures: self.on_outage() if failures == round(1 / RETRY_SECONDS) else None)
         self.redis: Any = redis.Redis.from_url(
             settings.broker_url,
             protocol=2,
             socket_timeout=30,
             socket_connect_timeout=3,
-            retry=Retry(ConstantBackoff(RETRY_SECONDS), round(outage / RETRY_SECONDS)),
+            retry=Retry(pause, round(outage / RETRY_SECONDS)),
         )
         self.leases, self.queues, self.roster = Leases(self.redis), Queues(self.redis), Roster(self.redis)
         self.line, self.stream = Line(self.redis, retention), Stream(self.redis, retention)
@@ -101,11 +115,13 @@ def explained(settings: FleetSettings) -> Iterator[None]:
     try:
         yield
     except redis.AuthenticationError:
-        remedy = "Put the right one in the URL: redis://:PASSWORD@HOST:PORT/0."
+        remedy = "Put the right one in the URL, between `redis://:` and `@HOST`."
         raise PForgeError(f"Redis at {settings.address} wants a password, or another one.", remedy) from None
     except UNREACHABLE as error:
         remedy = "Start a fleet with `pforge up`, or name another with --broker or PFORGE_BROKER_URL."
         raise PForgeError(f"No Redis answers at {settings.address}: {str(error).rstrip('.')}.", remedy) from None
     except redis.RedisError as error:
         remedy = "pForge needs Redis 6.2 or later, or Valkey, with scripts allowed and memory to spare."
+        if "DB index" in str(error):
+            remedy = "The number at the end of the URL names a database, and Redis has 0 to 15 unless told otherwise."
         raise PForgeError(f"Redis at {settings.address} refuses: {str(error).rstrip('.')}.", remedy) from None

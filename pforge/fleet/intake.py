@@ -67,7 +67,8 @@ def _from_git(call: Call, project: str, roots: list[str], store: RedisStore) -> 
     source, inside = project, Path()
     if not is_url(project):
         folder = _folder(project)
-        top = git.top_of(folder) or folder
+        if not (top := git.top_of(folder) or ((folder / "HEAD").is_file() and folder)):  # the latter is a bare one
+            raise PForgeError(f"{folder} is not in a git repository, so it has no {call.ref!r}.", "Leave out `ref`.")
         source, inside, project = str(top), folder.relative_to(top), str(folder)
         check_allowed(source, roots)
     with tempfile.TemporaryDirectory(prefix="pforge-clone-") as name:

@@ -1,5 +1,6 @@
 """The settings of a fleet's processes. They belong to no project, so they come from `PFORGE_*` variables alone."""
 
+import contextlib
 import os
 import re
 from pathlib import Path
@@ -9,7 +10,6 @@ import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from pforge.errors import PForgeError
-from pforge.messaging.redaction import MASK, URL_PASSWORD
 from pforge.recovery.clone import is_url
 
 DEFAULT_BROKER = "redis://127.0.0.1:6379/0"
@@ -30,10 +30,15 @@ class FleetSettings(BaseModel):
     @field_validator("broker_url")
     @classmethod
     def _is_redis(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if parts.scheme not in ("redis", "rediss") or not parts.hostname or not re.fullmatch(r"/?\d*", parts.path):
-            raise ValueError("it has to look like redis://[:PASSWORD@]HOST[:PORT][/NUMBER], or rediss:// for TLS")
-        return parts._replace(netloc=parts.netloc.rstrip(":") + ("" if parts.port else ":6379")).geturl()
+        with contextlib.suppress(ValueError):  # whose text may quote a part of the password
+            parts = urlsplit(url)
+            whole = re.fullmatch(r"/?\d*", parts.path) and "@" not in parts.query + parts.fragment
+            if parts.scheme in ("redis", "rediss") and parts.hostname and whole:
+                return parts._replace(netloc=parts.netloc.rstrip(":") + ("" if parts.port else ":6379")).geturl()
+        raise ValueError(
+            "it has to look like redis://HOST[:PORT][/NUMBER], or rediss:// for TLS. A password goes between "
+            "`redis://:` and `@HOST`, with %23, %2F and %3F for #, / and ?"
+        )
 
     @field_validator("allowed_roots", "watch", mode="before")
     @classmethod
@@ -63,7 +68,8 @@ def load_fleet_settings(broker: str | None = None) -> FleetSettings:
         return FleetSettings.model_validate(values)
     except ValidationError as error:
         problem = error.errors()[0]
-        given, why = URL_PASSWORD.sub(rf"\1{MASK}", str(problem["input"])), problem["msg"].removeprefix("Value error, ")
+        given, why = re.sub(r"(?s)[^/]*:(?!//).*@", "…@", str(problem["input"])), problem["msg"]
+        why = why.removeprefix("Value error, ")
         raise PForgeError(
             f"{variables[str(problem['loc'][0])]} cannot be {given!r}.", f"{why[0].upper()}{why[1:]}."
         ) from None

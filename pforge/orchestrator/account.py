@@ -106,8 +106,9 @@ def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]
 
 
 def _what_stayed_behind(shipment: Shipment) -> list[str]:
+    ignored = [path for path in shipment.kept_back if ".egg-info/" not in path]  # a worker makes its own metadata
     kinds = (
-        (shipment.kept_back, "Git ignores them; list those that the tests need under `send-ignored` in [tool.pforge]."),
+        (ignored, "Git ignores them; list those that the tests need under `send-ignored` in [tool.pforge]."),
         (shipment.bulky, "They are too large to send."),
         (shipment.recipe.left_out, "They were installed from folders or files that only the sender has."),
     )

@@ -38,7 +38,7 @@ def run_tool(command: Sequence[str | Path], folder: Path, failure: str, remedy: 
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
     if process.returncode:
-        raise PForgeError(f"{failure}:\n{complaint.strip()[-1200:]}", remedy)
+        raise PForgeError(f"{failure}:\n{complaint.strip()[-1200:].rstrip('.')}.", remedy)
     return output
 
 

@@ -119,6 +119,9 @@ def test_time_in_a_queue_is_not_the_jobs(fleet, project):
         ("redis://:hunter22@127.0.0.1:{}", "No Redis answers at 127.0.0.1"),
         ("127.0.0.1:{}", "has to look like redis://"),
         ("amqp://me:hunter22@127.0.0.1:{}", "has to look like redis://"),
+        ("redis://:hunter22#x@127.0.0.1:{}", "between `redis://:` and `@HOST`, with %23"),
+        ("redis://:x/hunter22@127.0.0.1:{}", "with %23, %2F"),
+        ("redis://:6379#hunter22@127.0.0.1:{}", "with %23, %2F"),
         ("redis://127.0.0.1:port{}", "--broker cannot be"),
     ],
 )
@@ -134,6 +137,27 @@ def test_a_patch_from_another_tree_is_not_written_over_other_code(served, projec
     assert (done.returncode, project.read()) == (2, BROKEN + "# since\n")
     project.write({"tram/fares.py": BROKEN, "tram/__init__.py": "# since\n"})
     assert "proven with another tram/__init__.py" in served.pforge("approve", job, cwd=project.root).stdout
+
+
+def test_another_projects_patch_is_named_as_that_and_leaves_nothing_here(served, project, tmp_path):
+    job, other = served.fix(project.root)["job"], Project(tmp_path / "other").write({"pyproject.toml": ""})
+    assert {one["job"]: one["patch"] for one in served.json("jobs", cwd=other.root)["jobs"]}[job] == "elsewhere"
+    assert f"is for {project.root}" in served.json("approve", job, cwd=other.root)["error"]
+    assert (served.json("show", job, cwd=other.root)["status"], (other.root / ".pforge").exists()) == ("fixed", False)
+
+
+def test_own_jobs_are_listed_while_the_fleet_is_down(fleet, project):
+    job = project.fix().job
+    assert "names a database" in fleet.json("jobs", "--broker", f"{fleet.url[:-1]}99", cwd=project.root)["remedy"]
+    fleet.kill(fleet.redis)
+    listed = fleet.json("jobs", cwd=project.root)
+    assert ([one["job"] for one in listed["jobs"]], "No Redis answers" in listed["note"]) == ([job], True)
+    assert fleet.pforge("jobs", "--fleet", cwd=project.root).returncode == 2
+
+
+def test_a_ref_needs_a_repository(served, tmp_path):
+    plain = Project(tmp_path / "plain").write({"pyproject.toml": ""})
+    assert "is not in a git repository" in served.fix(plain.root, ref="main")
 
 
 def test_every_agent_can_have_a_worker_of_its_own_started_by_plain_celery(fleet, project):

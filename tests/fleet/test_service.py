@@ -97,13 +97,15 @@ def test_tests_that_share_something_take_turns_across_workers(fleet, project, tm
 
 def test_followers_see_every_event_in_order_though_one_stops_and_redis_restarts(fleet, project):
     def seen(follower):
-        return [json.loads(line) for line in follower.said().split("\n")[:-1]]
+        return [json.loads(line) for line in follower.said().split("\n")[:-1] if "waiting for Redis" not in line]
 
     command = [*COMMAND, "status", "--after", "0", "--output-format", "json"]
     steady, slow, worker = fleet.spawn(command), fleet.spawn(command), fleet.worker(processes=1)
     wait_for(lambda: seen(steady) and seen(slow))
     slow.send_signal(signal.SIGSTOP)
-    fleet.restart_redis()
+    fleet.kill(fleet.redis)
+    wait_for(lambda: "waiting for Redis" in steady.said())
+    fleet.start_redis()
     assert fleet.fix(project.root)["status"] == "fixed"
     worker.terminate()
     assert (worker.wait(60), fleet.hub.roster.roll_call()) == (0, ([], []))
