@@ -37,10 +37,7 @@ def test_a_signal_leaves_the_project_whole_and_no_process(project, level, tmp_pa
     before = project.code(BROKEN, LINGERS).contents()
     (temporary := tmp_path / "tmp").mkdir()
     variables = {**os.environ, "TMPDIR": str(temporary)}
-    default = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}  # a background shell ignores it
-    with psutil.Popen(
-        [*COMMAND, "fix", "--apply"], cwd=project.root, env=variables, stderr=subprocess.PIPE, **default
-    ) as running:
+    with psutil.Popen([*COMMAND, "fix", "--apply"], cwd=project.root, env=variables, stderr=subprocess.PIPE) as running:
         family = wait_for(lambda: family_once_lingering(running))
         running.send_signal(number)
         assert running.wait(60) == code

@@ -61,7 +61,7 @@ def test_fix_on_a_broker_shows_progress_and_writes_the_patch_here(served, projec
         ({"time_limit": -1}, "greater than 0"),
         ({"pytest_args": "-k fee"}, "valid list"),
         ({"ref": "--upload-pack=x"}, "`ref` cannot be"),
-        ({"ref": "main"}, "cannot be cloned"),
+        ({"ref": "main"}, "is not in a git repository"),
     ],
 )
 def test_bad_arguments_give_a_failed_result_that_names_the_cause(served, project, keywords, words):
@@ -153,11 +153,6 @@ def test_own_jobs_are_listed_while_the_fleet_is_down(fleet, project):
     listed = fleet.json("jobs", cwd=project.root)
     assert ([one["job"] for one in listed["jobs"]], "No Redis answers" in listed["note"]) == ([job], True)
     assert fleet.pforge("jobs", "--fleet", cwd=project.root).returncode == 2
-
-
-def test_a_ref_needs_a_repository(served, tmp_path):
-    plain = Project(tmp_path / "plain").write({"pyproject.toml": ""})
-    assert "is not in a git repository" in served.fix(plain.root, ref="main")
 
 
 def test_every_agent_can_have_a_worker_of_its_own_started_by_plain_celery(fleet, project):

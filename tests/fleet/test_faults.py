@@ -5,6 +5,7 @@ import signal
 import psutil
 
 from faults import Chaos, closings, poisoned, slipped
+from fleets import kill_tree
 from pforge.fleet.queues import UNACKED
 from support import COMMAND, gated, wait_for
 
@@ -81,8 +82,7 @@ def test_a_killed_engine_is_replaced_and_ctrl_c_cancels_the_job(fleet, project):
     client = fleet.spawn([*COMMAND, "fix", "--fleet"], cwd=project.root)
     wait_for(lambda: any(event.type == "task_started" and event.source == "observer" for event in fleet.events()))
     (engine,) = engines()
-    for process in [*engine.children(recursive=True), engine]:
-        process.kill()
+    kill_tree(engine.pid)
     wait_for(lambda: set(engines()) - {engine})
     client.send_signal(signal.SIGINT)
     assert client.wait(60) == 130
