@@ -70,6 +70,27 @@ services:
       <<: *check
       test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d planner@$$(hostname)"]
 
+  predictor:
+    <<: *pforge
+    command: pforge worker predictor --concurrency 1 --name predictor@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d predictor@$$(hostname)"]
+
+  conflict_detector:
+    <<: *pforge
+    command: pforge worker conflict_detector --concurrency 1 --name conflict_detector@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d conflict_detector@$$(hostname)"]
+
+  backtracker:
+    <<: *pforge
+    command: pforge worker backtracker --concurrency 1 --name backtracker@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d backtracker@$$(hostname)"]
+
   fixer:
     <<: *pforge
     command: pforge worker fixer --concurrency 1 --name fixer@%h

@@ -58,14 +58,19 @@ def main() -> int:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--sample", type=int, default=100, help="candidates for the fork; a tenth go to fresh pytest")
     arguments = parser.parse_args()
-    print(f"{'case':<20}{'candidates':>11}{'survivors':>10}{'fresh/s':>9}{'fork/s':>8}{'pForge/s':>10}", end="")
+    print(
+        f"{'case':<20}{'candidates':>11}{'runs':>7}{'survivors':>10}{'fresh/s':>9}{'fork/s':>8}{'pForge/s':>10}", end=""
+    )
     print(f"{'x fresh':>9}{'x fork':>8}{'compared':>10}{'differ':>8}")
     rows: dict[str, dict[str, Any]] = {}
     for name, folder in seeded_cases(arguments.corpus, rows):
         if not (row := measure(folder, arguments.sample)):
             continue
         rows[package_of(name)] = row
-        print(f"{name:<20}{row['candidates']:>11}{row['survivors']:>10}{row['fresh']:>9.1f}{row['fork']:>8.1f}", end="")
+        print(
+            f"{name:<20}{row['candidates']:>11}{row['runs']:>7}{row['survivors']:>10}{row['fresh']:>9.1f}{row['fork']:>8.1f}",
+            end="",
+        )
         print(f"{row['pforge']:>10.0f}{row['pforge'] / row['fresh']:>9.0f}{row['pforge'] / row['fork']:>8.0f}", end="")
         print(f"{row['compared']:>10}{len(row['differing']):>8}", *row["differing"], sep="\n    ", flush=True)
     fresh, fork = (statistics.median(row["pforge"] / row[way] for row in rows.values()) for way in ("fresh", "fork"))

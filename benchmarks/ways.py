@@ -22,6 +22,7 @@ load("warden").stand_guard()
 _, output = load("start").take_standard_streams()
 checkout = load("start").take_place()
 forks, session, search, screen = map(load, ("forks", "trials.session", "trials.search", "trials.screen"))
+words = load("trials.verdicts")
 benches, records = load("trials.bench"), load("trials.records")
 
 project = load("code.project").Project(checkout)
@@ -46,12 +47,12 @@ def in_session(work: Callable[[Any], Any], stock: bool) -> Any:
         return child.receive(3600)
 
 
-def by_pforge(bench: Any) -> tuple[list[Candidate], Verdicts, float, dict[str, str], bool]:
+def by_pforge(bench: Any) -> tuple[list[Candidate], Verdicts, float, int, dict[str, str], bool]:
     recipes: dict[str, Any] = {}
     warm, by_probe = search.WarmSearch(bench, project, recipes, task), defaultdict(list)
     for index, action in enumerate(actions):
         by_probe[action.probe.key].append(index)
-    candidates, verdicts, seconds, cached = [], {}, 0.0, False
+    candidates, verdicts, seconds, runs, cached = [], {}, 0.0, 0, False
     for key, indices in by_probe.items():
         plans = warm.plan(key, indices)
         cached |= any(way == records.FORK for way, _ in plans.values())
@@ -60,13 +61,14 @@ def by_pforge(bench: Any) -> tuple[list[Candidate], Verdicts, float, dict[str, s
             batch = [(index, change._replace(followers=())) for index, change in batch if not change.lead]
             changes = [(actions[index].site, change) for index, change in batch]
             started = time.perf_counter()
-            found = screen.Screen(bench, recipes[key], changes, route == records.FORK).verdicts(forks.now() + 600)
-            seconds += time.perf_counter() - started
+            sieve = screen.Screen(bench, recipes[key], changes, route == records.FORK)
+            found = sieve.verdicts(forks.now() + 600)
+            seconds, runs = seconds + time.perf_counter() - started, runs + sieve.runs
             for position, verdict in sorted(found.items()):
-                if verdict != screen.UNSWAPPABLE:
-                    verdicts[len(candidates)] = verdict == screen.PASSED
+                if verdict != words.UNSWAPPABLE:
+                    verdicts[len(candidates)] = verdict == words.PASSED
                     candidates.append(batch[position])
-    return candidates, verdicts, seconds, {key: bench.runner.items[key].nodeid for key in by_probe}, cached
+    return candidates, verdicts, seconds, runs, {key: bench.runner.items[key].nodeid for key in by_probe}, cached
 
 
 def by_fork(bench: Any, candidate: Candidate) -> bool:
@@ -110,7 +112,7 @@ def sampled(judge: Callable[[int], bool], drawn: list[int], survivors: list[int]
 
 
 def main() -> None:
-    candidates, verdicts, seconds, ids, cached = in_session(by_pforge, stock=False)
+    candidates, verdicts, seconds, runs, ids, cached = in_session(by_pforge, stock=False)
     chance = random.Random(0)
     drawn = chance.sample(range(len(candidates)), min(task["sample"], len(candidates)))
     survivors = [position for position, passed in verdicts.items() if passed]
@@ -136,7 +138,12 @@ def main() -> None:
         if passed != verdicts[at]
     ]
     rates = {"pforge": len(candidates) / seconds, "fork": fork_rate, "fresh": fresh_rate}
-    counts = {"candidates": len(candidates), "survivors": len(survivors), "compared": len(forked) + len(fresh)}
+    counts = {
+        "candidates": len(candidates),
+        "runs": runs,
+        "survivors": len(survivors),
+        "compared": len(forked) + len(fresh),
+    }
     print(json.dumps({**rates, **counts, "differing": differing}), file=output, flush=True)
     os._exit(0)
 

@@ -35,6 +35,7 @@ class Settings(BaseModel):
     writable: list[str] = []
     send_ignored: list[str] = []
     cache_dir: str = ".pforge"
+    without: list[Literal["angelic", "grouping", "predictor", "ranking"]] = []  # to measure what each adds
     budgets: dict[str, PositiveInt] = {}
 
 

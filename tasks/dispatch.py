@@ -14,7 +14,7 @@ from pforge.fleet.queues import LATER
 from pforge.messaging import amp
 from pforge.messaging.redaction import redact
 from pforge.messaging.subscriptions import Subscription
-from pforge.orchestrator import scheduler
+from pforge.orchestrator import memory, scheduler
 from pforge.proof.delivery import deliver
 from pforge.tasks import names
 from pforge.tasks.agents import publish
@@ -89,6 +89,8 @@ class Dispatcher:
         except PForgeError as error:
             self.tell("task-failed", job, exception=str(error), traceback="")
             return self.fail(job, error)
+        assert state.opened
+        memory.note_job(self.hub.store, self.runtime.request(state.opened.request), state)
         self.app.backend.store_result(job, result.model_dump(mode="json"), states.SUCCESS)
         changes = "; ".join(f"{change.path}:{change.line}: {change.reason}" for change in result.changes)
         self.tell("task-succeeded", job, result=f"{result.status}: {changes or result.message}", runtime=result.seconds)

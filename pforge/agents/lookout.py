@@ -10,6 +10,7 @@ from pforge.agents.runtime import Runtime
 from pforge.errors import PForgeError
 from pforge.messaging.records import Record, Request
 from pforge.messaging.redaction import Text, redact
+from pforge.orchestrator import memory
 from pforge.orchestrator.index import Index
 from pforge.storage.store import Store, parse, save
 
@@ -88,6 +89,8 @@ class Lookout:
         alarm |= bool(index.failing) and (not last.job or runtime.journal.is_cancelled(last.job))
         if last.job and (alarm or not index.failing) and not runtime.journal.state(last.job).closed:
             runtime.journal.cancel(last.job)  # its tree is history
+        if not index.failing:
+            memory.note_green(self._store, request)
         if alarm:
             self._open_job(job, request)
         self._store.remember(f"index:{self._project}", index.model_dump_json())

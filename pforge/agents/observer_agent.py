@@ -17,6 +17,7 @@ from pforge.validation.protection import editable
 
 # Shares of the time that is left: once a test has failed, and while none has.
 ENOUGH, AT_MOST = 0.35, 0.9
+BLAMING_SECONDS = 10.0
 
 
 class Sighting(NamedTuple):
@@ -32,20 +33,24 @@ class ObserverAgent(BaseAgent):
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         workspace, request, tree = context.workspace, context.request, context.state.round.tree
         with workspace.engine(tree) as engine:
-            if request.goal == "fix":
-                workspace.warm_spares(tree)
+            workspace.warm_spares(tree)
             run = self._run(engine, context)
             obstacles.check_run(run, request.pytest_args)
-            found: dict[str, Any] = {"suspects": [], "absent": []}
+            found: dict[str, Any] = {"suspects": [], "absent": [], "regression": None}
+            files = editable(workspace.tree(tree), run.test_code, request.settings.protect)
             if run.having("failed"):
-                files = editable(workspace.tree(tree), run.test_code, request.settings.protect)
-                found = engine.ask("locate", tree, seconds_until(None), editable=files, older=request.older)
-                if request.goal == "fix":
-                    engine.warm(tree)
+                found = self._locate(engine, context, files)
+                engine.warm(tree)
         for module in found["absent"]:
             raise obstacles.missing_module(run, module, engine.confinement.site.python)
         self._check_withheld(run, context)
-        observation = Observation(**dict(run), suspects=found["suspects"], older=request.older)
+        observation = Observation(
+            **dict(run),
+            **self._past(found["regression"], context),
+            suspects=found["suspects"],
+            editable=files,
+            without=list(request.settings.without),
+        )
         tick = amp.ObsTick(
             tree=tree,
             observation=save(workspace.store, observation),
@@ -77,6 +82,31 @@ class ObserverAgent(BaseAgent):
         return Sighting(
             latest, len(run.tests), bool(is_new or (failing and any(path.endswith(".py") for path in changed)))
         )
+
+    def _locate(self, engine: Engine, context: Context, files: list[str]) -> Any:
+        """Blame goes to the user's changes only while none of pForge's own is among them."""
+        request, round_ = context.request, context.state.round
+        bases = [] if round_.path else [base.model_dump() for base in request.bases]
+        plan = {"patience": min(patience(request.settings), 2)}
+        seconds = min(seconds_until(context.deadline) * ENOUGH, BLAMING_SECONDS)
+        options: dict[str, Any] = {
+            "editable": files,
+            "older": request.older,
+            "bases": bases,
+            "plan": plan,
+            "blaming": seconds,
+        }
+        return engine.ask("locate", round_.tree, seconds_until(None), **options)
+
+    def _past(self, regression: dict[str, Any] | None, context: Context) -> dict[str, Any]:
+        """The green versions of the files that are to blame join the older ones, for this round and those below."""
+        state, older = context.state, dict(context.request.older)
+        if state.round.path:
+            return {"older": context.observation(state.rounds[0].observation).older}
+        for path in {edit["path"] for edit in regression["retraction"]} if regression else ():
+            green = context.request.bases[(regression or {})["base"]].files[path]
+            older[path] = [*older.get(path, []), *[green] * (green[0] not in dict(older.get(path, [])))]
+        return {"older": older, "retraction": regression["retraction"] if regression else []}
 
     def _run(self, engine: Engine, context: Context) -> Run:
         """Tests keep their usual order, unless the user names some or the suite proves too slow for that."""

@@ -1,11 +1,13 @@
-"""Decides the next step whenever nothing is under way: a wave, a check, a new round, or the end."""
+"""Decides the next step whenever nothing is under way: a wave, a check, a new round, a step back, or the end."""
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
 from pforge.messaging.records import Observation
-from pforge.orchestrator import choice, supervisor, waves
+from pforge.orchestrator import choice, conflicts, supervisor, waves
 from pforge.orchestrator.agenda import Agenda
 from pforge.orchestrator.state import PuzzleState
+
+LOCATING_WAVES = 5
 
 
 class PlannerAgent(BaseAgent):
@@ -17,9 +19,26 @@ class PlannerAgent(BaseAgent):
         if state.ended or state.awaiting or len(state.round.reports) < len(state.round.tasks):
             return Reply()
         observation = context.observation(state.round.observation)
+        if step := self._untangle(state):
+            return Reply([step])
         if reason := supervisor.verdict(state, context.request, observation):
             return Reply([amp.JobEnded(reason=reason)])
-        return Reply(self._next(state, observation))
+        steps = self._next(state, observation)
+        too_deep = isinstance(steps[0], amp.FixTask) and steps[0].wave >= LOCATING_WAVES
+        if context.request.goal == "locate" and (too_deep or not isinstance(steps[0], amp.FixTask)):
+            return Reply([amp.JobEnded(reason=amp.StopReason.LOCATED)])
+        return Reply(steps)
+
+    def _untangle(self, state: PuzzleState) -> amp.Payload | None:
+        """Check what a step back has left; ask whether a green patch needs all its edits."""
+        round_, back = state.round, state.round.carried
+        if state.deadline is not None and state.now >= state.deadline:
+            return None
+        if back and back.innocent and back.innocent.op_id not in round_.checks:
+            return amp.SpecRequested(patch=back.innocent, tree=back.tree)
+        green = round_.accepted and not round_.accepted.verdict.remaining and round_.accepted.verdict.complete
+        several = len({edit.op_id for edit in conflicts.edits_of(state.branch)}) > 1
+        return amp.ConflictSuspected(green=True) if green and several and True not in round_.cleared else None
 
     def _next(self, state: PuzzleState, observation: Observation) -> list[amp.Payload]:
         round_, until = state.round, supervisor.search_deadline(state, observation)
@@ -29,15 +48,24 @@ class PlannerAgent(BaseAgent):
                 amp.ObsRequested(tree=round_.accepted.tree) if in_time else amp.JobEnded(reason=amp.StopReason.TIME)
             ]
         number = 1 + max((task.wave for task in round_.tasks.values()), default=-1)
-        options = Agenda(round_, observation, state.flaky(), state.entropy).options() if in_time else []
-        budget = waves.wave_budget(number)
-        if best := choice.best_unchecked(round_):
+        options = Agenda(round_, observation, state.flaky(), state.entropy, state.outlook).options() if in_time else []
+        budget, survivors = waves.wave_budget(number), choice.unchecked(round_, state.outlook)
+        best = next((one for one in survivors if in_time or one.mends), None)
+        if best:
             options, left = choice.challengers(round_, best, options)
             budget = min(budget, left)
             if best.leaves:
                 until = round_.observed_at + choice.wait_share(best) * (until - round_.observed_at)
             if not options or state.now >= until:
-                return [amp.SpecRequested(edit=best.edit, tree=round_.tree_with(best.edit.op_id))]
+                rivals = choice.rivals(best, survivors)
+                return [amp.SpecRequested(patch=best, tree=round_.tree_with(best.op_id), rivals=rivals)]
+        elif (
+            in_time
+            and round_.path
+            and not round_.cleared
+            and (not options or choice.is_stuck(round_, state.now, until))
+        ):
+            return [amp.ConflictSuspected(green=False)]
         if not options:
             return [amp.JobEnded(reason=amp.StopReason.EXHAUSTED if in_time else amp.StopReason.TIME)]
         return [
@@ -48,6 +76,7 @@ class PlannerAgent(BaseAgent):
                 until=until,
                 refuted=sorted(round_.checks),
                 partial=best is None or best.leaves > 0,
+                retract=number == position == 0,
             )
-            for shard in waves.shard(waves.choose(options, budget))
+            for position, shard in enumerate(waves.shard(waves.choose(options, budget)))
         ]

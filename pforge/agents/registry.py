@@ -1,10 +1,13 @@
 """Every agent, by name."""
 
+from pforge.agents.backtracker_agent import BacktrackerAgent
 from pforge.agents.base_agent import BaseAgent
+from pforge.agents.conflict_detector_agent import ConflictDetectorAgent
 from pforge.agents.efficiency_analyst_agent import EfficiencyAnalystAgent
 from pforge.agents.fixer_agent import FixerAgent
 from pforge.agents.observer_agent import ObserverAgent
 from pforge.agents.planner_agent import PlannerAgent
+from pforge.agents.predictor_agent import PredictorAgent
 from pforge.agents.recovery_agent import RecoveryAgent
 from pforge.agents.self_repair_agent import SelfRepairAgent
 from pforge.agents.spec_oracle_agent import SpecOracleAgent
@@ -12,6 +15,6 @@ from pforge.agents.summarizer_agent import SummarizerAgent
 
 _CLASSES: list[type[BaseAgent]] = [
     RecoveryAgent, ObserverAgent, EfficiencyAnalystAgent, PlannerAgent, FixerAgent, SpecOracleAgent, SummarizerAgent,
-    SelfRepairAgent,
+    SelfRepairAgent, PredictorAgent, ConflictDetectorAgent, BacktrackerAgent,
 ]  # fmt: skip
 AGENT_CLASSES = {agent.name: agent for agent in _CLASSES}

@@ -4,7 +4,7 @@ from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
 from pforge.messaging.records import Observation, Run
 from pforge.messaging.results import Change, FixResult, Status
-from pforge.orchestrator import account, choice
+from pforge.orchestrator import account, confidence
 from pforge.proof.document import Proof, exact_diff, write_proof
 from pforge.storage.store import load, save
 from pforge.validation.obstacles import missing_module
@@ -21,7 +21,11 @@ class SummarizerAgent(BaseAgent):
         state = context.state
         if state.closed:
             return Reply()
-        observations = [context.observation(one.observation) for one in state.rounds if one.tick]
+        observations = (
+            [context.observation(one.observation) for one in (state.rounds[0], state.last_word)]
+            if state.rounds and state.rounds[0].tick
+            else []
+        )
         result = self._without_patch(context, observations or [Observation(tests=[])])
         store, proof, patch = context.workspace.store, "", ""
         if state.patches:
@@ -38,7 +42,7 @@ class SummarizerAgent(BaseAgent):
         ended, flaky = state.ended, state.flaky()
         assert ended
         missing = [test.failure.missing for test in last.having("failed") if test.failure and test.failure.missing]
-        if missing and state.environment and ended.reason in account.SEARCH_FAILED and not state.round.accepted:
+        if missing and state.environment and ended.reason in account.SEARCH_FAILED and not state.last_word.accepted:
             error = missing_module(last, missing[0], state.environment.python)
             ended = amp.JobEnded(reason=amp.StopReason.BLOCKED, cause=error.cause, remedy=error.remedy)
         statuses: dict[amp.StopReason, Status] = {amp.StopReason.GREEN: "green", amp.StopReason.BLOCKED: "blocked"}
@@ -68,14 +72,16 @@ class SummarizerAgent(BaseAgent):
         state, store = context.state, context.workspace.store
         last, mended = load(store, Run, state.patches[-1].verdict.run), {claim.key for claim in proof.mended}
         failing = {claim.key for claim in proof.failing}
+        repairs = confidence.repairs_of(state)
         facts = {
             "status": _status(proof),
             "diff": proof.diff,
             "sandbox": proof.environment.sandbox,
-            "changes": [Change(**dict(patch.edit)) for patch in state.patches],
+            "changes": [Change(**dict(edit)) for check in state.patches for edit in check.patch.edits],
             "files": proof.files,
             "revert": proof.revert,
-            "rivals": self._rivals(context),
+            "rivals": [rival for repair in repairs for rival in repair.rivals()][:MOST_RIVALS],
+            "confidence": confidence.of(repairs),
             "passed": proof.passed,
             "mended": account.failing_tests([test for test in first.tests if test.key in mended], context.workspace),
             "failing": account.failing_tests([test for test in last.tests if test.key in failing], context.workspace),
@@ -87,18 +93,6 @@ class SummarizerAgent(BaseAgent):
                 remedy=f"`pforge verify {state.job[:8]}` finishes the proof.",
             )
         return result.model_copy(update=facts)
-
-    def _rivals(self, context: Context) -> list[Change]:
-        rivals = []
-        for round_ in context.state.rounds:
-            survivors = {one.edit.op_id: one for one in choice.ranked(round_.survivors())}
-            if winner := round_.accepted and survivors[round_.accepted.edit.op_id]:
-                rivals += [
-                    one
-                    for op_id, one in survivors.items()
-                    if op_id not in round_.checks and one.leaves <= winner.leaves
-                ]
-        return [Change(**dict(one.edit)) for one in rivals[:MOST_RIVALS]]
 
 
 def _status(proof: Proof) -> Status:

@@ -11,6 +11,7 @@ from pforge.errors import PForgeError
 from pforge.messaging.records import Record
 from pforge.messaging.redaction import redact
 from pforge.messaging.results import FixResult
+from pforge.orchestrator import memory
 from pforge.orchestrator.journal import Journal
 from pforge.orchestrator.references import blobs_of
 from pforge.proof.delivery import deliver
@@ -125,6 +126,11 @@ def proposal(project: Project, prefix: str) -> FixResult:
 def is_elsewhere(project: Project, result: FixResult) -> bool:
     """Whether the patch was made for another project. A clone of that one has the files, and will do."""
     return result.project != str(project.root) and not any((project.root / one.path).exists() for one in result.files)
+
+
+def take_note(project: Project, job: str) -> None:
+    """Let later jobs know that the user has turned this patch down."""
+    memory.note_decision(project.store, str(project.root), result_of(project, job), kept=False)
 
 
 def last_applied(project: Project) -> str:

@@ -12,6 +12,8 @@ from pforge.api.project import Project
 from pforge.errors import PForgeError
 from pforge.messaging.records import Request
 from pforge.messaging.results import FixResult
+from pforge.orchestrator import memory
+from pforge.orchestrator.journal import Journal
 from pforge.proof.delivery import deliver
 from pforge.recovery.prerequisites import equip
 from pforge.recovery.project import arguments_from_root, make_request
@@ -38,6 +40,7 @@ def repair(
         from pforge.api.remote import run_on_fleet
 
         result = run_on_fleet(project, bus, request)
+        memory.note_job(project.store, request, Journal(project.store).state(result.job))
     held_back = result.revert == "uncommitted" and not project.settings.allow_revert
     return write(project, bus, result) if apply and result.status == "fixed" and not held_back else result
 
@@ -46,12 +49,14 @@ def request_for(
     project: Project, pytest_args: Sequence[str], goal: Literal["fix", "locate"] = "fix", junit: Path | None = None
 ) -> Request:
     arguments = arguments_from_root(project.root, project.folder, pytest_args)
-    return make_request(project.root, project.store.blobs, project.settings, arguments, goal, junit)
+    request = make_request(project.root, project.store.blobs, project.settings, arguments, goal, junit)
+    return memory.informed(request, project.store)
 
 
 def write(project: Project, bus: EventBus, result: FixResult) -> FixResult:
     if project.ledger.apply(result.job, result.files):
         bus.publish(resolved(result.job, "applied"))
+        memory.note_decision(project.store, str(project.root), result, kept=True)
     return result.model_copy(update={"applied": True})
 
 
@@ -72,6 +77,7 @@ def run_here(project: Project, bus: EventBus, request: Request, job: str, began:
 
         pump, runtime = the_pump(), Runtime(project.store, workspace.pool, secrets.token_bytes(32), bus)
         pump.run(runtime, job, request, time.time() - began)
-    closed = runtime.journal.state(job).closed
-    assert closed
-    return deliver(project.store, closed, project.cache)
+    state = runtime.journal.state(job)
+    assert state.closed
+    memory.note_job(project.store, request, state)
+    return deliver(project.store, state.closed, project.cache)

@@ -12,7 +12,7 @@ def reject(
     color: options.Color = "auto",
 ) -> None:
     """Take a patch out of the inbox."""
-    from pforge.api.history import proposal
+    from pforge.api.history import proposal, take_note
     from pforge.api.project import Project
     from pforge.cli.console import console
     from pforge.reflector.events import resolved
@@ -24,5 +24,6 @@ def reject(
     ):
         result = proposal(project, job)
         project.ledger.reject(result.job, result.files)
+        take_note(project, result.job)
         out.bus.publish(event := resolved(result.job, "rejected"))
         out.say(labelled("Rejected", f"{result.job[:8]}; no file has changed"), event.data)

@@ -16,7 +16,7 @@ def undo(
     color: options.Color = "auto",
 ) -> None:
     """Take back a patch that pForge has written."""
-    from pforge.api.history import find_job, last_applied
+    from pforge.api.history import find_job, last_applied, take_note
     from pforge.api.project import Project
     from pforge.cli.console import console
     from pforge.reflector.events import resolved
@@ -28,6 +28,7 @@ def undo(
     ):
         job = last_applied(project) if job is None else find_job(project, job)[1]
         paths = [file.path for file in project.ledger.undo(job).files]
+        take_note(project, job)
         out.bus.publish(event := resolved(job, "undone"))
         out.say(
             labelled("Undone", f"{job[:8]} in {', '.join(paths)}; it is back in the inbox"),

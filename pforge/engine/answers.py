@@ -9,14 +9,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from .code.project import Project
+from .code.source import Source, Splice
 from .locate import Suspect
 from .observe import cost
+from .regression import Regression
 from .review.cycles import import_graph
 from .strategies import has_deeper
 from .strategies.imports import near_modules
 from .suite.records import Outcome, Run
 from .trials.ranking import edit_id, splice_of
-from .trials.records import Action, Candidate, Findings
+from .trials.records import Action, Brief, Candidate, Findings, Survivor
 
 
 def of_run(run: Run, dependent: set[str]) -> dict[str, Any]:
@@ -84,30 +86,55 @@ def absent_modules(run: Run, project: Project) -> list[str]:
     return sorted(name for name in missed if "." not in name and not near_modules(own, name))
 
 
-def of_findings(findings: Findings, actions: Sequence[Action], gaps: int) -> dict[str, Any]:
-    def edit(candidate: Candidate) -> dict[str, Any]:
-        action = actions[candidate.action]
-        site, splice = action.site, splice_of(action, candidate)
+def of_regression(regression: Regression) -> dict[str, Any]:
+    reason = f"go back to what it was {regression.name}"
+    edits = [_edit(one.source, one.retraction, "retraction", "", reason, "retraction") for one in regression.hunks]
+    return {"base": regression.base, "retraction": edits}
+
+
+def _edit(source: Source, splice: Splice, op_id: str, function: str, reason: str, strategy: str) -> dict[str, Any]:
+    return {
+        "op_id": op_id,
+        "path": source.path,
+        "line": len(source.data[: splice.start + 1].splitlines()) or 1,
+        "function": function,
+        "start": splice.start,
+        "end": splice.end,
+        "data": base64.b64encode(splice.data).decode(),
+        "reason": reason,
+        "strategy": strategy,
+    }
+
+
+def of_findings(findings: Findings, actions: Sequence[Action], project: Project, brief: Brief) -> dict[str, Any]:
+    gaps = sum(test.status == "failed" for test in brief.tests.values())
+
+    def edits(candidate: Candidate) -> list[dict[str, Any]]:
+        action, change = actions[candidate.action], candidate.change
+        identity, why = edit_id(action, candidate), (change.reason, change.strategy)
+        others = ((project.source(one[0]), one[1:]) for one in change.elsewhere)
+        return [
+            _edit(action.site.source, splice_of(action, candidate), identity, action.site.name, *why),
+            *(_edit(source, source.splice(*piece), identity, "", *why) for source, piece in others if source),
+        ]
+
+    def survivor(one: Survivor) -> dict[str, Any]:
+        action = actions[one.candidate.action]
         return {
-            "op_id": edit_id(action, candidate),
-            "path": site.source.path,
-            "line": len(site.source.data[: splice.start + 1].splitlines()) or 1,
-            "function": site.name,
-            "start": splice.start,
-            "end": splice.end,
-            "data": base64.b64encode(splice.data).decode(),
-            "reason": candidate.change.reason,
-            "strategy": candidate.change.strategy,
+            "edits": edits(one.candidate),
+            "site": (action.site.line, action.site.column),
+            "score": one.score,
+            "weight": one.candidate.change.weight,
+            "mends": one.mends,
+            "leaves": gaps - one.mends + one.reveals,
+            "guarded_by": len(brief.covering(action, "passed")),
         }
 
     return {
         **{name: getattr(findings, name) for name in ("judged", "runs", "more", "killers")},
-        "survivors": [
-            {"edit": edit(one), "score": score, "mends": mends, "leaves": gaps - mends + reveals}
-            for one, score, mends, reveals in findings.survivors
-        ],
+        "survivors": list(map(survivor, findings.survivors)),
         "leads": [(lead.action, lead.change.reason) for lead in findings.leads],
-        "refused": [(edit(candidate), why) for candidate, why in findings.refused],
+        "refused": [(edits(candidate)[0], why) for candidate, why in findings.refused],
         "routes": [findings.routes[index] for index in range(len(actions))],
         "deeper": [has_deeper(action.depth, findings.sizes[index]) for index, action in enumerate(actions)],
         "sizes": [findings.sizes[index] for index in range(len(actions))],

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import ast
 import math
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from .code import history
-from .code.names import IDENTIFIER, unused_in
+from .code.names import IDENTIFIER, unused_in, words_of
+from .code.oddities import oddities
 from .code.project import Project
 from .code.sites import FUNCTIONS, Site, blocks_of, site_at, sites_of
 from .code.source import Source
 from .observe import cost
+from .regression import Regression
 from .suite.records import HANG, Line, Outcome, Run
 
 MOST_SITES = 1500
 MOST_PROBES = 3
+MISSING = re.compile(r"'(\w+)' object has no attribute '(\w+)'")
 ONE_OF_SEVERAL = 0.35  # a line that some failing test never runs cannot be the only fault
 # These name the faulty line itself far more often than other exceptions do.
 POINTING = ("NameError", "ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError", "TabError")
@@ -49,7 +53,7 @@ class Locator:
         self._ran: dict[str, dict[int, int]] = defaultdict(dict)
         self._suspects: dict[Site, Suspect] = {}
 
-    def rank(self) -> list[Suspect]:
+    def rank(self, regression: Regression | None = None) -> list[Suspect]:
         failed = self._run.failed()
         reached = {path for test in failed for path in test.lines if path in self._editable}
         for index, test in enumerate(self.tests):
@@ -57,12 +61,17 @@ class Locator:
                 ran, bit = self._ran[path], 1 << index
                 for line in test.lines[path]:
                     ran[line] = ran.get(line, 0) | bit
+        self._share_preparations(failed)
         for source in self._sources(reached):
             self._from_spectrum(source)
         self._from_timing([test for test in failed if test.visits])
         self._from_import_time(reached | {path for test in failed for path in test.lines})
         self._from_tracebacks(failed)
+        self._from_missing_attributes(failed)
+        self._from_oddities()
         self._from_history()
+        if regression:
+            self._from_regression(regression)
         ranked = sorted(self._suspects.values(), key=lambda one: (-one.score, one.site.source.path, one.site.line))
         total = sum(suspect.score for suspect in ranked[:MOST_SITES])
         for suspect in ranked:
@@ -81,6 +90,14 @@ class Locator:
     def _cheapest_first(self) -> list[tuple[int, Outcome]]:
         failing = [(index, test) for index, test in enumerate(self.tests) if test.status == "failed"]
         return sorted(failing, key=lambda pair: (cost(pair[1]), pair[0]))
+
+    def _share_preparations(self, failed: list[Outcome]) -> None:
+        """What an earlier test has set up once serves every test that comes to the file, and not just that one."""
+        for path, ran in self._ran.items():
+            prepared = set().union(*(test.prepared.get(path, ()) for test in failed))
+            own = set().union(*(test.lines.get(path, set()) - test.prepared.get(path, set()) for test in failed))
+            visitors = _union(ran, list(ran)) & self._passing
+            ran.update((line, ran[line] | visitors) for line in prepared - own)
 
     def _from_spectrum(self, source: Source) -> None:
         ran, everyone = self._ran[source.path], _count(self._failing)
@@ -212,6 +229,24 @@ class Locator:
                 if earlier and site.writes & crash.reads and (site in self._suspects or crash.runs_at_import):
                     yield site, 3, "feeds the line that raises"
 
+    def _from_missing_attributes(self, failed: list[Outcome]) -> None:
+        """An attribute that its class never sets may have been stored under another name."""
+        said = (MISSING.match(test.failure.message) for test in failed if test.failure)
+        for owner, name in sorted({match.groups() for match in said if match}):
+            own = [suspect for site, suspect in self._suspects.items() if site.name.startswith(f"{owner}.")]
+            if own and not any(name in site.writes for site in sites_of(own[0].site.source).values()):
+                for suspect in (one for one in own if one.site.writes and one.site.find(ast.Attribute)):
+                    akin = any(words_of(name) <= words_of(word) for word in suspect.site.reads - {name})
+                    suspect.weigh(20 if akin else 2, f"it may be meant to set `.{name}`")
+
+    def _from_oddities(self) -> None:
+        """The spectrum says nothing of a line that runs at import, so there an oddity is evidence by itself."""
+        floor = 0.02 * max((suspect.score for suspect in self._suspects.values()), default=0)
+        for site, suspect in self._suspects.items():
+            for factor, witness in oddities(site):
+                suspect.score = max(suspect.score, floor * site.runs_at_import)
+                suspect.weigh(factor, witness)
+
     def _from_history(self) -> None:
         for path, versions in self._older.items():
             present = self._project.source(path)
@@ -219,11 +254,7 @@ class Locator:
                 older = self._project.source(path, digest)
                 if not (present and older):
                     continue
-                changed = {
-                    line
-                    for hunk in history.hunks(older, present)
-                    for line in hunk.lines or range(hunk.lines.start - 1, hunk.lines.start + 1)
-                }
+                changed = {line for hunk in history.hunks(older, present) for line in hunk.around}
                 for site, suspect in self._suspects.items():
                     if site.source is present and not changed.isdisjoint([site.line, *site.lines]):
                         suspect.weigh(
@@ -233,6 +264,16 @@ class Locator:
                                 else (5, "changed by the last commit")
                             )
                         )
+
+    def _from_regression(self, regression: Regression) -> None:
+        for source, hunk in regression.hunks:
+            for line in hunk.around:
+                for site in self._sites_on(source.path, line):  # what runs at import may have been passed over
+                    self._suspects.setdefault(site, Suspect(site, (1 << len(self.tests)) - 1, 0.01, at_import=True))
+        for site, suspect in self._suspects.items():
+            own = {site.line, *site.lines}
+            if any(site.source is source and own.intersection(hunk.around) for source, hunk in regression.hunks):
+                suspect.weigh(40, f"the failing tests pass with this as it was {regression.name}")
 
     def _sites_on(self, path: str, line: int) -> list[Site]:
         source = self._project.source(path)
@@ -257,7 +298,7 @@ def _in_endless_loop(site: Site) -> float:
     return 40 if site.in_loop or isinstance(site.node, ast.While) else 8
 
 
-def _union(ran: dict[int, int], lines: range) -> int:
+def _union(ran: dict[int, int], lines: Iterable[int]) -> int:
     tests = 0
     for line in lines:
         tests |= ran.get(line, 0)

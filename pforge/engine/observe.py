@@ -51,7 +51,9 @@ def observe(checkout: Checkout, plan: Plan, report: Callable[[int, int], None]) 
     )
     dependent = {key for key, outcome in chosen.items() if not _merge(outcome, second.outcomes.get(key))}
     if passed_alone := [key for key in dependent if second.outcomes[key].status == "passed"]:
-        third = run_suite(checkout, again(repeats=4, repeat_seconds=2 * run.seconds))
+        third = run_suite(checkout, again())  # the tracer alone may have made a timed test fail
+        if any(outcome.key in passed_alone for outcome in third.failed()):
+            third = run_suite(checkout, again(repeats=4, repeat_seconds=2 * run.seconds))
         for key in passed_alone:
             if key in third.outcomes and third.outcomes[key].status in ("passed", "flaky"):
                 run.outcomes[key].status = "flaky"
@@ -89,7 +91,8 @@ def _merge(outcome: Outcome, rerun: Outcome | None) -> bool:
         return False
     outcome.visits = rerun.visits
     for path, lines in rerun.lines.items():
-        outcome.lines.setdefault(path, set()).update(lines)
+        outcome.prepared[path] = lines - outcome.lines.setdefault(path, set())
+        outcome.lines[path].update(lines)
     return True
 
 

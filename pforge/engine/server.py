@@ -8,7 +8,7 @@ import tempfile
 import traceback
 from typing import Any, TextIO
 
-from . import answers, forks, place
+from . import answers, forks, place, regression
 from .checkout import Checkout
 from .code.project import Project
 from .locate import Locator
@@ -36,7 +36,7 @@ class Server:
     def serve(self, requests: TextIO) -> None:
         operations = {
             name: getattr(self, f"_{name}")
-            for name in ("observe", "locate", "index", "warm", "search", "run", "review")
+            for name in ("observe", "locate", "index", "warm", "search", "compare", "run", "review")
         }
         gc.freeze()  # a collection in a fork would copy every page that it walks
         for line in requests:
@@ -65,9 +65,12 @@ class Server:
 
     def _locate(self, request: Request) -> object:
         """Rank the sites for the run that was observed last."""
-        locator = Locator(self._project, self._observed, set(request["editable"]), request["older"])
-        ranked = locator.rank()
+        editable, plan = set(request["editable"]), _plan({**request, "seconds": request["blaming"]})
+        blamed = regression.find(self._project, self._observed, request["bases"], editable, plan)
+        locator = Locator(self._project, self._observed, editable, request["older"])
+        ranked = locator.rank(blamed)
         return {
+            "regression": blamed and answers.of_regression(blamed),
             "suspects": [answers.of_suspect(suspect, locator.probes(suspect), self._observed) for suspect in ranked],
             "absent": answers.absent_modules(self._observed, self._project),
         }
@@ -87,10 +90,14 @@ class Server:
         findings = None
         if not all(action.probe.is_collection for action in actions):
             self._warm(request)
-            findings = self._session and self._session.search(request)
+            findings = self._session and self._session.ask(request)
         findings = findings or Findings()
         ColdSearch(self._project, brief, actions, findings, deadline).run(request)
-        return answers.of_findings(findings, actions, sum(test.status == "failed" for test in brief.tests.values()))
+        return answers.of_findings(findings, actions, self._project, brief)
+
+    def _compare(self, request: Request) -> object:
+        self._warm(request)
+        return (self._session and self._session.ask(request)) or []
 
     def _run(self, request: Request) -> object:
         """Run tests in a new interpreter, as the user would."""

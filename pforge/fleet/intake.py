@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pforge.errors import PForgeError
 from pforge.fleet.roots import check_allowed
 from pforge.messaging.records import Request
+from pforge.orchestrator import memory
 from pforge.orchestrator.references import blobs_of_request
 from pforge.recovery import shipping
 from pforge.recovery.clone import clone, is_url
@@ -59,6 +60,7 @@ def take_in(call: Call, roots: list[str], store: RedisStore, python: str | None 
         check_allowed(str(root := find_root(folder)), roots)
         request = _read(call, root, folder, store, python)
         request = shipping.ship(request, Tree.load(store, request.tree))
+    request = memory.informed(request, store)
     store.upload(store.cache, blobs_of_request(store, request))
     return request
 

@@ -7,7 +7,18 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from pforge.messaging.capabilities import Token
-from pforge.messaging.records import Action, Deltas, Edit, Environment, Record, Site, Survivor, Verdict
+from pforge.messaging.records import (
+    Action,
+    Contrast,
+    Deltas,
+    Edit,
+    Environment,
+    Outlook,
+    Record,
+    Site,
+    Survivor,
+    Verdict,
+)
 from pforge.messaging.redaction import Text
 
 USER = "user"  # the sender of what no agent has decided
@@ -62,6 +73,11 @@ class EffUpdated(Record):
     gain: float  # what the patch that was checked last would add to E
 
 
+class BetaUpdated(Record):
+    topic: Literal["BETA.UPDATED"] = "BETA.UPDATED"
+    outlook: Outlook
+
+
 class FixTask(Record):
     topic: Literal["FIX.TASK"] = "FIX.TASK"
     wave: int
@@ -70,6 +86,7 @@ class FixTask(Record):
     until: float  # on the job's clock
     refuted: list[str]
     partial: bool  # whether patches that leave some tests failing are of interest
+    retract: bool = False  # also offer the retraction, if the observation has one
 
 
 class FixReport(Record):
@@ -96,16 +113,39 @@ class PatchRejected(FixReport):
 
 class SpecRequested(Record):
     topic: Literal["SPEC.REQUESTED"] = "SPEC.REQUESTED"
-    edit: Edit
+    patch: Survivor
     tree: str
+    rivals: list[Survivor] = []
 
 
 class SpecChecked(Record):
     topic: Literal["SPEC.CHECKED"] = "SPEC.CHECKED"
-    edit: Edit
+    patch: Survivor
     tree: str
     verdict: Verdict
     environment: Environment  # in which the verdict was reached
+    contrasts: dict[str, Contrast] = {}  # by the rival's op_id
+
+
+class ConflictSuspected(Record):
+    """A patch of several edits is green and may have some to spare, or it leads nowhere."""
+
+    topic: Literal["CONFLICT.SUSPECTED"] = "CONFLICT.SUSPECTED"
+    green: bool
+
+
+class ConflictFound(Record):
+    topic: Literal["CONFLICT.FOUND"] = "CONFLICT.FOUND"
+    blamed: list[str]  # op_ids; there may be none
+
+
+class BacktrackCompleted(Record):
+    topic: Literal["BACKTRACK.COMPLETED"] = "BACKTRACK.COMPLETED"
+    round: int  # the one to go on in
+    pruned: str = ""  # the op_id of its patch that is given up
+    retracted: list[Edit] = []
+    innocent: Survivor | None = None  # the later edits, moved to that round's tree
+    tree: str = ""  # with them
 
 
 class JobEnded(Record):
@@ -125,7 +165,8 @@ class JobClosed(Record):
 
 Payload = (
     JobOpened | EnvReady | ObsRequested | ObsTick | EffUpdated | FixTask | PatchApplied | PatchRejected
-    | SpecRequested | SpecChecked | JobEnded | JobClosed
+    | BetaUpdated | SpecRequested | SpecChecked | ConflictSuspected | ConflictFound | BacktrackCompleted
+    | JobEnded | JobClosed
 )  # fmt: skip
 
 

@@ -45,6 +45,23 @@ class Shipment(Record):
     bulky: list[str] = []  # too large to send
 
 
+class Base(Record):
+    """An earlier state of the project, which may have been green."""
+
+    name: str
+    files: dict[str, tuple[str, bool]]  # those that differ, as in `Older`
+
+
+class Lesson(Record):
+    """What became of one edit."""
+
+    job: str
+    path: str
+    function: str
+    strategy: str
+    kept: bool
+
+
 class Request(Record):
     version: Literal[1] = 1
     goal: Literal["fix", "locate"]
@@ -55,9 +72,16 @@ class Request(Record):
     pytest_args: list[str]
     settings: Settings
     older: Older = {}
+    in_git: bool = False
+    bases: list[Base] = []  # the latest first
+    lessons: list[Lesson] = []  # the oldest first
     named_files: list[str] = []  # where a report says that tests fail
     last_failed_files: list[str] = []
     shipment: Shipment | None = None  # None for a job that stays in one process
+
+    def earlier_blobs(self) -> list[str]:
+        versions = [*self.older.values(), *(base.files.values() for base in self.bases)]
+        return [blob for some in versions for blob, _ in some]
 
 
 class Site(Record):
@@ -83,6 +107,7 @@ class Failure(Record):
     compared: list[str] = []
     missing: str = ""
     random: bool = False
+    course: list[int] = []  # the line that each call had reached, outermost first
 
 
 class Outcome(Record):
@@ -140,11 +165,6 @@ class Suspect(Record):
     in_loop: bool
 
 
-class Observation(Run):
-    suspects: list[Suspect] = []
-    older: Older = {}
-
-
 class Action(Record):
     """Try `take` of the candidates of one depth at one suspect, after the first `skip`, on one failing test."""
 
@@ -173,11 +193,49 @@ class Edit(Record):
         return original[: self.start] + base64.b64decode(self.data) + original[self.end :]
 
 
+class Observation(Run):
+    suspects: list[Suspect] = []
+    older: Older = {}
+    editable: list[str] = []
+    without: list[str] = []
+    retraction: list[Edit] = []  # of the fewest recent changes without which the failing tests pass
+
+
 class Survivor(Record):
-    edit: Edit
+    """Its edits are made in turn. Those with one `op_id` are one repair, and stand or fall together."""
+
+    edits: list[Edit]
     score: float
-    mends: int
+    mends: int  # none, if it only lets a test get further
     leaves: int  # how many tests are known to fail with it
+    site: tuple[int, int] | None = None  # the line and column of the suspect
+    weight: float = 0.0  # how common such a slip is
+    guarded_by: int = 0  # passing tests that run the line
+
+    @property
+    def edit(self) -> Edit:
+        return self.edits[0]
+
+    @property
+    def op_id(self) -> str:
+        return "+".join(dict.fromkeys(edit.op_id for edit in self.edits))
+
+
+class Contrast(Record):
+    """How a rival compares with a patch on inputs near those of the tests."""
+
+    inputs: int = 0
+    input: Text = ""  # the first on which they differ
+    patch: Text = ""
+    rival: Text = ""
+    test: Text = ""  # one that the patch passes and the rival fails
+
+
+class Outlook(Record):
+    """What the predictor has learnt."""
+
+    weights: dict[str, float] = {}  # of the features in the log-odds of β
+    marks: dict[str, float] = {}  # pheromones, by place
 
 
 class Violation(Record):
@@ -196,6 +254,7 @@ class Verdict(Record):
 
     violations: list[Violation] = []
     mended: list[str] = []
+    advanced: list[str] = []  # they fail later than they did
     remaining: list[str] = []
     flaky: list[str] = []
     reverts: list[Revert] = []

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from pforge.messaging.amp import StopReason
-from pforge.messaging.records import Record
+from pforge.messaging.records import Contrast, Record
 from pforge.messaging.redaction import Text
 
 Status = Literal["green", "fixed", "partial", "unconfirmed", "unfixed", "blocked"]
@@ -31,6 +31,17 @@ class Change(Record):
     line: int
     function: str
     reason: Text
+    strategy: str
+
+
+class Rival(Change, Contrast):
+    """Another patch that the tests accept."""
+
+
+class Confidence(Record):
+    level: Literal["high", "medium", "low"]
+    chance: float  # that the patch is right, and does not merely fit the tests
+    reasons: list[Text]
 
 
 class ChangedFile(Record):
@@ -55,7 +66,8 @@ class FixResult(Record):
     changes: list[Change] = []
     files: list[ChangedFile] = []
     revert: Literal["committed", "uncommitted"] | None = None
-    rivals: list[Change] = []
+    confidence: Confidence | None = None
+    rivals: list[Rival] = []
     suspects: list[SuspectLine] = []
     tests: int = 0
     passed: int = 0  # in the fresh run that proved the patch

@@ -20,10 +20,13 @@ class Subscription(NamedTuple):
 SUBSCRIPTIONS = (
     Subscription("recovery", "prepare", ("JOB.OPENED",)),
     Subscription("observer", "observe", ("ENV.READY", "OBS.REQUESTED")),
-    Subscription("efficiency_analyst", "assess", ("OBS.TICK", "SPEC.CHECKED")),
-    Subscription("planner", "plan", ("EFF.UPDATED", "FIX.PATCH_APPLIED", "FIX.PATCH_REJECTED")),
+    Subscription("efficiency_analyst", "assess", ("OBS.TICK", "SPEC.CHECKED", "BACKTRACK.COMPLETED")),
+    Subscription("predictor", "predict", ("EFF.UPDATED",)),
+    Subscription("planner", "plan", ("BETA.UPDATED", "FIX.PATCH_APPLIED", "FIX.PATCH_REJECTED")),
     Subscription("fixer", "search", ("FIX.TASK",)),
     Subscription("spec_oracle", "check", ("SPEC.REQUESTED",)),
+    Subscription("conflict_detector", "blame", ("CONFLICT.SUSPECTED",)),
+    Subscription("backtracker", "retract", ("CONFLICT.FOUND",)),
     Subscription("summarizer", "summarize", ("JOB.ENDED",)),
 )
 AGENTS = (*dict.fromkeys(subscription.agent for subscription in SUBSCRIPTIONS), "self_repair")

@@ -4,17 +4,20 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pforge.messaging.amp import JobEnded, StopReason
-from pforge.messaging.records import Observation, Outcome, Request, Shipment
+from pforge.messaging.records import Observation, Outcome, Request, Shipment, Survivor
 from pforge.messaging.results import FailingTest, SuspectLine
+from pforge.orchestrator import choice
 from pforge.orchestrator.state import PuzzleState
 from pforge.sandbox.workspace import Workspace
 
 MOST_SUSPECTS, LONGEST_VALUE = 20, 300
+# Beside the scores of its survivors, a line keeps so much of its chance; and so many times that with a lead.
+UNTRIED, LEAD = 0.002, 4
 SEARCH_FAILED = (StopReason.NO_SUSPECTS, StopReason.EXHAUSTED, StopReason.TIME)
 REASONS = {
     StopReason.GREEN: ("No test fails.", ""),
     StopReason.PROVEN: ("The patch is proven.", ""),
-    StopReason.LOCATED: ("No search was asked for.", ""),
+    StopReason.LOCATED: ("No patch was asked for.", ""),
     StopReason.FLAKY: ("What fails is flaky, and a flaky test proves nothing.", "Make it steady first."),
     StopReason.NO_SUSPECTS: (
         "The failing tests reach no line that pForge may change.",
@@ -40,18 +43,28 @@ def why_stopped(ended: JobEnded, undecided: bool) -> tuple[str, str]:
 
 
 def suspect_lines(state: PuzzleState, observations: Sequence[Observation]) -> list[SuspectLine]:
-    """Those of the last tree that was observed."""
-    leads: dict[int, list[str]] = {}
-    for round_ in [one for one in state.rounds if one.tick][-1:]:
-        for task, report in round_.answered():
-            for index, lead in report.leads:
-                action = task.actions[index]
-                name = action.probe.partition("#")[0].rpartition("::")[2]
-                leads.setdefault(action.suspect, []).append(f"{name} would pass if {lead}")
-    return [
-        SuspectLine(**dict(suspect), leads=list(dict.fromkeys(leads.get(index, [])))[:3])
-        for index, suspect in enumerate(observations[-1].suspects[:MOST_SUSPECTS])
+    """Those of the last tree that was observed, ranked anew by what the search has found at each."""
+    suspects, leads, found = observations[-1].suspects, dict[int, list[str]](), dict[int, list[Survivor]]()
+    positions = {(one.path, (one.line, one.column)): index for index, one in enumerate(suspects)}
+    for task, report in state.last_word.answered() if suspects else []:
+        for index, lead in report.leads:
+            action = task.actions[index]
+            name = action.probe.partition("#")[0].rpartition("::")[2]
+            leads.setdefault(action.suspect, []).append(f"{name} would pass if {lead}")
+        for one in report.survivors:
+            if one.site and one.op_id not in state.last_word.refuted():
+                found.setdefault(positions[one.edit.path, one.site], []).append(one)
+    weights = [
+        UNTRIED * one.chance * (LEAD if index in leads else 1) + sum(map(choice.worth, found.get(index, [])))
+        for index, one in enumerate(suspects)
     ]
+    lines = []
+    for index in sorted(range(len(suspects)), key=lambda index: -weights[index])[:MOST_SUSPECTS]:
+        facts = {**dict(suspects[index]), "chance": weights[index] / sum(weights)}
+        mended = [one for one in choice.ranked(found.get(index, [])) if one.mends][:1]
+        hints = [f"{one.mends} failing would pass with this change: {one.edit.reason}" for one in mended]
+        lines.append(SuspectLine(**facts, leads=list(dict.fromkeys([*hints, *leads.get(index, [])]))[:3]))
+    return lines
 
 
 def failing_tests(tests: Sequence[Outcome], workspace: Workspace) -> list[FailingTest]:
@@ -100,7 +113,7 @@ def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]
     ]
     for test, setting, subject in [one for one in refused if one[1] != "pass-env"][:1]:
         found.append(f"{test.id} was skipped, perhaps because the sandbox refuses {subject}. See `{setting}`.")
-    if state.rounds and not state.round.accepted:
+    if state.rounds and state.rounds[0].tick and not (state.patches and not state.patches[-1].verdict.remaining):
         found += _what_was_tried(state, first)
     return found
 
@@ -120,7 +133,7 @@ def _what_stayed_behind(shipment: Shipment) -> list[str]:
 
 
 def _what_was_tried(state: PuzzleState, observation: Observation) -> list[str]:
-    round_, names = state.round, {test.key: test.id for test in observation.tests}
+    round_, names = state.last_word, {test.key: test.id for test in observation.tests}
     reports = [report for _, report in round_.answered()]
     found = []
     killers = sum((Counter(report.killers) for report in reports), Counter[str]())
@@ -129,7 +142,7 @@ def _what_was_tried(state: PuzzleState, observation: Observation) -> list[str]:
         found.append(f"{count:,} candidate{'s' * (count > 1)} {broke}. The tests may disagree.")
     refused = [(edit, why) for report in reports for edit, why in report.refused]
     refused += [
-        (check.edit, violation.witness)
+        (check.patch.edit, violation.witness)
         for check in round_.checks.values()
         for violation in check.verdict.violations[:1]
     ]

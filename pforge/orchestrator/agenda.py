@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pforge.messaging.records import Action, Observation, Outcome, Suspect
+from pforge.messaging.records import Action, Observation, Outcome, Outlook, Suspect
+from pforge.orchestrator import learning
 from pforge.orchestrator.state import Round
 
 
@@ -47,22 +48,21 @@ def cvar(cost: float, risk: float) -> float:
 
 
 class Agenda:
-    def __init__(self, round_: Round, observation: Observation, flaky: set[str], entropy: float) -> None:
+    def __init__(
+        self, round_: Round, observation: Observation, flaky: set[str], entropy: float, outlook: Outlook
+    ) -> None:
         self._suspects, self._tests, self._flaky = observation.suspects, observation.by_key(), flaky
         self._routes: dict[tuple[int, str], str] = {}
         self._sizes: dict[tuple[int, str, int], int] = {}
         self._deepest: dict[tuple[int, str], int] = {}
         self._tried: Counter[tuple[int, str, int, bool]] = Counter()
         refuted = round_.refuted()
-        self._refuted_lines = {
-            (check.edit.path, check.edit.line) for op_id, check in round_.checks.items() if op_id in refuted
-        }
+        self._refuted_lines = {(edit.path, edit.line) for op_id in refuted for edit in round_.checks[op_id].patch.edits}
+        self._outlook, self._trails = outlook, {} if "predictor" in observation.without else learning.trails(round_)
         self._distrust = entropy >= DISTRUST
         for task, report in round_.answered():
             # A shard that stopped at its first survivors has more to give if none of them has held.
-            reopened = (
-                report.more and report.survivors and refuted.issuperset(one.edit.op_id for one in report.survivors)
-            )
+            reopened = report.more and report.survivors and refuted.issuperset(one.op_id for one in report.survivors)
             for index, action in enumerate(task.actions):
                 place = action.suspect, action.probe
                 if report.routes:
@@ -86,7 +86,9 @@ class Agenda:
     def _at(self, index: int, suspect: Suspect, probe: Outcome, weight: float) -> Iterator[Option]:
         place, refuted = (index, probe.key), (suspect.path, suspect.line) in self._refuted_lines
         route = "cold" if probe.is_collection or (refuted and self._distrust) else self._routes.get(place, "swap")
-        risk = 0.01 + 0.02 * suspect.in_loop + 0.1 * refuted
+        risk = 0.01 + 0.02 * suspect.in_loop + 0.1 * refuted + learning.added_risk(self._outlook, suspect.path)
+        mark = self._outlook.marks.get(learning.place(suspect.path, suspect.function), 0.0)
+        weight *= math.exp(mark + self._trails.get(index, 0.0))
         ways = [(route, weight)]
         if suspect.imported and route != "cold" and place in self._routes:
             ways.append(("cold", weight * AT_IMPORT_TOO))

@@ -3,18 +3,22 @@
 import math
 from collections.abc import Sequence
 
-from pforge.messaging.records import Survivor
+from pforge.messaging.records import Outlook, Survivor
 from pforge.orchestrator.agenda import Option
+from pforge.orchestrator.learning import favour
 from pforge.orchestrator.state import Round
 
 # A patch that leaves tests failing more often hides a fault than mends one of several.
 PARTIAL_WORTH = 0.01
 STRONG, FAINT = 3e-5, 1e-7  # the worth of a partial patch that is built on soon, and of one that is ignored
-POLISH = 3.0  # estimated seconds that may go into beating a survivor that mends every test
+FURTHER = 0.2  # a test that gets further counts as so much of one that is mended
+# Estimated seconds that may go into beating a survivor that mends every test; and one that only retracts new work.
+POLISH, BEFORE_RETRACTING = 3.0, 20.0
+MOST_RIVALS = 4
 
 
 def worth(survivor: Survivor) -> float:
-    share = survivor.mends / (survivor.mends + survivor.leaves)
+    share = (survivor.mends or FURTHER) / (survivor.mends + survivor.leaves)
     return survivor.score * (PARTIAL_WORTH * share if survivor.leaves else 1.0)
 
 
@@ -24,12 +28,24 @@ def wait_share(partial: Survivor) -> float:
 
 
 def ranked(survivors: Sequence[Survivor]) -> list[Survivor]:
-    return sorted(survivors, key=lambda one: (one.leaves > 0, -worth(one), one.edit.op_id))
+    return sorted(survivors, key=lambda one: (one.leaves > 0, -worth(one), one.op_id))
 
 
-def best_unchecked(round_: Round) -> Survivor | None:
-    unchecked = (one for one in ranked(round_.survivors()) if one.edit.op_id not in round_.checks)
-    return next((one for one in unchecked if not one.leaves or worth(one) >= FAINT), None)
+def unchecked(round_: Round, outlook: Outlook) -> list[Survivor]:
+    """Best first, with their scores as the predictor sees them."""
+    found = (one for one in round_.survivors() if one.op_id not in round_.checks)
+    weighed = [one.model_copy(update={"score": one.score * favour(outlook, one.edit)}) for one in found]
+    return [one for one in ranked(weighed) if not one.leaves or worth(one) >= FAINT]
+
+
+def rivals(best: Survivor, others: Sequence[Survivor]) -> list[Survivor]:
+    return [one for one in others if one.site and one.op_id != best.op_id and one.leaves <= best.leaves][:MOST_RIVALS]
+
+
+def is_stuck(round_: Round, now: float, until: float) -> bool:
+    """Whether the edits that led here have had their share of the time. The likelier they are, the more they get."""
+    weakest = min(worth(check.patch) for check in round_.path)
+    return now >= round_.observed_at + (0.6 if weakest >= STRONG else 0.3) * (until - round_.observed_at)
 
 
 def challengers(round_: Round, best: Survivor, options: Sequence[Option]) -> tuple[list[Option], float]:
@@ -37,6 +53,7 @@ def challengers(round_: Round, best: Survivor, options: Sequence[Option]) -> tup
     left = math.inf
     if not best.leaves:
         first = min(task.wave for task, report in round_.answered() if any(not one.leaves for one in report.survivors))
-        left = POLISH - sum(task.cost for task in round_.tasks.values() if task.wave > first)
+        left = POLISH if best.site else BEFORE_RETRACTING
+        left -= sum(task.cost for task in round_.tasks.values() if task.wave > first)
     promising = (option for option in options if option.potential > worth(best) * max(4 * option.cost, 1))
     return [option for option in promising if option.cost <= left], left

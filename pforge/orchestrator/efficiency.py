@@ -13,7 +13,7 @@ def entropy(deltas: Deltas) -> float:
     return 1 - math.exp(-deltas.waste / TOLERATED_WASTE)
 
 
-def efficiency(gaps: int, edits: int, deltas: Deltas) -> float:
+def efficiency(gaps: float, edits: int, deltas: Deltas) -> float:
     """Gaps count by their logarithm: closing one of two is worth an edit, and closing one of two hundred is not."""
     spent = EDIT_PRICE * edits + BACKTRACK_PRICE * deltas.backtracks + SECOND_PRICE * deltas.cost
     return -math.log1p(gaps) - spent - entropy(deltas)

@@ -9,8 +9,7 @@ from pforge.storage.store import Store, load
 
 def blobs_of_request(store: Store, request: Request) -> set[str]:
     kept_back = request.shipment.kept_back if request.shipment else []
-    older = (blob for versions in request.older.values() for blob, _ in versions)
-    return {request.tree, *Tree.load(store, request.tree).blobs(kept_back), *older}
+    return {request.tree, *Tree.load(store, request.tree).blobs(kept_back), *request.earlier_blobs()}
 
 
 def blobs_of(store: Store, state: PuzzleState) -> set[str]:
@@ -28,6 +27,8 @@ def blobs_of(store: Store, state: PuzzleState) -> set[str]:
                 trees.add(message.tree)
             case amp.PatchApplied() if not state.closed:
                 trees.update(message.trees.values())
+            case amp.BacktrackCompleted() if message.tree:
+                trees.add(message.tree)
             case amp.JobClosed():
                 found.update([message.result, message.proof, message.patch])
     original = Tree.load(store, request.tree)

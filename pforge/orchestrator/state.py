@@ -5,22 +5,28 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from pforge.messaging import amp
-from pforge.messaging.records import Deltas, Environment, Site, Survivor
+from pforge.messaging.records import COLLECTION, Deltas, Edit, Environment, Outlook, Site, Survivor
 from pforge.messaging.subscriptions import Subscription, subscribers
 
 
 @dataclass
 class Round:
-    """The work on one tree. A partial patch that is built on starts the next round."""
+    """The work on one tree. A partial patch that is built on starts a round below it."""
 
     tree: str
+    path: list[amp.SpecChecked] = field(default_factory=list)  # the patches that lead to the tree
+    above: list[int] = field(default_factory=list)  # the rounds that they come from
     tick: amp.ObsTick | None = None
-    observed_at: float = 0.0
+    observed_at: float = 0.0  # or taken up again
+    searched_before: float = 0.0
     searched_until: float = 0.0
     tasks: dict[str, amp.FixTask] = field(default_factory=dict)
     reports: dict[str, amp.FixReport] = field(default_factory=dict)  # by the id of their task
     checks: dict[str, amp.SpecChecked] = field(default_factory=dict)  # by op_id
     gains: dict[str, float] = field(default_factory=dict)
+    pruned: set[str] = field(default_factory=set)
+    carried: amp.BacktrackCompleted | None = None
+    cleared: set[bool] = field(default_factory=set)  # no edit was to blame: when green, and when stuck
 
     @property
     def observation(self) -> str:
@@ -33,7 +39,7 @@ class Round:
 
     def survivors(self) -> list[Survivor]:
         found = (survivor for _, report in self.answered() for survivor in report.survivors)
-        return list({survivor.edit.op_id: survivor for survivor in sorted(found, key=lambda one: one.score)}.values())
+        return list({survivor.op_id: survivor for survivor in sorted(found, key=lambda one: one.score)}.values())
 
     def tree_with(self, op_id: str) -> str:
         reports = (report for report in self.reports.values() if isinstance(report, amp.PatchApplied))
@@ -43,12 +49,14 @@ class Round:
         return {op_id for op_id, check in self.checks.items() if check.verdict.violations}
 
     @property
+    def sound(self) -> list[amp.SpecChecked]:
+        """The patches that hold, and close the last gap or raise E."""
+        held = ((op_id, check) for op_id, check in self.checks.items() if not check.verdict.violations)
+        return [check for op_id, check in held if not check.verdict.remaining or self.gains.get(op_id, 0) > 0]
+
+    @property
     def accepted(self) -> amp.SpecChecked | None:
-        """The patch that holds, if it closes the last gap or raises E."""
-        sound = (check for check in self.checks.values() if not check.verdict.violations)
-        return next(
-            (check for check in sound if not check.verdict.remaining or self.gains.get(check.edit.op_id, 0) > 0), None
-        )
+        return next((check for check in self.sound if check.patch.op_id not in self.pruned), None)
 
 
 @dataclass
@@ -61,7 +69,10 @@ class PuzzleState:
     environment: Environment | None = None
     deadline: float | None = None
     rounds: list[Round] = field(default_factory=list)
-    awaiting: bool = True  # a measurement is under way, and the analyst has not yet spoken of it
+    current: int = 0
+    awaiting: bool = True  # a measurement is under way, or the analyst and the predictor have yet to speak of it
+    outlook: Outlook = field(default_factory=Outlook)
+    retracted: list[Edit] = field(default_factory=list)
     deltas: Deltas = field(default_factory=Deltas)
     efficiency: float = 0.0
     entropy: float = 0.0
@@ -75,11 +86,24 @@ class PuzzleState:
 
     @property
     def round(self) -> Round:
-        return self.rounds[-1]
+        return self.rounds[self.current]
 
     @property
     def patches(self) -> list[amp.SpecChecked]:
-        return [one.accepted for one in self.rounds if one.accepted]
+        """The best way that has been found: the most mended, in the fewest edits. It ends in a test that is mended."""
+        ways = [[*one.path, check] for one in self.rounds for check in one.sound if check.verdict.mended]
+        return min(ways, key=_shortcomings, default=[])
+
+    @property
+    def last_word(self) -> Round:
+        """The round that knows most of what the best patch leaves to do."""
+        trees = [self.rounds[0].tree, *(patch.tree for patch in self.patches)]
+        return next(one for tree in reversed(trees) for one in self.rounds if one.tree == tree and one.tick)
+
+    @property
+    def branch(self) -> list[amp.SpecChecked]:
+        """The patches that are being built on."""
+        return [*self.round.path, *filter(None, [self.round.accepted])]
 
     @property
     def judged(self) -> int:
@@ -97,6 +121,12 @@ class PuzzleState:
 
     def flaky(self) -> set[str]:
         return {key for one in self.rounds for check in one.checks.values() for key in check.verdict.flaky}
+
+
+def _shortcomings(way: list[amp.SpecChecked]) -> tuple[int, int, int]:
+    remaining = way[-1].verdict.remaining
+    repairs = {edit.op_id for check in way for edit in check.patch.edits}
+    return sum(key.endswith(COLLECTION) for key in remaining), len(remaining), len(repairs)
 
 
 def fold(job: str, entries: Iterable[amp.Entry]) -> PuzzleState:
@@ -123,23 +153,38 @@ def _take(state: PuzzleState, envelope: amp.Envelope) -> None:
             state.environment, state.deadline = message.environment, message.deadline
             state.rounds.append(Round(message.tree))
         case amp.ObsRequested():
-            state.awaiting = True
-            state.rounds.append(Round(message.tree))
+            state.rounds.append(Round(message.tree, state.branch, [*state.round.above, state.current]))
+            state.awaiting, state.current = True, len(state.rounds) - 1
         case amp.ObsTick():
             state.round.tick, state.round.observed_at = message, state.now
         case amp.EffUpdated():
-            state.awaiting, state.efficiency, state.entropy = False, message.efficiency, message.entropy
+            state.efficiency, state.entropy = message.efficiency, message.entropy
             if state.round.checks:
-                state.round.gains[list(state.round.checks)[-1]] = message.gain
+                state.round.gains.setdefault(list(state.round.checks)[-1], message.gain)
+        case amp.BetaUpdated():
+            state.awaiting, state.outlook = False, message.outlook
         case amp.FixTask():
             state.round.tasks[envelope.id] = message
         case amp.PatchApplied() | amp.PatchRejected():
             state.round.reports[envelope.cause], state.round.searched_until = message, state.now
-        case amp.SpecRequested():
+        case amp.SpecRequested() | amp.ConflictSuspected():
             state.awaiting = True
         case amp.SpecChecked():
-            state.round.checks[message.edit.op_id] = message
+            state.round.checks[message.patch.op_id] = message
+        case amp.BacktrackCompleted():
+            _go_back(state, message)
         case amp.JobEnded():
             state.ended = state.ended or message
         case amp.JobClosed():
             state.closed = state.closed or message
+
+
+def _go_back(state: PuzzleState, message: amp.BacktrackCompleted) -> None:
+    state.round.cleared.add(state.round.accepted is not None)
+    if message.pruned:
+        state.current = message.round
+        state.retracted += message.retracted
+        round_ = state.round
+        round_.pruned.add(message.pruned)
+        round_.searched_before += max(round_.searched_until - round_.observed_at, 0)
+        round_.carried, round_.cleared, round_.observed_at = message, set(), state.now

@@ -11,7 +11,9 @@ HOPELESS = 0.95  # the entropy at which pForge's own verdicts are no longer wort
 def search_deadline(state: PuzzleState, observation: Observation) -> float:
     """It leaves time to prove a patch."""
     if state.deadline is None:
-        searched = sum(max(one.searched_until - one.observed_at, 0) for one in state.rounds[:-1])
+        others = (one for one in state.rounds if one is not state.round)
+        searched = sum(max(one.searched_until - one.observed_at, 0) for one in others)
+        searched += sum(one.searched_before for one in state.rounds)
         return state.round.observed_at + SEARCH_SECONDS - searched
     left = state.deadline - state.round.observed_at
     steady = observation.collect_seconds + sum(test.seconds for test in observation.having("passed"))
@@ -22,17 +24,14 @@ def search_deadline(state: PuzzleState, observation: Observation) -> float:
 def verdict(state: PuzzleState, request: Request, observation: Observation) -> StopReason | None:
     """None while there is reason to go on."""
     gaps = {test.key for test in observation.having("failed")} - state.flaky()
-    accepted = state.round.accepted
-    if accepted and not accepted.verdict.remaining:
-        return StopReason.PROVEN if accepted.verdict.complete else StopReason.TIME
+    if (patches := state.patches) and not patches[-1].verdict.remaining:
+        return StopReason.PROVEN if patches[-1].verdict.complete else StopReason.TIME
     if not gaps:
         if observation.having("failed", "flaky") or state.patches:
             return StopReason.FLAKY
         return StopReason.GREEN if observation.complete and not observation.having("unrun") else StopReason.TIME
-    if request.goal == "locate":
-        return StopReason.LOCATED
-    if not observation.suspects:
-        return StopReason.NO_SUSPECTS
+    if not observation.suspects and not state.round.path:
+        return StopReason.LOCATED if request.goal == "locate" else StopReason.NO_SUSPECTS
     if state.deadline is not None and state.now >= state.deadline:
-        return StopReason.TIME
+        return StopReason.LOCATED if request.goal == "locate" else StopReason.TIME
     return StopReason.BUDGET if state.entropy >= HOPELESS else None

@@ -82,7 +82,7 @@ def changed_files(before: Tree, after: Tree) -> list[ChangedFile]:
 def write_proof(store: Store, job: str, request: Request, first: Run, patches: Sequence[SpecChecked]) -> Proof:
     original = tree = Tree.load(store, request.tree)
     splices = []
-    for edit in (patch.edit for patch in patches):
+    for edit in (edit for check in patches for edit in check.patch.edits):
         old = store.get(tree.entries[edit.path].content)[edit.start : edit.end]
         splices.append(Splice(path=edit.path, start=edit.start, old=base64.b64encode(old).decode(), new=edit.data))
         tree = tree.edited(store, edit)

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 from pforge.errors import PForgeError
 from pforge.messaging.records import Request
 from pforge.sandbox import git
-from pforge.sandbox.snapshot import older_versions, take_snapshot
+from pforge.sandbox.snapshot import earlier_trees, older_versions, take_snapshot
 from pforge.sandbox.tree import Tree
 from pforge.settings import Settings, read_pyproject
 from pforge.storage.blobs import BlobFolder
@@ -73,6 +73,8 @@ def make_request(
         pytest_args=list(pytest_args),
         settings=settings,
         older=older_versions(root, tree, blobs),
+        in_git=bool(git.top_of(root)),
+        bases=earlier_trees(root, tree, blobs),
         named_files=_failing_in_report(junit, tree) if junit else [],
         last_failed_files=_last_failed(root),
     )

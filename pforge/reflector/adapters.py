@@ -15,7 +15,9 @@ def summary(message: amp.Payload) -> dict[str, Any]:
     elif isinstance(message, amp.FixTask):
         facts["actions"] = len(message.actions)
     elif isinstance(message, amp.SpecRequested | amp.SpecChecked):
-        facts["edit"] = f"{message.edit.path}:{message.edit.line}"
+        facts["edit"] = ", ".join(f"{edit.path}:{edit.line}" for edit in message.patch.edits)
+    elif isinstance(message, amp.BacktrackCompleted):
+        facts["retracted"] = [f"{edit.path}:{edit.line}" for edit in message.retracted]
     if isinstance(message, amp.SpecChecked):
         facts["violations"] = [violation.witness for violation in message.verdict.violations[:3]]
     return {name: round(value, 3) if isinstance(value, float) else value for name, value in facts.items()}
@@ -30,6 +32,9 @@ def events_of(envelope: amp.Envelope) -> list[RuntimeEvent]:
     message, job = envelope.payload, {"job": envelope.job}
     facts = {**job, "id": envelope.id, "topic": message.topic, **summary(message)}
     events = [RuntimeEvent(type="message", source=envelope.sender, data=facts)]
+    if isinstance(message, amp.BetaUpdated) and message.outlook.marks:
+        marks = {place: round(mark, 2) for place, mark in message.outlook.marks.items()}
+        events.append(RuntimeEvent(type="pheromone_emitted", source=envelope.sender, data={**job, "marks": marks}))
     if isinstance(message, amp.JobClosed) and message.patch:
         events.append(
             RuntimeEvent(type="proposal_added", source=envelope.sender, data={**job, "status": message.status})

@@ -7,6 +7,7 @@ STAGES = {
     "observer": "running the tests",
     "fixer": "searching",
     "spec_oracle": "proving a patch",
+    "conflict_detector": "checking which edits are needed",
 }
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from pforge.messaging.results import Change, FailingTest, FixResult, SuspectLine
+from pforge.messaging.results import Change, FailingTest, FixResult, Rival, SuspectLine
 from pforge.reflector.bus import Line
 
 LABEL = 10
 SHOWN_TESTS, SHOWN_VALUE = 3, 70
 DIFF_STYLES = {"-": "red", "+": "green"}
+TRUST_STYLES = {"high": "green", "medium": "", "low": "yellow"}
 
 
 def plural(count: int, noun: str) -> str:
@@ -102,9 +103,13 @@ def _evidence(result: FixResult) -> list[Line]:
     passing = f"{scope}{result.passed:,} tests pass" if result.passed != 1 else "1 test passes"
     proof = [f"{passing} in a fresh process", "no test touched", f"{result.sandbox} sandbox"]
     lines = labelled("Mends", *_tests(result.mended, "gave")) + labelled("Proof", " · ".join(proof), result.proof or "")
-    lines += labelled("Rivals", *(f"{rival.path}:{rival.line}: {rival.reason}" for rival in result.rivals))
+    if sure := result.confidence:
+        warning = ": it may only fit the tests, so read it closely" * (sure.level == "low")
+        lines += labelled("Trust", f"{sure.level} ({sure.chance:.0%}){warning}", style=TRUST_STYLES[sure.level])
+        lines += labelled("", "; ".join(sure.reasons), style="dim")
+    lines += _rivals(result.rivals)
     if result.revert:
-        whose = "your uncommitted change" if result.revert == "uncommitted" else "a change of the last commit"
+        whose = "your uncommitted change" if result.revert == "uncommitted" else "a change that is committed"
         outdated = [
             f"{_name(test)} would have to expect {_short(test.actual)}"
             for test in result.mended[:SHOWN_TESTS]
@@ -119,6 +124,19 @@ def _evidence(result: FixResult) -> list[Line]:
             else ""
         )
         lines += labelled("Revert", warning, *outdated, held, style="yellow")
+    return lines
+
+
+def _rivals(rivals: Sequence[Rival]) -> list[Line]:
+    lines: list[Line] = []
+    for rival in rivals:
+        alike = f" (the same on {plural(rival.inputs, 'other input')})" * bool(rival.inputs and not rival.input)
+        lines += labelled("" if lines else "Rivals", f"{rival.path}:{rival.line}: {rival.reason}{alike}")
+        if rival.input:
+            differs = f"  {_short(rival.input, 2)} {_short(rival.rival)}; with the patch it {_short(rival.patch)}"
+            lines += labelled("", differs, style="dim")
+    if test := next((rival.test for rival in rivals if rival.test), ""):
+        lines += [*labelled("New test", "If the patch is what you mean, keep this:"), *labelled("", test, style="dim")]
     return lines
 
 

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 MOST_CHANGED_FILES = 100
+STEPS_BACK, MOST_FILES_APART = (0, 1, 2, 4, 8, 16), 40
 
 
 def top_of(folder: Path) -> Path | None:
@@ -32,6 +33,22 @@ def earlier_versions(root: Path) -> list[tuple[str, bytes, bool]]:
     ):
         for path in _names(root, *query, "--", "*.py")[:MOST_CHANGED_FILES]:
             found.append((path, _git(root, "cat-file", "blob", f"{revision}:./{path}"), revision == "HEAD"))
+    return found
+
+
+def earlier_commits(root: Path) -> list[tuple[str, dict[str, bytes]]]:
+    """HEAD and some of its ancestors, ever further apart, each with the Python files that have changed since."""
+    commits = _git(root, "rev-list", "--first-parent", f"-{STEPS_BACK[-1] + 1}", "HEAD").decode().split()
+    found, contents = [], dict[bytes, bytes]()
+    for commit in (one for steps, one in enumerate(commits) if steps in STEPS_BACK or steps == len(commits) - 1):
+        fields = _git(root, "diff-index", "-z", "--relative", "--diff-filter=M", commit, "--", "*.py").split(b"\0")
+        blobs = {os.fsdecode(path): facts.split()[2] for facts, path in zip(fields[::2], fields[1::2], strict=False)}
+        if len(blobs) > MOST_FILES_APART:
+            break
+        contents.update(
+            {blob: _git(root, "cat-file", "blob", blob.decode()) for blob in {*blobs.values()} - {*contents}}
+        )
+        found.append((commit, {path: contents[blob] for path, blob in blobs.items()}))
     return found
 
 

@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 from pforge.errors import PForgeError
-from pforge.messaging.records import Older
+from pforge.messaging.records import Base, Older
 from pforge.sandbox import git
 from pforge.sandbox.tree import Entry, Tree
 from pforge.storage.store import Sink, digest_of
@@ -51,6 +51,15 @@ def older_versions(root: Path, tree: Tree, store: Sink) -> Older:
         if path in tree.entries and (digest := store.put(data)) != tree.entries[path].content:
             older.setdefault(path, []).append((digest, uncommitted))
     return older
+
+
+def earlier_trees(root: Path, tree: Tree, store: Sink) -> list[Base]:
+    bases = []
+    for steps, (commit, files) in enumerate(git.earlier_commits(root)):
+        digests = {path: store.put(data) for path, data in files.items() if path in tree.entries}
+        changed = {path: (blob, not steps) for path, blob in digests.items() if blob != tree.entries[path].content}
+        bases += [Base(name=f"in commit {commit[:7]}", files=changed)] if changed else []
+    return bases
 
 
 class _Scan:

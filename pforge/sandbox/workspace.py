@@ -1,6 +1,6 @@
 """The sandbox's root: the only way by which an agent reaches files and tests. Every step checks a capability."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,10 +31,13 @@ class Workspace:
         self.require("fs.read")
         return self.store.get(tree.entries[path].content)
 
-    def edited(self, digest: str, edit: Edit) -> str:
+    def edited(self, digest: str, edits: Sequence[Edit]) -> str:
         """A new snapshot. No agent can write to the user's tree."""
         self.require("fs.write")
-        return self.tree(digest).edited(self.store, edit).save(self.store)
+        tree = self.tree(digest)
+        for edit in edits:
+            tree = tree.edited(self.store, edit)
+        return tree.save(self.store)
 
     def engine(self, tree: str, *blobs: str) -> AbstractContextManager[Engine]:
         """An engine that can read the tree and the other blobs named."""
@@ -47,9 +50,8 @@ class Workspace:
         self.require("exec.test")
         assert self.site
         request, tree = self.request, Tree.load(self.store, digest)
-        older = [blob for versions in request.older.values() for blob, _ in versions]
         confinement = Confinement(
             self.job, self.site, request.name, tuple(tree.linked), tuple(request.pytest_args), request.settings
         )
         kept_back = request.shipment.kept_back if request.shipment else []
-        return confinement, self.store.folder([digest, *tree.blobs(kept_back), *older, *blobs])
+        return confinement, self.store.folder([digest, *tree.blobs(kept_back), *request.earlier_blobs(), *blobs])

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -57,8 +58,9 @@ def examine(
     tree: str,
     deadline: float | None,
     progress: Progress | None = None,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Verdict:
-    """`observation` is of `parent`, the tree that the latest edit was made to."""
+    """`observation` is of `parent`, the tree that the latest edit was made to. `meanwhile` runs beside the suite."""
     request, before = workspace.request, load(workspace.store, Observation, observation)
     original = workspace.tree(request.tree)
     changed = original.differences(workspace.tree(tree))
@@ -71,7 +73,7 @@ def examine(
     )
     if violations:
         return Verdict(violations=violations)
-    after, control = _run_both(workspace, before, parent, tree, deadline, progress)
+    after, control = _run_both(workspace, before, parent, tree, deadline, progress, meanwhile)
     if broken := outcomes.disputed(before, after):  # is that the patch's doing?
         again = fresh_run(workspace, parent, deadline, repeat_keys=broken, **MANY_REPEATS, **_without_hangs(before))
         control = Run(tests=[*control.tests, *(test for test in again.tests if test.key in broken)])
@@ -80,7 +82,13 @@ def examine(
 
 
 def _run_both(
-    workspace: Workspace, before: Run, parent: str, tree: str, deadline: float | None, progress: Progress | None
+    workspace: Workspace,
+    before: Run,
+    parent: str,
+    tree: str,
+    deadline: float | None,
+    progress: Progress | None,
+    meanwhile: Callable[[], object],
 ) -> tuple[Run, Run]:
     """The whole suite with the patch; beside it, the failing tests without, to show that it is the cure."""
     gaps = before.having("failed")
@@ -100,6 +108,7 @@ def _run_both(
             control = Run(tests=[test for test in whole.tests if test.key in failing])
         elif steady:
             control = fresh_run(workspace, parent, deadline, keys=keys, files=files, **REPEATS)
+        meanwhile()
         return patched.result(), control
 
 

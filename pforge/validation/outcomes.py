@@ -21,11 +21,13 @@ def compare(before: Run, after: Run, control: Run) -> Verdict:
             mended.append(test.key)
         elif test.key not in unchanged or test.status == "failed":
             witnesses += _worse(test, later)
-    if not mended and not witnesses:
+    advanced = [key for key, test in now.items() if key in then and key not in flaky and _is_past(test, then[key])]
+    if not (mended or advanced or witnesses):
         witnesses.append("it mends no test in a fresh process")
     return Verdict(
         violations=[Violation(constraint="tests", witness=witness) for witness in witnesses[:20]],
         mended=mended,
+        advanced=advanced,
         remaining=[test.key for test in after.having("failed", "flaky") if test.key not in flaky],
         flaky=sorted(flaky),
         complete=after.complete and not after.having("unrun"),
@@ -40,6 +42,11 @@ def disputed(before: Run, after: Run) -> list[str]:
     return broken + [
         test.key for test, was in known if was == "failed" and len({*test.repeats, test.status == "passed"}) > 1
     ]
+
+
+def _is_past(later: Outcome, earlier: Outcome) -> bool:
+    now, then = (test.failure.course if test.failure else [] for test in (later, earlier))
+    return next((new > old for new, old in zip(now, then, strict=False) if new != old), False)
 
 
 def _wavers(observed: Outcome, control: Outcome) -> bool:

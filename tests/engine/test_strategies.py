@@ -1,6 +1,7 @@
 """Every strategy's own examples, with live values taken from a real run."""
 
 import sys
+from traceback import extract_tb
 
 import pytest
 
@@ -52,7 +53,8 @@ def run(text, check, lines=()):
     except (Exception, Endless) as error:
         kind = HANG if isinstance(error, Endless) else type(error).__name__
         missing = error.name if isinstance(error, ModuleNotFoundError) else ""
-        failure = Failure(kind, str(error), missing=missing)
+        frames = [("example.py", one.lineno) for one in extract_tb(error.__traceback__) if one.filename == "example.py"]
+        failure = Failure(kind, str(error), frames, missing=missing)
     finally:
         sys.settrace(None)
     if failure and failure.kind == "AssertionError" and " == " in check:
@@ -77,7 +79,9 @@ def scene_of(example):
 def test_a_strategy_mends_its_example(strategy, example):
     scene = scene_of(example)
     text = scene.source.text
-    changes = (change for change in strategies.weighed(strategy, scene) if not change.lead)
+    changes = (
+        one for first in strategies.weighed(strategy, scene) for one in (first, *first.followers) if not one.lead
+    )
     offers = (text[: change.start] + change.text + text[change.end :] for change in changes)
     assert any(example.fixed in offer and run(offer, example.check)[0] is None for offer in offers)
 

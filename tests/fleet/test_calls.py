@@ -158,7 +158,7 @@ def test_own_jobs_are_listed_while_the_fleet_is_down(fleet, project):
 def test_every_agent_can_have_a_worker_of_its_own_started_by_plain_celery(fleet, project):
     fixer = fleet.spawn([*CELERY, "worker", "-Q", "fixer", "-c1", "-n", "plain@here"])
     fixer.name = "plain@here"
-    fleet.worker("recovery", "observer", "efficiency_analyst", "planner", processes=1)
+    fleet.worker("recovery", "observer", "efficiency_analyst", "predictor", "planner", processes=1)
     fleet.joined(fixer)
     job = fleet.call(project.root)
     status = wait_for(

@@ -15,6 +15,7 @@ from pforge.messaging.records import (
     Edit,
     Environment,
     Failure,
+    Lesson,
     Observation,
     Outcome,
     Request,
@@ -33,20 +34,30 @@ ENVIRONMENT = Environment(python="", python_version="", pytest_version="", sandb
 BROKE_A_TEST = Verdict(violations=[Violation(constraint="tests", witness="it broke one")])
 
 
-def suspect(line, chance, probe="quick", in_loop=False):
-    facts = {"path": "a.py", "column": 0, "function": "f", "text": "", "witnesses": [], "tests": "3", "imported": False}
+def suspect(line, chance, probe="quick", in_loop=False, function="f", path="a.py"):
+    facts = {
+        "path": path,
+        "column": 0,
+        "function": function,
+        "text": "",
+        "witnesses": [],
+        "tests": "3",
+        "imported": False,
+    }
     return Suspect(line=line, chance=chance, probes=[probe], in_loop=in_loop, **facts)
 
 
-def survivor(name, score, line=1, mends=2, leaves=0):
-    edit = Edit(op_id=name, path="a.py", line=line, function="f", start=0, end=0, data="", reason="", strategy="")
-    return Survivor(edit=edit, score=score, mends=mends, leaves=leaves)
+def survivor(name, score, mends=2, leaves=0, function="f", strategy="common"):
+    facts = {"path": "a.py", "line": 1, "start": 0, "end": 0, "data": "", "reason": ""}
+    edit = Edit(op_id=name, function=function, strategy=strategy, **facts)
+    return Survivor(edits=[edit], score=score, mends=mends, leaves=leaves, site=(1, 0))
 
 
 class Job:
-    """The real planner and analyst over a journal in memory. The test plays the agents that measure."""
+    """The real planner, analyst and predictor over a journal in memory. The test plays the agents that measure."""
 
-    def __init__(self, *suspects, deadline=None):
+    def __init__(self, *suspects, deadline=None, lessons=()):
+        self.lessons = lessons
         failing = {"file": "t.py", "status": "failed", "failure": Failure(kind="AssertionError")}
         tests = [Outcome(key=key, id=key, cost=cost, **failing) for key, cost in (("quick", 0.0005), ("slow", 0.05))]
         self.observation, self.entries = Observation(tests=tests, suspects=suspects), []
@@ -61,7 +72,9 @@ class Job:
         )
 
     def decide(self, agent, message):
-        request = Request(goal="fix", project="", name="", tree="t0", pytest_args=[], settings=Settings())
+        request = Request(
+            goal="fix", project="", name="", tree="t0", pytest_args=[], settings=Settings(), lessons=self.lessons
+        )
         context = Context(
             fold("job", self.entries), Workspace(None, None, request, None), lambda _: self.observation, None
         )
@@ -71,21 +84,23 @@ class Job:
 
     def measured(self, agent, message, deltas=None):
         self.note(agent, [message], deltas)
-        return self.decide("planner", self.decide("efficiency_analyst", message)[0])
+        return self.decide("planner", self.decide("predictor", self.decide("efficiency_analyst", message)[0])[0])
 
-    def answer(self, *survivors, shards=None, more=False):
+    def answer(self, *survivors, shards=None, more=False, deeper=False, leads=()):
         """Report on the open shards; the survivors come from the first."""
         round_ = fold("job", self.entries).round
         for identity in [identity for identity in round_.tasks if identity not in round_.reports][:shards]:
             count = len(round_.tasks[identity].actions)
-            facts = {"routes": ["swap"] * count, "sizes": [40] * count, "deeper": [False] * count, "more": more}
-            report = amp.PatchApplied(survivors=survivors, trees={one.edit.op_id: "t1" for one in survivors}, **facts)
+            facts = {"routes": ["swap"] * count, "sizes": [40] * count, "deeper": [deeper] * count, "more": more}
+            actions = enumerate(round_.tasks[identity].actions)
+            facts["leads"] = [(index, "") for index, action in actions if action.suspect in leads]
+            report = amp.PatchApplied(survivors=survivors, trees={one.op_id: "t1" for one in survivors}, **facts)
             self.note("fixer", [report], cause=identity)
             survivors = ()
         return self.decide("planner", report)
 
     def check(self, request, verdict, waste=0):
-        checked = amp.SpecChecked(edit=request.edit, tree=request.tree, verdict=verdict, environment=ENVIRONMENT)
+        checked = amp.SpecChecked(patch=request.patch, tree=request.tree, verdict=verdict, environment=ENVIRONMENT)
         return self.measured("spec_oracle", checked, Deltas(waste=waste))
 
 
@@ -117,7 +132,7 @@ def test_cvar_puts_off_a_line_whose_candidates_may_never_end():
 def test_nothing_is_decided_until_the_wave_closes_and_then_the_best_survivor_wins():
     job = Job(suspect(1, 0.5), suspect(2, 0.5))
     assert not job.answer(survivor("early", 0.6), shards=1)
-    assert job.answer(survivor("late", 0.9))[0].edit.op_id == "late"
+    assert job.answer(survivor("late", 0.9))[0].patch.op_id == "late"
 
 
 def test_the_search_goes_on_while_an_untried_line_could_beat_the_survivor():
@@ -154,3 +169,47 @@ def test_the_supervisor_ends_a_job_at_qed_and_at_its_deadline():
     proven = Verdict(mended=["quick", "slow"], complete=True)
     assert job.check(job.answer(survivor("right", 0.9))[0], proven) == [amp.JobEnded(reason="proven")]
     assert Job(suspect(1, 1.0), deadline=1.0).first == [amp.JobEnded(reason="time")]
+
+
+def lesson(kept, job="earlier", path="a.py", function="g", strategy="other"):
+    return Lesson(job=job, path=path, function=function, strategy=strategy, kept=kept)
+
+
+def test_a_strategy_whose_patches_were_turned_down_loses_to_a_close_rival():
+    def winner(*lessons):
+        rivals = survivor("first", 0.9, strategy="bold"), survivor("second", 0.7)
+        return Job(suspect(1, 1.0), lessons=lessons).answer(*rivals)[0].patch.op_id
+
+    assert [winner(), winner(lesson(False, strategy="bold")), winner(lesson(True, strategy="bold"))] == [
+        "first",
+        "second",
+        "first",
+    ]
+
+
+def test_a_refutation_within_the_job_counts_against_its_strategy_and_its_place():
+    job = Job(suspect(1, 1.0))
+    found = survivor("wrong", 0.9), survivor("alike", 0.8), survivor("other", 0.5, function="g", strategy="rare")
+    assert job.check(job.answer(*found)[0], BROKE_A_TEST)[0].patch.op_id == "other"
+
+
+def test_a_risky_module_is_searched_later():
+    lines = suspect(1, 0.3, "slow", path="b.py"), suspect(2, 0.25, "slow"), suspect(3, 0.24, "slow")
+    assert (sites(Job(*lines).first), sites(Job(*lines, lessons=[lesson(False, path="b.py")]).first)) == (
+        {0, 1},
+        {1, 2},
+    )
+
+
+def test_a_pheromone_draws_the_search_until_it_has_faded():
+    lines = suspect(1, 0.3, "slow"), suspect(2, 0.3, "slow"), suspect(3, 0.2, "slow", function="g")
+    later = [lesson(True, job=str(number), path="c.py") for number in range(9)]
+    assert [2 in sites(Job(*lines, lessons=[lesson(True), *since]).first) for since in ([], later)] == [True, False]
+
+
+def test_a_line_whose_lead_has_passed_is_searched_deeper_first():
+    def second_wave(leads):
+        job = Job(*(suspect(line, 0.3 if line < 2 else 0.05, "slow") for line in range(6)))
+        return sites(job.answer(deeper=True, leads=leads))
+
+    assert (1 in second_wave([]), 1 in second_wave([1])) == (False, True)

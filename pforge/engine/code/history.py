@@ -14,6 +14,11 @@ class Hunk(NamedTuple):
     lines: range  # in the present file; empty where lines were only removed
     old: str
 
+    @property
+    def around(self) -> range:
+        """Its lines; where it has none, those on either side."""
+        return self.lines or range(self.lines.start - 1, self.lines.start + 1)
+
 
 @functools.cache
 def hunks(older: Source, present: Source) -> list[Hunk]:

@@ -13,7 +13,10 @@ from .sites import FUNCTIONS, early_exits
 from .source import Source, parse
 
 TOKEN = re.compile(r"""#.*|\"\"\"[\s\S]*?\"\"\"|'[^'\n]*'|"[^"\n]*"|\w+|[-+*/<>=!]=|\*\*|//|\n|\S""")
-ORDER = 4
+EVERYDAY = {"break", "continue", "not", "or", "and", "in", "is", "None"}  # surprising in no file
+ORDER, FAR_APART = 4, 15
+# What an annotation must say for a function to return these.
+LITERAL_TYPES = {"None": "None|Optional", "''": "str", "0": "int|float", "True": "bool", "False": "bool"}
 
 
 def tokens_of(text: str) -> list[str]:
@@ -39,7 +42,7 @@ def _surprise(tokens: list[str], model: Counter[tuple[str, ...]], own: Counter[t
             context, gram = tuple(padded[start:index]), tuple(padded[start : index + 1])
             seen = max(model[context] - own[context], 0)
             chance = (max(model[gram] - own[gram], 0) + 3 * chance) / (seen + 3)
-        total -= math.log(max(chance, 1e-6))
+        total -= math.log(max(chance, 3e-3 if padded[index] in EVERYDAY else 1e-6))
     return total
 
 
@@ -50,6 +53,8 @@ def _smells(scope: ast.AST) -> int:
     for node in ast.walk(scope):
         if isinstance(node, ast.stmt):
             count += early_exits(node)
+        if isinstance(node, ast.If):
+            count += 2 * (list(map(ast.dump, node.body)) == list(map(ast.dump, node.orelse)))
         if isinstance(node, ast.Expr):
             count += not isinstance(node.value, (ast.Call, ast.Await, ast.Yield, ast.YieldFrom, ast.Constant))
         sides: list[ast.expr] = []
@@ -59,6 +64,10 @@ def _smells(scope: ast.AST) -> int:
             sides = [node.left, *node.comparators]
         elif isinstance(node, ast.Assign):
             sides = [node.targets[0], node.value]
+        elif isinstance(node, ast.Tuple) and isinstance(node.ctx, ast.Store):
+            sides = [target for target in node.elts if getattr(target, "id", "") != "_"]
+        elif isinstance(node, ast.Dict):
+            sides = list(filter(None, node.keys))
         elif isinstance(node, ast.IfExp):
             sides = [node.body, node.orelse]
         if len(set(map(type, sides))) < len(sides):
@@ -81,15 +90,52 @@ def _scope_at(tree: ast.Module, line: int) -> ast.stmt | None:
 def naturalness(source: Source, start: int, end: int, text: str, line: int) -> float:
     """A factor: above 1 if the change makes the code more ordinary, below 1 if it makes it odder."""
     first, last = source.line_start(source.line_of(start)), source.line_start(source.line_of(end) + 1)
-    old, new = tokens_of(source.text[first:last]), tokens_of(source.text[first:start] + text + source.text[end:last])
+    before, after = source.text[first:last], source.text[first:start] + text + source.text[end:last]
+    if before.count("\n") > FAR_APART:  # the lines between the places of one repair say nothing of it
+        ours, theirs = (Counter(side.splitlines(keepends=True)) for side in (before, after))
+        before, after = "".join(ours - theirs), "".join(theirs - ours)
+    old, new = tokens_of(before), tokens_of(after)
     model, own = _model(source), _grams(old)
     size = len(source.text) // 5 + 200
-    before, after = _surprise(old, model, own, size), _surprise(new, model, own, size)
     # Length has its price in the strategies' weights already, so only surprise beyond the ordinary counts.
-    gain = before - after + 2.5 * (len(new) - len(old))
+    gain = _surprise(old, model, own, size) - _surprise(new, model, own, size) + 2.5 * (len(new) - len(old))
     ceiling = 0.5 if start == end and text.endswith("\n") else 2.0  # a borrowed line is familiar by construction
     factor = math.exp(max(min(0.3 * gain, ceiling), -3.0))
-    return factor * 4.0 ** _smells_removed(source, start, end, text, line)
+    factor *= _kept(old, new) if text else 1.0
+    removed = _smells_removed(source, start, end, text, line)  # working code has few, so a new one says more
+    return factor * _as_declared(source, line, old, new) * (4.0 if removed > 0 else 12.0) ** removed
+
+
+def _bulk(word: str) -> float:
+    return max(len(word) / 20, 1) if word[0] == "'" else 1
+
+
+def _kept(old: list[str], new: list[str]) -> float:
+    """Nobody writes much by a slip, so a change that throws much away has only made room for the test."""
+    lost, gained = ({word for word in {*one} - {*other} if len(word) > 2} for one, other in ((old, new), (new, old)))
+    surplus = sum(map(_bulk, lost)) - sum(map(_bulk, gained)) - 1
+    return float(0.4 ** min(max(surplus, 0), 4))
+
+
+@functools.lru_cache(maxsize=16)
+def _declared(source: Source, line: int) -> tuple[frozenset[str], str]:
+    """The words that the docstring around a line sets off as code, and the function's return annotation."""
+    around = [node for node in source.nodes if isinstance(node, FUNCTIONS) and node.lineno <= line <= node.end_lineno]  # type: ignore[operator]
+    if not around:
+        return frozenset(), ""
+    quoted = re.findall(r"`([^`\n]+)`|(\w+)\(|:param (\w+)", ast.get_docstring(around[-1]) or "")
+    words = re.findall(r"[^\W\d]\w+", " ".join(map("".join, quoted)))
+    return frozenset(words), ast.unparse(around[-1].returns) if around[-1].returns else ""
+
+
+def _as_declared(source: Source, line: int, old: list[str], new: list[str]) -> float:
+    words, returns = _declared(source, line)
+    factor = 1.5 if words.intersection(new).difference(old) else 1.0
+    said = re.findall(r"(?m)return (\S+) ?$", " ".join(new).replace(" \n ", "\n"))
+    for literal in {*said}.intersection(LITERAL_TYPES).difference(old) if returns else ():
+        kinds = (LITERAL_TYPES[literal], "Any", "object")
+        factor *= 2.0 if any(re.search(kind, returns) for kind in kinds) else 0.1
+    return factor
 
 
 def _smells_removed(source: Source, start: int, end: int, text: str, line: int) -> int:

@@ -93,6 +93,14 @@ class Site:
         return set(map(name_of, stored))
 
     @property
+    def is_idle(self) -> bool:
+        """Whether it gives a name the value that it has, or works something out and drops it."""
+        node = self.node
+        if isinstance(node, ast.Assign):
+            return isinstance(node.value, ast.Name) and [name_of(one) for one in node.targets] == [node.value.id]
+        return isinstance(node, ast.Expr) and not self.find(ast.Call, ast.Await, ast.Yield, ast.YieldFrom)
+
+    @property
     def starts_its_line(self) -> bool:
         start = self.source.span(self.node)[0]
         return not self.source.text[self.source.line_start(self.line) : start].strip()

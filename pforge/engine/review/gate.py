@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import dataclasses
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -43,7 +44,7 @@ def review(project: Project, brief: Brief, originals: dict[str, str], plan: Plan
 
 def _shadowed(project: Project, before: Source, after: Source, plan: Plan) -> Iterator[Breach]:
     """Code that a patch puts behind something new, and that no test reaches any more, has been switched off."""
-    behind = [*_behind_guards(before, after), *_behind_yields(before, after)]
+    behind = [*_behind_guards(before, after), *_behind_conditions(before, after), *_behind_yields(before, after)]
     if behind:
         run = run_suite(project.checkout, dataclasses.replace(plan, trace=True))
         ran = set(run.imported.get(after.path, ()))
@@ -59,6 +60,22 @@ def _behind_guards(before: Source, after: Source) -> Iterator[tuple[range, str]]
         is_guard = isinstance(site.node, ast.If) and isinstance(site.node.body[-1], EXITS)
         if is_guard and site.line in new_lines and site.node is not site.block[-1]:
             yield range(site.node.end_lineno + 1, site.block[-1].end_lineno + 1), "no test gets past its new guard"
+
+
+def _behind_conditions(before: Source, after: Source) -> Iterator[tuple[range, str]]:
+    def statements(source: Source) -> Counter[tuple[str, str]]:
+        return Counter(
+            (site.name, ast.dump(site.node)) for site in sites_of(source).values() if site.line in changed[source]
+        )
+
+    edits = history.hunks(before, after)
+    changed = {after: {line for hunk in edits for line in hunk.lines}}
+    changed[before] = {line for hunk in history.hunks(after, before) for line in hunk.lines}
+    moved = statements(before) & statements(after)
+    for site in sites_of(after).values():
+        under_new_if = site.parent and isinstance(site.parent.node, ast.If) and site.parent.line in changed[after]
+        if under_new_if and site.line in changed[after] and moved[site.name, ast.dump(site.node)]:
+            yield site.lines, "no test meets its new condition"
 
 
 def _behind_yields(before: Source, after: Source) -> Iterator[tuple[range, str]]:

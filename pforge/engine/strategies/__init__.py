@@ -46,6 +46,7 @@ def weighed(strategy: Strategy, scene: Scene) -> list[Change]:
     """A strategy's changes, with weights that compare across strategies: rivals for one span share its prior."""
     text = scene.source.text
     changes = [change for change in strategy.propose(scene) if text[change.start : change.end] != change.text]
+    changes = changes if scene.clues.angelic else [change for change in changes if not change.lead]
     totals: dict[tuple[int, int], float] = defaultdict(float)
     for change in changes:
         totals[change.start, change.end] += change.weight
@@ -53,16 +54,6 @@ def weighed(strategy: Strategy, scene: Scene) -> list[Change]:
     def settle(change: Change) -> Change:
         followers = sorted(change.followers, key=lambda one: -one.weight)[: DEPTHS[2]]
         weight = strategy.prior * change.weight / max(totals[change.start, change.end], 1.0) * change.boost
-        return Change(
-            change.start,
-            change.end,
-            change.text,
-            weight,
-            change.reason,
-            change.lead,
-            tuple(map(settle, followers)),
-            1.0,
-            strategy.name,
-        )
+        return Change(*change[:3], weight, *change[4:6], tuple(map(settle, followers)), 1.0, strategy.name, *change[9:])
 
     return list(map(settle, changes))

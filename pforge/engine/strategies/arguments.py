@@ -10,6 +10,7 @@ from typing import Any
 
 from ..code import names
 from ..code.live import UNKNOWN
+from ..code.oddities import crossed_arguments
 from ..code.sites import name_of
 from . import ingredients
 from .operators import swap
@@ -37,10 +38,27 @@ def _miscounted(scene: Scene, call: ast.Call) -> float:
 
 @strategy(Example("def f(a, b):\n    return pow(a, b)  #!", "pow(b, a)", "assert f(2, 3) == 9"))
 def swapped_arguments(scene: Scene) -> Iterator[Change]:
+    yield from (swap(scene, *pair, 1.0)._replace(boost=8.0) for pair in crossed_arguments(scene.site))
     for call in scene.site.find(ast.Call):
         values = [argument.value if isinstance(argument, ast.keyword) else argument for argument in _arguments(call)]
         for (i, first), (j, second) in itertools.combinations(enumerate(values[:8]), 2):
             yield swap(scene, first, second, 0.8 if j == i + 1 and j < len(call.args) else 0.25)
+
+
+@strategy(
+    Example("def f(a):\n    return [a, 1, 2]  #!", "[1, 2, a]", "assert f(0) == [1, 2, 0]"),
+    prior=0.2,
+    depth=1,
+)
+def misplaced_item(scene: Scene) -> Iterator[Change]:
+    for node in (node for node in scene.site.find(ast.List, ast.Tuple) if 1 < len(node.elts) <= 30):
+        spans, texts = [scene.source.span(item) for item in node.elts], list(map(scene.text, node.elts))
+        for old, new in itertools.permutations(range(len(texts)), 2):
+            moved = texts[:old] + texts[old + 1 :]
+            moved.insert(new, texts[old])
+            pieces = [(*span, text) for span, text in zip(spans, moved)]
+            reason = f"put `{texts[old]}` {'after' if new > old else 'before'} `{texts[new]}`"
+            yield scene.together(pieces, 0.5 / abs(new - old), reason)
 
 
 @strategy(
@@ -94,6 +112,9 @@ def _additions(scene: Scene, call: ast.Call) -> dict[str, float]:
                 options[name] = weight * (0.3 if name in ("True", "False") else 1)
             if parameter.kind is not parameter.POSITIONAL_ONLY:
                 options[f"{parameter.name}={name}"] = weight * (0.3 if parameter.default is parameter.empty else 0.8)
+        for keyword in (one for one in call.keywords if one.arg and one.arg in scene.text(one.value)):
+            like = scene.text(keyword.value).replace(keyword.arg or "", parameter.name)  # as its neighbours are passed
+            options.setdefault(f"{parameter.name}={like}", 4.0 if scene.live.samples(like) else 0.05)
     takes_any = parameters is None or any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
     options.update(
         {f"{name}={name}": 0.2 * known.get(name, 0.1) for name in scene.variables if takes_any and name not in given}

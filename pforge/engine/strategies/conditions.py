@@ -73,8 +73,13 @@ def _widened(scene: Scene, condition: ast.expr, word: str) -> Iterator[Change]:
         for part in _parts(condition):
             if part is condition or type(getattr(condition, "op", None)) is not (ast.Or if word == "or" else ast.And):
                 own, share = scene.operand(part, level), 1.0 if part is condition else 0.3
-                yield scene.replace(part, f"{own} {word} {operand}", weight * share, reason, level)
-                yield scene.replace(part, f"{operand} {word} {own}", weight * share * 0.6, reason, level)
+                after = scene.replace(part, f"{own} {word} {operand}", weight * share, reason, level)
+                before = scene.replace(part, f"{operand} {word} {own}", weight * share * 0.6, reason, level)
+                if condition in scene.tests:  # elsewhere the operand's very value may be used
+                    start = before.text.index(f"{operand} {word} {own}")
+                    before = before._replace(gap=(start, start + len(operand), word == "and"))
+                    after = after.asking(operand, idle=word == "and", last=True)
+                yield from (after, before)
 
 
 @strategy(

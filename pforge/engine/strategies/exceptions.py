@@ -17,7 +17,7 @@ COMMON = (
 )  # fmt: skip
 
 
-def _is_exception(scene: Scene, name: str) -> bool:
+def is_exception(scene: Scene, name: str) -> bool:
     if not scene.live and name in names.globals_of(scene.source):
         return name.endswith(("Error", "Exception"))
     value = scene.live.module.get(name, getattr(builtins, name, None))
@@ -27,7 +27,7 @@ def _is_exception(scene: Scene, name: str) -> bool:
 def expected_exceptions(scene: Scene) -> list[str]:
     """The exceptions that the failing test speaks of, and that this file can name."""
     words = {*scene.clues.test_words, *re.findall(r"\w+", scene.clues.failure.message)}
-    return sorted(word for word in words if word != "Exception" and _is_exception(scene, word))
+    return sorted(word for word in words if word != "Exception" and is_exception(scene, word))
 
 
 @strategy(
@@ -45,14 +45,14 @@ def wrong_exception(scene: Scene) -> Iterator[Change]:
         named, evidence = [node.exc.func if isinstance(node.exc, ast.Call) else node.exc], expected_exceptions(scene)
     elif isinstance(node, ast.ExceptHandler) and node.type:
         named, evidence = node.type.elts if isinstance(node.type, ast.Tuple) else [node.type], [kind]
-        if _is_exception(scene, kind):
+        if is_exception(scene, kind):
             listed = ", ".join([*map(scene.text, named), kind])
             yield scene.replace(node.type, f"({listed})", 4.0, f"also catch `{kind}`")
     else:
         return
     counts = ingredients.word_counts(scene.source)
     for name in dict.fromkeys([*evidence, *COMMON, *names.globals_of(scene.source)]):
-        if _is_exception(scene, name):
+        if is_exception(scene, name):
             weight = (20 if name in evidence else 1) * (1.0 if counts[name] else 0.5)
             yield from (
                 scene.replace(old, name, weight, f"use `{name}` instead of `{scene.text(old)}`") for old in named

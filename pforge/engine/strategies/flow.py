@@ -59,6 +59,22 @@ def missing_return(scene: Scene) -> Iterator[Change]:
 
 @strategy(
     Example(
+        "def f(a):\n    for x in a:\n        if x < 0:\n            yield 0  #!\n        yield x",
+        "yield 0  #!\n            continue",
+        "assert list(f([-1, 1])) == [0, 1]",
+    ),
+    prior=0.4,
+)
+def missing_jump(scene: Scene) -> Iterator[Change]:
+    """A branch of a loop that deals with its case, and then falls through to the general one."""
+    branch = scene.site.parent
+    if True in scene.positions and scene.site.in_loop and branch and isinstance(branch.node, ast.If):
+        jumps = {"break": 0.4} if branch.node is branch.block[-1] else {"continue": 0.6, "break": 0.4}
+        yield from (scene.insert([jump], weight, f"add `{jump}`", after=True) for jump, weight in jumps.items())
+
+
+@strategy(
+    Example(
         "def f(a):\n    for x in a:\n        if x < 0:\n            break  #!\n        yield x",
         "continue",
         "assert list(f([-1, 1])) == [1]",

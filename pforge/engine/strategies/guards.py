@@ -22,7 +22,7 @@ def _guards_in(source: Source) -> list[tuple[ingredients.Snippet, ingredients.Sn
     return [(ingredients.snippet(source, node.test), ingredients.snippet(source, node.body[0])) for node in short]
 
 
-def _bodies(scene: Scene) -> dict[str, float]:
+def bodies(scene: Scene) -> dict[str, float]:
     """What a guard might do. A value that only the test knows is not among them."""
     found = {"continue": 1.5, "break": 0.8} if scene.site.in_loop else {}
     returns = [node for node in scene.neighbourhood if isinstance(node, ast.Return) and node.value]
@@ -51,11 +51,17 @@ def _bodies(scene: Scene) -> dict[str, float]:
     return dict(sorted(found.items(), key=lambda pair: -pair[1])[:30])
 
 
-def _guard(scene: Scene, condition: str, body: str, weight: float) -> Change:
+def completed(scene: Scene, body: str, condition: str) -> str:
+    """A bare `raise` gets a message."""
     if re.fullmatch(r"raise [\w.]+", body):
         subject = next((word for word in names.IDENTIFIER.findall(condition) if word in scene.variables), "value")
         body += f'("invalid {subject}")'
-    return scene.insert([f"if {condition}:", f"\t{body}"], weight, f"handle `{condition}` first")
+    return body
+
+
+def guard(scene: Scene, condition: str, body: str, weight: float) -> Change:
+    lines = [f"if {condition}:", f"\t{completed(scene, body, condition)}"]
+    return scene.insert(lines, weight, f"handle `{condition}` first").asking(condition, idle=False)
 
 
 @strategy(
@@ -77,9 +83,9 @@ def missing_guard(scene: Scene) -> Iterator[Change]:
     if scene.site.parent and isinstance(scene.site.parent.node, ast.If) and not earlier:
         share = 0.15  # there, people narrow the condition above instead
     conditions = sorted(ingredients.conditions_that_can_be(scene, True).items(), key=lambda pair: -pair[1][0])[:60]
-    for body, body_weight in _bodies(scene).items():
+    for body, body_weight in bodies(scene).items():
         guards = tuple(
-            _guard(scene, text, body, weight * body_weight)._replace(boost=share) for text, (weight, _) in conditions
+            guard(scene, text, body, weight * body_weight)._replace(boost=share) for text, (weight, _) in conditions
         )
         lead = scene.insert([body], 1e-9, f"`{body}` ran before it")
         yield lead._replace(lead=True, followers=guards, boost=1e12 * body_weight)
@@ -101,4 +107,4 @@ def borrowed_guard(scene: Scene) -> Iterator[Change]:
         for text, weight in ingredients.adapted(scene, whole):
             condition, _, action = text.partition("\n")
             if test.line != scene.site.line and (not scene.live.arrivals or True in scene.live.truths(condition)):
-                yield _guard(scene, condition, action, 2 * weight)
+                yield guard(scene, condition, action, 2 * weight)

@@ -103,11 +103,12 @@ def wrong_name(scene: Scene) -> Iterator[Change]:
         for name, weight in options.items():
             suits = 0.5 if stored else _use_fit(scene, node, old, scene.live.value(name))
             weights[name] = weight * suits * kinship(node.id, name) ** (3 if blamed and old is UNKNOWN else 1)
+        refuses = scene.clues.failure.kind == "TypeError" and scene.clues.failure.message.startswith(f"{node.id}()")
         boost = 10.0 if blamed else 0.3 if stored or node.id in ("self", "cls") else 1.0
         for name in sorted(weights, key=lambda name: -weights[name])[: 2000 // len(nodes) + 5]:
             if weights[name]:
                 yield scene.replace(node, name, weights[name], f"use `{name}` instead of `{node.id}`")._replace(
-                    boost=boost
+                    boost=8.0 if refuses and name in _relatives(node.id) else boost
                 )
 
 
@@ -143,10 +144,12 @@ def wrong_attribute(scene: Scene) -> Iterator[Change]:
             if name != node.attr:
                 new = scene.live.value(f"{scene.text(node.value)}.{name}") if known else UNKNOWN
                 weight *= _use_fit(scene, node, old, new) * (2 if name in in_function else 1)
+                weight *= 10 if name in scene.site.writes and isinstance(node.ctx, ast.Load) else 1
                 weight *= kinship(node.attr, name) ** (2 if blamed and old is UNKNOWN else 1)
+                supplies = isinstance(node.ctx, ast.Store) and scene.blames(name)
                 if weight:
-                    reason = f"use `.{name}` instead of `.{node.attr}`"
-                    yield Change(end - len(node.attr), end, name, weight, reason, boost=8.0 if blamed else 1.0)
+                    reason, boost = f"use `.{name}` instead of `.{node.attr}`", 100.0 if supplies else 8.0**blamed
+                    yield Change(end - len(node.attr), end, name, weight, reason, boost=boost)
 
 
 @strategy(

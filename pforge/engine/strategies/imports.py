@@ -21,7 +21,7 @@ USUAL_HOMES = (
 )  # fmt: skip
 
 
-def _exports(scene: Scene, module: str) -> list[str]:
+def exports(scene: Scene, module: str) -> list[str]:
     if source := scene.clues.modules().get(module):
         inside = [name.rpartition(".")[2] for name in scene.clues.modules() if name.rpartition(".")[0] == module]
         return [*names.globals_of(source), *inside]
@@ -31,7 +31,7 @@ def _exports(scene: Scene, module: str) -> list[str]:
         return []
 
 
-def _homes(scene: Scene, wanted: set[str], related: str = "") -> Iterator[str]:
+def homes(scene: Scene, wanted: set[str], related: str = "") -> Iterator[str]:
     """Modules that offer every wanted name: the project's own, then relatives of the module that was asked."""
     for module, source in scene.clues.modules().items():
         if source is not scene.source and all(name in source.text for name in wanted) and source.tree:
@@ -46,7 +46,7 @@ def _homes(scene: Scene, wanted: set[str], related: str = "") -> Iterator[str]:
                 yield module
     family = [name for name in sorted(sys.modules) if related and name.partition(".")[0] == related.partition(".")[0]]
     for module in dict.fromkeys(family if related else USUAL_HOMES):
-        if "._" not in module and module not in scene.clues.modules() and wanted.issubset(_exports(scene, module)):
+        if "._" not in module and module not in scene.clues.modules() and wanted.issubset(exports(scene, module)):
             yield module
 
 
@@ -118,21 +118,21 @@ def wrong_import(scene: Scene) -> Iterator[Change]:
                     )
         return
     asked, wanted = _absolute(scene, node), {alias.name for alias in node.names}
-    homes = dict.fromkeys(_homes(scene, wanted, asked), 2.0)
+    places = dict.fromkeys(homes(scene, wanted, asked), 2.0)
     if failure.missing:
         near = near_modules(scene.clues.modules(), failure.missing)
-        homes = (
-            homes
+        places = (
+            places
             if failure.missing.partition(".")[0]
             in {name.partition(".")[0] for name in scene.clues.modules()} | set(sys.modules)
             else {}
         )
-        homes.update({asked.replace(failure.missing, module, 1): weight for module, weight in near.items()})
+        places.update({asked.replace(failure.missing, module, 1): weight for module, weight in near.items()})
     written = "." * node.level + (node.module or "")
-    for module, weight in homes.items():
+    for module, weight in places.items():
         yield from rewrite(written, _written(scene, node, module), weight, f"import it from `{module}`")
     for alias in (alias for alias in node.names if scene.blames(alias.name)):
-        for name in _exports(scene, asked):
+        for name in exports(scene, asked):
             if not name.startswith("__") and name not in wanted:
                 keeps_old_name = not alias.asname and name not in used
                 new, weight = (
@@ -142,20 +142,15 @@ def wrong_import(scene: Scene) -> Iterator[Change]:
                 if asked in scene.clues.modules() or weight > 4:
                     yield from rewrite(alias.name, new, weight / 10, f"import `{name}`", " import")
         others = [ast.unparse(other) for other in node.names if other is not alias]
-        for module in _homes(scene, {alias.name}, asked) if others else []:
+        for module in homes(scene, {alias.name}, asked) if others else []:
             moved = f"from {_written(scene, node, module)} import {ast.unparse(alias)}"
             both = f"from {written} import {', '.join(others)}\n{scene.source.indent(node.lineno)}{moved}"
             yield Change(start, end, both, 2.0, f"import `{alias.name}` from `{module}`")
 
 
-@strategy(
-    Example("def f(a):\n    return math.sqrt(a)  #!", "import math\n", "assert f(4) == 2"),
-    Example("import os\nx = Counter('aa')  #!", "import os\nfrom collections import Counter\n", "assert x['a'] == 2"),
-    prior=8.0,
-)
-def missing_import(scene: Scene) -> Iterator[Change]:
-    if scene.clues.failure.kind != "NameError" or not scene.source.tree:
-        return
+def import_at_top(scene: Scene, text: str, beside: str = "") -> Change:
+    """After the line `beside`, if the file has it, and else after its opening imports."""
+    assert scene.source.tree
     body = scene.source.tree.body
     opening = list(
         itertools.takewhile(lambda node: is_inert(node) or isinstance(node, (ast.Import, ast.ImportFrom)), body)
@@ -168,9 +163,22 @@ def missing_import(scene: Scene) -> Iterator[Change]:
     )
     offset = scene.source.line_start(line)
     gap = "" if opening and not is_inert(opening[-1]) else "\n"
+    if beside and (found := re.search(rf"(?m)^{re.escape(beside)}[ \t]*(#.*)?\n", scene.source.text)):
+        offset, gap, opening = found.end(), "", body
+    return Change(offset, offset, f"{gap}{text}\n" if opening else f"{text}\n\n\n", 1.0, f"add `{text}`")
+
+
+@strategy(
+    Example("def f(a):\n    return math.sqrt(a)  #!", "import math\n", "assert f(4) == 2"),
+    Example("import os\nx = Counter('aa')  #!", "import os\nfrom collections import Counter\n", "assert x['a'] == 2"),
+    prior=8.0,
+)
+def missing_import(scene: Scene) -> Iterator[Change]:
+    if scene.clues.failure.kind != "NameError" or not scene.source.tree:
+        return
     for node in scene.site.find(ast.Name):
         if scene.blames(node.id):
-            lines = [f"from {module} import {node.id}" for module in _homes(scene, {node.id})]
+            lines = [f"from {module} import {node.id}" for module in homes(scene, {node.id})]
             lines += [
                 f"from {module.rpartition('.')[0]} import {node.id}"
                 for module in scene.clues.modules()
@@ -179,6 +187,4 @@ def missing_import(scene: Scene) -> Iterator[Change]:
             if scene.is_owner(node) and importlib.util.find_spec(node.id):
                 lines.insert(0, f"import {node.id}")
             for rank, text in enumerate(lines, 1):
-                yield Change(
-                    offset, offset, f"{gap}{text}\n" if opening else f"{text}\n\n\n", 1 / rank, f"add `{text}`"
-                )
+                yield import_at_top(scene, text)._replace(weight=1 / rank)

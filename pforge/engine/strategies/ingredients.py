@@ -11,11 +11,12 @@ from collections.abc import Iterator, Sized
 from typing import Any, NamedTuple
 
 from ..code import names
-from ..code.live import UNKNOWN
+from ..code.live import UNKNOWN, fit
 from ..code.source import Source
 from .scene import ATOM, COMPARISON, NOT, Scene, binding
 
 Weighted = dict[str, float]
+PURE = {"len", "abs", "int", "float", "str", "round", "min", "max", "sum", "sorted", "bool", "repr"}
 
 
 class Snippet(NamedTuple):
@@ -76,6 +77,16 @@ def values(scene: Scene) -> Weighted:
     return dict(sorted(found.items(), key=lambda pair: -pair[1])[:30])
 
 
+def is_pure(node: ast.AST) -> bool:
+    """Whether it calls nothing but builtins, so that evaluating it again changes nothing."""
+    called = (part.func for part in ast.walk(node) if isinstance(part, ast.Call))
+    return all(isinstance(one, ast.Name) and one.id in PURE for one in called)
+
+
+def could_replace(old: Any, new: Any) -> bool:
+    return fit(old, new) >= 0.4 and isinstance(old, bool) == isinstance(new, bool)
+
+
 def _is_data(scene: Scene, text: str) -> bool:
     value = scene.live.value(text)
     return "." not in text or (value is not UNKNOWN and not callable(value))
@@ -116,8 +127,21 @@ def conditions(scene: Scene) -> dict[str, tuple[float, int]]:
         for second, second_weight, second_value in nearest:
             if first != second:
                 for text in _relations(first, first_value, second, second_value):
-                    offer(text, 0.2 * first_weight * second_weight, COMPARISON)
+                    offer(text, 0.2 * first_weight * second_weight, NOT if text.startswith("not ") else COMPARISON)
+        for text, share in _of_its_kind(scene, first, first_value):
+            offer(text, first_weight * share, ATOM)
     return found
+
+
+def _of_its_kind(scene: Scene, name: str, value: Any) -> Iterator[tuple[str, float]]:
+    """Tests for the project's own classes; and for the ends of a text, where the function asks for such."""
+    for kind in type(value).__mro__[:2] if name not in ("self", "cls") else ():
+        if scene.live.module.get(kind.__name__) is kind:
+            yield f"isinstance({name}, {kind.__name__})", 0.5
+    asked = {node.attr for node in scene.neighbourhood if isinstance(node, ast.Attribute)}
+    for method in sorted(asked & {"startswith", "endswith"}) if isinstance(value, str) else ():
+        for size in range(1, min(len(value), 4)):
+            yield f"{name}.{method}({value[:size] if method == 'startswith' else value[-size:]!r})", 0.15
 
 
 def conditions_that_can_be(scene: Scene, wanted: bool) -> dict[str, tuple[float, int]]:
@@ -164,6 +188,7 @@ def _relations(first: str, first_value: Any, second: str, second_value: Any) -> 
     if isinstance(first_value, int) and isinstance(second_value, Sized):
         yield f"{first} < len({second})"
         yield f"{first} >= len({second})"
+        yield f"not 0 <= {first} < len({second})"
 
 
 @functools.cache

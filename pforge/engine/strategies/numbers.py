@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..code.live import UNKNOWN
+from ..code.oddities import unusual_defaults
 from ..code.sites import FUNCTIONS, name_of
 from . import ingredients
 from .scene import ATOM, OR, PRODUCT, SIGN, SUM, Change, Example, Scene, binding, strategy
@@ -74,6 +75,8 @@ def wrong_constant(scene: Scene) -> Iterator[Change]:
 )
 def wrong_default(scene: Scene) -> Iterator[Change]:
     defaults = [*scene.node.args.defaults, *scene.node.args.kw_defaults] if isinstance(scene.node, FUNCTIONS) else []
+    for name, value, usual in unusual_defaults(scene.site):
+        yield scene.replace(value, usual, 1.0, f"let `{name}` default to `{usual}`")._replace(boost=8.0)
     for node in scene.site.values:
         if node in defaults or scene.text(node) in ('""', "''", "()", "[]", "{}", "set()"):
             for text in (*EMPTY, "set()"):

@@ -26,6 +26,8 @@ _KINDS: dict[type, int] = {
     ast.Lambda: CHOICE, ast.Compare: COMPARISON, ast.Await: POWER,
 }  # fmt: skip
 
+Piece = tuple[int, int, str]
+
 
 class Change(NamedTuple):
     start: int
@@ -35,9 +37,16 @@ class Change(NamedTuple):
     reason: str
     # A lead only asks whether this kind of change could help. It is never offered, but its followers may be.
     lead: bool = False
-    followers: tuple[Change, ...] = ()
+    followers: tuple[Change, ...] = ()  # they are tried only if this one passes
     boost: float = 1.0  # evidence for this very change, which its rivals for the span do not dilute
     strategy: str = ""
+    gap: tuple[int, int, bool] | None = None  # where in `text` a new condition stands, and the value that does nothing
+    elsewhere: tuple[tuple[str, int, int, str], ...] = ()  # the same repair in other files
+
+    def asking(self, condition: str, idle: bool, last: bool = False) -> Change:
+        """Mark the new condition, so that one run can judge all those that come out alike."""
+        start = self.text.rindex(condition) if last else self.text.index(f"if {condition}:") + 3
+        return self._replace(gap=(start, start + len(condition), idle))
 
 
 class Example(NamedTuple):
@@ -81,6 +90,9 @@ class Clues:
     older: Sequence[Source] = ()  # the site's file as git has it
     modules: Callable[[], dict[str, Source]] = dict  # the project's modules by dotted name
     module: str = ""
+    passes: bool = True  # a passing test runs the site too
+    editable: Sequence[str] = ()
+    angelic: bool = True  # leads, and what is synthesized from values, are wanted
 
 
 class Scene:
@@ -124,6 +136,20 @@ class Scene:
             text = "\n" + text[:-1]
         return Change(offset, offset, text, weight, reason)
 
+    def together(self, pieces: Sequence[Piece], weight: float, reason: str) -> Change:
+        return Change(*joined(self.source.text, pieces), weight, reason)
+
+    def wrap(self, opening: str, closing: Sequence[str], weight: float, reason: str, last: Any = None) -> Change:
+        """Put the statement, and those after it up to `last`, into a new block. Tabs are as for `insert`."""
+        source, indent, unit = self.source, self.source.indent(self.site.line), self.indent_unit
+        start, end = source.line_start(self.site.line), source.line_start((last or self.node).end_lineno + 1)
+        lines = source.lines[self.site.line - 1 : (last or self.node).end_lineno]
+        body = "".join(
+            indent + unit + line[len(indent) :] if line.startswith(indent) and line.strip() else line for line in lines
+        )
+        after = "".join(indent + line.replace("\t", unit, line.startswith("\t")) + "\n" for line in closing)
+        return Change(start, end, f"{indent}{opening}\n{body.rstrip()}\n{after}", weight, reason)
+
     @cached_property
     def positions(self) -> list[bool]:
         """The values of `after` that `insert` can take here. Each gap between statements belongs to one site."""
@@ -162,6 +188,11 @@ class Scene:
     def neighbourhood(self) -> list[ast.AST]:
         """Every node of the function around the site; at module level, of the statement."""
         return names.nodes_in(self.site.functions[0] if self.site.functions else self.node)
+
+    @cached_property
+    def tests(self) -> list[ast.expr]:
+        """The condition of an `if` or a `while`."""
+        return [self.node.test] if isinstance(self.node, (ast.If, ast.While)) else []
 
     @cached_property
     def conditions(self) -> list[ast.expr]:
@@ -209,6 +240,13 @@ class Scene:
             return OR
         owner = isinstance(parent, (ast.Attribute, ast.Subscript, ast.Await)) and node is parent.value
         return ATOM if owner or self.is_called(node) else TUPLE if isinstance(parent, ast.stmt) else CHOICE
+
+
+def joined(text: str, pieces: Sequence[Piece]) -> Piece:
+    """Several replacements as one, which spans them all."""
+    ordered = sorted(set(pieces))
+    gaps = [text[end:start] for (_, end, _), (start, _, _) in zip(ordered, ordered[1:])]
+    return ordered[0][0], ordered[-1][1], "".join(new + gap for (_, _, new), gap in zip(ordered, [*gaps, ""]))
 
 
 def binding(node: ast.AST) -> int:

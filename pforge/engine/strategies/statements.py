@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import ast
 import functools
+import json
+import string
 from collections.abc import Iterator
 
 from ..code import names
 from ..code.live import UNKNOWN, fit
-from ..code.sites import sites_of
+from ..code.sites import is_inert, sites_of
 from ..code.source import Source
 from ..suite.records import HANG
 from . import ingredients
@@ -84,6 +86,11 @@ def _updates(scene: Scene) -> Iterator[tuple[str, float]]:
                 if suits == 1 and isinstance(value, (int, float, str, list)) and not isinstance(value, bool):
                     yield f"{name} += {other}", 0.2 * share
                     yield f"{name} -= {other}", 0.1 * share * isinstance(value, (int, float))
+                if other in scene.unused and isinstance(value, str) and isinstance(scene.live.value(other), str):
+                    marks = sorted(
+                        set(string.punctuation + " ").intersection("".join(map(str, scene.live.samples(name))))
+                    )
+                    yield from ((f"{name} = {name}.replace({json.dumps(mark)}, {other})", weight) for mark in marks[:5])
                 yield from ((f"{name}.{method}({other})", 0.4 * share) for method in GROWING.get(type(value), ()))
     for name in scene.variables if "self" in scene.variables else []:
         for attribute in (name, f"_{name}"):
@@ -142,3 +149,28 @@ def stuck_loop(scene: Scene) -> Iterator[Change]:
         if target.partition(".")[0] in steering and weight:
             advances = not value.startswith("= ") or target in names.IDENTIFIER.findall(value)
             yield scene.insert([text], weight * (1 if advances else 0.1), f"add `{text}`", after=True)
+
+
+@strategy(
+    Example(
+        "class A(dict):\n    def __init__(self, items, n):\n        self.n = n  #!",
+        "super().__init__(items)",
+        "assert A({1: 2}, 0) == {1: 2}",
+    ),
+    prior=1.0,
+)
+def missing_super(scene: Scene) -> Iterator[Change]:
+    """A method that takes the place of its base class's, where it should have added to it."""
+    function, around = scene.site.function, scene.site.around
+    owner = around[-2] if len(around) > 1 and around[-1] is function else None
+    if not (function and isinstance(owner, ast.ClassDef) and owner.bases and False in scene.positions):
+        return
+    if "super" not in names.reads_in(function) and scene.node is next(
+        one for one in function.body if not is_inert(one)
+    ):
+        own = [parameter.arg for parameter in function.args.args[1:]]
+        rest = [stars + one.arg for stars, one in (("*", function.args.vararg), ("**", function.args.kwarg)) if one]
+        unused = [name for name in own if name in scene.unused]
+        for arguments, weight in ((unused + rest, 1.0), (own + rest, 0.3), ([], 0.3)):
+            call = f"super().{function.name}({', '.join(arguments)})"
+            yield scene.insert([call], weight * (1 if function.name == "__init__" else 0.1), f"add `{call}`")

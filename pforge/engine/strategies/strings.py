@@ -9,6 +9,7 @@ import string
 from collections.abc import Iterator, Mapping
 
 from ..code import names
+from ..code.oddities import stunted_keys
 from . import ingredients
 from .scene import Change, Example, Scene, strategy
 
@@ -67,13 +68,13 @@ def _keys_near(scene: Scene, node: ast.Constant) -> list[str]:
     return [key for key in keys if isinstance(key, str)]
 
 
-def _literals(scene: Scene) -> Iterator[tuple[ast.Constant, str]]:
+def literals(scene: Scene) -> Iterator[tuple[ast.Constant, str]]:
     for node in scene.site.find(ast.Constant):
         if isinstance(node.value, (str, bytes)) and len(node.value) < 400:
             yield node, node.value.decode("latin-1") if isinstance(node.value, bytes) else node.value
 
 
-def _change(scene: Scene, node: ast.Constant, value: str, weight: float) -> Change:
+def with_value(scene: Scene, node: ast.Constant, value: str, weight: float) -> Change:
     text = _written(scene, node, value.encode("latin-1", "replace") if isinstance(node.value, bytes) else value)
     return scene.replace(node, text, weight, f"use `{text}` instead of `{scene.text(node)}`")
 
@@ -85,8 +86,8 @@ def _change(scene: Scene, node: ast.Constant, value: str, weight: float) -> Chan
     prior=1.1,
 )
 def wrong_string(scene: Scene) -> Iterator[Change]:
-    literals = list(_literals(scene))
-    if not literals:
+    found = list(literals(scene))
+    if not found:
         return
     differences = _differences(scene)
     others = {
@@ -94,13 +95,15 @@ def wrong_string(scene: Scene) -> Iterator[Change]:
         **{key.decode("latin-1"): weight for key, weight in ingredients.constants(scene, bytes).items()},
     }
     evidence = " ".join([scene.clues.failure.message, *scene.clues.failure.compared])
-    for node, old in literals:
+    for node, old in found:
         options = dict.fromkeys(SEPARATORS, 0.5 if len(old) < 3 else 0.05)
         for value, weight in others.items():
             if len(value) <= 2 * len(old) + 8:
                 options[value] = options.get(value, 0) + weight * names.likeness(old, value) ** 1.5 / (
                     1 + abs(len(value) - len(old)) / 4
                 )
+        for value in (value for value in others if not old and " " in value and "%" in value):  # a part of a format
+            options.update(dict.fromkeys([value, value.rpartition(" ")[0], value.partition(" ")[2]], 0.5))
         for value in (old.lower(), old.upper(), old.capitalize(), old.strip(), old + " ", old[:-1], old[1:]):
             options[value] = options.get(value, 0) + 1
         for value in _keys_near(scene, node):
@@ -111,8 +114,8 @@ def wrong_string(scene: Scene) -> Iterator[Change]:
                     options[value] = options.get(value, 0) + 2
         options.pop(old, None)
         boost = 3.0 if scene.blames(old) or (len(old) > 2 and old in evidence) else 1.0
-        for value, weight in sorted(options.items(), key=lambda pair: -pair[1])[: 4000 // len(literals) + 8]:
-            yield _change(scene, node, value, weight)._replace(boost=boost)
+        for value, weight in sorted(options.items(), key=lambda pair: -pair[1])[: 4000 // len(found) + 8]:
+            yield with_value(scene, node, value, weight)._replace(boost=boost)
 
 
 @strategy(Example("def f(a):\n    return f'Helo, {a}'  #!", "f'Hello, {a}'", "assert f('Al') == 'Hello, Al'"))
@@ -132,7 +135,7 @@ def wrong_template(scene: Scene) -> Iterator[Change]:
     depth=1,
 )
 def slip_in_a_string(scene: Scene) -> Iterator[Change]:
-    for node, old in _literals(scene):
+    for node, old in literals(scene):
         for index, letter in enumerate(old[:120]):
             head, tail = old[:index], old[index + 1 :]
             options = {head + tail: 1.0, head + tail[:1] + letter + tail[1:]: 1.0, head + letter.swapcase() + tail: 0.5}
@@ -143,4 +146,5 @@ def slip_in_a_string(scene: Scene) -> Iterator[Change]:
             if letter.isdigit():
                 options.update({f"{head}{digit}{tail}": 0.5 for digit in range(10)})
             options.pop(old, None)
-            yield from (_change(scene, node, value, weight) for value, weight in options.items())
+            boost = 30.0 if node in stunted_keys(scene.site) else 1.0
+            yield from (with_value(scene, node, *option)._replace(boost=boost) for option in options.items())

@@ -12,7 +12,7 @@ from ..code.live import UNKNOWN
 from ..code.sites import FUNCTIONS
 from ..code.source import Source
 from . import ingredients
-from .scene import ATOM, CHOICE, POWER, Change, Example, Scene, binding, strategy
+from .scene import ATOM, BITS, CHOICE, COMPARISON, POWER, Change, Example, Scene, binding, strategy
 
 CONVERSIONS = {
     "str": 1.0, "int": 1.0, "list": 1.0, "len": 0.8, "tuple": 0.6, "float": 0.5, "abs": 0.5, "sorted": 0.5, "set": 0.4,
@@ -58,6 +58,9 @@ def _wrappers(scene: Scene) -> dict[str, float]:
 @strategy(
     Example("def f(a):\n    return a + 1  #!", "int(a) + 1", "assert f('1') == 2"),
     Example("def f(a):\n    return a == 'x'  #!", "a.lower() == 'x'", "assert f('X')"),
+    Example(
+        "def f(a, b):\n    return [a] if b else (a,)  #!", "[int(a)] if b else (int(a),)", "assert f('1', 1) == [1]"
+    ),
     prior=0.9,
     depth=1,
 )
@@ -68,7 +71,9 @@ def missing_call(scene: Scene) -> Iterator[Change]:
             continue
         text, value = scene.operand(node, CHOICE), scene.value(node)
         share = 0.1 if isinstance(node, ast.Constant) or text == "self" else 0.4 if scene.is_owner(node) else 1.0
+        share *= 4 if scene.site.is_idle else 1
         inner = text[1:-1] if isinstance(node, ast.GeneratorExp) else text
+        twins = [one for one in scene.site.values if isinstance(one, ast.Name) and one.id == text]
         for name, weight in wrappers.items():
             fails = (
                 name in CONVERSIONS
@@ -79,6 +84,9 @@ def missing_call(scene: Scene) -> Iterator[Change]:
                 node, f"{name}({inner})", weight * (0.05 if fails else 1), f"pass `{text}` through `{name}`"
             )
             yield change._replace(boost=share)
+            if name in CONVERSIONS and not fails and len(twins) > 1 and node is twins[0]:
+                pieces = [(*scene.source.span(twin), f"{name}({text})") for twin in twins]
+                yield scene.together(pieces, 0.15 * weight, f"pass each `{text}` through `{name}`")
         namesake = (
             [scene.site.function.name] if scene.site.function and not scene.is_owner(node) else []
         )  # it may delegate
@@ -101,6 +109,9 @@ def missing_call(scene: Scene) -> Iterator[Change]:
         "await g()",
         "assert asyncio.run(f()) == 1",
     ),
+    Example(
+        "def f(m):\n    end = m  #!\n    return end + 1", "m.end()", "assert f(__import__('re').match('x', 'x')) == 2"
+    ),
     prior=0.5,
 )
 def called_or_not(scene: Scene) -> Iterator[Change]:
@@ -111,6 +122,9 @@ def called_or_not(scene: Scene) -> Iterator[Change]:
             if callable(value) or (value is UNKNOWN and isinstance(node, ast.Attribute)):
                 weight = 1.0 if inspect.isroutine(value) else 0.1
                 yield scene.replace(node, f"{text}()", weight, f"call `{text}`")
+            for name in sorted(scene.site.writes) if value is not UNKNOWN and not scene.is_owner(node) else []:
+                if callable(getattr(type(value), name, None)):  # a variable is often named after the method
+                    yield scene.replace(node, f"{text}.{name}()", 1.0, f"call `.{name}()` on `{text}`")
         if not isinstance(node, ast.Call):
             continue
         function = scene.value(node.func)
@@ -135,3 +149,25 @@ def called_or_not(scene: Scene) -> Iterator[Change]:
             yield scene.replace(
                 node, f"await {text}", 4.0 if inspect.iscoroutinefunction(function) else 0.3, f"await `{text}`", POWER
             )
+
+
+@strategy(
+    Example("def f(a):\n    return [a]  #!", "list(a)", "assert f((1, 2)) == [1, 2]"),
+    Example("def f(a):\n    return list(a)  #!", "[a]", "assert f('xy') == ['xy']"),
+    Example("def f(d, k):\n    if d.get(k):  #!\n        return 1", "k in d", "assert f({1: 0}, 1) == 1"),
+    prior=0.5,
+)
+def false_friend(scene: Scene) -> Iterator[Change]:
+    """Two spellings that look alike, and differ for some values."""
+    for node in scene.site.values:
+        if isinstance(node, (ast.List, ast.Tuple, ast.Set)) and len(node.elts) == 1:
+            text = f"{type(node).__name__.lower()}({scene.text(node.elts[0])})"
+            yield scene.replace(node, text, 0.7, f"use the items of `{scene.text(node.elts[0])}`")
+        if not (isinstance(node, ast.Call) and len(node.args) == 1 and not node.keywords):
+            continue
+        argument = scene.operand(node.args[0], BITS)
+        if scene.text(node.func) == "list":
+            yield scene.replace(node, f"[{argument}]", 0.4, f"take `{argument}` as one item")
+        elif isinstance(node.func, ast.Attribute) and node.func.attr == "get" and node in scene.conditions:
+            text = f"{argument} in {scene.text(node.func.value)}"
+            yield scene.replace(node, text, 1.0, "test for the key, not for its value", COMPARISON)

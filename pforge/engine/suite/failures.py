@@ -13,10 +13,10 @@ from _pytest.nodes import Node
 
 from ..place import project_path
 from . import assertions
-from .records import HANG, Failure, Line
+from .records import HANG, RETURNED, Failure, Line
 from .watchdog import Stalled
 
-LONGEST_TEXT = 4000
+LONGEST_TEXT, MOST_CALLS = 4000, 12
 
 
 def cut_formatting() -> None:
@@ -30,8 +30,21 @@ def cut_formatting() -> None:
         setattr(owner, name, replacement)
 
 
-def describe(error: BaseException) -> Failure:
+def course(error: BaseException) -> list[int]:
+    example = getattr(error, "example", None) if type(error).__module__ == "doctest" else None
     error = _unwrap(error)
+    lines = [*([example.lineno] if example else []), *(line for _, line in _frames(error)[:MOST_CALLS])]
+    checks = isinstance(error, (AssertionError, doctest.DocTestFailure))
+    return [*lines, RETURNED] if checks and lines else lines
+
+
+def describe(error: BaseException) -> Failure:
+    failure = _describe(_unwrap(error))
+    failure.course = [] if failure.random or failure.kind == HANG else course(error)
+    return failure
+
+
+def _describe(error: BaseException) -> Failure:
     if isinstance(error, doctest.DocTestFailure):
         example = error.example
         return Failure("DoctestFailure", example.source.strip(), [], [error.got.strip(), example.want.strip()])
@@ -39,7 +52,9 @@ def describe(error: BaseException) -> Failure:
     failure.random = any(
         "hypothesis.core" in frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)
     )
-    if isinstance(error, AssertionError):
+    if isinstance(error, RuntimeError) and isinstance(error.__cause__, StopIteration):  # it names the generator's line
+        failure.frames += _frames(error.__cause__)
+    elif isinstance(error, AssertionError):
         failure.compared = [_text(repr, side) for side in _sides(error)]
     elif isinstance(error, ModuleNotFoundError):
         failure.missing = error.name or ""

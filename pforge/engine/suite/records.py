@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 COLLECTION = "#collect"
 HANG, CRASH = "Hang", "Crash"
+RETURNED = 1 << 30
 ADDRESS = re.compile(r"0x[0-9a-f]+|pytest-\d+/\w+")  # what differs from run to run
 
 Line = tuple[str, int]
@@ -22,6 +23,7 @@ class Failure:
     compared: list[str] = field(default_factory=list)  # both sides of a failed equality, as reprs
     missing: str = ""  # the module that could not be found
     random: bool = False  # the test draws new inputs on every run
+    course: list[int] = field(default_factory=list)  # how far the test got: see `is_past`
 
     @property
     def signature(self) -> tuple[str, Line | None]:
@@ -32,6 +34,15 @@ class Failure:
     def gist(self) -> object:
         """Equal if the same values were compared, too."""
         return self.signature, [ADDRESS.sub("", side) for side in self.compared if not self.random]
+
+
+def is_past(course: list[int], earlier: list[int]) -> bool:
+    """Whether a test has got further.
+
+    A course is the line that each call had reached, outermost first. That of a failed check ends in RETURNED, since
+    whatever the check called has come back.
+    """
+    return next((new > old for new, old in zip(course, earlier) if new != old), False)
 
 
 @dataclass
@@ -46,6 +57,7 @@ class Outcome:
     refusals: list[tuple[str, str]] = field(default_factory=list)  # what the sandbox denied it
     repeats: list[bool] = field(default_factory=list)  # whether it passed, each time that it was run again
     lines: dict[str, set[int]] = field(default_factory=dict)
+    prepared: dict[str, set[int]] = field(default_factory=dict)  # those of them that it runs only when it is alone
     visits: Visits = field(default_factory=dict)
 
     @property

@@ -36,7 +36,7 @@ class ColdSearch:
                 generate = functools.partial(changes_for, action, Live(), self._project, self._brief)
                 changes = forks.in_fork(generate, min(3 * CPU_SECONDS, self._deadline - forks.now()))
                 sort_out(findings, self._actions, {index: (COLD, changes or [])})
-        ranking = Ranking(self._actions, self._project, request["refuted"], findings)
+        ranking = Ranking(self._actions, self._project, request["refuted"], findings, self._brief)
         strays = [one for one in findings.cold if not self._actions[one.action].cold and not one.change.lead]
         wanted = [one for one in findings.cold if self._actions[one.action].cold]
         kept = 0

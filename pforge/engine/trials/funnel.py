@@ -15,9 +15,11 @@ from .bench import Bench, Recipe
 from .pulse import Pulse
 from .ranking import Ranking
 from .records import FORK, Action, Candidate, Findings, Test
-from .screen import PASSED, UNSWAPPABLE, Screen
+from .screen import Screen
+from .verdicts import FURTHER, PASSED, UNSWAPPABLE
 
 MOST_PARTIAL_TRIALS = 10
+MOST_STEPS, LEAST_STEP = 30, 5e-5  # of those that only let a test get further: how many, and how likely at least
 CHEAP_SUITE = 0.15  # seconds
 
 
@@ -33,6 +35,7 @@ class Funnel:
         self._bench, self._actions, self._findings, self._deadline = bench, actions, findings, deadline
         self._recipes = recipes  # those that have been checked; None for a test that cannot be run warm
         self._stoppers: list[Test] = []
+        self.advancing: list[Candidate] = []  # with these, a failing test fails later
 
     def screen(self, recipe: Recipe, candidates: Sequence[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
         """Those that pass the test, and those that fail it."""
@@ -40,16 +43,19 @@ class Funnel:
         for alone in (False, True):
             batch = [one for one in candidates if (self._findings.routes[one.action] == FORK) == alone]
             changes = [(self._actions[one.action].site, one.change) for one in batch]
-            verdicts = Screen(self._bench, recipe, changes, alone).verdicts(self._deadline)
-            self._findings.runs += len(verdicts)
+            screen = Screen(self._bench, recipe, changes, alone)
+            verdicts = screen.verdicts(self._deadline)
+            self._findings.runs += screen.runs
             for index, verdict in sorted(verdicts.items()):
                 if verdict == UNSWAPPABLE:
                     self._findings.cold.append(batch[index])
                 else:
                     (passed if verdict == PASSED else failed).append(batch[index])
+                    self.advancing += [batch[index]] * (verdict == FURTHER and not batch[index].change.lead)
         return passed, failed
 
     def narrow(self, ranked: Sequence[Candidate], ranking: Ranking, partial: bool) -> None:
+        steps = [one for one in ranking.order(self.advancing)[:MOST_STEPS] if ranking.prior(one) >= LEAST_STEP]
         incomplete = self._sift(list(ranked), ranking, whole=True)
         if partial and not self._findings.survivors:
             order = {candidate: rank for rank, candidate in enumerate(ranked)}
@@ -57,6 +63,8 @@ class Funnel:
             for test in [test for test in self._stoppers if test.status == "passed"]:
                 remaining = self._without_failures(test, remaining)[0]
             self._sift(remaining, ranking, whole=False)
+        if partial and not self._findings.survivors:
+            self._sift(ranking.refine(steps), ranking, whole=False)
 
     def _sift(self, remaining: list[Candidate], ranking: Ranking, whole: bool) -> list[Candidate]:
         """Returns the candidates that were dropped for leaving a failing test failing."""

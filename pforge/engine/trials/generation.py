@@ -9,7 +9,7 @@ from .. import strategies
 from ..code.live import Live
 from ..code.names import IDENTIFIER
 from ..code.project import Project
-from ..code.sites import FUNCTIONS
+from ..code.sites import FUNCTIONS, Function
 from ..code.source import Source
 from ..strategies.scene import Change, Clues, Scene
 from ..suite.watchdog import Stalled, Watchdog
@@ -29,6 +29,9 @@ def changes_for(action: Action, live: Live, project: Project, brief: Brief) -> l
         [source for source in older if source],
         functools.partial(_modules, project),
         project.module_name(path),
+        bool(brief.covering(action, "passed")),
+        brief.editable,
+        "angelic" not in brief.without,
     )
     watchdog = Watchdog()
     try:
@@ -57,15 +60,18 @@ def _modules(project: Project) -> dict[str, Source]:
 
 def text_of(test: Test, project: Project) -> str:
     """The test function's source, decorators included."""
+    source, found = definition_of(test, project)
+    return "\n".join(source.segment(part) for node in found for part in [*node.decorator_list, node]) if source else ""
+
+
+def definition_of(test: Test, project: Project) -> tuple[Source | None, list[Function]]:
+    """Several classes may have a method of its name."""
     source, name = project.source(test.file), test.key.rpartition("::")[2].partition("#")[0]
-    if source is None or name not in source.text:
-        return ""
-    found = [node for node in _definitions(source) if node.name == name]
-    return "\n".join(source.segment(part) for node in found for part in [*node.decorator_list, node])
+    return source, [node for node in _definitions(source) if node.name == name] if source else []
 
 
 @functools.cache
-def _definitions(source: Source) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
+def _definitions(source: Source) -> list[Function]:
     body = source.tree.body if source.tree else []
     members = [inner for node in body if isinstance(node, ast.ClassDef) for inner in node.body]
     return [node for node in [*body, *members] if isinstance(node, FUNCTIONS)]

@@ -10,22 +10,23 @@ from ..code.project import Project
 from ..code.source import Source, Splice
 from ..review.rules import breaches
 from .generation import text_of
-from .records import Action, Candidate, Findings, Survivor
+from .records import Action, Brief, Candidate, Findings, Survivor
 
 WEIGHED = 20
 
 
 class Ranking:
     def __init__(
-        self, actions: Sequence[Action], project: Project, refuted: Collection[str], findings: Findings
+        self, actions: Sequence[Action], project: Project, refuted: Collection[str], findings: Findings, brief: Brief
     ) -> None:
         self._actions, self._project, self._refuted, self._findings = actions, project, refuted, findings
+        self._by_prior_alone = "ranking" in brief.without
         self._scores: dict[Candidate, float] = {}
 
     def order(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Likeliest first, without doubles and without those that the oracle has seen."""
         distinct: dict[str, Candidate] = {}
-        for candidate in sorted(candidates, key=lambda one: -self._prior(one)):
+        for candidate in sorted(candidates, key=lambda one: -self.prior(one)):
             distinct.setdefault(edit_id(self._actions[candidate.action], candidate), candidate)
         return [candidate for identity, candidate in distinct.items() if identity not in self._refuted]
 
@@ -34,9 +35,11 @@ class Ranking:
         return [*sorted(candidates[:WEIGHED], key=lambda one: -self.score(one)), *candidates[WEIGHED:]]
 
     def score(self, candidate: Candidate) -> float:
+        if self._by_prior_alone:
+            return self.prior(candidate)
         if candidate not in self._scores:
             site, change = self._actions[candidate.action].site, candidate.change
-            self._scores[candidate] = self._prior(candidate) * naturalness(site.source, *change[:3], site.line)
+            self._scores[candidate] = self.prior(candidate) * naturalness(site.source, *change[:3], site.line)
         return self._scores[candidate]
 
     def keep(self, candidate: Candidate, mends: int, reveals: int = 0) -> bool:
@@ -49,7 +52,7 @@ class Ranking:
         self._findings.survivors.append(Survivor(candidate, self.score(candidate), mends, reveals))
         return True
 
-    def _prior(self, candidate: Candidate) -> float:
+    def prior(self, candidate: Candidate) -> float:
         return self._actions[candidate.action].chance * candidate.change.weight
 
 
@@ -60,5 +63,7 @@ def splice_of(action: Action, candidate: Candidate) -> Splice:
 def edit_id(action: Action, candidate: Candidate) -> str:
     """The same for all the changes that give the same file."""
     source, change = action.site.source, candidate.change
-    text = f"{source.path}\0{source.text[: change.start]}{change.text}{source.text[change.end :]}"
+    text = (
+        f"{source.path}\0{source.text[: change.start]}{change.text}{source.text[change.end :]}{change.elsewhere or ''}"
+    )
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]

@@ -39,6 +39,8 @@ class Brief:
     def __init__(self, observation: dict[str, Any]) -> None:
         self.tests = {test["key"]: _test(test) for test in observation["tests"]}
         self.older: dict[str, list[tuple[str, bool]]] = observation["older"]
+        self.without: list[str] = observation["without"]
+        self.editable: list[str] = observation["editable"]
         self.headroom_mb: int = 96 + 2 * observation["grown_mb"]
         self.setup_seconds: float = observation["setup_seconds"]
         self.collect_seconds: float = observation["collect_seconds"]
@@ -83,7 +85,7 @@ class Candidate(NamedTuple):
 class Survivor(NamedTuple):
     candidate: Candidate
     score: float
-    mends: int
+    mends: int  # none, if it only lets a test get further
     reveals: int  # failing tests that could not even be collected without it
 
 

@@ -12,7 +12,7 @@ import pytest
 from _pytest.doctest import DoctestItem
 from _pytest.unittest import TestCaseFunction
 
-from .. import place
+from .. import forks, place
 from ..checkout import Checkout
 from ..confine import guard
 from ..suite.plugin import status_of
@@ -40,9 +40,11 @@ class Runner:
 
     def __init__(self, session: pytest.Session, items: dict[str, Any], checkout: Checkout) -> None:
         self.items, self.cpu_seconds = items, 0.0
+        self.leave: Callable[[BaseException | None], object] | None = None  # ends a fork before any tear-down
+        self._started = 0.0
         self._state: Any = session._setupstate
         self._checkout = checkout
-        self._watchdog = Watchdog()
+        self.watchdog = Watchdog()
         self._folder = os.getcwd()
         self._reports: list[pytest.TestReport] = []
         self._raised: list[BaseException] = []
@@ -64,29 +66,34 @@ class Runner:
         self._raised.clear()
         if isinstance(item, DoctestItem):  # a run empties them
             item.dtest.globs = dict(self._globals.setdefault(key, dict(item.dtest.globs)))
-        started = time.process_time()
+        started, self._started = time.process_time(), forks.now()
         try:
-            self._watchdog.arm(cpu_seconds, progress)
+            self.watchdog.arm(cpu_seconds, progress)
             if mode == CALL:
                 item.obj(**_parameters(item))
             elif mode == LIGHT:
                 self._with_fixtures(item)
             else:
                 self._with_protocol(item)
-            self._watchdog.disarm()
+            self.watchdog.disarm()
         except BaseException as error:
-            self._watchdog.disarm()
+            self.watchdog.disarm()
             self._raised.append(error)
         self.cpu_seconds = time.process_time() - started
         return self._verdict()
 
+    def seconds_so_far(self) -> float:
+        return forks.now() - self._started
+
     def _verdict(self) -> BaseException | None:
+        if self.leave:
+            self.leave(self._raised[0] if self._raised else Stalled() if self.watchdog.fired else None)
         os.chdir(self._folder)
         if guard.log.dirty:
             self._checkout.restore()
             guard.log.dirty = False
         error = self._raised[0] if self._raised else None
-        if self._watchdog.fired and not isinstance(error, Stalled):
+        if self.watchdog.fired and not isinstance(error, Stalled):
             return Stalled()
         if error is None and any(report.failed for report in self._reports):
             return NotPassed()
@@ -101,7 +108,8 @@ class Runner:
             item.runtest()
             self._raised.extend(info.value for info in vars(item).pop("_excinfo", None) or [])  # unittest's way
         finally:
-            self._state.teardown_exact(item.parent)  # wider fixtures stay set up
+            if not self.leave:
+                self._state.teardown_exact(item.parent)  # wider fixtures stay set up
             item._request, item.funcargs = False, None
 
     def _with_protocol(self, item: Any) -> None:

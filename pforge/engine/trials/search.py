@@ -63,7 +63,7 @@ class WarmSearch:
         for index, action in enumerate(self._actions):
             by_probe[action.probe.key].append(index)
         passed = [candidate for key, indices in by_probe.items() for candidate in self._probe(key, indices)]
-        ranking = Ranking(self._actions, self._project, self._request["refuted"], self._findings)
+        ranking = Ranking(self._actions, self._project, self._request["refuted"], self._findings, self._bench.brief)
         self._funnel.narrow(ranking.order(passed), ranking, self._request["partial"])
         return self._findings
 
@@ -75,8 +75,9 @@ class WarmSearch:
         passed = self._screen(recipe, candidates)
         leads = [candidate for candidate in passed if candidate.change.lead]
         self._findings.leads += [lead._replace(change=lead.change._replace(followers=())) for lead in leads]
-        followers = [Candidate(lead.action, change) for lead in leads for change in lead.change.followers]
-        return [candidate for candidate in passed if not candidate.change.lead] + self._screen(recipe, followers)
+        followers = [Candidate(one.action, change) for one in passed for change in one.change.followers]
+        own = [one._replace(change=one.change._replace(followers=())) for one in passed if not one.change.lead]
+        return own + self._screen(recipe, followers)
 
     def _screen(self, recipe: Recipe, candidates: list[Candidate]) -> list[Candidate]:
         passed, failed = self._funnel.screen(recipe, candidates)

@@ -18,7 +18,8 @@ from ..confine import guard
 from ..suite import failures
 from ..suite.plugin import EnginePlugin
 from .bench import Bench, Recipe
-from .records import Brief, Findings
+from .records import Brief
+from .rivals import contrasts
 from .runner import Runner
 from .search import WarmSearch
 from .swap import LiveFunctions
@@ -43,8 +44,8 @@ class WarmSession:
     def is_collecting(self) -> bool:
         return self._ready is None and not self._child.link.poll()
 
-    def search(self, request: dict[str, Any]) -> Findings | None:
-        """None if there is no session to search in."""
+    def ask(self, request: dict[str, Any]) -> Any:
+        """None if there is no session to ask."""
         deadline = forks.now() + request["seconds"]
         try:
             if self._ready is None:
@@ -53,11 +54,10 @@ class WarmSession:
             if not self._ready:
                 return None
             self._child.link.send({**request, "seconds": deadline - forks.now()})
-            findings: Findings = self._child.receive(deadline - forks.now() + GRACE_SECONDS)
+            return self._child.receive(deadline - forks.now() + GRACE_SECONDS)
         except (forks.Silent, EOFError, BrokenPipeError):
             self._ready = False
             return None
-        return findings
 
     def close(self) -> None:
         self._child.close()
@@ -72,7 +72,10 @@ def _serve(project: Project, link: Connection) -> None:
             project.checkout.restore()
             guard.log.dirty = False
             bench = Bench(runner, live, brief_of(request["observation"]))
-            link.send(WarmSearch(bench, project, recipes, request).run())
+            if request["operation"] == "compare":
+                link.send(contrasts(bench, project, request))
+            else:
+                link.send(WarmSearch(bench, project, recipes, request).run())
 
     forks.limit_memory(place.current().memory_mb)
     failures.cut_formatting()

@@ -75,6 +75,7 @@ class FunctionSwap:
 
     def expect(self, changes: Sequence[Change]) -> None:
         """Say which changes are coming, so that they can be compiled together."""
+        self._compiled.clear()
         text, waiting = self._site.source.text, defaultdict(list)
         # Variants would shift the ordinals by which a live lambda is found.
         if not any(address[-1][0].startswith("<") for address, _, _ in self._targets) or not self._site.find(
@@ -104,6 +105,15 @@ class FunctionSwap:
         else:
             text = self._patched(change)
             self._put(self._compile(text), text)
+
+    def install_group(self, change: Change) -> list[object]:
+        """Put in all that was compiled with the change, and list it by the numbers of the switch."""
+        if change[:3] in self._groups:
+            self._compile_together(*self._groups[change[:3]])
+        if not (own := self._compiled.get(change[:3])):
+            return []
+        self._put(own[0], "")
+        return [key for key, (codes, _) in self._compiled.items() if codes is own[0]]
 
     def _compile_together(self, region: variants.Region, group: list[Change]) -> None:
         """A group that will not compile, or in which one variant changes the scope for all, is tried in halves."""

@@ -1,0 +1,93 @@
+"""Where `pforge locate`, or FauxPy, ranks the first faulty line of the seeded and history cases.
+
+usage: python benchmarks/locate.py CORPUS [--fauxpy] [--every N]
+"""
+
+import argparse
+import ast
+import csv
+import difflib
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+Place = tuple[str, int]
+FAUXPY_SECONDS = 60
+
+
+def statement_of(file: Path, line: int) -> int:
+    """The first line of the innermost statement around a line."""
+    nodes = (node for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.stmt | ast.ExceptHandler))
+    return max((node.lineno for node in nodes if node.lineno <= line <= (node.end_lineno or 0)), default=line)
+
+
+def faulty_lines(broken: Path, clean: Path) -> Iterator[int]:
+    """Those that the true repair changes; where it only adds, the lines on either side."""
+    numbered = [
+        [(number, line.strip()) for number, line in enumerate(file.read_text().splitlines(), 1)]
+        for file in (broken, clean)
+    ]
+    old, new = ([one for one in lines if one[1] and not one[1].startswith("#")] for lines in numbered)
+    matcher = difflib.SequenceMatcher(None, [text for _, text in old], [text for _, text in new], autojunk=False)
+    for tag, start, end, _, _ in matcher.get_opcodes():
+        if tag != "equal":
+            yield from (number for number, _ in old[start:end] or old[max(start - 1, 0) : start + 1])
+
+
+def by_pforge(project: Path) -> list[list[Place]]:
+    command = [sys.executable, "-m", "pforge", "locate", project, "--time-limit", "30", "--output-format", "json"]
+    found = json.loads(subprocess.run(command, capture_output=True).stdout)
+    return [[(one["path"], one["line"])] for one in found.get("suspects", [])]
+
+
+def by_fauxpy(project: Path, source: str) -> list[list[Place]]:
+    """Ochiai over statements, in groups of equal score. Nothing if it fails or does not end."""
+    python = project / ".venv/bin/python"
+    subprocess.run(["uv", "pip", "install", "-q", "-p", python, "fauxpy"], check=True)
+    limits = ["timeout", "-s", "KILL", str(FAUXPY_SECONDS), "prlimit", f"--data={2 << 30}"]
+    subprocess.run([*limits, python, "-m", "pytest", "-q", "--src", source], cwd=project, capture_output=True)
+    groups: dict[float, list[Place]] = {}
+    for report in project.parent.glob("FauxPyReport*/Scores_Ochiai.csv"):
+        for entity, score in list(csv.reader(report.read_text().splitlines()))[1:]:
+            path, _, line = entity.removeprefix(f"{project}/").rpartition("::")
+            groups.setdefault(float(score), []).append((path, int(line)))
+    return [groups[score] for score in sorted(groups, reverse=True)]
+
+
+def rank_of(groups: list[list[Place]], project: Path, faulty: set[Place]) -> float:
+    """Within a tie, the rank that a faulty statement has on average."""
+    paths, before = {path for path, _ in faulty}, 0
+    for group in groups:
+        places = {(path, statement_of(project / path, line) if path in paths else line) for path, line in group}
+        if hits := len(places & faulty):
+            return before + (len(places) + 1) / (hits + 1)
+        before += len(places)
+    return float("inf")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--fauxpy", action="store_true")
+    parser.add_argument("--every", type=int, default=1, help="take every so many-th case")
+    arguments = parser.parse_args()
+    cases = json.loads((arguments.corpus / "cases.json").read_text())["cases"]
+    ranks = []
+    for case in [case for case in cases if case["family"] in ("seeded", "history")][:: arguments.every]:
+        with tempfile.TemporaryDirectory() as folder:
+            project, clean = Path(folder, "project"), Path(folder, "clean")
+            for name, place in ((case["id"], project), (case["release"], clean)):
+                subprocess.run([arguments.corpus / "corpus.py", "make", name, place], capture_output=True, check=True)
+            path = case["edits"][0]["path"]
+            faulty = {(path, statement_of(project / path, line)) for line in faulty_lines(project / path, clean / path)}
+            groups = by_fauxpy(project, path.partition("/")[0]) if arguments.fauxpy else by_pforge(project)
+            ranks.append(rank_of(groups, project, faulty))
+        print(f"{case['id']:<22}{ranks[-1]:>6.1f}{'' if groups else '  no ranking'}", flush=True)
+    print(f"of {len(ranks)}: first {sum(rank <= 1 for rank in ranks)}, in five {sum(rank <= 5 for rank in ranks)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""Goes back to the last snapshot that has no blamed edit, prunes the branch, and keeps the innocent edits."""
+
+from pforge.agents.base_agent import BaseAgent, Context, Reply
+from pforge.messaging import amp
+from pforge.messaging.records import Deltas
+from pforge.orchestrator import conflicts
+
+
+class BacktrackerAgent(BaseAgent):
+    name = "backtracker"
+    capabilities = ("fs.read", "fs.write")
+    decides = True
+
+    def handle(self, message: amp.Payload, context: Context) -> Reply:
+        assert isinstance(message, amp.ConflictFound)
+        state, branch = context.state, context.state.branch
+        tainted = (any(edit.op_id in message.blamed for edit in check.patch.edits) for check in branch)
+        depth = next((depth for depth, is_tainted in enumerate(tainted) if is_tainted), None)
+        if depth is None:
+            return Reply([amp.BacktrackCompleted(round=state.current)])
+        number, later = [*state.round.above, state.current][depth], conflicts.edits_of(branch[depth:])
+        innocent = conflicts.without(later, message.blamed)
+        done = amp.BacktrackCompleted(
+            round=number,
+            pruned=branch[depth].patch.op_id,
+            retracted=[edit for edit in later if edit.op_id in message.blamed],
+            innocent=branch[-1].patch.model_copy(update={"edits": innocent, "site": None}) if innocent else None,
+            tree=context.workspace.edited(state.rounds[number].tree, innocent) if innocent else "",
+        )
+        return Reply([done], Deltas(backtracks=1))

@@ -1,0 +1,83 @@
+"""What looks like a slip before any test has run: a line that departs from what its own file does."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from .sites import FUNCTIONS, Function, Site, name_of
+from .source import Source
+
+
+def oddities(site: Site) -> Iterator[tuple[float, str]]:
+    """Each with the factor by which it raises the line's chance."""
+    if site.is_idle:
+        yield 12, "it has no effect"
+    for first, second in crossed_arguments(site):
+        yield 25, f"it passes `{first.id}` where `{second.id}` is asked for"
+    for parameter, _, usual in unusual_defaults(site):
+        yield 4, f"other functions give `{parameter}` the default `{usual}`"
+    for key in stunted_keys(site):
+        yield 8, f"the key {key.value!r} is shorter than all the others"
+    owner = site.around[-1] if site.around else None
+    if isinstance(owner, ast.ClassDef) and any(name_of(base).endswith("Enum") for base in owner.bases):
+        members = (one for one in owner.body if isinstance(one, ast.Assign))
+        values = [ast.dump(one.value) for one in members if isinstance(one.value, ast.Constant)]
+        if isinstance(site.node, ast.Assign) and values.count(ast.dump(site.node.value)) > 1:
+            yield 25, "another member has the same value"
+
+
+@functools.cache
+def _definitions(source: Source) -> dict[str, list[Function]]:
+    found = defaultdict(list)
+    for node in source.nodes:
+        if isinstance(node, FUNCTIONS):
+            found[node.name].append(node)
+    return dict(found)
+
+
+def crossed_arguments(site: Site) -> Iterator[tuple[ast.Name, ast.Name]]:
+    """Two variables that are each passed as the parameter of the other's name."""
+    for call in site.find(ast.Call):
+        for callee in _definitions(site.source).get(name_of(call.func), [])[:1]:
+            parameters = [one.arg for one in callee.args.args if one.arg not in ("self", "cls")]
+            passed = {name: one for name, one in zip(parameters, call.args) if isinstance(one, ast.Name)}
+            for name, one in passed.items():
+                if one.id > name and one.id in passed and passed[one.id].id == name:
+                    yield one, passed[one.id]
+
+
+def _defaults(function: Function) -> Iterator[tuple[str, Any]]:
+    given = function.args
+    pairs = [
+        *zip([*given.posonlyargs, *given.args][::-1], given.defaults[::-1]),
+        *zip(given.kwonlyargs, given.kw_defaults),
+    ]
+    return ((parameter.arg, value) for parameter, value in pairs if value)
+
+
+@functools.cache
+def _usual_defaults(source: Source) -> dict[str, Counter[str]]:
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    for function in (one for some in _definitions(source).values() for one in some):
+        for name, value in _defaults(function):
+            found[name][source.segment(value)] += 1
+    return found
+
+
+def unusual_defaults(site: Site) -> Iterator[tuple[str, ast.expr, str]]:
+    for name, value in _defaults(site.node) if isinstance(site.node, FUNCTIONS) else ():
+        others = _usual_defaults(site.source)[name] - Counter([site.source.segment(value)])
+        if len(others) == 1 and site.source.segment(value) not in others:
+            yield name, value, next(iter(others))
+
+
+def stunted_keys(site: Site) -> Iterator[ast.Constant]:
+    for table in site.find(ast.Dict):
+        keys = [key for key in table.keys if isinstance(key, ast.Constant) and isinstance(key.value, str)]
+        lengths = sorted(len(str(key.value)) for key in keys)
+        if len(keys) > 5 and lengths[0] < lengths[1] == lengths[len(keys) * 3 // 4]:
+            yield min(keys, key=lambda key: len(str(key.value)))

@@ -1,0 +1,191 @@
+"""A value of a kind that the code did not expect: it needs converting, a default, a bound, or a wider type test."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import types
+from collections.abc import Iterator
+from typing import Any
+
+from ..code.live import UNKNOWN
+from ..code.sites import name_of
+from . import ingredients
+from .scene import ATOM, CHOICE, COMPARISON, OR, Change, Example, Scene, strategy
+
+# For a value of each kind, what it is most often turned into. `{}` stands for the value.
+CONVERSIONS: list[tuple[Any, dict[str, float]]] = [
+    (str, {"{}.encode()": 0.7, "[{}]": 0.8, "({},)": 0.4, "int({})": 0.7, "float({})": 0.7, "{}.split()": 0.3}),
+    ((bytes, bytearray), {"{}.decode()": 2.0, "bytes({})": 0.5}),
+    (bool, {"int({})": 1.0, "str({})": 0.5}),
+    ((int, float), {"str({})": 1.0, "int({})": 0.8, "float({})": 0.6, "[{}]": 0.4}),
+    (dict, {"{}.items()": 0.8, "list({}.items())": 0.6, "dict({})": 0.6, "[{}]": 0.4}),
+    (object, {"list({})": 0.6, "str({})": 0.5, "tuple({})": 0.4, "dict({})": 0.2, "[{}]": 0.2, "float({})": 0.2}),
+]
+EMPTY = ("[]", '""', "0", "{}", "()", "1")
+
+
+def type_names(scene: Scene, value: Any) -> dict[str, float]:
+    """The ways in which this file can name a value's type, or a type above it."""
+    spaces: dict[str, Any] = {"": {**vars(builtins), **scene.live.module}}
+    modules = ((name, one) for name, one in scene.live.module.items() if isinstance(one, types.ModuleType))
+    spaces.update({f"{name}.": vars(module) for name, module in modules if not name.startswith("__")})
+    found = {}
+    for prefix, space in spaces.items():
+        for name, kind in list(space.items()):
+            if isinstance(kind, type) and kind is not object and not name.startswith("__"):
+                try:
+                    fits = isinstance(value, kind)
+                except Exception:  # such as a protocol that cannot be checked
+                    continue
+                if fits:
+                    found[prefix + name] = (1.0 if kind is type(value) else 0.25) * (0.6 if prefix else 1.0)
+    return found
+
+
+def _type_tests(scene: Scene) -> Iterator[ast.Call]:
+    calls = scene.site.find(ast.Call)
+    return (call for call in calls if name_of(call.func) == "isinstance" and len(call.args) == 2)
+
+
+@strategy(
+    Example("def f(a):\n    return isinstance(a, list)  #!", "isinstance(a, (list, tuple))", "assert f(())"),
+    Example("def f(a):\n    return type(a) is dict  #!", "isinstance(a, dict)", "assert f(type('D', (dict,), {})())"),
+    prior=1.0,
+)
+def narrow_type_test(scene: Scene) -> Iterator[Change]:
+    for call in _type_tests(scene):
+        subject, tested = call.args
+        listed = [scene.text(one) for one in (tested.elts if isinstance(tested, ast.Tuple) else [tested])]
+        for value in scene.live.samples(scene.text(subject)) if scene.value(subject) is not UNKNOWN else []:
+            for name, weight in type_names(scene, value).items():
+                if name not in listed:
+                    wider = scene.replace(tested, f"({', '.join([*listed, name])})", weight, f"also accept `{name}`")
+                    yield wider._replace(boost=8.0 if scene.blames(name) else 1.0)
+                    yield scene.replace(tested, name, 0.3 * weight, f"test for `{name}` instead")
+    for node in scene.site.find(ast.Compare):
+        if isinstance(node.left, ast.Call) and name_of(node.left.func) == "type" and len(node.ops) == 1:
+            text = f"isinstance({scene.text(node.left.args[0])}, {scene.text(node.comparators[0])})"
+            negated = isinstance(node.ops[0], (ast.IsNot, ast.NotEq, ast.NotIn))
+            yield scene.replace(node, "not " * negated + text, 1.0, "accept subclasses too", COMPARISON - negated)
+
+
+def _conversions(scene: Scene, name: str, value: Any) -> dict[str, float]:
+    found: dict[str, float] = {}
+    for kinds, forms in CONVERSIONS:
+        for form, weight in forms.items() if isinstance(value, kinds) else []:
+            found.setdefault(form.format(name), weight)
+    for attribute in dir(value) if type(value).__module__ != "builtins" else []:  # it may wrap what was meant
+        if not attribute.startswith("__") and not callable(scene.live.value(f"{name}.{attribute}")):
+            found[f"{name}.{attribute}"] = 0.4 if attribute.startswith("_") else 0.8
+    # Another name may hold the kind of value that the code was written for.
+    for other in scene.live.module:
+        if isinstance(scene.live.module[other], type) and ingredients.word_counts(scene.source)[other]:
+            found.setdefault(f"{other}({name})", 0.15)
+    return {text: weight for text, weight in found.items() if not text.startswith(f"{type(value).__name__}(")}
+
+
+@strategy(
+    Example(
+        "def f(a):\n    return 'x' + a  #!",
+        "if isinstance(a, bytes):\n        a = a.decode()",
+        "assert f(b'y') == 'xy'",
+    ),
+    prior=0.5,
+    depth=1,
+)
+def missing_conversion(scene: Scene) -> Iterator[Change]:
+    if not (scene.positions and scene.site.function):
+        return
+    for name, closeness in list(ingredients.values(scene).items())[:10]:
+        value = scene.live.value(name)
+        if "." in name or name in ("self", "cls") or value is UNKNOWN or value is None:
+            continue
+        closeness *= 3 if f"'{type(value).__name__}'" in scene.clues.failure.message else 1
+        kinds = sorted(type_names(scene, value).items(), key=lambda pair: -pair[1])[:2]
+        for text, weight in _conversions(scene, name, value).items():
+            tests = {f"isinstance({name}, {kind})": share for kind, share in kinds}
+            target = text.partition("(")[0]
+            if isinstance(scene.live.value(target), type) if target.isidentifier() else False:
+                tests[f"not isinstance({name}, {target})"] = 0.7
+            for test, share in tests.items():
+                yield scene.insert(
+                    [f"if {test}:", f"\t{name} = {text}"], closeness * weight * share, f"convert `{name}` if `{test}`"
+                )
+
+
+@strategy(
+    Example("def f(a):\n    return len(a)  #!", "len(a or [])", "assert f(None) == 0"),
+    Example("def f(a):\n    return a.size  #!", 'getattr(a, "size", None)', "assert f(1) is None"),
+    Example("def f(d):\n    return d['k'] + 1  #!", "d.get('k', 0) + 1", "assert f({}) == 1"),
+    Example("def f(a):\n    return a.upper()  #!", "a.upper() if a is not None else None", "assert f(None) is None"),
+    Example("def f(a):\n    return a[0]  #!", "a[0] if a else None", "assert f([]) is None"),
+    prior=0.5,
+    depth=1,
+)
+def missing_default(scene: Scene) -> Iterator[Change]:
+    failure = scene.clues.failure
+    raises_here = any(path == scene.source.path and line in scene.site.lines for path, line in failure.frames)
+    whole = getattr(scene.node, "value", None) if isinstance(scene.node, (ast.Return, ast.Assign)) else None
+    for node in scene.site.values[:30]:
+        text = scene.text(node)
+        named = isinstance(node, (ast.Name, ast.Attribute)) and not scene.is_called(node)
+        if named and scene.value(node) is not UNKNOWN and any(one is None for one in scene.live.samples(text)):
+            known = list(ingredients.values(scene).items())[:8]
+            others = {name: 0.3 * weight for name, weight in known if name != text}
+            for default, weight in {**dict.fromkeys(EMPTY, 0.5), **others}.items():
+                yield scene.replace(node, f"{text} or {default}", weight, f"use `{default}` for None", OR)
+            if whole and whole is not node and raises_here:
+                guarded = f"{scene.operand(whole, OR)} if {text} is not None else None"
+                yield scene.replace(whole, guarded, 0.6, f"give None if `{text}` is None", CHOICE)
+        if not raises_here:
+            continue
+        if isinstance(node, ast.Attribute) and failure.kind == "AttributeError" and scene.blames(node.attr):
+            owner = scene.text(node.value)
+            for default in ("None", owner, "False", f"str({owner})", f"repr({owner})", *EMPTY[:3]):
+                if scene.clues.passes and not scene.is_called(node):  # so some objects do have it
+                    yield scene.replace(
+                        node, f'getattr({owner}, "{node.attr}", {default})', 0.5, f"allow for no `.{node.attr}`"
+                    )
+        if isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Slice):
+            owner, key = scene.operand(node.value, ATOM), scene.text(node.slice)
+            for default in [*EMPTY, key] if failure.kind == "KeyError" else []:
+                yield scene.replace(node, f"{owner}.get({key}, {default})", 0.4, f"use `{default}` for a missing key")
+            for default in ["None", *EMPTY[:3]] if failure.kind == "IndexError" else []:
+                yield scene.replace(
+                    node, f"{text} if {owner} else {default}", 0.4, f"use `{default}` if it is empty", CHOICE
+                )
+
+
+@strategy(
+    Example("def f(a):\n    return a - 5  #!", "max(a - 5, 0)", "assert f(2) == 0"),
+    Example("def f(a, n):\n    return a  #!", "a[:n]", "assert f('xyz', 2) == 'xy'"),
+    prior=0.15,
+    depth=1,
+)
+def missing_bound(scene: Scene) -> Iterator[Change]:
+    known = ingredients.values(scene)
+    numbers = {name: weight for name, weight in known.items() if type(scene.live.value(name)) in (int, float)}
+    sizes = {
+        f"len({name})": 0.4 * weight
+        for name, weight in known.items()
+        if isinstance(scene.live.value(name), (list, str, tuple))
+    }
+    written = {repr(value): 0.3 * weight for value, weight in ingredients.constants(scene, int).items() if weight == 1}
+    for node in scene.site.values[:20]:
+        if isinstance(node, (ast.Constant, ast.Slice, ast.Starred, ast.Lambda)) or scene.is_called(node):
+            continue
+        text, value = scene.operand(node, CHOICE), scene.value(node)
+        share = 0.3 if value is UNKNOWN else 1.0
+        if type(value) in (int, float) or value is UNKNOWN:
+            for bound, weight in {**sizes, **written, **numbers, "0": 1.5, "1": 0.8}.items():
+                for function in ("max", "min") if bound != text else ():
+                    yield scene.replace(
+                        node, f"{function}({text}, {bound})", weight * share, f"bound `{text}` by `{bound}`"
+                    )
+        if isinstance(value, (str, bytes, list, tuple)) or value is UNKNOWN:
+            for bound, weight in {**written, **dict.fromkeys("12345", 0.25), **numbers}.items():
+                for part, odds in ((f"[:{bound}]", 1.0), (f"[{bound}:]", 0.5)):
+                    yield scene.replace(
+                        node, scene.operand(node, ATOM) + part, weight * share * odds, f"take `{part}` of `{text}`"
+                    )

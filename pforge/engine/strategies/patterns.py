@@ -1,0 +1,146 @@
+"""Regular expressions and format strings, edited by their own grammar."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+
+from ..code.sites import name_of
+from .scene import Change, Example, Scene, strategy
+from .strings import literals, with_value
+
+REGEX_PIECE = re.compile(
+    r"""(?P<group>\(\?(?:P<\w+>|[:=!]|<[=!])|\()
+      | (?P<quantifier>(?:[*+?]|\{\d*,?\d*\})\??)
+      | (?P<set>\[\^?\]?(?:\\.|[^\]\\])*\])
+      | (?P<escape>\\.)
+      | (?P<other>.)""",
+    re.VERBOSE | re.DOTALL,
+)
+LOOKS_LIKE_REGEX = re.compile(r"\\[dwsbDWS.]|\[[^\]]+\][*+?{]|\(\?[:P]|\.[*+]|^\^")
+RE_FUNCTIONS = {"compile", "match", "fullmatch", "search", "sub", "subn", "split", "findall", "finditer"}
+KIN = {
+    r"\d": (r"\w", r"[\d.]", r"[-\d]"), r"\w": (r"\S", r"[\w-]", r"[\w.]", r"\d"), r"\s": (" ", r"\S"),
+    r"\S": (r"\w", "."), " ": (r"\s", r"\s+", r"\s*"), ".": (r"\.", r"[\s\S]", r"\S"), "$": (r"\Z", ""), "^": ("",),
+    r"\b": ("",),
+}  # fmt: skip
+FORMAT_FIELD = re.compile(r"(?<!\{)\{([^{}!:]*)(![rsa])?(?::([^{}]*))?\}|%(\(\w+\))?([-+ 0#]*\d*(?:\.\d+)?[sdrfgxe])")
+SPECS = ("", ".2f", ".1f", ".0f", ".3f", ",", ",.2f", "d", "02d", "g", "s", ".0%", ".1%", "x", "02x")
+
+
+def _is_regex(scene: Scene, node: ast.Constant, value: str) -> bool:
+    call = scene.site.parents[node]
+    passed = isinstance(call, ast.Call) and call.args[:1] == [node] and scene.text(call.func).startswith("re.")
+    return (passed and name_of(call.func) in RE_FUNCTIONS) or bool(LOOKS_LIKE_REGEX.search(value))  # type: ignore[attr-defined]
+
+
+def _strangers(scene: Scene) -> list[str]:
+    """The marks in the failing input that a pattern may have to let through."""
+    live = (value for arrival in scene.live.arrivals for value in arrival.values() if isinstance(value, str))
+    text = " ".join([*live, scene.clues.failure.message, *scene.clues.failure.compared])[:2000]
+    marks = [mark for mark in dict.fromkeys(text + "-_.+") if not mark.isalnum() and mark.isprintable()]
+    return marks[:16]
+
+
+def _regex_edits(pattern: str, strangers: list[str]) -> Iterator[tuple[str, float]]:
+    pieces = list(REGEX_PIECE.finditer(pattern))[:150]
+    for piece, following in zip(pieces, [*pieces[1:], None]):
+        head, old, tail, kind = pattern[: piece.start()], piece[0], pattern[piece.end() :], piece.lastgroup
+        options = dict.fromkeys(KIN.get(old, ()), 0.6)
+        if kind == "quantifier":
+            options.update(dict.fromkeys(("*", "+", "?", "", old[:-1] if old[1:].endswith("?") else f"{old}?"), 1.0))
+            for number in re.finditer(r"\d+", old):
+                changed = (f"{int(number[0]) + 1}", f"{max(int(number[0]) - 1, 0)}", f"1,{number[0]}", f"{number[0]},")
+                options.update({old[: number.start()] + one + old[number.end() :]: 0.7 for one in changed})
+        elif kind == "set":
+            for mark in strangers:
+                spelt = f"\\{mark}" if mark in "\\]^[" else mark
+                if mark not in old or mark == "-":
+                    options[f"{old[:-1]}{spelt}]" if not old.endswith("-]") else f"{old[:-2]}{spelt}-]"] = 0.8
+                options[old[0] + old[1:].replace(mark, "", 1)] = 0.2
+            for has, lacks in (("a-z", "A-Z"), ("A-Z", "a-z"), ("a-f", "A-F"), ("A-F", "a-f"), ("a-z", "0-9")):
+                options[old.replace(has, has + lacks * (lacks not in old))] = 0.8
+            options[old.replace("1-9", "0-9")] = 0.8
+        elif old in (r"\w", r"\d", r"\s"):
+            options.update({f"[{old}{mark}]": 0.4 for mark in strangers if mark not in "\\]^["})
+        elif old == "(":
+            options["(?:"] = 0.4
+        is_atom = kind in ("set", "escape") or (kind == "other" and old not in "|^$")
+        if is_atom and not (following and following.lastgroup == "quantifier"):
+            options.update({old + mark: 0.1 if old.isalnum() else 0.5 for mark in "?+*"})
+        if kind != "quantifier" and not (old.isalnum() and head[-1:].isalnum()):
+            options.update({before + old: weight for before, weight in ((r"\s*", 0.15), ("-?", 0.08), ("[-+]?", 0.08))})
+        yield from ((head + new + tail, weight) for new, weight in options.items())
+    if pattern.startswith("^") and pattern.endswith("$"):
+        yield rf"\A{pattern[1:-1]}\Z", 0.7
+    ends = (f"^{pattern}", f"{pattern}$", rf"{pattern}\b", rf"\b{pattern}", f"(?i){pattern}", f"(?s){pattern}")
+    yield from ((whole, 0.6) for whole in ends)
+
+
+def _compiles(pattern: str) -> bool:
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        try:
+            return bool(re.compile(pattern))
+        except (re.error, Warning, OverflowError):
+            return False
+
+
+@strategy(
+    Example("import re\ndef f(a):\n    return re.fullmatch(r'[a-z]+', a)  #!", "r'[a-z-]+'", "assert f('x-y')"),
+    Example("import re\ndef f(a):\n    return re.findall(r'\\d{2}', a)  #!", "r'\\d{1,2}'", "assert f('1') == ['1']"),
+    prior=1.0,
+    depth=1,
+)
+def wrong_regex(scene: Scene) -> Iterator[Change]:
+    for node, old in literals(scene):
+        if _is_regex(scene, node, old):
+            edits = dict(_regex_edits(old, _strangers(scene)))
+            edits.pop(old, None)
+            whole = _compiles(old)  # else it is a part of a pattern, or a template for one
+            for new in sorted(edits, key=lambda new: -edits[new])[:400]:
+                if not whole or _compiles(new):
+                    yield with_value(scene, node, new, edits[new])
+
+
+def _field_edits(field: re.Match[str]) -> Iterator[tuple[str, float]]:
+    name, conversion, spec, key, percent = (part or "" for part in field.groups())
+    old = percent or spec
+    specs = dict.fromkeys((one for one in SPECS if not percent or (one and one[0] != "," and one[-1] != "%")), 0.3)
+    for number in re.finditer(r"\d+", old):
+        specs.update(
+            {
+                f"{old[: number.start()]}{digit}{old[number.end() :]}": 0.8 / (1 + abs(digit - int(number[0])))
+                for digit in range(7)
+            }
+        )
+    specs.update({old[:-1] + kind: 0.5 for kind in "dfgsr" if old[-1:].isalpha() and (percent or kind != "r")})
+    specs.update({old.replace(first, second): 0.8 for first, second in ("<>", "><", "^<", "^>")})
+    specs.update({f"0{old}": 0.5, f"+{old}": 0.3, f"-{old}" if percent else f",{old}": 0.4})
+    for new, weight in specs.items():
+        yield (f"%{key}{new}" if percent else f"{{{name}{conversion}{':' * bool(new)}{new}}}"), weight
+    if not percent:
+        yield f"{{{name}{'' if conversion else '!r'}{':' * bool(spec)}{spec}}}", 0.8
+
+
+@strategy(
+    Example("def f(a):\n    return '%.1f' % a  #!", "'%.2f'", "assert f(1.256) == '1.26'"),
+    Example("def f(a):\n    return f'{a} km'  #!", "f'{a:,} km'", "assert f(1000) == '1,000 km'"),
+    prior=0.6,
+    depth=1,
+)
+def wrong_format(scene: Scene) -> Iterator[Change]:
+    for node in scene.site.find(ast.Constant, ast.JoinedStr):
+        if isinstance(node, ast.JoinedStr) or isinstance(node.value, str):
+            start = scene.source.span(node)[0]
+            for field in list(FORMAT_FIELD.finditer(scene.text(node)))[:8]:
+                for new, weight in _field_edits(field):
+                    yield Change(
+                        start + field.start(),
+                        start + field.end(),
+                        new,
+                        weight,
+                        f"format with `{new}` instead of `{field[0]}`",
+                    )

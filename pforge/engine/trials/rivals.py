@@ -1,0 +1,130 @@
+"""Looks for an input on which a patch and its rivals differ, among the neighbours of the failing tests' own."""
+
+from __future__ import annotations
+
+import ast
+import base64
+import builtins
+import contextlib
+import inspect
+from collections.abc import Iterator, Sequence
+from multiprocessing.connection import Connection
+from types import CodeType
+from typing import Any
+
+from .. import forks
+from ..code.project import Project
+from ..code.sites import Site, site_at
+from ..code.source import Source, Splice
+from ..strategies.scene import Change
+from ..suite.records import ADDRESS
+from ..suite.watchdog import Stalled
+from .bench import Bench, Recipe
+from .generation import definition_of
+from .perturb import SEE, Perturbation, Probe, is_literal
+from .records import Test
+
+MOST_TESTS, LONGEST_VALUE = 3, 200
+Patch = tuple[Site, Change]
+Sightings = list[tuple[int, str]]  # a check's number and what it saw; last perhaps ENDING and an exception
+ENDING = -1
+
+
+def contrasts(bench: Bench, project: Project, request: dict[str, Any]) -> list[dict[str, Any]]:
+    """For each rival, on how many inputs it was compared with the patch, and the first on which they differ."""
+    patches = [_patch(project, one) for one in request["patches"]]
+    found: list[dict[str, Any]] = [{"inputs": 0} for _ in patches[1:]]
+    tests = sorted((test for test in bench.brief.tests.values() if test.failure), key=lambda test: test.cost)
+    deadline = forks.now() + request["seconds"]
+
+    def work(link: Connection) -> None:
+        bench.enter_fork()
+        undecided = dict(enumerate(patches[1:]))
+        for test in tests[:MOST_TESTS]:
+            with contextlib.suppress(Exception):  # such a test, or such a patch, cannot be run this way
+                for number, difference in _Duel(bench, project, test).run(patches[0], undecided):
+                    link.send((number, difference))
+
+    with forks.Child.fork(work) as child, contextlib.suppress(forks.Silent, EOFError):
+        while forks.now() < deadline:
+            number, difference = child.receive(deadline - forks.now())
+            found[number] = {"inputs": found[number]["inputs"] + 1, **difference}
+    return found
+
+
+def _patch(project: Project, survivor: dict[str, Any]) -> Patch:
+    edit = survivor["edits"][0]
+    before = project.source(edit["path"])
+    assert before
+    after = Source(before.path, Splice(edit["start"], edit["end"], base64.b64decode(edit["data"])).apply(before.data))
+    start = _shared(before.text, after.text)
+    shared = _shared(before.text[start:][::-1], after.text[start:][::-1])
+    change = Change(start, len(before.text) - shared, after.text[start : len(after.text) - shared], 0.0, "")
+    return site_at(before, *survivor["site"]), change
+
+
+def _shared(one: str, other: str) -> int:
+    return next((index for index, pair in enumerate(zip(one, other)) if pair[0] != pair[1]), min(len(one), len(other)))
+
+
+class _Duel:
+    def __init__(self, bench: Bench, project: Project, test: Test) -> None:
+        item = bench.runner.items[test.key]
+        self._function = inspect.unwrap(item.function)
+        first = self._function.__code__.co_firstlineno
+        definition = next(one for one in definition_of(test, project)[1] if one.lineno >= first)
+        assert test.failure
+        assert isinstance(definition, ast.FunctionDef)
+        self._bench, self._recipe = bench, Recipe(test, bench.runner.modes(test.key)[0])
+        line = next((line for path, line in test.failure.frames if path == test.file), definition.lineno)
+        self._probe = Probe(definition, item.callspec.params if hasattr(item, "callspec") else {}, line)
+        self._can_be_kept = self._probe.is_whole and self._function is item.function
+
+    def run(self, patch: Patch, rivals: dict[int, Patch]) -> Iterator[tuple[int, dict[str, str]]]:
+        """A rival that has been told apart is taken out."""
+        own = self._function.__code__
+        for change in self._probe.perturbations():
+            if not rivals:
+                break
+            code = compile(self._probe.watching(change), "<probe>", "exec", dont_inherit=True)
+            self._function.__code__ = next(one for one in code.co_consts if isinstance(one, CodeType))
+            ours = self._watch(patch)
+            for number, rival in list(rivals.items()):
+                theirs = self._watch(rival)
+                if ours != theirs and (ours, theirs) == (self._watch(patch), self._watch(rival)):
+                    del rivals[number]
+                    yield number, self._difference(change, ours, theirs)
+                elif ours == theirs and any(check != ENDING for check, _ in ours):
+                    yield number, {}
+        self._function.__code__ = own
+
+    def _watch(self, patch: Patch) -> Sightings:
+        seen: Sightings = []
+        setattr(builtins, SEE, lambda check, value: seen.append((check, ADDRESS.sub("", repr(value)))))
+        patcher = self._bench.patcher(patch[0])
+        try:
+            patcher.install(patch[1])
+            error = self._bench.run(self._recipe, 0.05 + 5 * self._recipe.test.seconds)
+        finally:
+            patcher.remove()
+        ending = "never ends" if isinstance(error, Stalled) else f"raises {type(error).__name__}"
+        return [*seen, (ENDING, ending)] if error else seen
+
+    def _difference(self, change: Perturbation, ours: Sightings, theirs: Sightings) -> dict[str, str]:
+        over: Sequence[tuple[int, str]] = [(ENDING, "raises nothing")]
+        one, other = next(pair for pair in zip([*ours, *over], [*theirs, *over]) if pair[0] != pair[1])
+        check, name = max(one[0], other[0]), self._function.__name__
+        subject = self._probe.subject(change, check) if check != ENDING else ""
+        changed = f"{name} with {change.new} for {change.old}"
+        once = [number for number, _ in ours].count(check) == 1 and one[0] != ENDING
+        test = self._probe.asserting(change, check, one[1]) if once and self._can_be_kept and is_literal(one[1]) else ""
+        return {
+            "input": subject if change.new in subject else f"{subject} in {changed}" if subject else changed,
+            "patch": _said(one),
+            "rival": _said(other),
+            "test": test if len(test) < 10 * LONGEST_VALUE else "",
+        }
+
+
+def _said(sighting: tuple[int, str]) -> str:
+    return sighting[1] if sighting[0] == ENDING else f"gives {sighting[1][:LONGEST_VALUE]}"

@@ -1,0 +1,20 @@
+"""What one run of a test says of a candidate."""
+
+from __future__ import annotations
+
+import pytest
+
+from ..suite import failures
+from ..suite.records import is_past
+from ..suite.watchdog import Stalled
+from .records import Test
+
+PASSED, FURTHER, FAILED, UNSWAPPABLE = "passed", "further", "failed", "unswappable"
+
+
+def verdict_of(test: Test, error: BaseException | None) -> str:
+    if error is None:
+        return PASSED
+    if test.failure is None or test.hangs or isinstance(error, (Stalled, MemoryError, pytest.skip.Exception)):
+        return FAILED
+    return FURTHER if is_past(failures.course(error), test.failure.course) else FAILED
