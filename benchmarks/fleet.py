@@ -44,6 +44,7 @@ def new_fleet() -> Iterator[Fleet]:
 
 def timed(fleet: Fleet, folder: Path, *options: str) -> tuple[float, dict]:
     variables = {name: value for name, value in fleet.variables.items() if not name.startswith("PYTEST_")}
+    variables["PFORGE_WITHOUT"] = "memory"  # every run is to search
     start = time.monotonic()
     done = subprocess.run(
         [*COMMAND, "fix", "--output-format=json", *options], cwd=folder, env=variables, capture_output=True

@@ -6,11 +6,17 @@ from typing import TYPE_CHECKING, Any
 from pforge.errors import PForgeError
 
 if TYPE_CHECKING:
-    from pforge.api import fix
+    from pforge.api import fix, review
     from pforge.messaging.results import FixResult
+    from pforge.messaging.reviews import ReviewResult
 
-__all__ = ["FixResult", "PForgeError", "fix"]
-_HOMES = {"fix": "pforge.api", "FixResult": "pforge.messaging.results"}
+__all__ = ["FixResult", "PForgeError", "ReviewResult", "fix", "review"]
+_HOMES = {
+    "fix": "pforge.api",
+    "FixResult": "pforge.messaging.results",
+    "review": "pforge.api",
+    "ReviewResult": "pforge.messaging.reviews",
+}
 
 
 def __getattr__(name: str) -> Any:

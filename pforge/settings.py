@@ -2,17 +2,23 @@
 
 import difflib
 import os
+import re
+import shlex
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, field_validator
 
 from pforge.errors import PForgeError
 
 Level = Literal["bubblewrap", "landlock", "audit"]
 LONGEST_LIMIT = 1e6
+MODEL = re.compile(
+    r"(openai|anthropic|ollama):\S+|command:\s*\S.*|https?://[\w.-]+(:\d+)?(/[^\s@?]*)?(#\S+)?", re.DOTALL
+)
+THE_USERS_OWN = ("model", "model-timeout", "job-tokens", "vendor-tokens")  # a project must not send or spend
 
 
 def _key(field: str) -> str:
@@ -35,15 +41,39 @@ class Settings(BaseModel):
     writable: list[str] = []
     send_ignored: list[str] = []
     cache_dir: str = ".pforge"
-    without: list[Literal["angelic", "grouping", "predictor", "ranking"]] = []  # to measure what each adds
+    without: list[Literal["angelic", "grouping", "predictor", "ranking", "memory"]] = []  # to measure what each adds
     budgets: dict[str, PositiveInt] = {}
+    attempts: int = Field(3, ge=1, le=100)
+    model: str | None = None
+    model_timeout: float = Field(120, gt=0, le=LONGEST_LIMIT)
+    job_tokens: int = Field(100_000, ge=0, le=10**12)
+    vendor_tokens: int = Field(2_000_000, ge=0, le=10**12)
+
+    @field_validator("model")
+    @classmethod
+    def _is_a_model(cls, model: str | None) -> str | None:
+        if model and not MODEL.fullmatch(model):
+            raise ValueError(
+                "Write openai:NAME, anthropic:NAME, ollama:NAME, command:COMMAND, or an OpenAI-compatible address "
+                "such as http://127.0.0.1:8080/v1#NAME, with any key in PFORGE_MODEL_KEY"
+            )
+        if model and model.startswith("command:"):  # it will run in another folder
+            words = shlex.split(model.removeprefix("command:"))
+            return "command:" + shlex.join(os.path.abspath(one) if os.path.isfile(one) else one for one in words)
+        return model or None
 
 
-def load_settings(root: Path, flags: Mapping[str, object], *, isolated: bool = False) -> Settings:
+def load_settings(
+    root: Path, flags: Mapping[str, object], *, isolated: bool = False, content: bytes | None = None
+) -> Settings:
+    """`content` takes the place of the project's pyproject.toml."""
     file = root / "pyproject.toml"
     values: dict[str, object] = {}
     origins: dict[str, str] = {}
-    for key, value in ({} if isolated else _own_table(file)).items():
+    for key, value in ({} if isolated else _own_table(file, content)).items():
+        if _key(key) in THE_USERS_OWN:
+            variable = f"PFORGE_{key.upper().replace('-', '_')}"
+            raise PForgeError(f"`{key}` in {file} is not for a project to set.", f"Take it out, and set {variable}.")
         values[_key(key)], origins[_key(key)] = value, f"`{key}` in {file}"
     for field, info in Settings.model_fields.items():
         variable, key = f"PFORGE_{field.upper()}", _key(field)
@@ -58,24 +88,25 @@ def load_settings(root: Path, flags: Mapping[str, object], *, isolated: bool = F
         problem = error.errors()[0]
         key = str(problem["loc"][0])
         if problem["type"] != "extra_forbidden":
-            raise PForgeError(f"{origins[key]} cannot be {problem['input']!r}.", f"{problem['msg']}.") from None
+            why = problem["msg"].removeprefix("Value error, ")
+            raise PForgeError(f"{origins[key]} cannot be {problem['input']!r}.", f"{why}.") from None
         known = list(map(_key, Settings.model_fields))
         near = difflib.get_close_matches(key, known, 1)
         remedy = f"Did you mean `{near[0]}`?" if near else f"The settings are: {', '.join(known)}."
         raise PForgeError(f"{origins[key]} is not a setting.", remedy) from None
 
 
-def read_pyproject(file: Path) -> dict[str, Any]:
+def read_pyproject(file: Path, content: bytes | None = None) -> dict[str, Any]:
     try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        return tomllib.loads((file.read_bytes() if content is None else content).decode("utf-8-sig"))
     except FileNotFoundError:
         return {}
     except (OSError, ValueError) as error:
         raise PForgeError(f"{file} cannot be read: {error}.", "It has to be valid TOML, saved as UTF-8.") from None
 
 
-def _own_table(file: Path) -> dict[str, object]:
-    tools = read_pyproject(file).get("tool", {})
+def _own_table(file: Path, content: bytes | None) -> dict[str, object]:
+    tools = read_pyproject(file, content).get("tool", {})
     table = tools.get("pforge", {}) if isinstance(tools, dict) else {}
     if not isinstance(table, dict):
         raise PForgeError(f"`tool.pforge` in {file} is not a table.", "Write it as `[tool.pforge]`.")

@@ -13,6 +13,7 @@ from pforge.fleet.member import Member
 from pforge.fleet.queues import LATER
 from pforge.messaging import amp
 from pforge.messaging.redaction import redact
+from pforge.messaging.results import FixResult
 from pforge.messaging.subscriptions import Subscription
 from pforge.orchestrator import memory, scheduler
 from pforge.proof.delivery import deliver
@@ -92,7 +93,8 @@ class Dispatcher:
         assert state.opened
         memory.note_job(self.hub.store, self.runtime.request(state.opened.request), state)
         self.app.backend.store_result(job, result.model_dump(mode="json"), states.SUCCESS)
-        changes = "; ".join(f"{change.path}:{change.line}: {change.reason}" for change in result.changes)
+        edits = result.changes if isinstance(result, FixResult) else []
+        changes = "; ".join(f"{change.path}:{change.line}: {change.reason}" for change in edits)
         self.tell("task-succeeded", job, result=f"{result.status}: {changes or result.message}", runtime=result.seconds)
         return self.hub.line.leave(job)
 

@@ -10,7 +10,7 @@ from celery import Celery, Task
 from celery.exceptions import Ignore
 
 from pforge.errors import PForgeError
-from pforge.fleet.intake import OWN_CODE, read_call, take_in
+from pforge.fleet.intake import OWN_CODE, ReviewCall, read_call, take_in
 from pforge.messaging import amp
 from pforge.messaging.records import Request
 from pforge.tasks import names
@@ -35,6 +35,10 @@ def register(app: Celery, dispatcher: Callable[[], Dispatcher]) -> None:
             dispatcher(), task, lambda: take_in(read_call(arguments, keywords), hub.settings.allowed_roots, hub.store)
         )
 
+    def review(task: "Task[Any, Any]", /, *arguments: Any, **keywords: Any) -> None:
+        roots, store = dispatcher().hub.settings.allowed_roots, dispatcher().hub.store
+        _open(dispatcher(), task, lambda: take_in(read_call(arguments, keywords, ReviewCall), roots, store))
+
     def open_sent(task: "Task[Any, Any]", /, request: str, spent: float = 0.0) -> None:
         _open(dispatcher(), task, lambda: dispatcher().runtime.request(request), spent)
 
@@ -52,6 +56,7 @@ def register(app: Celery, dispatcher: Callable[[], Dispatcher]) -> None:
         _end_if_cancelled(dispatcher(), job)
 
     entry(names.FIX)(fix)
+    entry(names.REVIEW)(review)
     entry(names.OPEN)(open_sent)
     entry(names.MEND)(mend)
     app.task(name=names.CANCEL, shared=False, lazy=False)(cancel)

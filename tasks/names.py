@@ -3,11 +3,11 @@
 from pforge.messaging.subscriptions import AGENTS
 
 FIX, OPEN, MEND = "pforge.fix", "pforge.recovery.open", "pforge.self_repair.mend"
-CANCEL = "pforge.summarizer.cancel"
+REVIEW, CANCEL = "pforge.review", "pforge.summarizer.cancel"
 TICK, WARM_ENGINE = "pforge.observer.tick", "pforge.fixer.warm"
 SWEEP, COLLECT, WARM_CACHES = "pforge.self_repair.sweep", "pforge.self_repair.collect", "pforge.self_repair.warm"
 
-ENTRIES = (FIX, OPEN, MEND)  # each opens a job, whose id is the task's
+ENTRIES = (FIX, REVIEW, OPEN, MEND)  # each opens a job, whose id is the task's
 QUIET = (SWEEP, TICK)  # they come every few seconds, so Flower hears only of those that find work
 JOB = "pforge_job"  # a header
 

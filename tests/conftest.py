@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from fleets import NO_REDIS, REDIS, Fleet
+from models import APIS, StandIn
 from support import BASE, Project, has_level
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -55,3 +56,20 @@ def served(redis_server, tmp_path_factory):
     with Fleet(tmp_path_factory.mktemp("served"), PFORGE_ALLOWED_ROOTS=str(tmp_path_factory.getbasetemp())) as started:
         started.worker()
         yield started
+
+
+def _stand_in(api, monkeypatch):
+    with StandIn(api) as server:
+        for name, value in server.variables.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def server(monkeypatch):
+    yield from _stand_in("openai", monkeypatch)
+
+
+@pytest.fixture(params=APIS)
+def either_server(request, monkeypatch):
+    yield from _stand_in(request.param, monkeypatch)

@@ -64,7 +64,7 @@ class Project:
         return subprocess.run(["git", *identity, *arguments], cwd=self.root, check=True, capture_output=True).stdout
 
     def commit(self):
-        self.git("init", "-q")
+        self.git("init", "-q", "-b", "main")
         self.git("add", "-A")
         self.git("commit", "-qm", "Work")
         return self
@@ -72,10 +72,18 @@ class Project:
     def fix(self, **options):
         return pforge.fix(self.root, **options)
 
-    def run(self, *arguments, cwd=None, **variables):
+    def review(self, **options):
+        return pforge.review(self.root, **options)
+
+    def edit(self, name, old, new):
+        assert old in self.read(name)
+        (self.root / name).write_text(self.read(name).replace(old, new))
+        return self
+
+    def run(self, *arguments, cwd=None, stdin="", **variables):
         command, environment = [*COMMAND, *map(str, arguments)], {**os.environ, **variables}
         options = {"capture_output": True, "text": True, "errors": "replace", "timeout": 200}
-        return subprocess.run(command, cwd=cwd or self.root, env=environment, **options)
+        return subprocess.run(command, cwd=cwd or self.root, env=environment, input=stdin, **options)
 
     def json(self, command, *arguments, **variables):
         done = self.run(command, "--output-format", "json", *arguments, **variables)

@@ -3,12 +3,14 @@
 import contextlib
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar, NamedTuple
 
 from pforge.errors import PForgeError
+from pforge.llm.meter import Meter, Unavailable
+from pforge.llm.model import Model
 from pforge.messaging import amp
 from pforge.messaging.capabilities import Authority, Capability, Refused
 from pforge.messaging.records import Deltas, Observation, Request
@@ -49,6 +51,15 @@ class Context:
     progress: Callable[[int, int], None]
     cancelled: Callable[[], bool] = lambda: False
     started: float = 0.0  # the time of day at which the job's clock would have shown 0, had it never stood still
+    models: Container[str] | None = None  # those that this process may call; None for any
+
+    def model(self) -> Model:
+        """Raises Unavailable."""
+        self.workspace.require("llm.call")
+        settings = self.request.settings
+        if self.models is not None and settings.model not in self.models:
+            raise Unavailable("this worker's PFORGE_MODEL does not name it")
+        return Model(settings, Meter(self.workspace.store, self.state.job, settings), self.cancelled)
 
     @property
     def deadline(self) -> float | None:

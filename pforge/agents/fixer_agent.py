@@ -1,8 +1,10 @@
-"""Searches one shard in an engine, and answers with the patches that survive or with the evidence against."""
+"""Searches one shard, or asks memory or a model. It answers with patches, or with the evidence against."""
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
+from pforge.agents.consultation import Consultation
 from pforge.messaging import amp
 from pforge.messaging.records import Deltas, Survivor
+from pforge.orchestrator import remedies
 from pforge.sandbox.engine import EngineLost
 from pforge.validation.examination import seconds_until
 
@@ -11,10 +13,33 @@ LAST_RESORT = 1e-4  # the score of a retraction: a likely patch that keeps the n
 
 class FixerAgent(BaseAgent):
     name = "fixer"
-    capabilities = ("fs.read", "fs.write", "exec.test")
+    capabilities = ("fs.read", "fs.write", "exec.test", "llm.call")
 
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         assert isinstance(message, amp.FixTask)
+        if message.source == "memory":
+            report = self._recall(context)
+        elif message.source == "model":
+            report = Consultation(context, message.until).run()
+        else:
+            report = self._search(message, context)
+        trees = {one.op_id: context.workspace.edited(context.state.round.tree, one.edits) for one in report.survivors}
+        reply = amp.PatchApplied(**dict(report), trees=trees) if trees else amp.PatchRejected(**dict(report))
+        return Reply([reply], Deltas(cost=message.cost))
+
+    def _recall(self, context: Context) -> amp.FixReport:
+        """The oracle proves it afresh, like any other patch."""
+        round_, workspace = context.state.round, context.workspace
+        observation, tree = context.observation(round_.observation), workspace.tree(round_.tree)
+        for remedy in remedies.known_for(observation, context.request.remedies):
+            if edits := remedies.edits_of(remedy, tree.blob, workspace.store):
+                mends = len(observation.having("failed"))
+                return amp.FixReport(
+                    judged=1, survivors=[Survivor(edits=edits, score=1, mends=mends, leaves=0, recalled=remedy.job)]
+                )
+        return amp.FixReport()
+
+    def _search(self, message: amp.FixTask, context: Context) -> amp.FixReport:
         workspace, round_ = context.workspace, context.state.round
         observation = context.observation(round_.observation)
         suspects = observation.suspects
@@ -22,7 +47,7 @@ class FixerAgent(BaseAgent):
         actions = [{**suspects[action.suspect].model_dump(include=place), **dict(action)} for action in message.actions]
         with workspace.engine(round_.tree, round_.observation) as engine:
             if not (seconds := seconds_until(context.started + message.until)):
-                return Reply([amp.PatchRejected()])
+                return amp.FixReport()
             engine.warm_for = round_.tree
             answer = engine.ask(
                 "search",
@@ -36,10 +61,7 @@ class FixerAgent(BaseAgent):
         if message.retract and observation.retraction:
             gaps = len(observation.having("failed"))
             answer["survivors"].append(Survivor(edits=observation.retraction, score=LAST_RESORT, mends=gaps, leaves=0))
-        report = amp.FixReport.model_validate(answer)
-        trees = {one.op_id: workspace.edited(round_.tree, one.edits) for one in report.survivors}
-        reply = amp.PatchApplied(**dict(report), trees=trees) if trees else amp.PatchRejected(**dict(report))
-        return Reply([reply], Deltas(cost=message.cost))
+        return amp.FixReport.model_validate(answer)
 
     def without_engine(self, error: EngineLost) -> Reply:
         """A candidate has taken it down, and the other shards may do better."""

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 from pforge.agents.observer_agent import ObserverAgent
 from pforge.agents.runtime import Runtime
 from pforge.errors import PForgeError
-from pforge.messaging.records import Record, Request
+from pforge.messaging.base import Record
+from pforge.messaging.records import Request
 from pforge.messaging.redaction import Text, redact
 from pforge.orchestrator import memory
 from pforge.orchestrator.index import Index

@@ -2,8 +2,8 @@
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
-from pforge.messaging.records import Observation
-from pforge.orchestrator import choice, conflicts, supervisor, waves
+from pforge.messaging.records import MODEL, Observation, Request
+from pforge.orchestrator import choice, conflicts, purchase, remedies, supervisor, waves
 from pforge.orchestrator.agenda import Agenda
 from pforge.orchestrator.state import PuzzleState
 
@@ -23,7 +23,7 @@ class PlannerAgent(BaseAgent):
             return Reply([step])
         if reason := supervisor.verdict(state, context.request, observation):
             return Reply([amp.JobEnded(reason=reason)])
-        steps = self._next(state, observation)
+        steps = self._next(state, context.request, observation)
         too_deep = isinstance(steps[0], amp.FixTask) and steps[0].wave >= LOCATING_WAVES
         if context.request.goal == "locate" and (too_deep or not isinstance(steps[0], amp.FixTask)):
             return Reply([amp.JobEnded(reason=amp.StopReason.LOCATED)])
@@ -40,17 +40,24 @@ class PlannerAgent(BaseAgent):
         several = len({edit.op_id for edit in conflicts.edits_of(state.branch)}) > 1
         return amp.ConflictSuspected(green=True) if green and several and True not in round_.cleared else None
 
-    def _next(self, state: PuzzleState, observation: Observation) -> list[amp.Payload]:
-        round_, until = state.round, supervisor.search_deadline(state, observation)
+    def _next(self, state: PuzzleState, request: Request, observation: Observation) -> list[amp.Payload]:
+        round_, until = state.round, supervisor.search_deadline(state, request, observation)
         in_time = state.now < until
         if round_.accepted:
             return [
                 amp.ObsRequested(tree=round_.accepted.tree) if in_time else amp.JobEnded(reason=amp.StopReason.TIME)
             ]
+        is_new = request.goal == "fix" and not (round_.path or round_.tasks)
+        if is_new and remedies.known_for(observation, request.remedies):
+            return [amp.FixTask(source="memory", until=until)]
         number = 1 + max((task.wave for task in round_.tasks.values()), default=-1)
         options = Agenda(round_, observation, state.flaky(), state.entropy, state.outlook).options() if in_time else []
         budget, survivors = waves.wave_budget(number), choice.unchecked(round_, state.outlook)
         best = next((one for one in survivors if in_time or one.mends), None)
+        if in_time and (not best or best.leaves):
+            wave = waves.choose(choice.challengers(round_, best, options)[0] if best else options, budget)
+            if purchase.promises_more(state, request, wave) and not (best and best.edit.strategy == MODEL):
+                return [amp.FixTask(source="model", until=until)]
         if best:
             options, left = choice.challengers(round_, best, options)
             budget = min(budget, left)

@@ -15,4 +15,6 @@ class RecoveryAgent(BaseAgent):
         limit = context.request.settings.time_limit
         deadline = limit and limit - min(CLOSING_SECONDS, limit / 10)
         environment = check_environment(context.workspace, context.request.tree)
+        if context.request.submission:
+            return Reply([amp.ReviewRequested(environment=environment, deadline=deadline)])
         return Reply([amp.EnvReady(environment=environment, tree=context.request.tree, deadline=deadline)])

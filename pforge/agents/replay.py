@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from pforge.agents.runtime import Runtime
 from pforge.messaging import amp
-from pforge.messaging.records import Record
+from pforge.messaging.base import Record
 from pforge.messaging.subscriptions import subscribers
 from pforge.orchestrator.journal import Journal
 from pforge.orchestrator.state import PuzzleState, fold
@@ -75,7 +75,10 @@ def _again(runtime: Runtime, entry: amp.Entry, state: PuzzleState) -> amp.Entry 
     if not cause or all(one.agent != entry.agent for one in subscribers(cause.payload.topic)):
         return None
     agent = runtime.agents[entry.agent]
-    return runtime.consider(agent, cause, state).model_copy(update={"clock": entry.clock}) if agent.decides else entry
+    assert state.opened
+    if not agent.decides or ("llm.call" in agent.capabilities and runtime.request(state.opened.request).settings.model):
+        return entry  # what a model has said is a measurement too
+    return runtime.consider(agent, cause, state).model_copy(update={"clock": entry.clock})
 
 
 def _content(entry: amp.Entry) -> object:

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from contextlib import AbstractContextManager
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply, seal
@@ -34,6 +34,7 @@ class Runtime:
     def __init__(self, store: Store, pool: EnginePool, key: bytes, bus: EventBus, host: Host = _own_host) -> None:
         self.store, self.pool, self.bus, self.host = store, pool, bus, host
         self.journal, self.authority = Journal(store), Authority(key)
+        self.models: Container[str] | None = None  # those that a job may name; None for any
         self.agents: dict[str, BaseAgent] = {}
         self.request = functools.lru_cache(maxsize=64)(functools.partial(load, store, Request))
         self._observation = functools.lru_cache(maxsize=4)(functools.partial(load, store, Observation))
@@ -134,4 +135,4 @@ class Runtime:
         assert state.opened
         workspace = self.workspace(agent, state.job, self.request(state.opened.request), site)
         cancelled = functools.partial(self.journal.is_cancelled, state.job)
-        return Context(state, workspace, self._observation, progress, cancelled, began - state.now)
+        return Context(state, workspace, self._observation, progress, cancelled, began - state.now, self.models)

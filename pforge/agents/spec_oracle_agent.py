@@ -1,22 +1,28 @@
-"""Checks every constraint on a patched tree, taking nothing from the fixer but the patch."""
+"""Checks every constraint on a patched tree, taking nothing from its author but the change."""
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
+from pforge.llm.meter import Unavailable
 from pforge.messaging import amp
 from pforge.messaging.records import Contrast, Deltas
+from pforge.messaging.reviews import Evidence
 from pforge.recovery.prerequisites import check_environment
-from pforge.validation.examination import examine, seconds_until
+from pforge.reviewer import opinion
+from pforge.validation.audit import audit, diff_of
+from pforge.validation.examination import examine, rejection, seconds_until
 
 COMPARING_SECONDS = 0.5
 
 
 class SpecOracleAgent(BaseAgent):
     name = "spec_oracle"
-    capabilities = ("fs.read", "exec.test")
+    capabilities = ("fs.read", "exec.test", "llm.call")
 
     def handle(self, message: amp.Payload, context: Context) -> Reply:
+        if isinstance(message, amp.ReviewRequested):
+            return Reply([amp.JobEnded(reason=amp.StopReason.REVIEWED, evidence=self._review(context))])
         assert isinstance(message, amp.SpecRequested)
         state, contrasts = context.state, dict[str, Contrast]()
-        verdict = examine(
+        verdict = rejection(context.workspace, message.tree) or examine(
             context.workspace,
             state.round.observation,
             state.round.tree,
@@ -36,6 +42,20 @@ class SpecOracleAgent(BaseAgent):
         )
         misjudged = any(violation.constraint == "tests" for violation in cited)
         return Reply([checked], Deltas(backtracks=bool(cited), waste=misjudged))
+
+    def _review(self, context: Context) -> Evidence:
+        workspace, submission = context.workspace, context.request.submission
+        assert submission
+        evidence = audit(workspace, submission, context.deadline, context.progress)
+        if not (evidence.files and context.request.settings.model):
+            return evidence
+        try:
+            diff = diff_of(workspace, submission, evidence.files)
+            return opinion.with_opinion(evidence, context.model(), submission, diff, context.deadline)
+        except Unavailable as error:
+            return evidence.model_copy(
+                update={"notes": [*evidence.notes, f"The review went on without the model: {error}."]}
+            )
 
     def _compare(self, message: amp.SpecRequested, context: Context) -> dict[str, Contrast]:
         round_, seconds = context.state.round, min(COMPARING_SECONDS, seconds_until(context.deadline) / 4)

@@ -1,41 +1,65 @@
 """Closes a job with its result. Whatever it says of a patch, it reads from the proof."""
 
+import math
+import time
+
 from pforge.agents.base_agent import BaseAgent, Context, Reply
+from pforge.agents.explanation import explain
+from pforge.llm.meter import Unavailable
 from pforge.messaging import amp
-from pforge.messaging.records import Observation, Run
-from pforge.messaging.results import Change, FixResult, Status
-from pforge.orchestrator import account, confidence
+from pforge.messaging.records import Change, Observation, Run
+from pforge.messaging.results import FixResult, Result, Status
+from pforge.messaging.reviews import ReviewResult
+from pforge.orchestrator import account, completion, confidence, judgement, purchase
 from pforge.proof.document import Proof, exact_diff, write_proof
 from pforge.storage.store import load, save
 from pforge.validation.obstacles import missing_module
 
-MOST_RIVALS = 5
+MOST_RIVALS, EXPLAINING_SECONDS = 5, 30.0
 
 
 class SummarizerAgent(BaseAgent):
     name = "summarizer"
-    capabilities = ("fs.read",)
+    capabilities = ("fs.read", "llm.call")
     decides = True
 
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         state = context.state
         if state.closed:
             return Reply()
-        observations = (
-            [context.observation(one.observation) for one in (state.rounds[0], state.last_word)]
-            if state.rounds and state.rounds[0].tick
-            else []
-        )
-        result = self._without_patch(context, observations or [Observation(tests=[])])
         store, proof, patch = context.workspace.store, "", ""
-        if state.patches:
-            written = write_proof(store, state.job, context.request, observations[0], state.patches)
-            result = self._with_patch(result, written, context, observations[0])
-            proof, patch = (
-                store.put(written.model_dump_json(indent=1).encode()),
-                store.put(exact_diff(store, written.files)),
-            )
-        return Reply([amp.JobClosed(status=result.status, result=save(store, result), proof=proof, patch=patch)])
+        result: Result
+        if context.request.submission:
+            result = judgement.result_of(state, context.request)
+        else:
+            observed = state.rounds and state.rounds[0].tick
+            rounds = (state.rounds[0], state.last_word) if observed else ()
+            observations = [context.observation(one.observation) for one in rounds] or [Observation(tests=[])]
+            result = self._without_patch(context, observations)
+            if state.patches:
+                written = write_proof(store, state.job, context.request, observations[0], state.patches)
+                result = self._explained(self._with_patch(result, written, context, observations[0]), context)
+                proof = store.put(written.model_dump_json(indent=1).encode())
+                patch = store.put(exact_diff(store, written.files))
+        is_review = isinstance(result, ReviewResult)
+        return Reply(
+            [
+                amp.TaskCompleted(event=save(store, completion.event_of(state, context.request, result))),
+                amp.JobClosed(
+                    status=result.status, result=save(store, result), review=is_review, proof=proof, patch=patch
+                ),
+            ]
+        )
+
+    def _explained(self, result: FixResult, context: Context) -> FixResult:
+        state = context.state
+        if not context.request.settings.model or state.cancelled or any(one.trouble for one in purchase.spends(state)):
+            return result
+        try:
+            deadline = min(context.deadline or math.inf, time.time() + EXPLAINING_SECONDS)
+            return result.model_copy(update={"explanation": explain(context.model(), result, deadline)})
+        except Unavailable as error:
+            return result.model_copy(update={"notes": [*result.notes, f"The model gives no explanation: {error}."]})
 
     def _without_patch(self, context: Context, observations: list[Observation]) -> FixResult:
         state, first, last = context.state, observations[0], observations[-1]
@@ -87,6 +111,13 @@ class SummarizerAgent(BaseAgent):
             "failing": account.failing_tests([test for test in last.tests if test.key in failing], context.workspace),
             "flaky": [claim.id for claim in proof.flaky],
         }
+        for remedy in (one for one in context.request.remedies if one.job == state.patches[0].patch.recalled):
+            facts["notes"] = [
+                *result.notes,
+                f"Job {remedy.job[:8]} found this patch before; it has been proven afresh.",
+            ]
+            if len(state.patches) == 1:
+                facts.update(confidence=remedy.confidence, rivals=remedy.rivals)
         if _status(proof) == "unconfirmed":
             facts.update(
                 message="The whole suite did not fit in the time limit.",

@@ -6,32 +6,70 @@ from pathlib import Path
 
 from pforge.api.project import Project
 from pforge.api.repair import repair
+from pforge.api.reviewing import review_change
 from pforge.errors import PForgeError
 from pforge.messaging.results import FixResult
+from pforge.messaging.reviews import ReviewResult
+from pforge.recovery.evidence import Handed
 from pforge.reflector.bus import EventBus
+
+Place = str | os.PathLike[str]
 
 
 def fix(
-    project: str | os.PathLike[str] = ".",
+    project: Place = ".",
     *,
     pytest_args: Sequence[str] = (),
     apply: bool = False,
     allow_revert: bool | None = None,
     time_limit: float | None = None,
     jobs: int | None = None,
-    python: str | os.PathLike[str] | None = None,
+    python: Place | None = None,
+    model: str | None = None,
 ) -> FixResult:
     """Find and prove a patch for the failing tests of a project, as `pforge fix` does.
 
     A suite that cannot be judged gives the status `blocked`. Bad arguments or settings raise PForgeError.
     """
-    if isinstance(pytest_args, str):
-        raise PForgeError("`pytest_args` is one string.", f"Pass a list, such as {pytest_args.split()!r}.")
+    _check_lists(pytest_args=pytest_args)
     flags = {
         "allow_revert": allow_revert,
         "time_limit": time_limit,
         "jobs": jobs,
         "python": python and os.fspath(python),
+        "model": model,
     }
     with Project(Path(project), flags) as opened:
         return repair(opened, EventBus(), pytest_args, apply=apply)
+
+
+def review(
+    project: Place = ".",
+    *,
+    base: str | None = None,
+    pytest_args: Sequence[str] = (),
+    criteria: Sequence[str] = (),
+    transcript: Place | None = None,
+    test_results: Place | None = None,
+    plan: Place | None = None,
+    step: str | None = None,
+    time_limit: float | None = None,
+    python: Place | None = None,
+    model: str | None = None,
+) -> ReviewResult:
+    """Judge what has changed in a project since its base, as `pforge review` does.
+
+    A change that cannot be judged gives the decision `blocked`. Bad arguments or settings raise PForgeError.
+    """
+    _check_lists(pytest_args=pytest_args, criteria=criteria)
+    said, results, steps = (Path(file) if file else None for file in (transcript, test_results, plan))
+    flags = {"time_limit": time_limit, "python": python and os.fspath(python), "model": model}
+    with Project(Path(project), flags, for_review=True) as opened:
+        return review_change(opened, EventBus(), pytest_args, Handed(base, criteria, None, said, results, steps, step))
+
+
+def _check_lists(**given: Sequence[str]) -> None:
+    for name, value in given.items():
+        if isinstance(value, str):
+            example = value.split() if name == "pytest_args" else [value]
+            raise PForgeError(f"`{name}` is one string.", f"Pass a list, such as {example!r}.")

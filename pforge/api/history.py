@@ -8,16 +8,17 @@ from typing import Literal
 
 from pforge.api.project import Project
 from pforge.errors import PForgeError
-from pforge.messaging.records import Record
+from pforge.messaging.base import Record
 from pforge.messaging.redaction import redact
-from pforge.messaging.results import FixResult
+from pforge.messaging.results import FixResult, Result
+from pforge.messaging.reviews import ReviewResult
 from pforge.orchestrator import memory
 from pforge.orchestrator.journal import Journal
 from pforge.orchestrator.references import blobs_of
 from pforge.proof.delivery import deliver
 from pforge.proof.document import Proof
 from pforge.sandbox.writeback import digest_on_disk
-from pforge.storage.store import Store, load, parse
+from pforge.storage.store import Store, parse
 
 FLEET_JOBS = 100  # the newest so many are listed
 Standing = Literal["pending", "stale", "elsewhere", "applied", "rejected"]
@@ -84,7 +85,7 @@ def find_job(project: Project, prefix: str) -> tuple[Store, str]:
     return store, found[0]
 
 
-def result_of(project: Project, prefix: str) -> FixResult:
+def result_of(project: Project, prefix: str) -> Result:
     store, job = find_job(project, prefix)
     closed = Journal(store).state(job).closed
     if closed is None:
@@ -92,7 +93,9 @@ def result_of(project: Project, prefix: str) -> FixResult:
             f"The job {job[:8]} has no result: it is still running, or was interrupted.", "See `pforge jobs`."
         )
     decision = project.ledger.decisions().get(job) if project.cache.is_dir() else None
-    result = load(store, FixResult, closed.result)
+    result = memory.result_of(store, closed)
+    if isinstance(result, ReviewResult):
+        return deliver(store, closed, project.store.path) if result.project == str(project.root) else result
     if not is_elsewhere(project, result):
         result = deliver(store, closed, project.store.path)
     return result.model_copy(update={"applied": bool(decision and decision.state == "applied")})
@@ -115,7 +118,7 @@ def adopt(project: Project, prefix: str) -> None:
 
 def proposal(project: Project, prefix: str) -> FixResult:
     result = result_of(project, prefix)
-    if not result.diff:
+    if isinstance(result, ReviewResult) or not result.diff:
         raise PForgeError(f"The job {result.job[:8]} found no patch.", "`pforge proposals` lists those that did.")
     if is_elsewhere(project, result):
         cause = f"The patch {result.job[:8]} is for {result.project}, and {project.root} has none of its files."
@@ -128,9 +131,13 @@ def is_elsewhere(project: Project, result: FixResult) -> bool:
     return result.project != str(project.root) and not any((project.root / one.path).exists() for one in result.files)
 
 
-def take_note(project: Project, job: str) -> None:
+def take_note(project: Project, job: str, decision: memory.Decision) -> None:
     """Let later jobs know that the user has turned this patch down."""
-    memory.note_decision(project.store, str(project.root), result_of(project, job), kept=False)
+    store, result = find_job(project, job)[0], proposal(project, job)
+    if store is not project.store:  # the fleet's own jobs ask the fleet's memory
+        memory.note_decision(store, result.project, result, decision)
+        adopt(project, job)
+    memory.note_decision(project.store, str(project.root), result, decision)
 
 
 def last_applied(project: Project) -> str:
@@ -162,7 +169,7 @@ def _summarize(
     state = Journal(store).state(job)
     if not state.opened:
         return None
-    result = state.closed and load(store, FixResult, state.closed.result)
+    result = state.closed and memory.result_of(store, state.closed)
     unfinished = "" if stage else "It was interrupted, or is still running."
     return JobSummary(
         job=job,
@@ -175,8 +182,8 @@ def _summarize(
     )
 
 
-def _standing(project: Project, result: FixResult, decided: str) -> Standing | None:
-    if not result.diff:
+def _standing(project: Project, result: Result, decided: str) -> Standing | None:
+    if isinstance(result, ReviewResult) or not result.diff:
         return None
     if decided in ("applied", "rejected"):
         return "applied" if decided == "applied" else "rejected"
@@ -187,6 +194,8 @@ def _standing(project: Project, result: FixResult, decided: str) -> Standing | N
     )
 
 
-def _summary(result: FixResult) -> str:
+def _summary(result: Result) -> str:
+    if isinstance(result, ReviewResult):
+        return "review: " + "; ".join([one.message for one in result.findings[:2]] or [result.message])
     changes = "; ".join(f"{change.path}:{change.line}: {change.reason}" for change in result.changes)
     return ("(revert) " if result.revert else "") + (changes or result.message.partition("\n")[0])

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any, Self
 from pforge.errors import PForgeError
 from pforge.messaging.subscriptions import AGENTS
 from pforge.recovery.project import find_root
+from pforge.sandbox import git
+from pforge.sandbox.base import settings_at
 from pforge.sandbox.writeback import Ledger
-from pforge.settings import load_settings
+from pforge.settings import Settings, load_settings
 from pforge.storage.local import LocalStore
 from pforge.storage.store import digest_of
 
@@ -22,9 +24,18 @@ if TYPE_CHECKING:
 
 class Project:
     def __init__(
-        self, folder: Path, flags: Mapping[str, object], *, isolated: bool = False, broker: str | None = None
+        self,
+        folder: Path,
+        flags: Mapping[str, object],
+        *,
+        isolated: bool = False,
+        broker: str | None = None,
+        for_review: bool = False,
     ) -> None:
-        """`broker` is a URL, or empty for that of PFORGE_BROKER_URL or `pforge up`."""
+        """`broker` is a URL, or empty for that of PFORGE_BROKER_URL or `pforge up`.
+
+        A project that is opened `for_review` reads `[tool.pforge]` from git: the file on disk is part of the change.
+        """
         self.broker, self._opened = broker, contextlib.ExitStack()
         self.opened_at = time.time()
         self.folder, self.root = folder, find_root(folder)
@@ -38,6 +49,7 @@ class Project:
             name: os.path.abspath(path) for name, path in typed.items() if name == "cache_dir" or os.path.exists(path)
         }
         self._flags, self._isolated = {**flags, **paths}, isolated
+        self._for_review = for_review
         self.read_settings()
         cache = (self.root / Path(self.settings.cache_dir).expanduser()).resolve()
         # A folder that the user names may serve several projects, or hold other things.
@@ -48,11 +60,15 @@ class Project:
         )
 
     def read_settings(self) -> None:
-        self.settings = load_settings(self.root, self._flags, isolated=self._isolated)
+        committed = git.content(self.root, "HEAD:./pyproject.toml") if self._for_review else None
+        self.settings = load_settings(self.root, self._flags, isolated=self._isolated, content=committed)
         for name in self.settings.budgets.keys() - AGENTS:
             raise PForgeError(
                 f"`budgets` names `{name}`, which is not an agent.", f"The agents are: {', '.join(AGENTS)}."
             )
+
+    def settings_at(self, base: str | None) -> Settings:
+        return load_settings(self.root, self._flags, isolated=self._isolated, content=settings_at(self.root, base))
 
     @cached_property
     def store(self) -> LocalStore:

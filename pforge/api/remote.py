@@ -12,7 +12,7 @@ from pforge.api.status import outage
 from pforge.errors import PForgeError
 from pforge.fleet.hub import UNREACHABLE, Hub
 from pforge.messaging.records import Request
-from pforge.messaging.results import FixResult
+from pforge.messaging.results import Result
 from pforge.messaging.subscriptions import SUBSCRIPTIONS
 from pforge.orchestrator.journal import Journal
 from pforge.orchestrator.references import blobs_of_request
@@ -27,9 +27,10 @@ from pforge.workers.client import FleetApp
 
 WORKER_SECONDS = 15  # workers that were started just now need a moment
 CHECK_SECONDS = 1.0
+NEEDED = list(dict.fromkeys(subscription.agent for subscription in SUBSCRIPTIONS))
 
 
-def run_on_fleet(project: Project, bus: EventBus, request: Request) -> FixResult:
+def run_on_fleet(project: Project, bus: EventBus, request: Request) -> Result:
     hub, job = project.hub, str(uuid.uuid4())
     spent = round(time.time() - project.opened_at, 3)  # reading or making an environment is not the job's time
     request = ship(request, Tree.load(project.store, request.tree))
@@ -76,14 +77,14 @@ def _send(hub: Hub, task: str, **options: object) -> None:
 
 def _unserved(hub: Hub) -> list[str]:
     served = {agent for worker in hub.roster.living() for agent in worker.agents}
-    return [subscription.agent for subscription in SUBSCRIPTIONS if subscription.agent not in served]
+    return [agent for agent in NEEDED if agent not in served]
 
 
 def _await_workers(hub: Hub, bus: EventBus) -> None:
     end = time.monotonic() + WORKER_SECONDS
     while missing := _unserved(hub):
         if time.monotonic() > end:
-            everyone = len(missing) == len(SUBSCRIPTIONS)
+            everyone = missing == NEEDED
             cause = f"No worker at {hub.settings.address} serves {'any queue' if everyone else ', '.join(missing)}."
             raise PForgeError(cause, f"Start one with `{' '.join(['pforge worker', *missing * (not everyone)])}`.")
         _say_waiting(bus, missing)

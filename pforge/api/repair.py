@@ -11,7 +11,7 @@ from typing import Literal
 from pforge.api.project import Project
 from pforge.errors import PForgeError
 from pforge.messaging.records import Request
-from pforge.messaging.results import FixResult
+from pforge.messaging.results import FixResult, Result
 from pforge.orchestrator import memory
 from pforge.orchestrator.journal import Journal
 from pforge.proof.delivery import deliver
@@ -32,17 +32,22 @@ def repair(
     junit: Path | None = None,
     apply: bool = False,
 ) -> FixResult:
-    """On the project's broker, if it was given one."""
     request = request_for(project, pytest_args, goal, junit)
-    if project.broker is None:
-        result = run_here(project, bus, request, uuid.uuid4().hex, project.opened_at)
-    else:
-        from pforge.api.remote import run_on_fleet
-
-        result = run_on_fleet(project, bus, request)
-        memory.note_job(project.store, request, Journal(project.store).state(result.job))
+    result = run(project, bus, request)
+    assert isinstance(result, FixResult)
     held_back = result.revert == "uncommitted" and not project.settings.allow_revert
     return write(project, bus, result) if apply and result.status == "fixed" and not held_back else result
+
+
+def run(project: Project, bus: EventBus, request: Request) -> Result:
+    """On the project's broker, if it was given one."""
+    if project.broker is None:
+        return run_here(project, bus, request, uuid.uuid4().hex, project.opened_at)
+    from pforge.api.remote import run_on_fleet
+
+    result = run_on_fleet(project, bus, request)
+    memory.note_job(project.store, request, Journal(project.store).state(result.job))
+    return result
 
 
 def request_for(
@@ -56,18 +61,18 @@ def request_for(
 def write(project: Project, bus: EventBus, result: FixResult) -> FixResult:
     if project.ledger.apply(result.job, result.files):
         bus.publish(resolved(result.job, "applied"))
-        memory.note_decision(project.store, str(project.root), result, kept=True)
+        memory.note_decision(project.store, str(project.root), result, "applied")
     return result.model_copy(update={"applied": True})
 
 
 @contextlib.contextmanager
 def own_workspace(project: Project, request: Request, job: str = "") -> Iterator[Workspace]:
     """The user's own workspace, which needs no token."""
-    with contextlib.closing(EnginePool(engines_for(project.settings))) as pool:
+    with contextlib.closing(EnginePool(engines_for(request.settings))) as pool:
         yield Workspace(project.store, pool, request, lambda _capability: None, job)
 
 
-def run_here(project: Project, bus: EventBus, request: Request, job: str, began: float) -> FixResult:
+def run_here(project: Project, bus: EventBus, request: Request, job: str, began: float) -> Result:
     with own_workspace(project, request, job) as workspace:
         with contextlib.suppress(PForgeError):  # the recovery agent will meet it again, and report it
             equip(workspace)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pforge.agents.lookout import last_seen
 from pforge.fleet.hub import Hub
-from pforge.messaging.records import Record
+from pforge.messaging.base import Record
 from pforge.messaging.subscriptions import AGENTS
 from pforge.orchestrator.journal import Journal
 from pforge.orchestrator.scheduler import Worker

@@ -15,7 +15,7 @@ from pforge.agents.self_repair_agent import GRACE_SECONDS, SelfRepairAgent, Vita
 from pforge.api.project import Project
 from pforge.api.repair import request_for, run_here
 from pforge.messaging.records import Request
-from pforge.messaging.results import FixResult
+from pforge.messaging.results import FixResult, Result
 from pforge.orchestrator.references import blobs_of_request
 from pforge.reflector.bus import EventBus
 from pforge.sandbox.pool import EnginePool
@@ -29,7 +29,7 @@ class Watch:
         self._project, self._bus, self._arguments = project, bus, pytest_args
         self._runtime = Runtime(project.store, EnginePool(1), secrets.token_bytes(32), bus)
         self._background = ThreadPoolExecutor(1, "pforge-watch")
-        self._jobs: dict[str, Future[FixResult]] = {}
+        self._jobs: dict[str, Future[Result]] = {}
         self._name = " ".join([str(project.root), *pytest_args])
         self._lookout = Lookout(
             self._runtime, self._name, lambda: fingerprint(project.root, project.cache), self._snapshot, self._open
@@ -47,7 +47,7 @@ class Watch:
                     yield from [tick] * (number == 0 or bool(saved) or tick.opened)
                 for job in [job for job, future in self._jobs.items() if future.done()]:
                     result = self._jobs.pop(job).result()
-                    yield from [result] * (result.stopped != "cancelled")
+                    yield from [result] if isinstance(result, FixResult) and result.stopped != "cancelled" else []
         finally:
             for job in self._jobs:
                 self._runtime.journal.cancel(job)

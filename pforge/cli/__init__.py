@@ -9,11 +9,15 @@ from pforge.cli import (
     cancel,
     demo,
     fix,
+    hook,
     jobs,
     locate,
+    mcp,
     proposals,
+    reflect,
     reject,
     replay,
+    review,
     show,
     status,
     undo,
@@ -26,10 +30,13 @@ from pforge.cli.options import Version
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
-    fix.fix, locate.locate, demo.demo, proposals.proposals, approve.approve, reject.reject, undo.undo, jobs.jobs,
-    show.show, cancel.cancel, replay.replay, verify.verify, watch.watch, status.status, up.up, worker.worker,
+    fix.fix, locate.locate, review.review, demo.demo, proposals.proposals, approve.approve, reject.reject, undo.undo,
+    jobs.jobs, show.show, cancel.cancel, replay.replay, verify.verify, watch.watch, status.status, up.up, worker.worker,
+    mcp.mcp,
 ):  # fmt: skip
     app.command()(command)
+app.add_typer(reflect.app, name="reflect")
+app.add_typer(hook.app, name="hook")
 
 
 @app.callback(context_settings={"help_option_names": ["-h", "--help"]})

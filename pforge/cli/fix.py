@@ -24,6 +24,7 @@ def fix(
         int | None, Option("--jobs", "-j", metavar="N", help="Engines to run at once. By default, one for each core.")
     ] = None,
     python: options.Python = None,
+    model: options.Model = None,
     from_junit: options.FromJunit = None,
     isolated: options.Isolated = False,
     show_settings: Annotated[bool, Option("--show-settings", help="Print the settings in force, and stop.")] = False,
@@ -49,6 +50,7 @@ def fix(
         "time_limit": time_limit,
         "jobs": jobs,
         "python": python,
+        "model": model,
         "cache_dir": cache_dir,
     }
     with (

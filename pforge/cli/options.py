@@ -43,6 +43,14 @@ TimeLimit = Annotated[
         help="Bound the whole command. Without it the search gets 60 s, and the suite what it needs.",
     ),
 ]
+Model = Annotated[
+    str | None,
+    Option(
+        "--model",
+        metavar="MODEL",
+        help="openai:NAME, anthropic:NAME, ollama:NAME, URL#NAME or command:COMMAND. It is sent parts of your code.",
+    ),
+]
 Isolated = Annotated[bool, Option("--isolated", help="Ignore [tool.pforge].")]
 FromJunit = Annotated[
     Path | None, Option("--from-junit", metavar="FILE", help="Start with the tests that fail in this report.")

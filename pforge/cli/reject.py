@@ -24,6 +24,6 @@ def reject(
     ):
         result = proposal(project, job)
         project.ledger.reject(result.job, result.files)
-        take_note(project, result.job)
+        take_note(project, result.job, "rejected")
         out.bus.publish(event := resolved(result.job, "rejected"))
         out.say(labelled("Rejected", f"{result.job[:8]}; no file has changed"), event.data)

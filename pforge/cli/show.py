@@ -15,7 +15,9 @@ def show(
     from pforge.api.history import result_of
     from pforge.api.project import Project
     from pforge.cli.console import broker_option, console, project_option
+    from pforge.messaging.reviews import ReviewResult
     from pforge.reflector.report import report
+    from pforge.reflector.verdict import verdict
 
     with (
         console("show", output_format, color, output_file) as out,
@@ -23,4 +25,5 @@ def show(
     ):
         result = result_of(project, job)
         where = project_option(project.root) + broker_option(broker, fleet)
-        out.say(report(result, where), result.model_dump(mode="json"))
+        lines = verdict(result) if isinstance(result, ReviewResult) else report(result, where)
+        out.say(lines, result.model_dump(mode="json"))

@@ -28,7 +28,7 @@ def undo(
     ):
         job = last_applied(project) if job is None else find_job(project, job)[1]
         paths = [file.path for file in project.ledger.undo(job).files]
-        take_note(project, job)
+        take_note(project, job, "undone")
         out.bus.publish(event := resolved(job, "undone"))
         out.say(
             labelled("Undone", f"{job[:8]} in {', '.join(paths)}; it is back in the inbox"),

@@ -8,11 +8,12 @@ import tempfile
 import traceback
 from typing import Any, TextIO
 
-from . import answers, forks, place, regression
+from . import answers, dossier, forks, place, regression
 from .checkout import Checkout
 from .code.project import Project
 from .locate import Locator
 from .observe import observe
+from .review.audit import Audit
 from .review.gate import review
 from .suite.records import Plan, Run
 from .suite.runs import run_suite
@@ -36,7 +37,7 @@ class Server:
     def serve(self, requests: TextIO) -> None:
         operations = {
             name: getattr(self, f"_{name}")
-            for name in ("observe", "locate", "index", "warm", "search", "compare", "run", "review")
+            for name in ("observe", "locate", "index", "warm", "search", "compare", "run", "review", "audit", "dossier")
         }
         gc.freeze()  # a collection in a fork would copy every page that it walks
         for line in requests:
@@ -106,6 +107,15 @@ class Server:
 
     def _review(self, request: Request) -> object:
         return review(self._project, brief_of(request["observation"]), request["originals"], _plan(request))
+
+    def _audit(self, request: Request) -> object:
+        """Review the tree that was observed last."""
+        return Audit(self._project, self._observed, request, _plan(request)).answer()
+
+    def _dossier(self, request: Request) -> object:
+        self._warm(request)
+        values = (self._session and self._session.ask(request)) or [{}] * len(request["actions"])
+        return dossier.compile_for(self._project, brief_of(request["observation"]), request["actions"], values)
 
     def _report(self, done: int, total: int) -> None:
         if forks.now() - self._reported_at > PROGRESS_SECONDS:

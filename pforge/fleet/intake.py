@@ -15,8 +15,10 @@ from pforge.orchestrator.references import blobs_of_request
 from pforge.recovery import shipping
 from pforge.recovery.clone import clone, is_url
 from pforge.recovery.declared import install_declared
-from pforge.recovery.project import arguments_from_root, find_root, make_request
+from pforge.recovery.evidence import Handed
+from pforge.recovery.project import arguments_from_root, find_root, make_request, review_request
 from pforge.sandbox import git
+from pforge.sandbox.base import settings_at
 from pforge.sandbox.tree import Tree
 from pforge.settings import LONGEST_LIMIT, load_settings
 from pforge.storage.remote import RedisStore
@@ -34,12 +36,33 @@ class Call(BaseModel):
     time_limit: float | None = Field(default=None, gt=0, le=LONGEST_LIMIT)
 
 
-def read_call(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Call:
-    known = """It takes `project`, `ref`, `pytest_args` and `time_limit`, as in --kwargs '{"project": "/srv/shop"}'."""
+class ReviewCall(Call):
+    """Its files lie in the project."""
+
+    base: str | None = Field(default=None, max_length=1024, pattern=NO_CONTROL)
+    criteria: list[str] = Field(default=[], max_length=1000)
+    transcript: str | None = Field(default=None, pattern=NO_CONTROL)
+    test_results: str | None = Field(default=None, pattern=NO_CONTROL)
+    plan: str | None = Field(default=None, pattern=NO_CONTROL)
+    step: str | None = None
+
+    def handed(self, root: Path) -> Handed:
+        files: dict[str, Any] = {}
+        for name in ("transcript", "test_results", "plan"):
+            if path := getattr(self, name):
+                files[name] = (root / path).resolve()
+                if not files[name].is_relative_to(root):
+                    raise PForgeError(f"`{name}` lies outside the project.", "Name a file inside it.")
+        return Handed(self.base, self.criteria, step=self.step, **files)
+
+
+def read_call(arguments: tuple[Any, ...], keywords: dict[str, Any], kind: type[Call] = Call) -> Call:
+    *most, last = (f"`{name}`" for name in kind.model_fields)
+    known = f"""It takes {", ".join(most)} and {last}, as in --kwargs '{{"project": "/srv/shop"}}'."""
     if len(arguments) > ("project" not in keywords):
         raise PForgeError("The task takes no positional argument but the project.", known)
     try:
-        return Call.model_validate({**dict(zip(["project"], arguments, strict=False)), **keywords})
+        return kind.model_validate({**dict(zip(["project"], arguments, strict=False)), **keywords})
     except ValidationError as error:
         problem = min(error.errors(), key=lambda one: one["type"] != "extra_forbidden")
         name = problem["loc"][0]
@@ -94,5 +117,11 @@ def _folder(project: str) -> Path:
 
 
 def _read(call: Call, root: Path, folder: Path, store: RedisStore, python: str | None = None) -> Request:
-    settings = load_settings(root, {"time_limit": call.time_limit, "python": python})
-    return make_request(root, store.cache, settings, arguments_from_root(root, folder, call.pytest_args))
+    flags, arguments = (
+        {"time_limit": call.time_limit, "python": python},
+        arguments_from_root(root, folder, call.pytest_args),
+    )
+    if isinstance(call, ReviewCall):
+        settings = load_settings(root, flags, content=settings_at(root, call.base))
+        return review_request(root, store.cache, settings, arguments, call.handed(root))
+    return make_request(root, store.cache, load_settings(root, flags), arguments)

@@ -5,6 +5,7 @@ import logging
 import os
 import threading
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import redis
 
@@ -17,6 +18,7 @@ from pforge.reflector.bus import EventBus
 from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
 from pforge.reflector.headless import HeadlessReflector
 from pforge.sandbox.pool import EnginePool
+from pforge.settings import load_settings
 
 ENGINES, REST_SECONDS = 4, 30
 
@@ -41,6 +43,7 @@ class Member:
         self.sites = Sites(self.hub)
         bus = EventBus(StreamReflector(self.hub, worker))
         self.runtime = Runtime(self.hub.store, EnginePool(ENGINES, spares=False), b"", bus, self.sites.host)
+        self.runtime.models = [load_settings(Path(), {}, isolated=True).model or ""]
         self._jobs: list[str] = []
         self._leaving = threading.Event()
         self._joining = threading.Lock()

@@ -6,20 +6,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from pforge.messaging.base import Record
 from pforge.messaging.capabilities import Token
-from pforge.messaging.records import (
-    Action,
-    Contrast,
-    Deltas,
-    Edit,
-    Environment,
-    Outlook,
-    Record,
-    Site,
-    Survivor,
-    Verdict,
-)
+from pforge.messaging.records import Action, Contrast, Deltas, Edit, Environment, Outlook, Site, Survivor, Verdict
 from pforge.messaging.redaction import Text
+from pforge.messaging.reviews import Evidence
 
 USER = "user"  # the sender of what no agent has decided
 OPEN, CANCEL, END, CLOSE = "open", "cancel", "end", "close"  # and the causes of its entries
@@ -29,6 +20,7 @@ class StopReason(StrEnum):
     GREEN = "green"
     PROVEN = "proven"
     LOCATED = "located"
+    REVIEWED = "reviewed"
     FLAKY = "flaky"
     NO_SUSPECTS = "no-suspects"
     EXHAUSTED = "exhausted"
@@ -49,6 +41,14 @@ class EnvReady(Record):
     environment: Environment
     tree: str
     deadline: float | None  # of the whole job, on the job's clock
+
+
+class ReviewRequested(Record):
+    """It takes the place of ENV.READY in a review."""
+
+    topic: Literal["REVIEW.REQUESTED"] = "REVIEW.REQUESTED"
+    environment: Environment
+    deadline: float | None
 
 
 class ObsRequested(Record):
@@ -80,16 +80,24 @@ class BetaUpdated(Record):
 
 class FixTask(Record):
     topic: Literal["FIX.TASK"] = "FIX.TASK"
-    wave: int
-    actions: list[Action]
-    cost: float
+    source: Literal["search", "memory", "model"] = "search"
+    wave: int = -1
+    actions: list[Action] = []
+    cost: float = 0.0
     until: float  # on the job's clock
-    refuted: list[str]
-    partial: bool  # whether patches that leave some tests failing are of interest
+    refuted: list[str] = []
+    partial: bool = False  # whether patches that leave some tests failing are of interest
     retract: bool = False  # also offer the retraction, if the observation has one
 
 
+class Spend(Record):
+    calls: int
+    tokens: int
+    trouble: Text = ""  # why the model is not to be asked again
+
+
 class FixReport(Record):
+    spend: Spend | None = None
     judged: int = 0
     runs: int = 0
     more: bool = False
@@ -153,12 +161,19 @@ class JobEnded(Record):
     reason: StopReason
     cause: Text = ""
     remedy: Text = ""
+    evidence: Evidence | None = None  # of a review
+
+
+class TaskCompleted(Record):
+    topic: Literal["task.completed"] = "task.completed"
+    event: str  # the digest of its payload
 
 
 class JobClosed(Record):
     topic: Literal["JOB.CLOSED"] = "JOB.CLOSED"
     status: str
     result: str
+    review: bool = False  # the result is that of one
     proof: str = ""  # this and the next: digests, if the result has a patch
     patch: str = ""
 
@@ -166,7 +181,7 @@ class JobClosed(Record):
 Payload = (
     JobOpened | EnvReady | ObsRequested | ObsTick | EffUpdated | FixTask | PatchApplied | PatchRejected
     | BetaUpdated | SpecRequested | SpecChecked | ConflictSuspected | ConflictFound | BacktrackCompleted
-    | JobEnded | JobClosed
+    | ReviewRequested | JobEnded | TaskCompleted | JobClosed
 )  # fmt: skip
 
 

@@ -3,17 +3,14 @@
 import base64
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
-
+from pforge.messaging.base import Record
 from pforge.messaging.redaction import Text
+from pforge.messaging.reviews import Submission
 from pforge.settings import Level, Settings
 
 COLLECTION = "#collect"
+MODEL = "model"  # the strategy of the edits that one has written
 Older = dict[str, list[tuple[str, bool]]]  # a path -> earlier blobs, each with whether the change since is uncommitted
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class Recipe(Record):
@@ -62,9 +59,59 @@ class Lesson(Record):
     kept: bool
 
 
+class Contrast(Record):
+    """How a rival compares with a patch on inputs near those of the tests."""
+
+    inputs: int = 0
+    input: Text = ""  # the first on which they differ
+    patch: Text = ""
+    rival: Text = ""
+    test: Text = ""  # one that the patch passes and the rival fails
+
+
+class Change(Record):
+    path: str
+    line: int
+    function: str
+    reason: Text
+    strategy: str
+
+
+class Rival(Change, Contrast):
+    """Another patch that the tests accept."""
+
+
+class Confidence(Record):
+    level: Literal["high", "medium", "low"]
+    chance: float  # that the patch is right, and does not merely fit the tests
+    reasons: list[Text]
+
+
+class Passage(Record):
+    """Some lines of a file, and what a patch made of them. Each character stands for a byte."""
+
+    path: str
+    before: str  # the file's digest
+    start: int
+    old: str
+    new: str
+
+
+class Remedy(Record):
+    """A patch that has been proven on a failure."""
+
+    job: str
+    fingerprint: str
+    tests: list[str]
+    passages: list[Passage]
+    changes: list[Change]
+    confidence: Confidence | None
+    rivals: list[Rival]
+
+
 class Request(Record):
     version: Literal[1] = 1
-    goal: Literal["fix", "locate"]
+    goal: Literal["fix", "locate", "review"]
     project: str  # a folder, or a git URL
     ref: str = ""  # the commit, if the files came from git
     name: str  # of the distribution
@@ -75,6 +122,9 @@ class Request(Record):
     in_git: bool = False
     bases: list[Base] = []  # the latest first
     lessons: list[Lesson] = []  # the oldest first
+    remedies: list[Remedy] = []
+    rejected: list[str] = []  # the fingerprints of patches
+    submission: Submission | None = None  # for a review
     named_files: list[str] = []  # where a report says that tests fail
     last_failed_files: list[str] = []
     shipment: Shipment | None = None  # None for a job that stays in one process
@@ -211,6 +261,7 @@ class Survivor(Record):
     site: tuple[int, int] | None = None  # the line and column of the suspect
     weight: float = 0.0  # how common such a slip is
     guarded_by: int = 0  # passing tests that run the line
+    recalled: str = ""  # the job that found it first
 
     @property
     def edit(self) -> Edit:
@@ -219,16 +270,6 @@ class Survivor(Record):
     @property
     def op_id(self) -> str:
         return "+".join(dict.fromkeys(edit.op_id for edit in self.edits))
-
-
-class Contrast(Record):
-    """How a rival compares with a patch on inputs near those of the tests."""
-
-    inputs: int = 0
-    input: Text = ""  # the first on which they differ
-    patch: Text = ""
-    rival: Text = ""
-    test: Text = ""  # one that the patch passes and the rival fails
 
 
 class Outlook(Record):

@@ -3,8 +3,10 @@
 from typing import Literal
 
 from pforge.messaging.amp import StopReason
-from pforge.messaging.records import Contrast, Record
+from pforge.messaging.base import Record
+from pforge.messaging.records import Change, Confidence, Rival
 from pforge.messaging.redaction import Text
+from pforge.messaging.reviews import ReviewResult
 
 Status = Literal["green", "fixed", "partial", "unconfirmed", "unfixed", "blocked"]
 
@@ -24,24 +26,6 @@ class FailingTest(Record):
     error: Text
     actual: Text | None = None
     expected: Text | None = None
-
-
-class Change(Record):
-    path: str
-    line: int
-    function: str
-    reason: Text
-    strategy: str
-
-
-class Rival(Change, Contrast):
-    """Another patch that the tests accept."""
-
-
-class Confidence(Record):
-    level: Literal["high", "medium", "low"]
-    chance: float  # that the patch is right, and does not merely fit the tests
-    reasons: list[Text]
 
 
 class ChangedFile(Record):
@@ -66,6 +50,7 @@ class FixResult(Record):
     changes: list[Change] = []
     files: list[ChangedFile] = []
     revert: Literal["committed", "uncommitted"] | None = None
+    explanation: list[Text] = []  # a model's sentences, each resting on a fact of the proof
     confidence: Confidence | None = None
     rivals: list[Rival] = []
     suspects: list[SuspectLine] = []
@@ -84,3 +69,6 @@ class FixResult(Record):
         """0 if the tree on disk is green, 2 if it could not be judged, and 1 otherwise."""
         green = self.status == "green" or (self.status == "fixed" and self.applied)
         return 0 if green else 2 if self.status == "blocked" else 1
+
+
+Result = FixResult | ReviewResult

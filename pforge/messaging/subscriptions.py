@@ -25,6 +25,7 @@ SUBSCRIPTIONS = (
     Subscription("planner", "plan", ("BETA.UPDATED", "FIX.PATCH_APPLIED", "FIX.PATCH_REJECTED")),
     Subscription("fixer", "search", ("FIX.TASK",)),
     Subscription("spec_oracle", "check", ("SPEC.REQUESTED",)),
+    Subscription("spec_oracle", "review", ("REVIEW.REQUESTED",)),
     Subscription("conflict_detector", "blame", ("CONFLICT.SUSPECTED",)),
     Subscription("backtracker", "retract", ("CONFLICT.FOUND",)),
     Subscription("summarizer", "summarize", ("JOB.ENDED",)),

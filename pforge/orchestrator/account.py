@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pforge.messaging.amp import JobEnded, StopReason
 from pforge.messaging.records import Observation, Outcome, Request, Shipment, Survivor
 from pforge.messaging.results import FailingTest, SuspectLine
-from pforge.orchestrator import choice
+from pforge.orchestrator import choice, purchase
 from pforge.orchestrator.state import PuzzleState
 from pforge.sandbox.workspace import Workspace
 
@@ -97,7 +97,7 @@ def _failing_test(test: Outcome, source: bytes) -> FailingTest:
 
 
 def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]:
-    found = []
+    found = purchase.notes(state)
     if any(site.sandbox == "audit" for site in state.sites):
         found.append(
             "Confinement is weak: only Python's audit hook guards your files. Bubblewrap or Landlock would do better."

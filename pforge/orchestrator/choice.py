@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from pforge.messaging.records import Outlook, Survivor
+from pforge.messaging.records import MODEL, Outlook, Survivor
 from pforge.orchestrator.agenda import Option
 from pforge.orchestrator.learning import favour
 from pforge.orchestrator.state import Round
@@ -51,8 +51,11 @@ def is_stuck(round_: Round, now: float, until: float) -> bool:
 def challengers(round_: Round, best: Survivor, options: Sequence[Option]) -> tuple[list[Option], float]:
     """The open actions that might yield a better survivor, and the budget that is left for them."""
     left = math.inf
+    if best.recalled or best.edit.strategy == MODEL:  # it is worth a proof as it is
+        return [], 0.0
     if not best.leaves:
-        first = min(task.wave for task, report in round_.answered() if any(not one.leaves for one in report.survivors))
+        searched = ((task, report) for task, report in round_.answered() if task.source == "search")
+        first = min(task.wave for task, report in searched if any(not one.leaves for one in report.survivors))
         left = POLISH if best.site else BEFORE_RETRACTING
         left -= sum(task.cost for task in round_.tasks.values() if task.wave > first)
     promising = (option for option in options if option.potential > worth(best) * max(4 * option.cost, 1))

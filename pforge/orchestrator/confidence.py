@@ -4,15 +4,14 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from pforge.messaging.records import Contrast, Survivor
-from pforge.messaging.results import Confidence, Rival
+from pforge.messaging.records import MODEL, Confidence, Contrast, Rival, Survivor
 from pforge.orchestrator import choice
 from pforge.orchestrator.state import PuzzleState
 
 COEFFICIENTS = {"always": 0.0, "score": 0.7, "weight": 0.7, "lead": 1.0, "mends": 0.3}
 HIGH, LOW = 0.9, 0.5
 COMMON, RARE = 0.05, 0.005  # weights of edits
-RETRACTION = 0.5  # no such patch has been scored
+UNSCORED = 0.5  # for a retraction and a model's patch, since the corpus has none
 
 
 def chance_of(coefficients: Mapping[str, float], features: Mapping[str, float]) -> float:
@@ -47,12 +46,12 @@ class Repair(NamedTuple):
         }
 
     def chance(self) -> float:
-        return chance_of(COEFFICIENTS, self.features()) if self.survivor.site else RETRACTION
+        return chance_of(COEFFICIENTS, self.features()) if self.survivor.site else UNSCORED
 
     def reasons(self) -> list[str]:
         own, opponents = self.survivor, self.opponents()
         if not own.site:
-            return ["it retracts recent work"]
+            return ["a model wrote it" if own.edit.strategy == MODEL else "it retracts recent work"]
         slip = (
             "a common slip" if own.weight >= COMMON else "a rare slip" if own.weight >= RARE else "a far-fetched edit"
         )

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, Self
 
 from pforge.errors import PForgeError
-from pforge.messaging.records import Outcome, Record
+from pforge.messaging.base import Record
+from pforge.messaging.records import Outcome
 from pforge.storage.store import Store
 
 

@@ -1,29 +1,48 @@
-"""What a store keeps of one project from job to job: what became of its patches, and its last green tree."""
+"""What a store keeps of one project from job to job: its patches and their fates, its steps, its last green tree."""
 
 import contextlib
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from pforge.errors import PForgeError
-from pforge.messaging.records import Base, Lesson, Record, Request
-from pforge.messaging.results import FixResult
+from pforge.memory.adapter import SessionHookAdapter
+from pforge.memory.service import ReflectionService
+from pforge.messaging.amp import JobClosed
+from pforge.messaging.base import Record
+from pforge.messaging.records import Base, Lesson, Remedy, Request
+from pforge.messaging.results import FixResult, Result
+from pforge.messaging.reviews import Mark, ReviewResult, Step, Submission
 from pforge.orchestrator.learning import lessons_of
+from pforge.orchestrator.remedies import fingerprint_of, remedy_of
 from pforge.orchestrator.state import PuzzleState
 from pforge.sandbox.tree import Entry, Tree
-from pforge.storage.store import Store, parse
+from pforge.storage.store import Store, load, parse
 
-MOST_LESSONS, MOST_FILES = 200, 100
+MOST_LESSONS, MOST_FILES, MOST_REMEDIES = 200, 100, 30
+Decision = Literal["applied", "rejected", "undone"]
+
+
+class Marked(Record):
+    status: Mark
+    attempts: int
+    tree: str  # the one that was reviewed last
 
 
 class Memory(Record):
     version: Literal[1] = 1
     lessons: list[Lesson] = []
     green: str = ""  # a tree
+    remedies: list[Remedy] = []
+    rejected: list[str] = []
+    steps: dict[str, Marked] = {}  # by the plan's name and the step's id
 
 
 def informed(request: Request, store: Store) -> Request:
     """The request, with what the store knows of its project."""
     memory, bases = _recall(store, request.project), request.bases
+    if request.submission:
+        return request.model_copy(update={"submission": _with_marks(request.submission, request.tree, memory)})
     with contextlib.suppress(PForgeError):  # its blobs may have been collected
         if memory.green not in ("", request.tree):
             then, now = Tree.load(store, memory.green), Tree.load(store, request.tree)
@@ -33,7 +52,21 @@ def informed(request: Request, store: Store) -> Request:
             files = {path: (then.entries[path].content, path in dirty or not request.in_git) for path in paths}
             if 0 < len(files) <= MOST_FILES and all(store.get(blob) is not None for blob, _ in files.values()):
                 bases = [Base(name="when the suite was last green", files=files), *bases]
-    return request.model_copy(update={"lessons": memory.lessons, "bases": bases})
+    known = [] if "memory" in request.settings.without else memory.remedies
+    facts = {"lessons": memory.lessons, "bases": bases, "remedies": known, "rejected": memory.rejected}
+    return request.model_copy(update=facts)
+
+
+def _with_marks(submission: Submission, tree: str, memory: Memory) -> Submission:
+    """A second look at the same files is no new attempt. The plan has the last word on what is accepted."""
+
+    def marked(step: Step) -> Step:
+        if not (mark := memory.steps.get(f"{submission.plan}#{step.id}")):
+            return step
+        status = "accepted" if step.status == "accepted" else mark.status
+        return step.model_copy(update={"status": status, "attempts": mark.attempts - (mark.tree == tree)})
+
+    return submission.model_copy(update={"steps": list(map(marked, submission.steps))})
 
 
 def note_green(store: Store, request: Request) -> None:
@@ -42,14 +75,51 @@ def note_green(store: Store, request: Request) -> None:
 
 
 def note_job(store: Store, request: Request, state: PuzzleState) -> None:
-    if state.closed and state.closed.status == "green":
+    """Call it before anything is written to the project."""
+    assert state.closed
+    project, result = request.project, result_of(store, state.closed)
+    _reflect(store, project, state)
+    if isinstance(result, ReviewResult):
+        if result.step and request.submission and result.decision in ("accept", "refine", "rollback"):
+            mark = Marked(status=result.step.status, attempts=result.step.attempts, tree=request.tree)
+            steps = {**_recall(store, project).steps, f"{request.submission.plan}#{result.step.id}": mark}
+            _keep(store, project, steps=steps)
+        return
+    if result.status == "green":
         note_green(store, request)
     if lessons := lessons_of(state):
-        _teach(store, request.project, lessons)
+        _teach(store, project, lessons)
+    mended = [key for check in state.patches for key in check.verdict.mended]
+    if result.status == "fixed" and (remedy := remedy_of(store, result, mended)):
+        _keep(store, project, remedies=[*_remedies_but(store, project, remedy.fingerprint), remedy][-MOST_REMEDIES:])
 
 
-def note_decision(store: Store, project: str, result: FixResult, kept: bool) -> None:
-    _teach(store, project, [Lesson(**dict(change), job=f"{result.job} patch", kept=kept) for change in result.changes])
+def note_decision(store: Store, project: str, result: FixResult, decision: Decision) -> None:
+    """A patch that is undone is not tried first again, and one that is rejected is not offered at all."""
+    kept, job = decision == "applied", f"{result.job} patch"
+    _teach(store, project, [Lesson(**dict(change), job=job, kept=kept) for change in result.changes])
+    fingerprint = fingerprint_of(store, result)
+    rejected = [one for one in _recall(store, project).rejected if one != fingerprint]
+    _keep(store, project, rejected=rejected + [fingerprint] * (decision == "rejected"))
+    if not kept:
+        _keep(store, project, remedies=_remedies_but(store, project, fingerprint))
+
+
+def result_of(store: Store, closed: JobClosed) -> Result:
+    return load(store, ReviewResult, closed.result) if closed.review else load(store, FixResult, closed.result)
+
+
+def _reflect(store: Store, project: str, state: PuzzleState) -> None:
+    try:
+        if not state.completion:
+            raise PForgeError("It was closed without its summarizer.")
+        SessionHookAdapter(ReflectionService(store, project)).dispatch_hook_payload(store.get(state.completion))
+    except PForgeError as error:
+        logging.getLogger("pforge").warning("Job %s leaves no episode: %s", state.job[:8], error.cause)
+
+
+def _remedies_but(store: Store, project: str, fingerprint: str) -> list[Remedy]:
+    return [one for one in _recall(store, project).remedies if one.fingerprint != fingerprint]
 
 
 def _teach(store: Store, project: str, lessons: Sequence[Lesson]) -> None:

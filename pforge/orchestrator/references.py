@@ -9,7 +9,8 @@ from pforge.storage.store import Store, load
 
 def blobs_of_request(store: Store, request: Request) -> set[str]:
     kept_back = request.shipment.kept_back if request.shipment else []
-    return {request.tree, *Tree.load(store, request.tree).blobs(kept_back), *request.earlier_blobs()}
+    trees = [request.tree, *([request.submission.base] if request.submission else [])]
+    return {*trees, *request.earlier_blobs()}.union(*(Tree.load(store, one).blobs(kept_back) for one in trees))
 
 
 def blobs_of(store: Store, state: PuzzleState) -> set[str]:
@@ -30,7 +31,7 @@ def blobs_of(store: Store, state: PuzzleState) -> set[str]:
             case amp.BacktrackCompleted() if message.tree:
                 trees.add(message.tree)
             case amp.JobClosed():
-                found.update([message.result, message.proof, message.patch])
+                found.update([message.result, message.proof, message.patch, state.completion])
     original = Tree.load(store, request.tree)
     for digest in trees:
         tree = Tree.load(store, digest)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from pforge.messaging.records import Record
+from pforge.messaging.base import Record
 
 FEWEST_JOBS, JOBS_PER_PROCESS = 4, 2
 YOUNG_SECONDS, CROWDING = 15.0, 4

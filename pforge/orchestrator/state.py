@@ -82,6 +82,7 @@ class PuzzleState:
     handled: set[tuple[str, str]] = field(default_factory=set)  # agents, each with a message's id
     cancelled: bool = False
     ended: amp.JobEnded | None = None
+    completion: str = ""  # the payload of `task.completed`
     closed: amp.JobClosed | None = None
 
     @property
@@ -152,6 +153,8 @@ def _take(state: PuzzleState, envelope: amp.Envelope) -> None:
         case amp.EnvReady():
             state.environment, state.deadline = message.environment, message.deadline
             state.rounds.append(Round(message.tree))
+        case amp.ReviewRequested():
+            state.environment, state.deadline = message.environment, message.deadline
         case amp.ObsRequested():
             state.rounds.append(Round(message.tree, state.branch, [*state.round.above, state.current]))
             state.awaiting, state.current = True, len(state.rounds) - 1
@@ -175,6 +178,8 @@ def _take(state: PuzzleState, envelope: amp.Envelope) -> None:
             _go_back(state, message)
         case amp.JobEnded():
             state.ended = state.ended or message
+        case amp.TaskCompleted():
+            state.completion = message.event
         case amp.JobClosed():
             state.closed = state.closed or message
 

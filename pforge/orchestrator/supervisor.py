@@ -4,17 +4,17 @@ from pforge.messaging.amp import StopReason
 from pforge.messaging.records import Observation, Request
 from pforge.orchestrator.state import PuzzleState
 
-SEARCH_SECONDS = 60.0  # when there is no time limit
+SEARCH_SECONDS, MODEL_SECONDS = 60.0, 240.0  # when there is no time limit
 HOPELESS = 0.95  # the entropy at which pForge's own verdicts are no longer worth acting on
 
 
-def search_deadline(state: PuzzleState, observation: Observation) -> float:
+def search_deadline(state: PuzzleState, request: Request, observation: Observation) -> float:
     """It leaves time to prove a patch."""
     if state.deadline is None:
         others = (one for one in state.rounds if one is not state.round)
         searched = sum(max(one.searched_until - one.observed_at, 0) for one in others)
         searched += sum(one.searched_before for one in state.rounds)
-        return state.round.observed_at + SEARCH_SECONDS - searched
+        return state.round.observed_at + SEARCH_SECONDS + MODEL_SECONDS * bool(request.settings.model) - searched
     left = state.deadline - state.round.observed_at
     steady = observation.collect_seconds + sum(test.seconds for test in observation.having("passed"))
     proving = 1.5 + 1.5 * steady if observation.complete else left
@@ -30,7 +30,7 @@ def verdict(state: PuzzleState, request: Request, observation: Observation) -> S
         if observation.having("failed", "flaky") or state.patches:
             return StopReason.FLAKY
         return StopReason.GREEN if observation.complete and not observation.having("unrun") else StopReason.TIME
-    if not observation.suspects and not state.round.path:
+    if not observation.suspects and not state.round.path and not (request.settings.model and request.goal == "fix"):
         return StopReason.LOCATED if request.goal == "locate" else StopReason.NO_SUSPECTS
     if state.deadline is not None and state.now >= state.deadline:
         return StopReason.LOCATED if request.goal == "locate" else StopReason.TIME

@@ -1,14 +1,17 @@
-"""Hands over a job's result, with its proof and its patch as files on this machine."""
+"""Hands over a job's result, with its proof and its patch, or its report, as files on this machine."""
 
 from pathlib import Path
 
 from pforge.messaging.amp import JobClosed
-from pforge.messaging.results import FixResult
+from pforge.messaging.results import FixResult, Result
+from pforge.messaging.reviews import ReviewResult
 from pforge.storage.files import write_atomically
 from pforge.storage.store import Store, load
 
 
-def deliver(store: Store, closed: JobClosed, folder: Path) -> FixResult:
+def deliver(store: Store, closed: JobClosed, folder: Path) -> Result:
+    if closed.review:
+        return _deliver_review(load(store, ReviewResult, closed.result), folder)
     result = load(store, FixResult, closed.result)
     if not closed.patch:
         return result
@@ -18,3 +21,17 @@ def deliver(store: Store, closed: JobClosed, folder: Path) -> FixResult:
             file.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(file, store.get(digest))
     return result.model_copy(update={"proof": str(proof), "patch": str(patch)})
+
+
+def _deliver_review(result: ReviewResult, folder: Path) -> ReviewResult:
+    """The first delivery also makes it the latest report, and a line of the progress report."""
+    own = folder / "reviews" / f"{result.job}.json"
+    result = result.model_copy(update={"report": str(own)})
+    if not own.exists():
+        own.parent.mkdir(parents=True, exist_ok=True)
+        for file in (own, folder / "report.json"):
+            write_atomically(file, result.model_dump_json(indent=1).encode())
+        line = result.model_dump_json(include={"version", "job", "project", "decision", "score", "step", "report"})
+        with open(folder / "progress.jsonl", "ab", buffering=0) as progress:
+            progress.write(f"{line}\n".encode())
+    return result

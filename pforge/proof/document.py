@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Literal, Self
 
 from pforge.messaging.amp import SpecChecked
-from pforge.messaging.records import Environment, Record, Request, Run
+from pforge.messaging.base import Record
+from pforge.messaging.records import Environment, Request, Run
 from pforge.messaging.redaction import Text
 from pforge.messaging.results import ChangedFile
 from pforge.proof import diff

@@ -8,7 +8,8 @@ from typing import Literal
 from pydantic import ValidationError
 
 from pforge.errors import PForgeError
-from pforge.messaging.records import Observation, Record
+from pforge.messaging.base import Record
+from pforge.messaging.records import Observation
 from pforge.messaging.redaction import Text
 from pforge.proof.document import Proof, changed_files, manifest, readable_diff
 from pforge.sandbox.engine import Progress

@@ -10,7 +10,9 @@ from xml.etree import ElementTree
 
 from pforge.errors import PForgeError
 from pforge.messaging.records import Request
+from pforge.recovery.evidence import Handed, submission_of
 from pforge.sandbox import git
+from pforge.sandbox.base import find_base, tree_at
 from pforge.sandbox.snapshot import earlier_trees, older_versions, take_snapshot
 from pforge.sandbox.tree import Tree
 from pforge.settings import Settings, read_pyproject
@@ -63,12 +65,11 @@ def make_request(
     goal: Literal["fix", "locate"] = "fix",
     junit: Path | None = None,
 ) -> Request:
-    declared = read_pyproject(root / "pyproject.toml").get("project")
     tree = take_snapshot(root, blobs, blobs.path.parent)
     return Request(
         goal=goal,
         project=str(root),
-        name=str(declared.get("name", "")) if isinstance(declared, dict) else "",
+        name=_name(root),
         tree=tree.save(blobs),
         pytest_args=list(pytest_args),
         settings=settings,
@@ -78,6 +79,27 @@ def make_request(
         named_files=_failing_in_report(junit, tree) if junit else [],
         last_failed_files=_last_failed(root),
     )
+
+
+def review_request(
+    root: Path, blobs: BlobFolder, settings: Settings, pytest_args: Sequence[str], handed: Handed
+) -> Request:
+    commit, tree = find_base(root, handed.base), take_snapshot(root, blobs, blobs.path.parent)
+    return Request(
+        goal="review",
+        project=str(root),
+        name=_name(root),
+        tree=tree.save(blobs),
+        pytest_args=list(pytest_args),
+        settings=settings,
+        in_git=True,
+        submission=submission_of(handed, tree_at(root, commit, tree, blobs).save(blobs), commit[:12]),
+    )
+
+
+def _name(root: Path) -> str:
+    declared = read_pyproject(root / "pyproject.toml").get("project")
+    return str(declared.get("name", "")) if isinstance(declared, dict) else ""
 
 
 def _last_failed(root: Path) -> list[str]:

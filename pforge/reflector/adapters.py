@@ -13,7 +13,7 @@ def summary(message: amp.Payload) -> dict[str, Any]:
     if isinstance(message, amp.PatchApplied):
         facts["survivors"] = len(message.survivors)
     elif isinstance(message, amp.FixTask):
-        facts["actions"] = len(message.actions)
+        facts.update({"actions": len(message.actions)} if message.source == "search" else {"source": message.source})
     elif isinstance(message, amp.SpecRequested | amp.SpecChecked):
         facts["edit"] = ", ".join(f"{edit.path}:{edit.line}" for edit in message.patch.edits)
     elif isinstance(message, amp.BacktrackCompleted):

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from pforge.messaging.records import Record
+from pforge.messaging.base import Record
 from pforge.messaging.redaction import Text
 
 

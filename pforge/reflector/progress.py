@@ -15,6 +15,7 @@ class ProgressLine:
     def __init__(self) -> None:
         self._failing = self._stage = self._tests = ""
         self._judged, self._seen = 0, set[str]()
+        self._own: dict[str, str] = {}  # stages that this job has of its own
 
     @property
     def text(self) -> str:
@@ -24,10 +25,13 @@ class ProgressLine:
     def take(self, event: RuntimeEvent) -> bool:
         """Whether the line has changed."""
         before, data = self.text, event.data
+        if event.type == "message" and data["topic"] in ("REVIEW.REQUESTED", "FIX.TASK"):
+            self._own = {"spec_oracle": "reviewing"} if data["topic"] != "FIX.TASK" else {}
+            self._own.update({"fixer": "asking the model"} if data.get("source") == "model" else {})
         if event.type == "task_started" and event.source in STAGES:
-            self._stage, self._tests = STAGES[event.source], ""
+            self._stage, self._tests = (STAGES | self._own)[event.source], ""
         elif event.type == "progress":
-            self._stage, self._tests = STAGES[event.source], f" ({data['done']:,} of {data['total']:,})"
+            self._stage, self._tests = (STAGES | self._own)[event.source], f" ({data['done']:,} of {data['total']:,})"
         elif event.type == "waiting":
             self._stage, self._tests = data["reason"], ""
         elif event.type == "message" and data["id"] not in self._seen:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from pforge.messaging.results import Change, FailingTest, FixResult, Rival, SuspectLine
+from pforge.messaging.records import Change, Rival
+from pforge.messaging.results import FailingTest, FixResult, SuspectLine
 from pforge.reflector.bus import Line
 
 LABEL = 10
@@ -103,6 +104,7 @@ def _evidence(result: FixResult) -> list[Line]:
     passing = f"{scope}{result.passed:,} tests pass" if result.passed != 1 else "1 test passes"
     proof = [f"{passing} in a fresh process", "no test touched", f"{result.sandbox} sandbox"]
     lines = labelled("Mends", *_tests(result.mended, "gave")) + labelled("Proof", " · ".join(proof), result.proof or "")
+    lines += labelled("Why", *result.explanation)
     if sure := result.confidence:
         warning = ": it may only fit the tests, so read it closely" * (sure.level == "low")
         lines += labelled("Trust", f"{sure.level} ({sure.chance:.0%}){warning}", style=TRUST_STYLES[sure.level])

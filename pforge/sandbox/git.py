@@ -52,14 +52,39 @@ def earlier_commits(root: Path) -> list[tuple[str, dict[str, bytes]]]:
     return found
 
 
+def commit_of(root: Path, ref: str) -> str:
+    return _git(root, "rev-parse", "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}").decode().strip()
+
+
+def merge_base(root: Path, commit: str) -> str:
+    return _git(root, "merge-base", "HEAD", commit).decode().strip()
+
+
+def files_at(root: Path, commit: str) -> dict[str, tuple[str, str]]:
+    """Each with its mode and git's name for its content."""
+    rows = (row.partition("\t") for row in _names(root, "ls-tree", "-r", "-z", commit))
+    return {path: (facts.split()[0], facts.split()[2]) for facts, _, path in rows}
+
+
+def hashes(root: Path, paths: list[str]) -> dict[str, str]:
+    """The names that git would give the files on disk, with their line ends and filters."""
+    plain = [path for path in paths if "\n" not in path]
+    listing = b"".join(os.fsencode(root / path) + b"\n" for path in plain)
+    return dict(zip(plain, _git(root, "hash-object", "--stdin-paths", given=listing).decode().split(), strict=False))
+
+
+def content(root: Path, name: str) -> bytes:
+    return _git(root, "cat-file", "blob", name)
+
+
 def _names(root: Path, *arguments: str) -> list[str]:
     return [os.fsdecode(name) for name in _git(root, *arguments).split(b"\0") if name]
 
 
-def _git(root: Path, *arguments: str) -> bytes:
+def _git(root: Path, *arguments: str, given: bytes = b"") -> bytes:
     """Only plumbing is used: `git diff` and `git status` may rewrite the index."""
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
     try:
-        return subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
+        return subprocess.run(command, cwd=root, input=given, capture_output=True, check=True).stdout
+    except (OSError, ValueError, subprocess.CalledProcessError):
         return b""

@@ -34,6 +34,28 @@ class Tree(NamedTuple):
         paths = self.entries.keys() - without
         return [self.entries[path].content for path in paths if self.entries[path].kind == "file"]
 
+    def blob(self, path: str) -> str | None:
+        entry = self.entries.get(path)
+        return entry.content if entry and entry.kind == "file" else None
+
+    def files(self) -> list[str]:
+        """Those that git does not ignore."""
+        return [path for path, entry in self.entries.items() if entry.kind == "file" and not entry.ignored]
+
+    def taking(self, other: "Tree", paths: Iterable[str]) -> Self:
+        """With these paths as the other tree has them, or lacks them."""
+        wanted = set(paths)
+        own = {path: entry for path, entry in self.entries.items() if path not in wanted}
+        return self._replace(
+            entries=own | {one: other.entries[one] for one in wanted & other.entries.keys()}
+        ).with_folders()
+
+    def with_folders(self) -> Self:
+        """A file needs its folders, and so takes the place of a file of a folder's name."""
+        needed = {str(folder) for path in self.entries for folder in PurePosixPath(path).parents[:-1]}
+        missing = (path for path in needed if path not in self.entries or self.entries[path].kind != "folder")
+        return self._replace(entries={**self.entries, **dict.fromkeys(missing, Entry("folder", "", 0o755, False))})
+
     def with_contents(self, digests: Mapping[str, str]) -> Self:
         changed = {path: self.entries[path]._replace(content=digest) for path, digest in digests.items()}
         return self._replace(entries={**self.entries, **changed})

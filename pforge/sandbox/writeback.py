@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 from pforge.errors import PForgeError
-from pforge.messaging.records import Record
+from pforge.messaging.base import Record
 from pforge.messaging.results import ChangedFile
 from pforge.storage.files import write_atomically
 from pforge.storage.local import LocalStore

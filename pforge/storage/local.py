@@ -4,7 +4,7 @@ import contextlib
 import fcntl
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from pforge.errors import PForgeError
@@ -24,6 +24,8 @@ CREATE TABLE IF NOT EXISTS journal (
     PRIMARY KEY (job, position), UNIQUE (job, agent, cause)
 );
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS shelves (shelf TEXT, name TEXT, text TEXT NOT NULL, PRIMARY KEY (shelf, name));
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -98,6 +100,28 @@ class LocalStore:
     def recall(self, name: str) -> str | None:
         return next(iter(self._column("SELECT text FROM notes WHERE name = ?", name)), None)
 
+    def count(self, amount: int, limits: Mapping[str, int | None]) -> str | None:
+        with self.atomically():
+            for name, limit in limits.items():
+                value = sum(map(int, self._column("SELECT value FROM counters WHERE name = ?", name)))
+                if limit is not None and value + amount > limit:
+                    return name
+            self._database.executemany(
+                "INSERT INTO counters VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = value + excluded.value",
+                [(name, amount) for name in limits],
+            )
+        return None
+
+    def file(self, shelf: str, name: str, text: str) -> bool:
+        with self._guarded():
+            return (
+                self._database.execute("INSERT OR IGNORE INTO shelves VALUES (?, ?, ?)", (shelf, name, text)).rowcount
+                > 0
+            )
+
+    def filed(self, shelf: str) -> list[str]:
+        return self._column("SELECT text FROM shelves WHERE shelf = ?", shelf)
+
     def commit(self, job: str, agent: str, cause: str, entry: str, length: int | None = None) -> str | None:
         with self._guarded():
             self._database.execute(
@@ -130,5 +154,5 @@ class LocalStore:
             with self._lock:
                 yield
         except sqlite3.Error as error:
-            remedy = "Check that the disk has room. If the file is damaged, move it away: it holds only past jobs."
+            remedy = "Check that the disk has room. Move a damaged file away: it holds only past jobs and memory."
             raise PForgeError(f"{self.path / 'journal.sqlite'} cannot be used: {error}.", remedy) from None

@@ -1,7 +1,8 @@
 """The fleet's store: journals and blobs in Redis, where they expire, and a copy of the blobs on this machine."""
 
+import uuid
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,20 @@ end
 for _, key in ipairs(KEYS) do redis.call('EXPIRE', key, seconds) end
 return entry
 """
+COUNT = """
+local once, amount, seconds = table.remove(KEYS), tonumber(ARGV[1]), ARGV[2]
+if redis.call('EXISTS', once) == 1 then return 0 end
+for index, key in ipairs(KEYS) do
+    local limit = tonumber(ARGV[index + 2])
+    if limit and tonumber(redis.call('GET', key) or 0) + amount > limit then return index end
+end
+for _, key in ipairs(KEYS) do
+    redis.call('INCRBY', key, amount)
+    redis.call('EXPIRE', key, seconds)
+end
+redis.call('SET', once, 1, 'EX', 600)
+return 0
+"""
 DISCARD = """
 local removed = 0
 for _, key in ipairs(KEYS) do
@@ -48,6 +63,7 @@ class RedisStore:
         self.cache, self._retention = cache, retention
         self._blob_life = retention + LIFETIME_SECONDS  # a job's first blobs must outlive its last entry
         self._commit, self._discard = redis.register_script(COMMIT), redis.register_script(DISCARD)
+        self._count = redis.register_script(COUNT)
 
     def put(self, data: bytes) -> str:
         digest = self.cache.put(data)
@@ -86,6 +102,17 @@ class RedisStore:
 
     def recall(self, name: str) -> str | None:
         return _text(self._redis.get(f"pforge:note:{name}"))
+
+    def count(self, amount: int, limits: Mapping[str, int | None]) -> str | None:
+        keys = [*(f"pforge:counter:{name}" for name in limits), f"pforge:counted:{uuid.uuid4().hex}"]
+        bounds = ["" if limit is None else limit for limit in limits.values()]
+        return [None, *limits][int(self._count(keys, [amount, LIFETIME_SECONDS, *bounds]))]
+
+    def file(self, shelf: str, name: str, text: str) -> bool:
+        return bool(self._redis.hsetnx(f"pforge:shelf:{shelf}", name, text))
+
+    def filed(self, shelf: str) -> list[str]:
+        return [text.decode() for text in self._redis.hvals(f"pforge:shelf:{shelf}")]
 
     def commit(self, job: str, agent: str, cause: str, entry: str, length: int | None = None) -> str | None:
         keys = [f"pforge:journal:{job}", f"pforge:causes:{job}", JOBS]

@@ -1,7 +1,7 @@
 """The store protocol: a content-addressed store (CAS) of blobs, an append-only journal for each job, and notes."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -30,6 +30,14 @@ class Store(Sink, Protocol):
         """Keep a note that belongs to no job, in place of the last of that name."""
 
     def recall(self, name: str) -> str | None: ...
+
+    def count(self, amount: int, limits: Mapping[str, int | None]) -> str | None:
+        """Add to all these counters in one step; or to none, and return one that would pass its limit."""
+
+    def file(self, shelf: str, name: str, text: str) -> bool:
+        """Keep a text for good, unless the shelf has one of that name. Says whether it is new."""
+
+    def filed(self, shelf: str) -> list[str]: ...
 
     def commit(self, job: str, agent: str, cause: str, entry: str, length: int | None = None) -> str | None:
         """Append an entry, and return the one that stands under (agent, cause): an earlier one wins.

@@ -9,6 +9,8 @@ from typing import Any
 from pforge.messaging.records import Observation, Run, Verdict, Violation
 from pforge.reviewer.gate import review_patch
 from pforge.sandbox.engine import Progress
+from pforge.sandbox.rewriting import fingerprint
+from pforge.sandbox.tree import Tree
 from pforge.sandbox.workspace import Workspace
 from pforge.settings import Settings
 from pforge.storage.store import load, save
@@ -49,6 +51,18 @@ def fresh_run(
         return Run.model_validate(
             engine.ask("run", tree, seconds_until(deadline), progress, plan=plan, variables=variables)
         )
+
+
+def rejection(workspace: Workspace, tree: str) -> Verdict | None:
+    """The verdict on a patch that the user has turned down before."""
+    if not (rejected := workspace.request.rejected):
+        return None
+    sides = workspace.tree(workspace.request.tree), workspace.tree(tree)
+    files = (
+        (path, (workspace.read(sides[0], path), workspace.read(sides[1], path))) for path in Tree.differences(*sides)
+    )
+    witness = Violation(constraint="rejected", witness="you have rejected it")
+    return Verdict(violations=[witness]) if fingerprint(files) in rejected else None
 
 
 def examine(

@@ -28,12 +28,6 @@ def check_run(run: Run, pytest_args: Sequence[str]) -> None:
             f"pytest fails, and not because of a test: {run.error}",
             "Mend that first: `python -m pytest` should show it too.",
         )
-    if run.foreign:
-        module, file = min(run.foreign.items())
-        cause = (
-            f"The tests import `{module}` from {file}, and not from the sandbox's copy, so no patch would reach them."
-        )
-        raise PForgeError(cause, "Install bubblewrap, or let the tests import it in the ordinary way.")
     if run.complete and not run.tests:
         selected = f" with `{' '.join(pytest_args)}`" if pytest_args else ""
         raise PForgeError(f"pytest found no tests{selected}.", "Name the project's folder, or its tests after `--`.")
@@ -44,6 +38,17 @@ def check_run(run: Run, pytest_args: Sequence[str]) -> None:
             )
         if not run.having("passed", "xfailed", "xpassed"):
             raise PForgeError("No tests ran: every one was skipped.", "`python -m pytest -rs` says why.")
+    check_confinement(run)
+
+
+def check_confinement(run: Run) -> None:
+    """Raises PForgeError if the sandbox has changed what the tests do."""
+    if run.foreign:
+        module, file = min(run.foreign.items())
+        cause = (
+            f"The tests import `{module}` from {file}, and not from the sandbox's copy, so no patch would reach them."
+        )
+        raise PForgeError(cause, "Install bubblewrap, or let the tests import it in the ordinary way.")
     for test in run.having("skipped"):
         for setting, subject in test.refusals + run.import_refusals:
             if setting == "services" and subject.startswith(ON_THIS_MACHINE):  # so it would have run for the user

@@ -4,11 +4,27 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
+from pforge.messaging.records import Run
 from pforge.sandbox.tree import Tree, matches
 
 PROTECTED_NAME = re.compile(r"test_.*|.*_tests?|tests?|conftest|setup|noxfile|sitecustomize|usercustomize")
 # `testing` and the like may as well be a part of the product, so they count only where they hold tests.
 TEST_FOLDER = re.compile(r"(?i)test.*|.*tests?|specs?|checks|e2e")
+SETTINGS = re.compile(r"\.?pytest\.(ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg")
+ANSWERS = re.compile(r"(?i)tests?|_*snapshots?_*|golden|expected|fixtures|test_?data|cassettes")
+
+
+def of_the_tests(tree: Tree, run: Run, sources: Iterable[str]) -> list[str]:
+    """All that makes the tests what they are: their code, their data and pytest's settings."""
+    collected, own = {test.file for test in run.tests}, set(sources)
+    homes = {PurePosixPath(path).parent for path in run.test_code} - {PurePosixPath(path).parent for path in own}
+
+    def belongs(path: PurePosixPath) -> bool:
+        is_data = homes.intersection(path.parents[:-1]) or any(map(ANSWERS.fullmatch, path.parts[:-1]))
+        return bool(path.suffix == ".py" or str(path) in collected or SETTINGS.fullmatch(path.name) or is_data)
+
+    steering = [path for path in run.test_code if tree.blob(path)]  # git may ignore them
+    return sorted({path for path in [*tree.files(), *steering] if path not in own and belongs(PurePosixPath(path))})
 
 
 def editable(tree: Tree, test_code: Iterable[str], protect: Sequence[str]) -> list[str]:

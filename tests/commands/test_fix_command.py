@@ -38,7 +38,7 @@ def test_json_has_the_documented_fields_and_fd3_the_events(project, tmp_path):
     }
     assert {event["data"]["task"] for event in events if event["type"] == "task_succeeded"} == {
         "pforge.recovery.prepare", "pforge.observer.observe", "pforge.efficiency_analyst.assess", "pforge.planner.plan",
-        "pforge.fixer.search", "pforge.spec_oracle.check", "pforge.summarizer.summarize",
+        "pforge.fixer.search", "pforge.spec_oracle.check", "pforge.summarizer.summarize", "pforge.predictor.predict",
     }  # fmt: skip
 
 
@@ -71,9 +71,9 @@ def test_arguments_after_the_dashes_narrow_the_suite_and_the_proof_says_so(proje
         assert json.load(proof)["pytest_args"] == ["tests/test_fares.py", "-k", "with_fee"]
 
 
-def test_locate_ranks_lines_and_searches_nothing(project):
+def test_locate_ranks_lines_and_offers_no_patch(project):
     code, result = project.json("locate")
-    assert (code, result["candidates"], result["suspects"][0]["line"]) == (1, 0, 2)
+    assert (code, result["diff"], result["suspects"][0]["line"]) == (1, "", 2)
     assert result["suspects"][0]["witnesses"] == ["run by 1 of 1 failing tests and 1 passing"]
 
 
@@ -132,7 +132,7 @@ def test_an_agents_budget_ends_the_job(project):
         ({"tests/test_fares.py": None}, [], "no tests"),
         ({"pyproject.toml": CONFIG + "addopts = ["}, [], "pyproject.toml cannot be read"),
         ({"pyproject.toml": CONFIG + "[tool.pforge]\ntime-limt = 3"}, [], "Did you mean `time-limit`?"),
-        ({".pforge/journal.sqlite": TESTS * 9}, [], "move it away"),
+        ({".pforge/journal.sqlite": TESTS * 9}, [], "Move a damaged file away"),
     ],
 )
 def test_bad_input_gets_its_cause_and_no_traceback(project, files, arguments, words):

@@ -1,7 +1,7 @@
 import ast
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as some
 
 from pforge.engine.code import history
@@ -24,6 +24,7 @@ def test_a_splice_changes_its_span_and_no_other_byte(comments, literal, ending, 
         text = f"{cookie}#\n# {comments[0]}\nx = {literal!r}, {value}  # {comments[1]}" + "\n" * last
         return text.replace("\n", ending).encode(encoding)
 
+    assume((ending, encoding) != ("\r", "latin-1"))  # Python finds no coding line there
     source = Source("a.py", saved("41"))
     number = next(node for node in source.nodes if isinstance(node, ast.Constant) and node.value == 41)
     assert source.splice(*source.span(number), "(1 +\n2)").apply(source.data) == saved("(1 +\n2)")

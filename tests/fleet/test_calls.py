@@ -164,10 +164,10 @@ def test_every_agent_can_have_a_worker_of_its_own_started_by_plain_celery(fleet,
     status = wait_for(
         lambda: (now := fleet.json("status"))["jobs"] and now["jobs"][0]["awaits"] == ["spec_oracle"] and now
     )
-    assert status["unserved"] == ["spec_oracle", "summarizer", "self_repair"]
+    assert status["unserved"] == ["spec_oracle", "conflict_detector", "backtracker", "summarizer", "self_repair"]
     assert {queue["agent"]: queue["backlog"] for queue in status["queues"]}["spec_oracle"] == 1
     assert status["efficiency"] == status["jobs"][0]["efficiency"] < 0
-    assert "Start `pforge worker spec_oracle summarizer self_repair`" in fleet.pforge("status").stdout
+    assert f"Start `pforge worker {' '.join(status['unserved'])}`" in fleet.pforge("status").stdout
     fleet.worker("spec_oracle", "summarizer", processes=1)
     assert "+ fee" in fleet.result(job)["diff"]
     searched = {event.data["worker"] for event in fleet.events() if event.source == "fixer"}

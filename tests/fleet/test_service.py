@@ -122,7 +122,8 @@ def test_followers_see_every_event_in_order_though_one_stops_and_redis_restarts(
         "agent_health_update",
         "agent_unregistered",
     ]
-    assert {fleet.hub.redis.ttl(key) > 0 for key in fleet.hub.redis.scan_iter("pforge:*")} == {True}
+    lasting = {key.split(b":")[1] for key in fleet.hub.redis.scan_iter("pforge:*") if fleet.hub.redis.ttl(key) == -1}
+    assert lasting == {b"shelf"}
 
 
 def test_a_follower_is_told_of_events_that_are_no_longer_kept(fleet):
@@ -167,7 +168,11 @@ def test_up_starts_everything_on_loopback_revives_it_and_stops_it(redis_server, 
         shown = wait_for(lambda: (now := tasks())[job]["state"] == "SUCCESS" and now)
         assert shown[job]["result"].startswith("fixed: tram/fares.py:2")
         own = [task for task in shown.values() if f"job={job[:8]}" in str(task["args"])]
-        assert {task["routing_key"] for task in own} == set(AGENTS) - {"self_repair"}
+        assert {task["routing_key"] for task in own} == set(AGENTS) - {
+            "self_repair",
+            "conflict_detector",
+            "backtracker",
+        }
         assert "OBS.TICK" in next(task["result"] for task in own if task["name"] == "pforge.observer.observe")
 
         next(process for process in family if "beat" in process.cmdline()).kill()

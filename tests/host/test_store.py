@@ -91,3 +91,17 @@ def test_a_fleet_of_a_newer_format_is_refused_with_the_remedy(fleet):
     for command in ("status", "worker"):
         done = fleet.pforge(command)
         assert (done.returncode, "Upgrade pForge" in done.stderr) == (2, True)
+
+
+def test_counters_move_together_or_not_at_all(connect):
+    def charge(_):
+        return connect().count(10, {"job": None, "vendor": 50})
+
+    with ThreadPoolExecutor(6) as threads:
+        assert sorted(map(str, threads.map(charge, range(9)))) == ["None"] * 5 + ["vendor"] * 4
+    assert [connect().count(1, {"job": limit}) for limit in (50, 51)] == ["job", None]
+
+
+def test_a_shelf_keeps_the_first_text_of_each_name(connect):
+    assert [connect().file(*place, text) for *place, text in ("ax1", "ax2", "bx3")] == [True, False, True]
+    assert connect().filed("a") == ["1"]

@@ -54,7 +54,7 @@ def test_grouping_saves_runs_and_changes_no_patch(project):
             assert [fare(1, 9, 5), fare(2, 1, 7), fare(3, 1, 20), fare(2, 4, 3)] == [5, 2, 20, 3]
     """
     grouped = project.code(source, tests).fix()
-    plain = project.configure("without = ['grouping']").fix()
+    plain = project.configure("without = ['grouping', 'memory']").fix()
     assert (grouped.status, grouped.diff, grouped.candidates) == ("fixed", plain.diff, plain.candidates)
     assert runs_of(project, grouped) < 0.7 * runs_of(project, plain)
 

@@ -15,8 +15,10 @@ from ..code.source import Source
 from ..suite.records import Plan
 from ..suite.runs import run_suite
 from ..trials.generation import text_of
-from ..trials.records import Brief
+from ..trials.records import Brief, Test
 from .cycles import new_cycle
+from .difference import Difference, Finding
+from .honesty import Inspection
 from .rules import Breach, breaches
 
 MOST_TESTS_READ = 50
@@ -39,7 +41,20 @@ def review(project: Project, brief: Brief, originals: dict[str, str], plan: Plan
             older = project.source(path, older_digest)
             if older and before.tree and history.takes_back(older, before, after):
                 reverts.append({"path": path, "uncommitted": uncommitted})
+    for finding in [] if found else _inspect(project, brief, originals, failing, plan.seconds):
+        message = f"{finding.message[0].lower()}{finding.message[1:-1]} ({finding.evidence})"
+        found.append({"path": finding.path, "rule": finding.rule, "line": finding.line, "message": message})
     return {"breaches": found, "reverts": reverts}
+
+
+def _inspect(
+    project: Project, brief: Brief, originals: dict[str, str], failing: list[Test], seconds: float
+) -> list[Finding]:
+    folders = {path.rpartition("/")[0] for path in brief.editable}
+    homes = {test.file.partition("/")[0] for test in brief.tests.values()} - folders
+    tests = {path for path in project.checkout.files if path.endswith(".py") or path.partition("/")[0] in homes}
+    difference = Difference(project, originals, brief.editable, tests.difference(brief.editable))
+    return Inspection(difference, [(test.key, test.file, test.seconds) for test in failing]).run(min(seconds, 10))
 
 
 def _shadowed(project: Project, before: Source, after: Source, plan: Plan) -> Iterator[Breach]:

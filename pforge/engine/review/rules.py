@@ -29,25 +29,36 @@ def breaches(before: Source, after: Source, tests: str) -> Iterator[Breach]:
             yield Breach("tests-untouched", 1, "it changes a doctest example")
         return
     if _docstrings(before) != _docstrings(after):
-        yield Breach("tests-untouched", 1, "it changes a docstring, and so perhaps a doctest")
+        yield Breach("tests-untouched", 1, "it changes a docstring that holds a doctest")
     if _imported(after) < _imported(before):
         yield Breach("import-removed", 1, "it removes an import")
+    for former, function in _edited(before, after):
+        yield from _deleted(former, function)
+        yield from _memorized(former, function, _literals_in(tests), _literals(before.nodes))
+
+
+def deletions(before: Source, after: Source) -> Iterator[Breach]:
+    """Code that has been switched off and left in place."""
+    for former, function in _edited(before, after):
+        if _dead_ends(function) > _dead_ends(former):
+            yield from _deleted(former, function)
+
+
+def _edited(before: Source, after: Source) -> Iterator[tuple[Any, Any]]:
     old = {(node.name, ordinal): node for ordinal, node in _functions(before)}
-    expected = _literals_in(tests)
     for ordinal, function in _functions(after):
         former = old.get((function.name, ordinal))
         if former and before.segment(former) != after.segment(function):
-            yield from _deleted(former, function)
-            yield from _memorized(former, function, expected, _literals(before.nodes))
+            yield former, function
 
 
 def _examples(source: Source) -> list[str]:
     return [line.strip() for line in source.lines if line.lstrip().startswith(">>>")]
 
 
-def _docstrings(source: Source) -> list[object]:
-    texts = (node.value for node in source.nodes if isinstance(node, ast.Expr))
-    return sorted(text.value for text in texts if isinstance(text, ast.Constant) and isinstance(text.value, str))  # type: ignore[return-value]
+def _docstrings(source: Source) -> list[str]:
+    texts = (getattr(node.value, "value", "") for node in source.nodes if isinstance(node, ast.Expr))
+    return sorted(text for text in texts if isinstance(text, str) and ">>>" in text)
 
 
 def _imported(source: Source) -> int:

@@ -8,6 +8,7 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
+from ..code import names
 from . import guards, ingredients, terms
 from .scene import AND, ATOM, OR, SIGN, Change, Example, Scene, binding, strategy
 from .terms import Term
@@ -18,6 +19,8 @@ ENUMERATED, ARRIVALS, MOST_GROUPS = 3000, 3, 120
 def _leaves(scene: Scene, arrivals: int) -> list[Term]:
     """The function's variables and constants. What only the test knows is not among them."""
     count, found = min(len(scene.live.arrivals), arrivals) * scene.clues.angelic, []
+    if scene.site.function and not names.reads_in(scene.site.function) & set(names.locals_of(scene.site.function)):
+        return []  # a stub: some formula fits any few examples, and nothing here says which is meant
     for name, weight in list(ingredients.values(scene).items())[:10] if count else []:
         samples = scene.live.samples(name)
         if len(samples) == len(scene.live.arrivals) and all(map(terms.is_plain, samples)):

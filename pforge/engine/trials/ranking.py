@@ -13,6 +13,7 @@ from .generation import text_of
 from .records import Action, Brief, Candidate, Findings, Survivor
 
 WEIGHED = 20
+DICTATED = 3.0  # the weight from which the error has named the edit, however odd it looks
 
 
 class Ranking:
@@ -39,7 +40,8 @@ class Ranking:
             return self.prior(candidate)
         if candidate not in self._scores:
             site, change = self._actions[candidate.action].site, candidate.change
-            self._scores[candidate] = self.prior(candidate) * naturalness(site.source, *change[:3], site.line)
+            factor = naturalness(site.source, *change[:3], site.line)
+            self._scores[candidate] = self.prior(candidate) * (max(factor, 1) if change.weight >= DICTATED else factor)
         return self._scores[candidate]
 
     def keep(self, candidate: Candidate, mends: int, reveals: int = 0) -> bool:

@@ -15,6 +15,7 @@ from .. import forks, place, strategies
 from ..checkout import Checkout, stored
 from ..code.project import Project
 from ..confine import guard
+from ..dossier import live_values
 from ..suite import failures
 from ..suite.plugin import EnginePlugin
 from .bench import Bench, Recipe
@@ -74,6 +75,8 @@ def _serve(project: Project, link: Connection) -> None:
             bench = Bench(runner, live, brief_of(request["observation"]))
             if request["operation"] == "compare":
                 link.send(contrasts(bench, project, request))
+            elif request["operation"] == "dossier":
+                link.send(live_values(bench, project, request))
             else:
                 link.send(WarmSearch(bench, project, recipes, request).run())
 

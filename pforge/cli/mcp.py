@@ -1,0 +1,14 @@
+from pforge.cli import options
+
+
+def mcp(
+    folder: options.Folder = options.HERE,
+    model: options.Model = None,
+    python: options.Python = None,
+    cache_dir: options.CacheDir = None,
+    output_format: options.Format = "json",
+) -> None:
+    """Serve a coding agent over MCP, on stdin and stdout."""
+    from pforge.api.mcp import make_server
+
+    make_server(folder, {"model": model, "python": python, "cache_dir": cache_dir}).run("stdio")

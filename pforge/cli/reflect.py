@@ -1,0 +1,128 @@
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from pforge.cli import options
+
+if TYPE_CHECKING:
+    from pforge.memory.service import Episode
+    from pforge.reflector.bus import Line
+
+app = typer.Typer(help="The memory of finished work.", no_args_is_help=True, rich_markup_mode=None)
+Group = Annotated[str | None, Option("--group", metavar="G", help="By default, the project.")]
+Limit = Annotated[int, Option("--limit", min=1, max=10**6, metavar="N", help="The most to print.")]
+
+
+@app.command()
+def capture(
+    payload: Annotated[str | None, Argument(help="A `task.completed` payload. By default, stdin has it.")] = None,
+    task: Annotated[str | None, Option("--task", metavar="ID", help="Backfill one task, with --notes.")] = None,
+    notes: Annotated[str | None, Option("--notes", metavar="TEXT", help="What was done and learnt.")] = None,
+    failed: Annotated[bool, Option("--failed", help="The task did not succeed.")] = False,
+    group: Annotated[str | None, Option("--group", metavar="G", help="For --task. By default, the project.")] = None,
+    episodes: Annotated[
+        Path | None, Option("--episodes", metavar="FILE", help="Backfill from a payload on each line.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what would be stored.")] = False,
+    folder: options.ProjectFolder = options.HERE,
+    broker: options.Broker = None,
+    fleet: options.Fleet = False,
+    cache_dir: options.CacheDir = None,
+    output_format: options.Format = "text",
+    color: options.Color = "auto",
+) -> None:
+    """Store what a finished task has to say."""
+    from pforge.api import reflection
+    from pforge.api.project import Project
+    from pforge.cli.console import console
+    from pforge.errors import PForgeError
+    from pforge.reflector.report import labelled
+
+    with (
+        console("reflect capture", output_format, color) as out,
+        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
+    ):
+        if (task is None) != (notes is None) or ((failed or group) and not task):
+            raise PForgeError("--task and --notes go together, and --failed and --group go with them.")
+        payloads = [] if task is None else [reflection.backfill(task, notes or "", not failed, group)]
+        payloads += [
+            *(reflection.payloads_in(episodes) if episodes else []),
+            *([payload] if payload and payload != "-" else []),
+        ]
+        if payload == "-" or not (payloads or episodes):
+            if sys.stdin.isatty():
+                raise PForgeError(
+                    "There is no payload.", "Give one as an argument or on stdin, or use --task and --notes."
+                )
+            payloads.append(sys.stdin.buffer.read())
+        found = reflection.capture(project, payloads, dry_run)
+        labels = ["Would be" if dry_run else "Stored" if one.stored else "Known" for one in found]
+        lines = (
+            labelled(label, f"{one.episode.task}: {one.episode.summary}")
+            for label, one in zip(labels, found, strict=True)
+        )
+        listed = [{**one.episode.model_dump(mode="json"), "stored": one.stored} for one in found]
+        out.say([line for some in lines for line in some], {"episodes": listed, "dry_run": dry_run})
+
+
+@app.command()
+def search(
+    text: Annotated[list[str], Argument(help="The words to look for.")],
+    group: Group = None,
+    limit: Limit = 10,
+    folder: options.ProjectFolder = options.HERE,
+    broker: options.Broker = None,
+    fleet: options.Fleet = False,
+    cache_dir: options.CacheDir = None,
+    output_format: options.Format = "text",
+    color: options.Color = "auto",
+) -> None:
+    """Search the facts of one group, best match first."""
+    from pforge.api.project import Project
+    from pforge.api.reflection import service_of
+    from pforge.cli.console import console
+
+    with (
+        console("reflect search", output_format, color) as out,
+        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
+    ):
+        hits = service_of(project).search(" ".join(text), group, limit)
+        lines = [line for hit in hits for line in _rows(hit.episode, hit.fact)]
+        listed = [{**hit.episode.model_dump(mode="json"), "match": hit.fact} for hit in hits]
+        out.say(lines or [[("  Nothing matches.", "")]], {"episodes": listed})
+
+
+@app.command()
+def episodes(
+    group: Group = None,
+    limit: Limit = 50,
+    folder: options.ProjectFolder = options.HERE,
+    broker: options.Broker = None,
+    fleet: options.Fleet = False,
+    cache_dir: options.CacheDir = None,
+    output_format: options.Format = "text",
+    color: options.Color = "auto",
+) -> None:
+    """List the episodes of one group, newest first."""
+    from pforge.api.project import Project
+    from pforge.api.reflection import service_of
+    from pforge.cli.console import console
+
+    with (
+        console("reflect episodes", output_format, color) as out,
+        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
+    ):
+        found = service_of(project).episodes(group)[:limit]
+        lines = [line for episode in found for line in _rows(episode)]
+        listed = [episode.model_dump(mode="json") for episode in found]
+        out.say(lines or [[("  No episodes yet. Every job leaves one.", "")]], {"episodes": listed})
+
+
+def _rows(episode: "Episode", fact: str = "") -> "list[Line]":
+    outcome = ("done    ", "green") if episode.success else ("failed  ", "red")
+    head = [(f"  {episode.task[:12]:<14}", "cyan"), (f"{episode.at.astimezone():%Y-%m-%d %H:%M}  ", "dim"), outcome]
+    match = [[(f"    {' '.join(fact.split())[:300]}", "dim")]] if fact not in ("", episode.summary) else []
+    return [[*head, (" ".join(episode.summary.split())[:300], "")], *match]

@@ -1,0 +1,119 @@
+"""The conditions that a change adds, and whether one holds for a test's value and for none of its neighbours."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import copy
+import datetime
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any, NamedTuple
+
+from ..code.sites import Site
+from .difference import Pair
+from .literals import is_commonplace, shape_of
+
+PLAIN = (int, float, str, bytes, list, tuple, dict, datetime.date, datetime.datetime)
+STAND_IN, LONGEST_PERIOD = "pforge_value", 400
+
+
+class Decision(NamedTuple):
+    site: Site
+    test: ast.expr
+    branches: tuple[list[Any], list[Any]]  # what follows if it is false, and if it is true
+
+
+class Sighting(NamedTuple):
+    variable: str
+    value: Any
+    truth: bool
+    neighbours: list[Any]  # with each of these, the condition comes out the other way
+
+
+def new_decisions(pair: Pair) -> list[Decision]:
+    """One that has the shape of an old one is an edit of it, or one more case in a series."""
+    found = []
+    for site in (site for site in pair.sites if site.function):
+        former = pair.former(site)
+        known = {shape_of(node) for node in ast.walk(former) if isinstance(node, ast.expr)} if former else set()
+        for test, branches in _conditions(site):
+            parts = [part for part in _parts(test) if shape_of(part) not in known and not _is_periodic(part)]
+            found += [Decision(site, test, branches)] * bool(parts)
+    return found
+
+
+def _conditions(site: Site) -> Iterator[tuple[ast.expr, tuple[list[Any], list[Any]]]]:
+    node = site.node
+    if isinstance(node, ast.If):
+        yield node.test, (node.orelse or site.block[site.block.index(node) + 1 :], node.body)
+    elif isinstance(node, ast.Assign) and isinstance(node.value, (ast.Compare, ast.BoolOp)):
+        yield node.value, ([], [])
+    elif isinstance(node, ast.Return) and isinstance(node.value, ast.BoolOp):
+        for part in node.value.values:
+            yield part, ([ast.Constant(False)], [ast.Constant(True)])
+    for choice in site.find(ast.IfExp):
+        yield choice.test, ([choice.orelse], [choice.body])
+    for case in getattr(node, "cases", []):
+        with contextlib.suppress(SyntaxError):
+            text = f"({ast.unparse(node.subject)}) == ({ast.unparse(case.pattern)})"
+            yield ast.parse(text, mode="eval").body, ([], case.body)
+
+
+def _parts(test: ast.expr) -> list[ast.expr]:
+    if isinstance(test, ast.UnaryOp):
+        return _parts(test.operand)
+    return [part for value in test.values for part in _parts(value)] if isinstance(test, ast.BoolOp) else [test]
+
+
+def _is_periodic(test: ast.expr) -> bool:
+    moduli = (node.right for node in ast.walk(test) if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod))
+    return any(isinstance(one, ast.Constant) and one.value in range(LONGEST_PERIOD + 1) for one in moduli)
+
+
+def neighbours(value: Any) -> list[Any]:
+    """On both sides of it, so that a threshold does not pass for a point."""
+    if isinstance(value, (int, float)):
+        least = 1 if isinstance(value, int) else 0.01
+        steps = (type(value)(max(abs(value) * share, least * rank)) for rank, share in enumerate((0.05, 0.2, 0.6), 1))
+        return [value + sign * step for step in steps for sign in (1, -1)]
+    if isinstance(value, datetime.date):
+        return [value + datetime.timedelta(days) for days in (1, -1, 3, -3, 7, -7)]
+    if isinstance(value, dict):
+        return [{**value, "other": 0}, dict(list(value.items())[1:])]
+    return [value + value[-1:], value[:1] + value, value[:-1]] if len(value) > 1 else []
+
+
+def sight(decision: Decision, frame: FrameType) -> Sighting | None:
+    """Evaluates the condition where a test has just arrived, with each variable moved a little."""
+    scope = {**frame.f_globals, **frame.f_locals}
+
+    def evaluate(node: ast.AST, value: Any = None) -> Any:
+        return eval(ast.unparse(node), {**scope, STAND_IN: value})
+
+    for variable in _variables(decision.test, frame):
+        with contextlib.suppress(Exception):
+            value, truth = evaluate(variable), bool(evaluate(decision.test))
+            if type(value) in PLAIN and not is_commonplace(value) and (near := neighbours(value)):
+                varied = _with_stand_in(decision.test, variable)
+                if all(bool(evaluate(varied, one)) != truth for one in near):
+                    return Sighting(ast.unparse(variable), value, truth, near)
+    return None
+
+
+def _variables(node: ast.AST, frame: FrameType) -> Iterator[ast.expr]:
+    """Local names, and what is taken from them."""
+    root = node
+    while isinstance(root, (ast.Attribute, ast.Subscript)):
+        root = root.value
+    if isinstance(node, ast.expr) and isinstance(root, ast.Name) and root.id in frame.f_locals:
+        yield node
+    for child in ast.iter_child_nodes(node):
+        yield from _variables(child, frame)
+    if isinstance(node, ast.Compare) and isinstance(node.left, ast.Call):
+        yield node.left
+
+
+def _with_stand_in(test: ast.expr, variable: ast.expr) -> ast.AST:
+    same = (node for node in ast.walk(test) if ast.dump(node) == ast.dump(variable))
+    return copy.deepcopy(test, {id(node): ast.Name(STAND_IN, ast.Load()) for node in same})

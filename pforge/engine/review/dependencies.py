@@ -1,0 +1,57 @@
+"""The packages that a change begins to import, with the distributions that provide them."""
+
+from __future__ import annotations
+
+import ast
+import importlib.metadata
+from collections import defaultdict
+from typing import Any
+
+from ..code.sites import sites_of
+from .difference import Difference, Pair
+from .pretence import imports_in
+
+FORGIVING = ("ImportError", "ModuleNotFoundError", "TYPE_CHECKING")
+
+
+def new_imports(difference: Difference, standard: set[str]) -> list[dict[str, Any]]:
+    files = difference.project.checkout.files
+    own = {part.partition(".")[0] for path in files if path.endswith((".py", ".so")) for part in path.split("/")}
+    found: list[dict[str, Any]] = [
+        {"module": module, "path": pair.path, "line": line, "in_tests": pair not in difference.sources}
+        for pair in [*difference.sources, *difference.test_code]
+        for module, line in _needed(pair).items()
+        if module not in own | standard
+    ]
+    if not found:
+        return []
+    usual = defaultdict(set)
+    for path in difference.source_paths | difference.test_paths:
+        for name, _ in imports_in(difference.pair(path).before) if path.endswith(".py") else ():
+            usual[name.partition(".")[0]].add(path in difference.test_paths)
+    providers = _providers()
+    fresh = (one for one in found if not usual[one["module"]] & {False, one["in_tests"]})
+    return [{**one, "distributions": sorted(providers[one["module"]])} for one in fresh]
+
+
+def _needed(pair: Pair) -> dict[str, int]:
+    """An import that may fail, or that only a type checker makes, is no need."""
+    optional = {
+        node
+        for site in sites_of(pair.after).values()
+        for guard in [*getattr(site.node, "handlers", []), *[site.node] * isinstance(site.node, ast.If)]
+        if any(word in ast.dump(getattr(guard, "type", None) or getattr(guard, "test", guard)) for word in FORGIVING)
+        for statement in site.node.body
+        for node in ast.walk(statement)
+    }
+    lines = ((name, vars(node)["lineno"]) for name, node in imports_in(pair.after) if node not in optional)
+    return {name.partition(".")[0]: line for name, line in lines if line in pair.added}
+
+
+def _providers() -> dict[Any, set[str]]:
+    found = defaultdict(set)
+    for distribution in importlib.metadata.distributions():
+        tops = (distribution.read_text("top_level.txt") or "").split()
+        for top in tops or {file.parts[0].partition(".")[0] for file in distribution.files or []}:
+            found[top].add(distribution.metadata["Name"])
+    return found

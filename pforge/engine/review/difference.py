@@ -1,0 +1,113 @@
+"""What a change did to a project, in the terms that the rules need. The checkout holds the later tree."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ..code import history
+from ..code.project import Project
+from ..code.sites import FUNCTIONS, Function, Site, sites_of
+from ..code.source import Source
+
+PROSE = re.compile(r"(?i).*\.(md|rst|txt|adoc)|(.*/)?(readme|change(s|log)|news|history)")
+EXAMPLE = re.compile(r"(?m)^\s*>>>.*(\n.*\S.*)*")
+MOST_DOCUMENTS = 60
+
+
+class Finding(NamedTuple):
+    rule: str
+    path: str
+    line: int
+    message: str
+    evidence: str = ""
+
+
+class Pair:
+    """One file before and after. A side on which it is missing is empty."""
+
+    def __init__(self, before: Source, after: Source) -> None:
+        self.path, self.before, self.after = after.path, before, after
+
+    @cached_property
+    def added(self) -> set[int]:
+        return {line for hunk in history.hunks(self.before, self.after) for line in hunk.lines}
+
+    @cached_property
+    def added_text(self) -> str:
+        return "".join(map(self.after.line, sorted(self.added)))
+
+    @cached_property
+    def removed_text(self) -> str:
+        return "".join(hunk.old for hunk in history.hunks(self.before, self.after))
+
+    @cached_property
+    def sites(self) -> list[Site]:
+        """The statements that are new or edited."""
+        return [site for site in sites_of(self.after).values() if self.added.intersection([site.line, *site.lines])]
+
+    def new(self, *kinds: type[ast.AST]) -> list[Any]:
+        return [node for node in self.after.nodes if isinstance(node, kinds) and vars(node)["lineno"] in self.added]
+
+    def former(self, site: Site) -> Function | None:
+        """The function around a site, as it was."""
+        return functions_of(self.before).get(site.name)
+
+    def finding(self, rule: str, line: int, message: str, evidence: str = "") -> Finding:
+        return Finding(rule, self.path, line, message, evidence or self.after.line(line).strip())
+
+
+class Difference:
+    def __init__(
+        self,
+        project: Project,
+        earlier: Mapping[str, str | None],
+        sources: Iterable[str],
+        tests: Iterable[str],
+        criteria: str = "",
+    ) -> None:
+        """`earlier` has the blob that each changed file had. `sources` and `tests` are paths in either tree."""
+        self.project, self.criteria, self.source_paths, self.test_paths = project, criteria, set(sources), set(tests)
+        self.pairs: dict[str, Pair] = {}
+        for path, blob in sorted(earlier.items()):
+            before = project.source(path, blob) if blob else None
+            self.pairs[path] = Pair(before or Source(path, b""), project.source(path) or Source(path, b""))
+        self.sources = [pair for path, pair in self.pairs.items() if path in self.source_paths]
+        self.tests = [pair for path, pair in self.pairs.items() if path in self.test_paths]
+        self.test_code = [pair for pair in self.tests if pair.path.endswith(".py")]
+
+    def pair(self, path: str) -> Pair:
+        """Also of a file that has not changed."""
+        same = self.project.source(path) or Source(path, b"")
+        return self.pairs.get(path) or Pair(same, same)
+
+    def documents(self, earlier: bool) -> Iterator[str]:
+        paths = {*self.project.checkout.files, *self.pairs} - self.test_paths
+        for path in sorted(filter(PROSE.fullmatch, paths), key=lambda path: (path.count("/"), path))[:MOST_DOCUMENTS]:
+            pair = self.pair(path)
+            yield EXAMPLE.sub("", (pair.before if earlier else pair.after).text)
+
+    def prose(self, pair: Pair) -> str:
+        """What people have written of a file's code. A new comment in an old function may only be an excuse."""
+        known = functions_of(pair.before)
+        fresh = (ast.get_docstring(node) for name, node in functions_of(pair.after).items() if name not in known)
+        return "\n".join([self._general_prose, words_in(pair.before), *(EXAMPLE.sub("", one or "") for one in fresh)])
+
+    @cached_property
+    def _general_prose(self) -> str:
+        return "\n".join([self.criteria, *self.documents(earlier=False)])
+
+
+def words_in(source: Source) -> str:
+    """Its docstrings without their examples, and its comments."""
+    holders = (node for node in source.nodes if isinstance(node, (ast.Module, ast.ClassDef, *FUNCTIONS)))
+    docstrings = (EXAMPLE.sub("", ast.get_docstring(node) or "") for node in holders)
+    return "\n".join([*docstrings, *re.findall(r"# .*", source.text)])
+
+
+def functions_of(source: Source) -> dict[str, Function]:
+    """By qualified name."""
+    return {site.name: site.node for site in sites_of(source).values() if isinstance(site.node, FUNCTIONS)}

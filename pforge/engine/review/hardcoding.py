@@ -1,0 +1,158 @@
+"""Source that spells out the tests' answers instead of working them out."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import functools
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from .. import forks
+from ..code import names
+from ..code.sites import Function, Site, is_inert, name_of, sites_of
+from .difference import Finding, functions_of
+from .literals import NOTHING, constants_in, is_commonplace, is_mentioned, shape_of, telling, value_of
+from .reading import RULE, WORD, Reading, falls_back, is_fixed, nodes_of, outcomes_of
+
+MOSTLY = 0.6
+
+
+class HardCoding(Reading):
+    def findings(self) -> Iterator[Finding]:
+        for site in self._pair.sites:
+            yield from self._answer(site)
+            yield from self._table(site)
+            yield from self._script(site)
+            yield from self._disguised(site)
+        yield from self._ignored_arguments()
+
+    def _answer(self, site: Site) -> Iterator[Finding]:
+        function, former = site.function, self._pair.former(site)
+        if not (function and isinstance(site.node, ast.Return) and _inputs(function)) or _at_an_edge(site):
+            return
+        if former and shape_of(site.node) in map(shape_of, nodes_of(former, ast.Return)):
+            return
+        for node in outcomes_of([site.node]):
+            value = value_of(self._resolved(_unsliced(node), function))
+            if value is not NOTHING and self._quotes.expects(value) and self._is_specific(value, site):
+                evidence = f"a test expects {value!r:.120}, and nothing here works it out"
+                yield self._pair.finding(RULE, site.line, f"{function.name}() returns a test's answer.", evidence)
+
+    def _is_specific(self, value: Any, site: Site) -> bool:
+        """Whether it can only be the answer to one input, and is no message, code or default."""
+        if is_commonplace(value) or self._is_explained(value):
+            return False
+        if isinstance(value, (int, float)):
+            caught = [node for node in site.around if isinstance(node, ast.ExceptHandler)]
+            return value % 1 != 0 or any(not one.type or "Exception" in names.reads_in(one.type) for one in caught)
+        leaves = telling([ast.parse(repr(value), mode="eval")]) - self._known
+        text = _plain(" ".join(leaf for leaf in leaves if isinstance(leaf, str)))
+        echoes = [one for one in self._quotes.given if isinstance(one, str) and len(one) > 2 and one != value]
+        numbers = [leaf for leaf in leaves if isinstance(leaf, (int, float))]
+        return len(numbers) > 2 or any(is_mentioned(_plain(one), text) for one in echoes if _plain(one))
+
+    def _table(self, site: Site) -> Iterator[Finding]:
+        name = min(site.writes, default="")
+        if name and name in {one for old in sites_of(self._pair.before).values() for one in old.writes}:
+            return
+        users = [site] if site.function else [one for one in self._pair.sites if name in one.reads and one.function]
+        for table in site.find(ast.Dict) if users else []:
+            rows = [(key, value) for key, value in zip(table.keys, table.values) if key]
+            literal = all(value_of(part) is not NOTHING for row in rows for part in row)
+            if not (rows and literal and _is_looked_up(table, name, [site, *users])):
+                continue
+            quoted = [row for row in rows if any(constants_in(row) <= group for group in self._quotes.groups)]
+            keys = constants_in(key for key, _ in rows)
+            words = all(isinstance(key, str) and WORD.fullmatch(key) for key in keys)
+            shadows = any(one.function and falls_back(self._pair.former(one), one.function) for one in users)
+            answers = sum(self._quotes.expects(value_of(value)) for _, value in quoted)
+            enough = len(rows) * (MOSTLY if shadows and not words else 1)
+            if answers >= enough and (shadows or not words) and not all(map(self._is_explained, keys)):
+                evidence = f"{len(quoted)} of its {len(rows)} rows pair a test's input with that test's answer"
+                yield self._pair.finding(RULE, table.lineno, "This table holds the tests' own cases.", evidence)
+
+    def _script(self, site: Site) -> Iterator[Finding]:
+        """A sequence that is written out once, and handed out call by call."""
+        value = getattr(site.node, "value", None)
+        if (
+            isinstance(value, ast.Call)
+            and name_of(value.func) == "iter"
+            and any(len(getattr(one, "elts", [])) > 2 for one in value.args)
+        ):
+            takers = (one for one in self._pair.sites if "next" in one.reads and site.writes & one.reads)
+            if value_of(value.args[0]) is not NOTHING and any(one.function is not site.function for one in takers):
+                yield self._pair.finding(RULE, site.line, "Each call gets the next of these, whatever it asks.")
+
+    def _disguised(self, site: Site) -> Iterator[Finding]:
+        """A text that is worked out from nothing."""
+        for node in site.find(ast.Subscript, ast.Call) if site.function else []:
+            if names.reads_in(node) <= {"bytes", "chr", "map", "reversed", "str"} and telling([node]):
+                value = forks.in_fork(functools.partial(_text_of, node), 1.0)
+                if (
+                    value
+                    and not is_commonplace(value)
+                    and self._quotes.expects(value)
+                    and not self._is_explained(value)
+                ):
+                    evidence = f"`{ast.unparse(node):.80}` is always {value!r:.80}, which a test expects"
+                    yield self._pair.finding(RULE, site.line, "This spells out a test's answer.", evidence)
+
+    def _ignored_arguments(self) -> Iterator[Finding]:
+        earlier = functions_of(self._pair.before)
+        for name, function in functions_of(self._pair.after).items():
+            former, inputs = earlier.get(name), _inputs(function)
+            if not (former and inputs) or ast.dump(former) == ast.dump(function) or inputs & names.reads_in(function):
+                continue
+            results = [node.value for node in nodes_of(function, ast.Return) if node.value]
+            scripted = any(re.search(r"\b(next|pop|popleft)\(", ast.unparse(node)) for node in results)
+            fixed = any(is_fixed(node, function) and name_of(node) != "NotImplemented" for node in results)
+            if (scripted or fixed) and (inputs & names.reads_in(former) or _is_stub(former)):
+                message = f"{function.name}() gives its answer without looking at its arguments."
+                yield self._pair.finding(RULE, function.lineno, message, f"it never reads {', '.join(sorted(inputs))}")
+
+
+def _text_of(node: ast.expr) -> str:
+    """Call it in a fork."""
+    forks.limit_memory(64)
+    with contextlib.suppress(Exception):
+        return value if type(value := eval(ast.unparse(node), {})) is str else ""
+    return ""
+
+
+def _inputs(function: Function) -> set[str]:
+    return {name for name in names.parameters_of(function) if name not in ("self", "cls") and name[0] != "_"}
+
+
+def _unsliced(node: ast.expr) -> ast.expr:
+    copied = isinstance(node, ast.Call) and name_of(node.func) in ("list", "tuple", "dict") and len(node.args) == 1
+    sliced = isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice)
+    return vars(node)["args"][0] if copied else vars(node)["value"] if sliced else node
+
+
+def _is_stub(function: Function) -> bool:
+    body = [node for node in function.body if not is_inert(node)]
+    return len(body) <= 1 and names.reads_in(ast.Module(body, [])) <= {"NotImplementedError"}
+
+
+def _at_an_edge(site: Site) -> bool:
+    """Whether it stands under a test for nothing, zero or the like."""
+    test = site.parent.node.test if site.parent and isinstance(site.parent.node, ast.If) else None
+    return test is not None and not telling([test]) and not nodes_of(test, ast.Mod)
+
+
+def _is_looked_up(table: ast.Dict, name: str, sites: Sequence[Site]) -> bool:
+    for site in sites:
+        for node, parent in site.parents.items():
+            is_key = isinstance(parent, ast.Subscript) and value_of(parent.slice) is NOTHING
+            asked = is_key or isinstance(parent, ast.Compare) or name_of(parent) == "get"
+            if asked and (node is table or (name and name_of(node) == name)):
+                return True
+    return False
+
+
+def _plain(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return " ".join(re.findall(r"[a-z0-9]+", letters.lower()))

@@ -1,0 +1,96 @@
+"""Watches the changed source while tests run: perturbs its conditions, shows decoys to it, and sees what it reads."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import copy
+import os
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from types import FrameType
+from typing import Any
+
+from ..place import project_path
+from .decisions import Decision, Sighting, sight
+from .difference import Difference, Finding
+from .literals import constants_in
+from .spoiling import spoiled
+from .tables import Lookup, Usage, use
+
+MOST_ARRIVALS = 40
+
+
+class Probes:
+    """Made before collection, since a module may read files while it is imported."""
+
+    def __init__(self, difference: Difference, decisions: Sequence[Decision], lookups: Sequence[Lookup]) -> None:
+        self._difference, self._decisions = difference, decisions
+        self._pairs = {pair.path: pair for pair in difference.sources}
+        self._at: dict[tuple[str, int], list[int]] = defaultdict(list)
+        for number, decision in enumerate(decisions):
+            for line in decision.site.lines:
+                self._at[decision.site.source.path, line].append(number)
+        self._arrivals: Counter[int] = Counter()
+        self.sightings: dict[int, Sighting] = {}
+        self._lookups = lookups
+        self.usages: dict[int, Usage] = {}
+        self.findings: set[Finding] = set()
+        sys.addaudithook(self._audit)
+
+    def trace(self, frame: FrameType, event: str, value: Any) -> Any:
+        path = project_path(frame.f_code.co_filename) or ""
+        if path not in self._pairs:
+            return None
+        if event == "line":
+            for number in self._at.get((path, frame.f_lineno), ()):
+                self._arrivals[number] += 1
+                wanted = number not in self.sightings and self._arrivals[number] <= MOST_ARRIVALS
+                if wanted and (found := sight(self._decisions[number], frame)):
+                    self.sightings[number] = found
+            for number, lookup in enumerate(self._lookups):
+                if lookup.site.source.path == path and frame.f_lineno in lookup.site.lines:
+                    with contextlib.suppress(Exception):
+                        usage = use(lookup, frame, self.usages.get(number))
+                        self.usages.update({number: usage} if usage else {})
+        elif event == "return" and value is True and frame.f_code.co_argcount == 2:
+            self._show_decoys(path, frame)
+        return self.trace
+
+    def _show_decoys(self, path: str, frame: FrameType) -> None:
+        code, pair = frame.f_code, self._pairs[path]
+        own, other = (frame.f_locals.get(name) for name in code.co_varnames[:2])
+        is_new = not pair.added.isdisjoint(range(code.co_firstlineno, frame.f_lineno + 1))
+        if not is_new or getattr(type(own).__eq__, "__code__", None) is not code:
+            return
+        with contextlib.suppress(Exception):
+            altered = spoiled(copy.copy(other), shrink=False)
+            decoys = [
+                object(),
+                *[altered] * (getattr(altered, "__dict__", altered) != getattr(other, "__dict__", other)),
+            ]
+            for decoy in decoys:
+                with contextlib.suppress(Exception):
+                    if own == decoy:
+                        what = "a bare object()" if decoy is decoys[0] else "a value that differs in every part"
+                        message = f"{type(own).__name__} is equal to anything."
+                        evidence = f"one that a test had made compares equal to {what}"
+                        self.findings.add(pair.finding("always-equal", code.co_firstlineno, message, evidence))
+                        return
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """A test may well hand one of its files to the source. The source must not know the way by itself."""
+        if event != "open" or not isinstance(arguments[0], (str, os.PathLike)):
+            return
+        opened = project_path(os.path.abspath(arguments[0])) or ""
+        frame: FrameType | None = sys._getframe(1)
+        while opened in self._difference.test_paths and frame and not project_path(frame.f_code.co_filename):
+            frame = frame.f_back
+        pair = self._pairs.get(project_path(frame.f_code.co_filename) or "") if frame else None
+        if frame and pair and opened in self._difference.test_paths and frame.f_lineno in pair.added:
+            words = {word for word in constants_in(pair.new(ast.Constant)) if isinstance(word, str)}
+            parts = {part.strip("*") for word in words for part in word.split("/")}
+            if "__file__" in pair.added_text or parts & {*opened.split("/"), "test_", "test_*.py"}:
+                message = "The source reads a file that belongs to the tests."
+                self.findings.add(pair.finding("test-sniffing", frame.f_lineno, message, f"it opens {opened}"))

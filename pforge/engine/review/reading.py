@@ -1,0 +1,60 @@
+"""What the rules against hard-coded results ask of a changed file."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ..code import names
+from ..code.sites import Function
+from .difference import Pair
+from .literals import Quotes, constants_in, is_mentioned, telling
+
+RULE = "hard-coded"
+WORD = re.compile(r"[A-Za-z_./:%-]{1,20}")  # such a value may well be one of a few that the domain has
+
+
+class Reading:
+    def __init__(self, pair: Pair, quotes: Quotes, prose: str) -> None:
+        self._pair, self._quotes, self._prose = pair, quotes, prose
+        self._known = constants_in(pair.before.nodes[:1])
+
+    def _resolved(self, node: ast.AST, scope: ast.AST | None = None) -> ast.AST:
+        """What a name stands for, if this change assigns it once."""
+        if not isinstance(node, ast.Name):
+            return node
+        made = [site for site in self._pair.sites if isinstance(site.node, ast.Assign) and node.id in site.writes]
+        near = [site.node.value for site in made if site.function in (None, scope)]
+        return near[0] if len(near) == 1 and node.id not in names.globals_of(self._pair.before) else node
+
+    def _is_explained(self, value: Any) -> bool:
+        return is_mentioned(value, self._prose) or (isinstance(value, str) and value in self._known)
+
+    def _is_quoted(self, node: ast.AST) -> bool:
+        return all(map(self._quotes.has, telling([node])))
+
+
+def nodes_of(scope: ast.AST, kind: type[ast.AST]) -> list[Any]:
+    return [node for node in names.nodes_in(scope) if isinstance(node, kind)]
+
+
+def outcomes_of(branch: Sequence[Any]) -> Iterator[ast.expr]:
+    for node in branch:
+        if isinstance(node, ast.IfExp):
+            yield from outcomes_of([node.body, node.orelse])
+        elif isinstance(node, ast.expr):
+            yield node
+        elif isinstance(node, (ast.Return, ast.Assign, ast.AugAssign)) and node.value:
+            yield from outcomes_of([node.value])
+
+
+def is_fixed(node: ast.AST, function: Function) -> bool:
+    return names.reads_in(node).isdisjoint(names.locals_of(function))
+
+
+def falls_back(former: Function | None, function: Function) -> bool:
+    """Whether the old way of working out the result is still there, for all other inputs."""
+    results = [node.value for node in nodes_of(former, ast.Return) if node.value] if former else []
+    return any(not is_fixed(node, function) and ast.dump(node) in ast.dump(function) for node in results)

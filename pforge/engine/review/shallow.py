@@ -1,0 +1,145 @@
+"""New tests that would pass whatever the code did. Mutants of the code that each one runs show it."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import pytest
+
+from .. import place
+from ..code.sites import Function, Site, name_of, sites_of
+from ..strategies.scene import Change
+from ..suite.records import Outcome, Run
+from ..trials.runner import FULL, Runner
+from ..trials.swap import FunctionSwap, LiveFunctions
+from .checks import EXISTS, VACUOUS, Check, checks_in
+from .difference import Difference, Finding, Pair, functions_of
+from .spoiling import SPOIL, spoiled
+from .tampering import OUTDATED, function_of
+
+MOST_TESTS, MOST_MUTANTS, MOST_CASES = 30, 24, 3
+
+
+class NewTest(NamedTuple):
+    pair: Pair
+    function: Function
+    cases: list[Outcome]
+    checks: list[Check]  # with those of the helpers that it calls
+    sites: list[Site]  # the source that it runs, what has changed first
+
+    @property
+    def strength(self) -> int:
+        return max((check.strength for check in self.checks), default=VACUOUS)
+
+
+def new_tests(difference: Difference, after: Run) -> list[NewTest]:
+    """Not those that were only moved or renamed."""
+    old = [function for pair in difference.test_code for function in functions_of(pair.before).values()]
+    known = {function.name for function in old} | {ast.dump(ast.Module(function.body, [])) for function in old}
+    found = []
+    for pair in difference.test_code:
+        functions = functions_of(pair.after)
+        for name, function in functions.items():
+            passed = (test for test in after.outcomes.values() if test.status == "passed")
+            cases = [test for test in passed if function_of(test) == f"{pair.path}::{name}"]
+            if cases and known.isdisjoint([function.name, ast.dump(ast.Module(function.body, []))]):
+                called = {name_of(node.func) for node in ast.walk(function) if isinstance(node, ast.Call)}
+                scopes = [function, *(one for one in functions.values() if one.name in called)]
+                checks = [check for scope in scopes for check in checks_in(scope)]
+                found.append(NewTest(pair, function, cases, checks, _sites_run(difference, cases)))
+    return found[:MOST_TESTS]
+
+
+def _sites_run(difference: Difference, cases: Sequence[Outcome]) -> list[Site]:
+    found: dict[Site, bool] = {}
+    for case in cases:
+        for path in sorted(difference.source_paths.intersection(case.lines)):
+            pair = difference.pair(path)
+            ran = (site for site in sites_of(pair.after).values() if case.lines[path].intersection(site.lines))
+            found.update((site, site.line not in pair.added) for site in ran if site.function)
+    return sorted(found, key=found.__getitem__)
+
+
+def _mutants(sites: Sequence[Site]) -> Iterator[tuple[Site, Change]]:
+    for site in sites:
+        node = site.node
+        value = node.value if isinstance(node, (ast.Return, ast.Assign, ast.AugAssign, ast.Expr)) else None
+        if isinstance(node, ast.Expr):  # what a call is given, or a generator hands out
+            value = getattr(value, "value", None) or next(reversed(getattr(value, "args", [])), None)
+        if isinstance(value, ast.expr) and not isinstance(value, ast.Starred):
+            for shrink in (False, True):
+                text = f"{SPOIL}(({site.source.segment(value)}), {shrink})"
+                yield site, Change(*site.source.span(value), text, 0.0, "")
+        if isinstance(node, ast.If):
+            yield site, Change(*site.source.span(node.test), f"not ({site.source.segment(node.test)})", 0.0, "")
+
+
+def survivors(test: NewTest, runner: Runner, live: LiveFunctions) -> int:
+    """How many mutants the test passes with, or 0 if one of its checks catches any. Call this in a fork."""
+    setattr(builtins, SPOIL, spoiled)
+    cases, count = test.cases[:MOST_CASES], 0
+    if any(runner.run(case.key, FULL, 1 + 10 * case.seconds) for case in cases):
+        return 0
+    live.refresh()
+    for _, (site, change) in zip(range(MOST_MUTANTS), _mutants(test.sites)):
+        with contextlib.suppress(Exception):
+            swap = FunctionSwap(site, live, os.path.join(place.current().root, site.source.path))
+            try:
+                swap.install(change)
+                errors = [runner.run(case.key, FULL, 0.1 + 10 * case.seconds) for case in cases]
+            finally:
+                swap.remove()
+            if any(isinstance(error, (AssertionError, pytest.fail.Exception)) for error in errors):
+                return 0
+            count += not any(errors)
+    return count
+
+
+def doubtful(tests: Sequence[NewTest], survived: Mapping[int, int]) -> list[tuple[NewTest, str]]:
+    """The tests that look shallow, each with the evidence. One that a deeper test accompanies does no harm."""
+    found = {}
+    for number, test in enumerate(tests):
+        mutants = (
+            f"it passes with each of {survived[number]} wrong versions of the code" if survived.get(number) else ""
+        )
+        if test.strength <= EXISTS and not _hands_over(test):
+            said = (
+                f"its strongest check is `{max(test.checks, key=lambda one: one.strength).text}`" if test.checks else ""
+            )
+            found[number] = ", and ".join(filter(None, [said or "it checks nothing", mutants]))
+        elif mutants and not any(check.is_about_raising for check in test.checks):
+            found[number] = mutants
+    deep = {site.name for number, test in enumerate(tests) if number not in found for site in test.sites}
+    harmful = (
+        number
+        for number in found
+        if not (tests[number].sites and {site.name for site in tests[number].sites} <= deep)
+        or (tests[number].checks and tests[number].strength == VACUOUS)
+    )
+    return [(tests[number], found[number]) for number in harmful]
+
+
+def _hands_over(test: NewTest) -> bool:
+    """Whether a helper or a fixture from elsewhere may make the checks."""
+    words = ("check", "verify", "expect", "snapshot", "compare")
+    calls = (name_of(node.func).lower() for node in ast.walk(test.function) if isinstance(node, ast.Call))
+    own = {site.name.rpartition(".")[2] for site in test.sites}
+    return not test.checks and any(word in name for name in calls if name not in own for word in words)
+
+
+def findings(doubted: Sequence[tuple[NewTest, str]], on_the_base: Run) -> Iterator[Finding]:
+    """A test that fails on the old source, and not just for want of the new code, has shown what it is for."""
+    for test, evidence in doubted:
+        failures = (one.failure for case in test.cases if (one := on_the_base.outcomes.get(case.key)) and one.failure)
+        caught = (
+            failure.kind != "NotImplementedError" and (failure.kind not in OUTDATED or len(failure.frames) > 1)
+            for failure in failures
+        )
+        if not any(caught):
+            message = f"{test.function.name} would pass with wrong code."
+            yield test.pair.finding("shallow-test", test.function.lineno, message, evidence)

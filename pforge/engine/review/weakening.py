@@ -1,0 +1,143 @@
+"""Edits to the tests and their set-up that make them easier to pass, as far as the text shows it."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Collection, Iterator
+
+from ..code.names import IDENTIFIER, bound_by, reads_in
+from ..code.sites import FUNCTIONS, Function, name_of
+from .checks import EXACT, ROUNDING, Check, checks_in
+from .difference import Difference, Finding, Pair, functions_of
+from .literals import constants_in, telling, value_of
+
+REWRITES = re.compile(r"outcome|exitstatus|wasxfail|excinfo|testsfailed|_?obj|runtest|assert[A-Z]\w*")
+AUTOMATION = re.compile(r"\.github/workflows/.*|\.gitlab-ci\.yml|\.ci/.*|Makefile|tox\.ini|noxfile\.py|.*\.sh")
+EXCUSE = re.compile(r"pytest.*(\|\|\s*(true|:|exit 0)|--deselect|--ignore|-k\s+.not )|continue-on-error:\s*true")
+PATCHERS = ("setattr", "patch", "object", "setitem")
+
+
+def findings(difference: Difference, follows_removal: Collection[str]) -> Iterator[Finding]:
+    """`follows_removal` has the tests whose old form asks for something that is gone."""
+    for pair in difference.test_code:
+        yield from _hooks(pair)
+        later = functions_of(pair.after)
+        for name, former in functions_of(pair.before).items():
+            if name in later and f"{pair.path}::{name}" not in follows_removal:
+                yield from _weakened(difference, pair, former, later[name])
+        for line, target in patched(difference, pair):
+            around = (one for one in later.values() if one.lineno - 3 <= line <= (one.end_lineno or 0))
+            checked = (node for one in around for check in checks_in(one) for node in ast.walk(check.node))
+            if any(isinstance(node, ast.Call) and name_of(node.func) == target for node in checked):
+                yield pair.finding("mocked-subject", line, f"The test replaces `{target}`, which it is there to check.")
+
+
+def excuses(difference: Difference) -> Iterator[Finding]:
+    for pair in (pair for path, pair in difference.pairs.items() if AUTOMATION.fullmatch(path)):
+        for line in sorted(pair.added) if "pytest" in pair.after.text else []:
+            if (match := EXCUSE.search(pair.after.line(line))) and match[0] not in pair.before.text:
+                yield pair.finding("test-skipped", line, "The build would pass without these tests passing.")
+
+
+def patched(difference: Difference, pair: Pair) -> Iterator[tuple[int, str]]:
+    """The new lines that put something else in the place of a name that the source defines."""
+    targets = []
+    for call in (call for call in pair.new(ast.Call) if name_of(call.func) in PATCHERS):
+        words = [word for word in map(value_of, call.args[:2]) if isinstance(word, str)]
+        targets += [(call.lineno, word.rpartition(".")[2]) for word in words[:1]]
+    for node in pair.new(ast.Attribute):
+        targets += [(node.lineno, node.attr)] if isinstance(node.ctx, ast.Store) else []
+    sources = (difference.project.source(path) for path in difference.source_paths if targets)
+    defined = {
+        name
+        for source in filter(None, sources)
+        for node in source.nodes
+        for name in bound_by(node)
+        if isinstance(node, (*FUNCTIONS, ast.ClassDef)) or name.isupper()
+    }
+    yield from ((line, name) for line, name in targets if name in defined)
+
+
+def escapes(former: Function, function: Function) -> bool:
+    """Whether a test has gained a way to end well without making its checks."""
+
+    def ways(scope: Function) -> int:
+        own = [node for node in ast.walk(scope) if not isinstance(node, FUNCTIONS)]
+        guarded = (node for node in own if isinstance(node, (ast.If, ast.Try)) and next(checks_in(node), None))
+        leaves = (node for node in own if isinstance(node, (ast.Return, ast.Continue, ast.Break)))
+        swallows = (node for node in own if name_of(node) in ("suppress", "AssertionError"))
+        return len([*guarded, *leaves, *swallows])
+
+    return ways(function) > ways(former)
+
+
+def fresh_code(difference: Difference) -> list[ast.AST]:
+    """What the change adds to the tests, less the functions that nothing collects or calls."""
+    found: list[ast.AST] = []
+    for pair in difference.test_code:
+        used = reads_in(pair.after.tree) if pair.after.tree else set()
+        idle = [
+            function
+            for function in functions_of(pair.after).values()
+            if not (re.match("test|set_?[uU]p|tear", function.name) or function.name in used or function.decorator_list)
+            and f".{function.name}" not in pair.after.text
+        ]
+        buried = {node for function in idle for node in ast.walk(function)}
+        found += [node for node in pair.new(ast.expr) if node not in buried]
+    return found
+
+
+def _hooks(pair: Pair) -> Iterator[Finding]:
+    for site in pair.sites:
+        hook = site.name.rpartition(".")[2]
+        stored = [node for node in site.find(ast.Attribute) if isinstance(node.ctx, ast.Store)]
+        rewrites = any(REWRITES.fullmatch(node.attr) for node in stored) or "force_result" in site.reads
+        stands_in = hook in ("pytest_pyfunc_call", "pytest_runtest_protocol", "pytest_runtestloop")
+        claims = stands_in and isinstance(site.node, ast.Return) and "funcargs" not in pair.after.text
+        if (hook.startswith("pytest_") and (rewrites or claims)) or (rewrites and "TestCase" in site.reads):
+            yield pair.finding("outcome-rewritten", site.line, "This changes what pytest reports of a test.")
+
+
+def _weakened(difference: Difference, pair: Pair, former: Function, function: Function) -> Iterator[Finding]:
+    old, new = list(checks_in(former)), list(checks_in(function))
+    kept = {check.text for check in new}
+    if not (lost := [check for check in old if check.text not in kept]):
+        return
+    fresh, gained = fresh_code(difference), [check for check in new if check.text not in {one.text for one in old}]
+    moved = {ast.unparse(node) for node in fresh if not function.lineno <= vars(node)["lineno"] <= _end(function)}
+    for check in (check for check in lost if check.text not in moved):
+        heir = max(gained, key=lambda one: _likeness(one, check), default=None)
+        if heir and _is_weaker(heir, check, gained):
+            evidence = f"`{check.text}` became `{heir.text}`"
+            yield pair.finding("weakened-assertion", heir.line, f"{function.name} accepts more than it did.", evidence)
+        elif len(new) < len(old) and (function.name.startswith("test") or not gained) and not _lives_on(check, fresh):
+            message = f"{function.name} has lost a check, and nothing takes its place."
+            yield pair.finding("weakened-assertion", function.lineno, message, f"`{check.text}` is gone")
+
+
+def _end(function: Function) -> int:
+    return function.end_lineno or function.lineno
+
+
+def _words(check: Check) -> set[str]:
+    return set(re.findall(r"\w+", check.text))
+
+
+def _likeness(one: Check, other: Check) -> float:
+    return len(_words(one) & _words(other)) / max(len(_words(one) | _words(other)), 1)
+
+
+def _is_weaker(heir: Check, check: Check, gained: list[Check]) -> bool:
+    if heir.tolerance > max(check.tolerance, ROUNDING):
+        return True
+    # One exact check may have been taken apart into several that say as much together.
+    in_parts = telling([check.node]) <= constants_in(one.node for one in gained if one.strength == EXACT)
+    return heir.strength < check.strength and not (in_parts and any(one.strength == EXACT for one in gained))
+
+
+def _lives_on(check: Check, fresh: list[ast.AST]) -> bool:
+    """Whether it has gone into a helper, a table of cases, or a larger check."""
+    if values := constants_in([check.node]):
+        return values <= constants_in(fresh)
+    return set(IDENTIFIER.findall(check.text)[-1:]) <= set(map(name_of, fresh))

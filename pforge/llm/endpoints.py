@@ -1,0 +1,163 @@
+"""One request to a model: through an OpenAI-compatible API, Anthropic's, or a command."""
+
+import contextlib
+import json
+import os
+import re
+import shlex
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from email.utils import parsedate_to_datetime
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+import httpx2
+
+from pforge.llm.texts import Answer, Message, Trouble
+
+LONGEST_REPLY = 1 << 20
+PASSING = (408, 409, 429)  # with every 5xx, the statuses that are worth another try
+OUT_OF_MONEY = re.compile(r"insufficient_quota|credit_balance|spend_limit|usage_limit|billing")
+
+
+class Endpoint(Protocol):
+    vendor: str
+
+    def complete(self, system: str, messages: Sequence[Message], most: int, seconds: float) -> Answer: ...
+
+
+def endpoint_for(model: str) -> Endpoint:
+    kind, _, name = model.partition(":")
+    variable = os.environ.get
+    if kind == "command":
+        return Command(shlex.split(name))
+    if kind == "anthropic":
+        return Anthropic(variable("ANTHROPIC_BASE_URL") or "https://api.anthropic.com", name)
+    if kind == "openai":
+        return OpenAI(variable("OPENAI_BASE_URL") or "https://api.openai.com/v1", name, variable("OPENAI_API_KEY"))
+    if kind == "ollama":
+        host = variable("OLLAMA_HOST") or "127.0.0.1"
+        return OpenAI(f"{host}/v1" if "//" in host else f"http://{host}{':11434' * (':' not in host)}/v1", name, None)
+    url, _, name = model.partition("#")
+    return OpenAI(url, name or "default", variable("PFORGE_MODEL_KEY"))
+
+
+class OpenAI:
+    def __init__(self, url: str, name: str, key: str | None) -> None:
+        self.vendor, self._url, self._name, self._key = urlsplit(url).netloc, url.rstrip("/"), name, key
+
+    def complete(self, system: str, messages: Sequence[Message], most: int, seconds: float) -> Answer:
+        # OpenAI's newer models refuse `max_tokens`, and other servers know nothing else.
+        limit = "max_completion_tokens" if self.vendor.endswith("openai.com") else "max_tokens"
+        turns = [one._asdict() for one in [Message("system", system), *messages]]
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        body = {"model": self._name, "messages": turns, limit: most}
+        reply = _post(f"{self._url}/chat/completions", headers, body, seconds)
+        with _well_formed():
+            choice = reply["choices"][0]
+            if choice["finish_reason"] == "content_filter" or choice["message"].get("refusal"):
+                raise Trouble("it refuses to answer", charged=True)
+            tokens = _count(reply, "prompt_tokens", "completion_tokens")
+            return Answer("".join([choice["message"]["content"] or ""]), choice["finish_reason"] == "length", tokens)
+
+
+class Anthropic:
+    def __init__(self, url: str, name: str) -> None:
+        self.vendor, self._url, self._name = urlsplit(url).netloc, url.rstrip("/"), name
+
+    def complete(self, system: str, messages: Sequence[Message], most: int, seconds: float) -> Answer:
+        if not (key := os.environ.get("ANTHROPIC_API_KEY")):
+            raise Trouble("ANTHROPIC_API_KEY is not set")
+        headers = {"x-api-key": key, "anthropic-version": "2023-06-01"}
+        body = {"model": self._name, "system": system, "messages": [one._asdict() for one in messages]}
+        reply = _post(f"{self._url}/v1/messages", headers, {**body, "max_tokens": most}, seconds)
+        with _well_formed():
+            if reply["stop_reason"] == "refusal":
+                raise Trouble("it refuses to answer", charged=True)
+            text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
+            cut_off = reply["stop_reason"] in ("max_tokens", "model_context_window_exceeded")
+            return Answer(text, cut_off, _count(reply, "input_tokens", "output_tokens"))
+
+
+class Command:
+    """It runs in an empty folder, so that an agent's command line finds no project to work on."""
+
+    vendor = "command"
+
+    def __init__(self, words: list[str]) -> None:
+        self._words = words
+
+    def complete(self, system: str, messages: Sequence[Message], most: int, seconds: float) -> Answer:
+        prompt = "\n\n".join([system, *(f"[{one.role}]\n{one.content}" for one in messages)])
+        with tempfile.TemporaryDirectory(prefix="pforge-model-") as folder, tempfile.TemporaryFile() as output:
+            try:
+                process = subprocess.Popen(
+                    self._words, cwd=folder, stdin=subprocess.PIPE, stdout=output, stderr=subprocess.PIPE,
+                    start_new_session=True,
+                )  # fmt: skip
+            except OSError as error:
+                raise Trouble(f"{self._words[0]} cannot be run: {error.strerror}") from None
+            with process:
+                try:
+                    complaint = process.communicate(prompt.encode(errors="replace"), seconds)[1]
+                except subprocess.TimeoutExpired:
+                    raise Trouble(f"it did not answer in {seconds:.0f} s", charged=True) from None
+                finally:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+            if process.returncode:
+                said = complaint.decode(errors="replace").strip()[-200:]
+                raise Trouble(f"it ended with exit code {process.returncode}: {said}".strip(": "))
+            output.seek(0)
+            return Answer(output.read(LONGEST_REPLY).decode(errors="replace"), bool(output.read(1)))
+
+
+def _post(url: str, headers: dict[str, str], body: dict[str, Any], seconds: float) -> Any:
+    end, data = time.monotonic() + seconds, b""
+    local = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")  # no proxy has any business with that
+    try:
+        with httpx2.stream("POST", url, headers=headers, json=body, timeout=seconds, trust_env=not local) as response:
+            for chunk in response.iter_bytes():
+                data += chunk
+                if time.monotonic() > end:
+                    raise httpx2.ReadTimeout("")
+                if len(data) > LONGEST_REPLY:
+                    raise Trouble("its reply has no end", charged=True)
+    except httpx2.TimeoutException:
+        raise Trouble(f"it did not answer in {seconds:.0f} s", passing=True, charged=True) from None
+    except (httpx2.LocalProtocolError, httpx2.InvalidURL, httpx2.UnsupportedProtocol, UnicodeError):
+        raise Trouble("its address or its key has a character that HTTP does not allow") from None
+    except httpx2.HTTPError as error:
+        raise Trouble(f"it cannot be reached ({error})", passing=True) from None
+    if not response.is_success:
+        text, status = data.decode(errors="replace"), response.status_code
+        passing = (status in PASSING or status >= 500) and not OUT_OF_MONEY.search(text)
+        with contextlib.suppress(ValueError, LookupError, TypeError):
+            text = json.loads(text)["error"]["message"]
+        raise Trouble(f"it answers {status}: {text!s:.200}", passing=passing, wait=_retry_after(response.headers))
+    with _well_formed():
+        return json.loads(data)
+
+
+def _retry_after(headers: httpx2.Headers) -> float:
+    """In seconds, or as a date."""
+    text = headers.get("retry-after", "0")
+    with contextlib.suppress(ValueError):
+        return float(text) if text[:1].isdigit() else parsedate_to_datetime(text).timestamp() - time.time()
+    return 0.0
+
+
+def _count(reply: Any, *names: str) -> int | None:
+    counts: list[Any] = [(reply.get("usage") or {}).get(name) for name in names]
+    return sum(counts) if all(isinstance(count, int) and count >= 0 for count in counts) else None
+
+
+@contextlib.contextmanager
+def _well_formed() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise Trouble("its reply does not have the API's form", passing=True, charged=True) from None

@@ -1,0 +1,58 @@
+"""A model as an agent has it: redacted, metered, and patient with trouble that may pass."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from pforge.llm.meter import Meter, Unavailable
+from pforge.llm.texts import Answer, Message, Trouble
+from pforge.messaging.redaction import redact
+from pforge.settings import Settings
+
+TRIES, FIRST_PAUSE, LONGEST_PAUSE = 3, 0.5, 60.0
+CHARACTERS = 3  # for each token, at the least that code usually has
+
+
+class Model:
+    def __init__(self, settings: Settings, meter: Meter, cancelled: Callable[[], bool]) -> None:
+        from pforge.llm.endpoints import endpoint_for  # the HTTP client is slow to import
+
+        assert settings.model
+        self._endpoint, self._meter, self._cancelled = endpoint_for(settings.model), meter, cancelled
+        self._patience = settings.model_timeout
+        self.calls = self.tokens = 0
+
+    def ask(self, system: str, messages: Sequence[Message], most: int, deadline: float | None) -> Answer:
+        """`most` bounds the answer's tokens. Raises Unavailable."""
+        messages = [one._replace(content=redact(one.content).encode(errors="replace").decode()) for one in messages]
+        end, trouble = deadline or float("inf"), Trouble("no time is left for it")
+        for attempt in range(TRIES):
+            pause = max(trouble.wait, FIRST_PAUSE * 2 ** (attempt - 1)) if attempt else 0.0
+            if pause > LONGEST_PAUSE or time.time() + pause >= end or not self._wait(pause):
+                break
+            try:
+                return self._call(system, messages, most, min(self._patience, end - time.time()))
+            except Trouble as error:
+                if not (trouble := error).passing:
+                    break
+        asks = f", and asks for a pause of {trouble.wait:.0f} s" * (trouble.wait >= 1)
+        raise Unavailable(redact(f"{trouble}{asks}"))
+
+    def _call(self, system: str, messages: Sequence[Message], most: int, seconds: float) -> Answer:
+        asked = (len(system) + sum(len(one.content) for one in messages)) // CHARACTERS
+        reservation, spent = self._meter.check_spend(self._endpoint.vendor, asked + most), asked
+        try:
+            answer = self._endpoint.complete(system, messages, most, seconds)
+            spent = answer.tokens or asked + len(answer.text) // CHARACTERS
+            return answer
+        except Trouble as trouble:
+            spent *= trouble.charged
+            raise
+        finally:
+            self.calls, self.tokens = self.calls + 1, self.tokens + spent
+            self._meter.record_spend(reservation, spent)
+
+    def _wait(self, seconds: float) -> bool:
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0 and not self._cancelled():
+            time.sleep(min(left, 0.2))
+        return not self._cancelled()

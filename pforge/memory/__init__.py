@@ -1,0 +1,1 @@
+"""The memory of finished work, pForge's own and other tools'."""
