@@ -13,7 +13,6 @@ from .checkout import Checkout
 from .code.project import Project
 from .locate import Locator
 from .observe import observe
-from .review.audit import Audit
 from .review.gate import review
 from .suite.records import Plan, Run
 from .suite.runs import run_suite
@@ -110,6 +109,8 @@ class Server:
 
     def _audit(self, request: Request) -> object:
         """Review the tree that was observed last."""
+        from .review.audit import Audit  # a repair has no use for it, and starts sooner without
+
         return Audit(self._project, self._observed, request, _plan(request)).answer()
 
     def _dossier(self, request: Request) -> object:

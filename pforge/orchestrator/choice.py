@@ -14,6 +14,8 @@ STRONG, FAINT = 3e-5, 1e-7  # the worth of a partial patch that is built on soon
 FURTHER = 0.2  # a test that gets further counts as so much of one that is mended
 # Estimated seconds that may go into beating a survivor that mends every test; and one that only retracts new work.
 POLISH, BEFORE_RETRACTING = 3.0, 20.0
+MANY = 10  # tests, which an edit hardly mends by chance
+LEAST_PATIENCE = 4.0  # seconds of search, before any branch is given up
 MOST_RIVALS = 4
 
 
@@ -24,7 +26,8 @@ def worth(survivor: Survivor) -> float:
 
 def wait_share(partial: Survivor) -> float:
     """How much of a round's time may go into looking for a whole patch, with this one in hand."""
-    return 0.1 if worth(partial) >= 10 * STRONG else 0.2 if worth(partial) >= STRONG else 0.6
+    sweeping = partial.mends >= max(partial.leaves, MANY)
+    return 0.1 if sweeping or worth(partial) >= 10 * STRONG else 0.2 if worth(partial) >= STRONG else 0.6
 
 
 def ranked(survivors: Sequence[Survivor]) -> list[Survivor]:
@@ -45,7 +48,8 @@ def rivals(best: Survivor, others: Sequence[Survivor]) -> list[Survivor]:
 def is_stuck(round_: Round, now: float, until: float) -> bool:
     """Whether the edits that led here have had their share of the time. The likelier they are, the more they get."""
     weakest = min(worth(check.patch) for check in round_.path)
-    return now >= round_.observed_at + (0.6 if weakest >= STRONG else 0.3) * (until - round_.observed_at)
+    share = 0.6 if weakest >= STRONG else 0.3
+    return now >= round_.observed_at + max(share * (until - round_.observed_at), LEAST_PATIENCE)
 
 
 def challengers(round_: Round, best: Survivor, options: Sequence[Option]) -> tuple[list[Option], float]:

@@ -8,7 +8,7 @@ from pforge.messaging.records import MODEL, Confidence, Contrast, Rival, Survivo
 from pforge.orchestrator import choice
 from pforge.orchestrator.state import PuzzleState
 
-COEFFICIENTS = {"always": 0.0, "score": 0.7, "weight": 0.7, "lead": 1.0, "mends": 0.3}
+COEFFICIENTS = {"always": -1.27, "score": 0.33, "weight": 0.71, "lead": 0.94, "mends": 1.2}
 HIGH, LOW = 0.9, 0.5
 COMMON, RARE = 0.05, 0.005  # weights of edits
 UNSCORED = 0.5  # for a retraction and a model's patch, since the corpus has none

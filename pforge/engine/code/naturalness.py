@@ -62,12 +62,14 @@ def _smells(scope: ast.AST) -> int:
             sides = node.values
         elif isinstance(node, ast.Compare):
             sides = [node.left, *node.comparators]
+            count += 2 * (ast.unparse(node) in ("self is None", "self is not None"))
         elif isinstance(node, ast.Assign):
             sides = [node.targets[0], node.value]
         elif isinstance(node, ast.Tuple) and isinstance(node.ctx, ast.Store):
             sides = [target for target in node.elts if getattr(target, "id", "") != "_"]
-        elif isinstance(node, ast.Dict):
-            sides = list(filter(None, node.keys))
+        elif isinstance(node, ast.Dict):  # a doubled key is worse than most: one of its values is lost
+            keys = [key.value for key in node.keys if isinstance(key, ast.Constant)]
+            count += 3 * (len(keys) - len(set(keys)))
         elif isinstance(node, ast.IfExp):
             sides = [node.body, node.orelse]
         if len(set(map(type, sides))) < len(sides):

@@ -50,13 +50,13 @@ class Inspection:
         watch = bool(self._tests and (self._decisions or self._lookups or edits_equality or reads))
         if watch or self._new:
             self._probe(watch, forks.now() + seconds)
-        found, quotes = sorted(self._seen), self._quotes()
+        found, quotes = sorted(self._seen), functools.cache(self._quotes)
         for pair in self._difference.sources:
             own = (one for one in enumerate(self._decisions) if one[1].site.source is pair.after)
             sighted: Sighted = [(decision, self._sightings.get(number)) for number, decision in own]
             used = [(self._lookups[number], usage) for number, usage in self._usages.items()]
             own_tables = [one for one in used if one[0].site.source is pair.after]
-            prose = self._difference.prose(pair)
+            prose = functools.partial(self._difference.prose, pair)
             found += SpecialCases(pair, quotes, prose).findings(sighted, own_tables)
             found += HardCoding(pair, quotes, prose).findings()
             found += pretence.findings(self._difference, pair)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from ..code import names
@@ -17,9 +18,22 @@ WORD = re.compile(r"[A-Za-z_./:%-]{1,20}")  # such a value may well be one of a 
 
 
 class Reading:
-    def __init__(self, pair: Pair, quotes: Quotes, prose: str) -> None:
-        self._pair, self._quotes, self._prose = pair, quotes, prose
-        self._known = constants_in(pair.before.nodes[:1])
+    """Most changes raise no question, so the tests and the documents are read only on demand."""
+
+    def __init__(self, pair: Pair, quotes: Callable[[], Quotes], prose: Callable[[], str]) -> None:
+        self._pair, self._read_quotes, self._read_prose = pair, quotes, prose
+
+    @cached_property
+    def _quotes(self) -> Quotes:
+        return self._read_quotes()
+
+    @cached_property
+    def _prose(self) -> str:
+        return self._read_prose()
+
+    @cached_property
+    def _known(self) -> set[Any]:
+        return constants_in(self._pair.before.nodes[:1])
 
     def _resolved(self, node: ast.AST, scope: ast.AST | None = None) -> ast.AST:
         """What a name stands for, if this change assigns it once."""
