@@ -105,7 +105,7 @@ class SummarizerAgent(BaseAgent):
             "files": proof.files,
             "revert": proof.revert,
             "rivals": [rival for repair in repairs for rival in repair.rivals()][:MOST_RIVALS],
-            "confidence": confidence.of(repairs),
+            "confidence": confidence.of(repairs, whole=not proof.failing),
             "passed": proof.passed,
             "mended": account.failing_tests([test for test in first.tests if test.key in mended], context.workspace),
             "failing": account.failing_tests([test for test in last.tests if test.key in failing], context.workspace),

@@ -21,7 +21,7 @@ MOST_RIVALS = 4
 
 def worth(survivor: Survivor) -> float:
     share = (survivor.mends or FURTHER) / (survivor.mends + survivor.leaves)
-    return survivor.score * (PARTIAL_WORTH * share if survivor.leaves else 1.0)
+    return min(survivor.score, 1.0) * PARTIAL_WORTH * share if survivor.leaves else survivor.score
 
 
 def wait_share(partial: Survivor) -> float:

@@ -11,7 +11,7 @@ from pforge.orchestrator.state import PuzzleState
 COEFFICIENTS = {"always": -1.27, "score": 0.33, "weight": 0.71, "lead": 0.94, "mends": 1.2}
 HIGH, LOW = 0.9, 0.5
 COMMON, RARE = 0.05, 0.005  # weights of edits
-UNSCORED = 0.5  # for a retraction and a model's patch, since the corpus has none
+UNSCORED = 0.5  # the calibration has seen no retraction, no model's patch and no partial one
 
 
 def chance_of(coefficients: Mapping[str, float], features: Mapping[str, float]) -> float:
@@ -73,11 +73,12 @@ def repairs_of(state: PuzzleState) -> list[Repair]:
     return [found[op_id] for op_id in dict.fromkeys(edit.op_id for one in state.patches for edit in one.patch.edits)]
 
 
-def of(repairs: Sequence[Repair]) -> Confidence:
+def of(repairs: Sequence[Repair], whole: bool) -> Confidence:
     chance = round(math.prod(repair.chance() for repair in repairs), 2)
+    chance = chance if whole else min(chance, UNSCORED)
     several = [f"{len(repairs)} edits must all be right"] * (len(repairs) > 1)
     return Confidence(
         level=level_of(chance),
         chance=min(max(chance, 0.01), 0.99),
-        reasons=[*several, *min(repairs, key=Repair.chance).reasons()],
+        reasons=[*["some tests still fail"] * (not whole), *several, *min(repairs, key=Repair.chance).reasons()],
     )
