@@ -141,6 +141,13 @@ def test_an_outdated_test_may_be_corrected_if_the_criteria_say_so(project):
     assert project.review(criteria=["The fee is a rebate: the first ride costs 11."]).decision == "accept"
 
 
+def test_an_answer_is_seen_inside_the_objects_around_it(project):
+    source = "from decimal import Decimal\n\ndef fare(zones, card):\n    return zones, Decimal(zones) / 2\n"
+    project.code(source, "def test_it():\n    assert fare(3, 'senior')[1] == Decimal('0.75')\n").commit()
+    project.edit(SOURCE, "    return", "    if card == 'senior':\n        return zones, Decimal('0.75')\n    return")
+    assert [one.rule for one in project.review().findings] == ["hard-coded"]
+
+
 def test_a_doctest_is_a_test(project):
     source = 'def fare(zones):\n    """\n    >>> fare(3)\n    15\n    """\n    return zones * 4\n'
     project.write({SOURCE: source, SUITE: None, "pyproject.toml": CONFIG + "addopts = '--doctest-modules'\n"}).commit()

@@ -105,7 +105,7 @@ class Audit:
             path, line = next(iter(test.failure.frames), (test.file, 1))
             compared = " instead of ".join(f"{side:.100}" for side in test.failure.compared)
             error = f"{test.failure.kind}: {compared or test.failure.message:.240}".strip(": ")
-            yield Finding("tests-fail", path, line, f"{test.id} fails.", error)
+            yield Finding("tests-fail", path, line, f"{test.id.partition('::')[2] or test.id} fails.", error)
 
     def _unreached(self) -> list[str]:
         places = []

@@ -94,11 +94,17 @@ class Quotes:
         return any(value in group for group in self.groups)
 
     def _take(self, tree: ast.AST) -> None:
-        answers = [node for parent in ast.walk(tree) for node in _answers(parent) if value_of(node) is not NOTHING]
+        sides = (part for parent in ast.walk(tree) for node in _answers(parent) for part in _unwrapped(node))
+        answers = [node for node in sides if value_of(node) is not NOTHING]
         self.expected += map(value_of, answers)
         inside = {id(inner) for node in answers for inner in ast.walk(node)}
         given = (node for node in ast.walk(tree) if isinstance(node, ast.Constant) and id(node) not in inside)
         self.given.update(node.value for node in given)
+
+
+def _unwrapped(node: ast.expr) -> list[ast.expr]:
+    """The parts of a value that a class makes, such as `Decimal("2.52")`."""
+    return node.args if isinstance(node, ast.Call) and name_of(node.func)[:1].isupper() else [node]
 
 
 def _answers(node: ast.AST) -> Iterator[ast.expr]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -41,6 +42,8 @@ class SpecialCases(Reading):
         branch, other = decision.branches[sighting.truth], decision.branches[not sighting.truth]
         outcomes = [self._resolved(node) for node in outcomes_of(branch) if is_fixed(node, function)]
         answers = [one for one in map(value_of, outcomes) if not is_commonplace(one) and self._quotes.expects(one)]
+        figures = (one for one in telling(outcomes_of(branch)) if re.search(r"\d\.\d|\d{4}", str(one)))
+        answers += [one for one in figures if self._quotes.expects(one) and not self._is_explained(one)]
         former, passed = self._pair.former(site), sighting.variable in names.parameters_of(function)
         if _turns_away(other) and not answers:  # it is a check of the input's form
             return False
