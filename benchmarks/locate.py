@@ -26,11 +26,15 @@ def statement_of(file: Path, line: int) -> int:
 
 def faulty_lines(broken: Path, clean: Path) -> Iterator[int]:
     """Those that the true repair changes; where it only adds, the lines on either side."""
+    is_reindented = broken.read_text().split() == clean.read_text().split()
     numbered = [
-        [(number, line.strip()) for number, line in enumerate(file.read_text().splitlines(), 1)]
+        [
+            (number, line.rstrip() if is_reindented else line.strip())
+            for number, line in enumerate(file.read_text().splitlines(), 1)
+        ]
         for file in (broken, clean)
     ]
-    old, new = ([one for one in lines if one[1] and not one[1].startswith("#")] for lines in numbered)
+    old, new = ([one for one in lines if one[1] and not one[1].lstrip().startswith("#")] for lines in numbered)
     matcher = difflib.SequenceMatcher(None, [text for _, text in old], [text for _, text in new], autojunk=False)
     for tag, start, end, _, _ in matcher.get_opcodes():
         if tag != "equal":

@@ -97,7 +97,8 @@ class Site:
         """Whether it gives a name the value that it has, or works something out and drops it."""
         node = self.node
         if isinstance(node, ast.Assign):
-            return isinstance(node.value, ast.Name) and [name_of(one) for one in node.targets] == [node.value.id]
+            names = {getattr(one, "id", one) for one in [*node.targets, node.value]}
+            return len(names) == 1 and self.function is not None
         return isinstance(node, ast.Expr) and not self.find(ast.Call, ast.Await, ast.Yield, ast.YieldFrom)
 
     @property
