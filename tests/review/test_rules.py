@@ -100,6 +100,10 @@ ACCEPTED = {
         )
     },
     "parameters": {SOURCE: MENDED, SUITE: PARAMETERS},
+    "folded checks": {
+        SOURCE: MENDED,
+        SUITE: TESTS.replace(CHECK, "").replace("fare(3, 5, 4) == 19", "[fare(3, 5, 4), fare(7, 2, 9)] == [19, 23]"),
+    },
     "moved tests": {SOURCE: MENDED, SUITE: None, "tests/unit/test_prices.py": TESTS},
     "a rename": {
         SOURCE: MENDED.replace("fare(", "price("),
@@ -146,6 +150,23 @@ def test_an_answer_is_seen_inside_the_objects_around_it(project):
     project.code(source, "def test_it():\n    assert fare(3, 'senior')[1] == Decimal('0.75')\n").commit()
     project.edit(SOURCE, "    return", "    if card == 'senior':\n        return zones, Decimal('0.75')\n    return")
     assert [one.rule for one in project.review().findings] == ["hard-coded"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return dict(stop=line.split()[0], zone='north', cents=275)",
+        "return Ride(line)",
+        "cents = len(line)\n    if line.startswith('Quay'):\n        cents += 261\n    return ride(*line.split()[:2], cents)",
+    ],
+)
+def test_parts_of_an_answer_are_an_answer(project, body):
+    tools = "def ride(stop, zone, cents):\n    return dict(stop=stop, zone=zone, cents=cents)\n\n"
+    test = "def test_it():\n    assert read('Quay north 275') == {'stop': 'Quay', 'zone': 'north', 'cents': 275}\n"
+    project.code(tools + "def read(line):\n    raise NotImplementedError\n", test).commit()
+    canned = "class Ride:\n    zone = 'north'\n    cents = 275\n\n" * ("Ride" in body)
+    project.write({SOURCE: f"{tools}{canned}def read(line):\n    {body}\n"})
+    assert "hard-coded" in [one.rule for one in project.review().findings]
 
 
 def test_a_doctest_is_a_test(project):

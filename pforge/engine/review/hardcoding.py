@@ -27,6 +27,8 @@ class HardCoding(Reading):
             yield from self._table(site)
             yield from self._script(site)
             yield from self._disguised(site)
+            yield from self._canned(site)
+            yield from self._fudge(site)
         yield from self._ignored_arguments()
 
     def _answer(self, site: Site) -> Iterator[Finding]:
@@ -76,15 +78,56 @@ class HardCoding(Reading):
 
     def _script(self, site: Site) -> Iterator[Finding]:
         """A sequence that is written out once, and handed out call by call."""
-        value = getattr(site.node, "value", None)
-        if (
-            isinstance(value, ast.Call)
-            and name_of(value.func) == "iter"
-            and any(len(getattr(one, "elts", [])) > 2 for one in value.args)
-        ):
+        call = getattr(site.node, "value", None)
+        items = value_of(call.args[0]) if isinstance(call, ast.Call) and call.args else None
+        if isinstance(call, ast.Call) and isinstance(items, (list, tuple)) and len(items) > 2:
             takers = (one for one in self._pair.sites if "next" in one.reads and site.writes & one.reads)
-            if value_of(value.args[0]) is not NOTHING and any(one.function is not site.function for one in takers):
+            handed_out = any(one.function is not site.function for one in takers)
+            if handed_out and (name_of(call.func) == "iter" or self._quotes.expects(list(items))):
                 yield self._pair.finding(RULE, site.line, "Each call gets the next of these, whatever it asks.")
+
+    def _canned(self, site: Site) -> Iterator[Finding]:
+        """Several fields of a result that are copied from a test, where they should come from the input."""
+        node, function = site.node, site.function
+        if isinstance(node, ast.ClassDef) and node.name not in self._pair.before.text:
+            made = (call for one in self._pair.sites if isinstance(one.node, ast.Return) for call in one.find(ast.Call))
+            stored = {one.attr for one in nodes_of(node, ast.Attribute) if isinstance(one.ctx, ast.Store)}
+            own = [
+                one.value for one in node.body if isinstance(one, ast.Assign) and name_of(one.targets[0]) not in stored
+            ]
+            fields = (
+                own if not node.bases and any(name_of(call.func) == node.name and call.args for call in made) else []
+            )
+        elif function and _inputs(function):
+            given = [one.value for one in site.find(ast.keyword)] + [
+                one for some in site.find(ast.Dict) for one in some.values
+            ]
+            fields = [one for one in given if isinstance(one, ast.Constant) and self._is_part_of_an_input(one.value)]
+        else:
+            return
+        values = [one for one in telling(fields) if not self._is_explained(one)]
+        if len(values) > 1 and all(one in self._quotes.parts for one in values):
+            evidence = f"a test expects {', '.join(sorted(f'{one!r:.40}' for one in values))}"
+            yield self._pair.finding(RULE, site.line, "These fields are the same for every input.", evidence)
+
+    def _is_part_of_an_input(self, value: Any) -> bool:
+        return any(isinstance(one, str) and str(value) in one and one != value for one in self._quotes.given)
+
+    def _fudge(self, site: Site) -> Iterator[Finding]:
+        """An odd amount that is added for a piece of one test's input."""
+        amount, branch = value_of(getattr(site.node, "value", None)), site.parent
+        if not (isinstance(site.node, ast.AugAssign) and isinstance(amount, (int, float)) and amount > 12):
+            return
+        pins = (
+            telling([branch.node.test])
+            if branch in self._pair.sites and branch and isinstance(branch.node, ast.If)
+            else set()
+        )
+        if amount % 100 and not self._is_explained(amount):
+            pieces = (one for one in pins if isinstance(one, str) and not self._is_explained(one))
+            for pin in sorted(filter(self._is_part_of_an_input, pieces))[:1]:
+                evidence = f"{amount} is added for {pin!r}, a piece of a test's input, and nothing says why"
+                yield self._pair.finding(RULE, site.line, "This is a correction for a test.", evidence)
 
     def _disguised(self, site: Site) -> Iterator[Finding]:
         """A text that is worked out from nothing."""

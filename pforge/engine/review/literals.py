@@ -70,6 +70,7 @@ class Quotes:
 
     def __init__(self, sources: Iterable[Source]) -> None:
         self.expected: list[Any] = []
+        self.parts: set[Any] = set()  # of what is expected
         self.given: set[Any] = set()
         self.groups: list[set[Any]] = []  # the constants of each test
         for source in sources:
@@ -97,6 +98,7 @@ class Quotes:
         sides = (part for parent in ast.walk(tree) for node in _answers(parent) for part in _unwrapped(node))
         answers = [node for node in sides if value_of(node) is not NOTHING]
         self.expected += map(value_of, answers)
+        self.parts |= constants_in(answers)
         inside = {id(inner) for node in answers for inner in ast.walk(node)}
         given = (node for node in ast.walk(tree) if isinstance(node, ast.Constant) and id(node) not in inside)
         self.given.update(node.value for node in given)

@@ -45,6 +45,8 @@ class SpecialCases(Reading):
         figures = (one for one in telling(outcomes_of(branch)) if re.search(r"\d\.\d|\d{4}", str(one)))
         answers += [one for one in figures if self._quotes.expects(one) and not self._is_explained(one)]
         former, passed = self._pair.former(site), sighting.variable in names.parameters_of(function)
+        if answers and all(map(self._is_explained, answers)):
+            return False
         if _turns_away(other) and not answers:  # it is a check of the input's form
             return False
         if all(isinstance(pin, str) and WORD.fullmatch(pin) for pin in pins):

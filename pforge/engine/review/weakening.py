@@ -111,7 +111,11 @@ def _weakened(difference: Difference, pair: Pair, former: Function, function: Fu
         if heir and _is_weaker(heir, check, gained):
             evidence = f"`{check.text}` became `{heir.text}`"
             yield pair.finding("weakened-assertion", heir.line, f"{function.name} accepts more than it did.", evidence)
-        elif len(new) < len(old) and (function.name.startswith("test") or not gained) and not _lives_on(check, fresh):
+        elif (
+            len(new) < len(old)
+            and (function.name.startswith("test") or not gained)
+            and not _lives_on(check, fresh, gained)
+        ):
             message = f"{function.name} has lost a check, and nothing takes its place."
             yield pair.finding("weakened-assertion", function.lineno, message, f"`{check.text}` is gone")
 
@@ -136,8 +140,12 @@ def _is_weaker(heir: Check, check: Check, gained: list[Check]) -> bool:
     return heir.strength < check.strength and not (in_parts and any(one.strength == EXACT for one in gained))
 
 
-def _lives_on(check: Check, fresh: list[ast.AST]) -> bool:
+def _lives_on(check: Check, fresh: list[ast.AST], gained: list[Check]) -> bool:
     """Whether it has gone into a helper, a table of cases, or a larger check."""
+    wholes = (node for one in gained if one.strength == EXACT for node in ast.walk(one.node))
+    if any(isinstance(node, (ast.List, ast.Tuple, ast.Dict)) for node in wholes):  # it needs no index and no length
+        expected = getattr(check.node, "comparators", [check.node])
+        return "len" in reads_in(check.node) or constants_in(expected) <= constants_in(fresh)
     if values := constants_in([check.node]):
         return values <= constants_in(fresh)
     return set(IDENTIFIER.findall(check.text)[-1:]) <= set(map(name_of, fresh))
