@@ -1,0 +1,32 @@
+"""What `pforge tidy` finds: files that do not fit the project's style, and things that nothing needs."""
+
+from typing import Literal
+
+from pforge.messaging.base import Record
+from pforge.messaging.redaction import Text
+
+Kind = Literal["misfit", "function", "class", "module", "import", "dependency", "stray"]
+
+
+class Cut(Record):
+    """Bytes `start` to `end` of a file give way to `data`."""
+
+    start: int
+    end: int
+    data: str = ""  # in base64
+
+
+class Piece(Record):
+    kind: Kind
+    path: str
+    line: int
+    name: Text
+    evidence: Text
+    size: int = 1  # lines
+    doubt: Text = ""  # why it may be needed after all. Such a piece is only reported
+    cuts: list[Cut] = []  # none, if the whole file goes or is formatted
+    needs: list[str] = []  # the keys of the pieces that use it, and have to go with it
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}:{self.path}:{self.line}:{self.name}"

@@ -1,0 +1,1 @@
+"""Finds misfits and false pieces, and makes the tree without them."""
