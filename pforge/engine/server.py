@@ -22,6 +22,9 @@ from .trials.search import actions_of
 from .trials.session import WarmSession, brief_of
 
 PROGRESS_SECONDS = 0.1
+OPERATIONS = (
+    "observe", "locate", "index", "warm", "search", "compare", "run", "review", "audit", "dossier", "unused",
+)  # fmt: skip
 Request = dict[str, Any]
 
 
@@ -34,10 +37,7 @@ class Server:
         self._reported_at = 0.0
 
     def serve(self, requests: TextIO) -> None:
-        operations = {
-            name: getattr(self, f"_{name}")
-            for name in ("observe", "locate", "index", "warm", "search", "compare", "run", "review", "audit", "dossier")
-        }
+        operations = {name: getattr(self, f"_{name}") for name in OPERATIONS}
         gc.freeze()  # a collection in a fork would copy every page that it walks
         for line in requests:
             request = json.loads(line)
@@ -112,6 +112,11 @@ class Server:
         from .review.audit import Audit  # a repair has no use for it, and starts sooner without
 
         return Audit(self._project, self._observed, request, _plan(request)).answer()
+
+    def _unused(self, request: Request) -> object:
+        from . import unused
+
+        return unused.answer(self._project, request)
 
     def _dossier(self, request: Request) -> object:
         self._warm(request)

@@ -247,6 +247,7 @@ class Observation(Run):
     suspects: list[Suspect] = []
     older: Older = {}
     editable: list[str] = []
+    executed: dict[str, list[int]] = {}  # for tidying: the lines that ran, in a test or at import
     without: list[str] = []
     retraction: list[Edit] = []  # of the fewest recent changes without which the failing tests pass
 

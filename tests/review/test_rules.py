@@ -156,15 +156,19 @@ def test_an_answer_is_seen_inside_the_objects_around_it(project):
     "body",
     [
         "return dict(stop=line.split()[0], zone='north', cents=275)",
-        "return Ride(line)",
-        "cents = len(line)\n    if line.startswith('Quay'):\n        cents += 261\n    return ride(*line.split()[:2], cents)",
+        "return Ride(line).fields()",
+        "cents = len(line)\n    if 'Quay' in line:\n        cents += 261\n    return ride(*line.split()[:2], cents)",
     ],
 )
 def test_parts_of_an_answer_are_an_answer(project, body):
     tools = "def ride(stop, zone, cents):\n    return dict(stop=stop, zone=zone, cents=cents)\n\n"
     test = "def test_it():\n    assert read('Quay north 275') == {'stop': 'Quay', 'zone': 'north', 'cents': 275}\n"
     project.code(tools + "def read(line):\n    raise NotImplementedError\n", test).commit()
-    canned = "class Ride:\n    zone = 'north'\n    cents = 275\n\n" * ("Ride" in body)
+    canned = (
+        "class Ride:\n    zone = 'north'\n    cents = 275\n"
+        "    def __init__(self, line):\n        self.stop = line.split()[0]\n"
+        "    def fields(self):\n        return ride(self.stop, self.zone, self.cents)\n\n"
+    ) * ("Ride" in body)
     project.write({SOURCE: f"{tools}{canned}def read(line):\n    {body}\n"})
     assert "hard-coded" in [one.rule for one in project.review().findings]
 
