@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pforge.api.project import Project
 from pforge.errors import PForgeError
@@ -34,11 +34,20 @@ class JobSummary(Record):
     summary: str
 
 
-def list_jobs(project: Project, with_fleet: bool = True) -> list[JobSummary]:
-    """Newest first."""
-    has_own = project.cache.is_dir()
+class Finished(NamedTuple):
+    project: str
+    opened_at: float
+    result: Result
+
+
+def list_jobs(
+    project: Project, with_fleet: bool = True, finished: dict[str, Finished] | None = None
+) -> list[JobSummary]:
+    """Newest first. One who lists again and again hands in `finished`, and no closed job is read twice."""
+    has_own, known = project.cache.is_dir(), {} if finished is None else finished
     decided = {job: one.state for job, one in project.ledger.decisions().items()} if has_own else {}
-    found = {job: _summarize(project, project.store, job, decided) for job in (project.store.jobs() if has_own else [])}
+    own = project.store.jobs() if has_own else []
+    found = {job: _summarize(project, project.store, job, decided, known) for job in own}
     if with_fleet and project.has_fleet:
         store, line = project.hub.store, project.hub.line
         for job, call in line.calls().items():
@@ -51,7 +60,7 @@ def list_jobs(project: Project, with_fleet: bool = True) -> list[JobSummary]:
         }
         for job in dict.fromkeys([*store.jobs()[-FLEET_JOBS:], *stages]):
             with contextlib.suppress(PForgeError):  # it is just expiring
-                found[job] = _summarize(project, store, job, decided, stages.get(job, "")) or found.get(job)
+                found[job] = _summarize(project, store, job, decided, known, stages.get(job, "")) or found.get(job)
     now = datetime.now(UTC)
     return sorted(filter(None, found.values()), key=lambda one: one.opened or now, reverse=True)
 
@@ -163,19 +172,31 @@ def _starting(jobs: Iterable[str], prefix: str) -> list[str]:
 
 
 def _summarize(
-    project: Project, store: Store, job: str, decided: Mapping[str, str], stage: str | None = None
+    project: Project,
+    store: Store,
+    job: str,
+    decided: Mapping[str, str],
+    finished: dict[str, Finished],
+    stage: str | None = None,
 ) -> JobSummary | None:
     """Only a fleet's job has a `stage`, which is empty once it is over."""
-    state = Journal(store).state(job)
-    if not state.opened:
-        return None
-    result = state.closed and memory.result_of(store, state.closed)
+    result: Result | None = None
+    if job in finished:
+        owner, opened_at, result = finished[job]
+    else:
+        state = Journal(store).state(job)
+        if not state.opened:
+            return None
+        owner, opened_at = state.opened.project, state.opened_at
+        if state.closed:
+            result = memory.result_of(store, state.closed)
+            finished[job] = Finished(owner, opened_at, result)
     unfinished = "" if stage else "It was interrupted, or is still running."
     return JobSummary(
         job=job,
-        project=state.opened.project,
+        project=owner,
         fleet=stage is not None,
-        opened=datetime.fromtimestamp(round(state.opened_at, 3), UTC),
+        opened=datetime.fromtimestamp(round(opened_at, 3), UTC),
         status=result.status if result else stage or "unfinished",
         patch=_standing(project, result, decided.get(job, "")) if result else None,
         summary=_summary(result) if result else unfinished,

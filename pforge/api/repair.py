@@ -19,6 +19,7 @@ from pforge.recovery.prerequisites import equip
 from pforge.recovery.project import arguments_from_root, make_request
 from pforge.reflector.bus import EventBus
 from pforge.reflector.events import resolved
+from pforge.reflector.log import record
 from pforge.sandbox.pool import EnginePool, engines_for
 from pforge.sandbox.workspace import Workspace
 
@@ -73,14 +74,18 @@ def own_workspace(project: Project, request: Request, job: str = "") -> Iterator
 
 
 def run_here(project: Project, bus: EventBus, request: Request, job: str, began: float) -> Result:
+    record(bus, project.cache)
     with own_workspace(project, request, job) as workspace:
+        site = None
         with contextlib.suppress(PForgeError):  # the recovery agent will meet it again, and report it
-            equip(workspace)
+            site = equip(workspace, build=False).site
         # Celery is imported only now, while the first engine imports pytest on another core.
         from pforge.agents.runtime import Runtime
         from pforge.workers.pump import the_pump
 
         pump, runtime = the_pump(), Runtime(project.store, workspace.pool, secrets.token_bytes(32), bus)
+        if found := site:
+            runtime.host = lambda _request: contextlib.nullcontext(found)
         pump.run(runtime, job, request, time.time() - began)
     state = runtime.journal.state(job)
     assert state.closed

@@ -16,21 +16,17 @@ def undo(
     color: options.Color = "auto",
 ) -> None:
     """Take back a patch that pForge has written."""
-    from pforge.api.history import find_job, last_applied, take_note
+    from pforge.api import inbox
     from pforge.api.project import Project
     from pforge.cli.console import console
-    from pforge.reflector.events import resolved
     from pforge.reflector.report import labelled
 
     with (
         console("undo", output_format, color, output_file) as out,
         Project(folder, {"cache_dir": cache_dir}) as project,
     ):
-        job = last_applied(project) if job is None else find_job(project, job)[1]
-        paths = [file.path for file in project.ledger.undo(job).files]
-        take_note(project, job, "undone")
-        out.bus.publish(event := resolved(job, "undone"))
+        job, paths = inbox.undo(project, out.bus, job)
         out.say(
             labelled("Undone", f"{job[:8]} in {', '.join(paths)}; it is back in the inbox"),
-            {**event.data, "files": paths},
+            {"job": job, "state": "undone", "files": paths},
         )

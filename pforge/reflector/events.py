@@ -42,5 +42,12 @@ class AgentHealthEvent(RuntimeEvent):
     phase: str
 
 
+def event_from(fields: dict[str, Any]) -> RuntimeEvent:
+    """An event that was stored as JSON, in the class of its type."""
+    typed = (CommandStartEvent, CommandEndEvent, AgentHealthEvent)
+    kind = next((one for one in typed if one.model_fields["type"].default == fields["type"]), RuntimeEvent)
+    return kind.model_validate(fields)
+
+
 def resolved(job: str, state: Literal["applied", "rejected", "undone"]) -> RuntimeEvent:
     return RuntimeEvent(type="proposal_resolved", source="user", data={"job": job, "state": state})

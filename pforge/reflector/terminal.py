@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TextIO
 from pforge.reflector.bus import Line
 from pforge.reflector.events import CommandEndEvent, CommandStartEvent, RuntimeEvent
 from pforge.reflector.progress import ProgressLine
+from pforge.reflector.prompt import Prompting
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -23,10 +24,11 @@ def printable(text: str) -> str:
     return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-class TerminalReflector:
+class TerminalReflector(Prompting):
     """Rich takes a tenth of a second to import, so that waits until an engine is on its way."""
 
     def __init__(self, channel: Literal["text", "json"], color: bool | None, output: TextIO) -> None:
+        super().__init__()
         self.channel, self.output, self._color = channel, output, color
         self.indent: int | None = 2
         self._line = ProgressLine()
@@ -39,6 +41,7 @@ class TerminalReflector:
         self.clear()
 
     def on_agent_event(self, event: RuntimeEvent) -> None:
+        self.prompt.take(event)
         if self._line.take(event) and self._animated:
             from rich.text import Text
 
