@@ -8,6 +8,7 @@ from hypothesis import settings
 from fleets import NO_REDIS, REDIS, Fleet
 from models import APIS, StandIn
 from support import BASE, Project, has_level
+from wheels import make_index
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -15,13 +16,20 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell i
 
 
 @pytest.fixture(autouse=True)
-def plain_environment(monkeypatch):
+def plain_environment(monkeypatch, tmp_path):
     """The projects under repair use this interpreter, without the plugins that are installed beside pForge."""
     for name in [name for name in os.environ if name.startswith(("PFORGE_", "PYTEST_XDIST", "FORCE_COLOR"))]:
         monkeypatch.delenv(name)
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("UV_OFFLINE", "1")
+
+
+@pytest.fixture(scope="session")
+def index(tmp_path_factory):
+    return make_index(tmp_path_factory.mktemp("index"))
 
 
 @pytest.fixture

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
-from pforge.messaging.records import Deltas, Observation, Run
+from pforge.messaging.records import Deltas, Library, Observation, Run
 from pforge.orchestrator.index import Index
 from pforge.proof.document import manifest
 from pforge.sandbox.engine import Engine
 from pforge.sandbox.workspace import Workspace
 from pforge.storage.store import save
-from pforge.validation import obstacles
+from pforge.validation import obstacles, surroundings
 from pforge.validation.examination import fresh_run, patience, seconds_until
 from pforge.validation.protection import editable
 
@@ -35,19 +35,24 @@ class ObserverAgent(BaseAgent):
         with workspace.engine(tree) as engine:
             workspace.warm_spares(tree)
             run = self._run(engine, context)
+            surroundings.explain_error(run, findings := context.state.findings)
             obstacles.check_run(run, request.pytest_args)
-            found: dict[str, Any] = {"suspects": [], "absent": [], "regression": None}
+            found: dict[str, Any] = {"suspects": [], "absent": [], "regression": None, "libraries": []}
             files = editable(workspace.tree(tree), run.test_code, request.settings.protect)
             if run.having("failed"):
                 found = self._locate(engine, context, files)
                 engine.warm(tree)
         for module in found["absent"]:
-            raise obstacles.missing_module(run, module, engine.confinement.site.python)
+            declared = surroundings.absent_package(module, findings)
+            raise declared or obstacles.missing_module(run, module, engine.confinement.site.python)
+        libraries = [Library.model_validate(one) for one in found["libraries"]]
+        surroundings.check_causes(run, libraries, findings)
         self._check_withheld(run, context)
         observation = Observation(
             **dict(run),
             **self._past(found["regression"], context),
             suspects=found["suspects"],
+            libraries=libraries,
             editable=files,
             without=list(request.settings.without),
         )
@@ -85,7 +90,7 @@ class ObserverAgent(BaseAgent):
 
     def _locate(self, engine: Engine, context: Context, files: list[str]) -> Any:
         """Blame goes to the user's changes only while none of pForge's own is among them."""
-        request, round_ = context.request, context.state.round
+        request, round_, findings = context.request, context.state.round, context.state.findings
         bases = [] if round_.path else [base.model_dump() for base in request.bases]
         plan = {"patience": min(patience(request.settings), 2)}
         seconds = min(seconds_until(context.deadline) * ENOUGH, BLAMING_SECONDS)
@@ -95,6 +100,9 @@ class ObserverAgent(BaseAgent):
             "bases": bases,
             "plan": plan,
             "blaming": seconds,
+            "watched": sorted(
+                {*findings.moved, *(one.package for one in findings.problems if not one.harmless)} - {""}
+            ),
         }
         return engine.ask("locate", round_.tree, seconds_until(None), **options)
 

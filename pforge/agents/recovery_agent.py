@@ -1,20 +1,65 @@
-"""Decides whether the environment can be judged at all."""
+"""Decides whether the environment can be judged at all, and builds one for a project that has none."""
+
+import contextlib
+from collections.abc import Mapping
+from pathlib import Path
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
+from pforge.errors import PForgeError
 from pforge.messaging import amp
+from pforge.messaging.records import Environment, Findings
+from pforge.recovery.diagnosis import Prerequisites, Stock
+from pforge.recovery.locks import Lock
+from pforge.recovery.needs import Files
 from pforge.recovery.prerequisites import check_environment
+from pforge.validation.examination import seconds_until
 
 CLOSING_SECONDS = 1.0  # of the time limit, kept for starting, reporting and cleaning up
 
 
 class RecoveryAgent(BaseAgent):
     name = "recovery"
-    capabilities = ("exec.test",)
+    capabilities = ("fs.read", "exec.test", "env.write")
 
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         limit = context.request.settings.time_limit
         deadline = limit and limit - min(CLOSING_SECONDS, limit / 10)
+        notes = self._provide(context, deadline and context.started + deadline)
         environment = check_environment(context.workspace, context.request.tree)
         if context.request.submission:
             return Reply([amp.ReviewRequested(environment=environment, deadline=deadline)])
-        return Reply([amp.EnvReady(environment=environment, tree=context.request.tree, deadline=deadline)])
+        findings = self._diagnose(context, environment).model_copy(update={"notes": notes})
+        return Reply(
+            [amp.EnvReady(environment=environment, findings=findings, tree=context.request.tree, deadline=deadline)]
+        )
+
+    def _provide(self, context: Context, deadline: float | None) -> list[str]:
+        site = context.workspace.site
+        if not (site and site.provided):
+            return []
+        from pforge.recovery.own import provide
+
+        context.workspace.require("env.write")
+        provision = provide(Path(site.folder), Path(site.python), seconds_until(deadline))
+        return provision.setbacks or ["The project has no environment, so the tests ran in one of pForge's own."]
+
+    def _diagnose(self, context: Context, environment: Environment) -> Findings:
+        """The tests have the last word, so what cannot be read here stops nothing."""
+        workspace, packages = context.workspace, environment.packages
+        tree = workspace.tree(context.request.tree)
+        known = set(tree.files())
+        with contextlib.suppress(PForgeError):
+            wanted = Prerequisites(Files(lambda path: workspace.read(tree, path) if path in known else None))
+            problems = wanted.problems(Stock(environment.python_version, packages))
+            return Findings(problems=problems, moved=_moved(packages, wanted.lock, context.request.green_packages))
+        return Findings()
+
+
+def _moved(packages: Mapping[str, str], lock: Lock | None, green: Mapping[str, str]) -> dict[str, str]:
+    found = {}
+    for name, version in packages.items():
+        if green.get(name, version) != version:
+            found[name] = f"it was {green[name]} when the suite was last green"
+        elif lock and name in lock.from_index and version not in lock.versions[name]:
+            found[name] = f"{lock.path} has {lock.versions[name][0]}"
+    return found

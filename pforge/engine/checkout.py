@@ -6,12 +6,15 @@ It runs inside the sandbox, so a link that a candidate planted cannot lead a wri
 from __future__ import annotations
 
 import contextlib
+import functools
 import glob
 import json
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import place
@@ -21,6 +24,9 @@ class Entry(NamedTuple):
     kind: str  # "file", "link" or "folder"
     content: str | bytes  # a blob's digest, a link's target, or the bytes themselves
     mode: int
+
+
+FOLDER = Entry("folder", "", 0o755)
 
 
 def blob(digest: str) -> bytes:
@@ -149,10 +155,20 @@ class Checkout:
 def _entries(tree: str) -> dict[str, Entry]:
     """An ignored file may have stayed on the machine that sent the project."""
     objects = place.current().objects
-    return {
+    return _built() | {
         path: Entry(one["kind"], one["content"], one["mode"])
         for path, one in stored(tree)["entries"].items()
         if not (one["ignored"] and one["kind"] == "file") or os.path.exists(os.path.join(objects, one["content"]))
+    }
+
+
+@functools.cache
+def _built() -> dict[str, Entry]:
+    """What the project's build has made, if pForge has made this environment."""
+    home = Path(sys.prefix, "pforge-built")
+    return {
+        str(file.relative_to(home)): Entry("file", file.read_bytes(), 0o755) if file.is_file() else FOLDER
+        for file in home.rglob("*")
     }
 
 

@@ -8,7 +8,7 @@ import tempfile
 import traceback
 from typing import Any, TextIO
 
-from . import answers, dossier, forks, place, regression
+from . import answers, dossier, forks, libraries, place, regression
 from .checkout import Checkout
 from .code.project import Project
 from .locate import Locator
@@ -72,6 +72,7 @@ class Server:
         return {
             "regression": blamed and answers.of_regression(blamed),
             "suspects": [answers.of_suspect(suspect, locator.probes(suspect), self._observed) for suspect in ranked],
+            "libraries": libraries.behind(self._observed, self._project, request.get("watched", ())),
             "absent": answers.absent_modules(self._observed, self._project),
         }
 

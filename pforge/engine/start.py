@@ -9,7 +9,7 @@ import platform
 import sys
 from typing import TextIO
 
-from . import confine, place, warden
+from . import confine, libraries, place, warden
 from .checkout import Checkout
 from .confine import landlock
 
@@ -51,7 +51,8 @@ def _serve() -> None:
     requests, answers = take_standard_streams()
     checkout = take_place()
     version = _pytest_version()
-    print(json.dumps({"python": platform.python_version(), "pytest": version}), file=answers, flush=True)
+    versions = {"python": platform.python_version(), "pytest": version, "packages": libraries.installed()}
+    print(json.dumps(versions), file=answers, flush=True)
     if version and int(version.split(".")[0]) >= OLDEST_PYTEST:
         from .server import Server
 

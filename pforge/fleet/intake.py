@@ -14,9 +14,9 @@ from pforge.orchestrator import memory
 from pforge.orchestrator.references import blobs_of_request
 from pforge.recovery import shipping
 from pforge.recovery.clone import clone, is_url
-from pforge.recovery.declared import install_declared
 from pforge.recovery.evidence import Handed
 from pforge.recovery.project import arguments_from_root, find_root, make_request, review_request
+from pforge.recovery.remedies import Treatment
 from pforge.sandbox import git
 from pforge.sandbox.base import settings_at
 from pforge.sandbox.tree import Tree
@@ -103,9 +103,9 @@ def _from_git(call: Call, project: str, roots: list[str], store: RedisStore) -> 
         if not (top / inside).is_dir() or not (top / inside).resolve().is_relative_to(top):
             raise PForgeError(f"{source} has no folder {inside} at {call.ref}.")
         root = find_root(top / inside)
-        python = install_declared(root, scratch / "environment")
+        (treatment := Treatment(root, scratch / "environment", is_own=True)).run()
         request = _read(call, root, top / inside, store)
-        request = shipping.ship_clone(request, Tree.load(store, request.tree), python)
+        request = shipping.ship_clone(request, Tree.load(store, request.tree), str(treatment.python))
     return request.model_copy(update={"project": project, "ref": commit})
 
 

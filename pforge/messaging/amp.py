@@ -8,7 +8,18 @@ from pydantic import Field
 
 from pforge.messaging.base import Record
 from pforge.messaging.capabilities import Token
-from pforge.messaging.records import Action, Contrast, Deltas, Edit, Environment, Outlook, Site, Survivor, Verdict
+from pforge.messaging.records import (
+    Action,
+    Contrast,
+    Deltas,
+    Edit,
+    Environment,
+    Findings,
+    Outlook,
+    Site,
+    Survivor,
+    Verdict,
+)
 from pforge.messaging.redaction import Text
 from pforge.messaging.reviews import Evidence
 
@@ -39,6 +50,7 @@ class JobOpened(Record):
 class EnvReady(Record):
     topic: Literal["ENV.READY"] = "ENV.READY"
     environment: Environment
+    findings: Findings = Findings()
     tree: str
     deadline: float | None  # of the whole job, on the job's clock
 

@@ -10,6 +10,7 @@ from pforge.settings import Level, Settings
 
 COLLECTION = "#collect"
 MODEL = "model"  # the strategy of the edits that one has written
+RemedyName = Literal["env_create", "env_relock", "project_install", "pkg_resolve"]
 Older = dict[str, list[tuple[str, bool]]]  # a path -> earlier blobs, each with whether the change since is uncommitted
 
 
@@ -121,6 +122,7 @@ class Request(Record):
     older: Older = {}
     in_git: bool = False
     bases: list[Base] = []  # the latest first
+    green_packages: dict[str, str] = {}  # their versions when the suite was last green
     lessons: list[Lesson] = []  # the oldest first
     remedies: list[Remedy] = []
     rejected: list[str] = []  # the fingerprints of patches
@@ -141,6 +143,7 @@ class Site(Record):
     python: str
     sandbox: Level
     rebuilt: bool = False  # from a shipment alone
+    provided: bool = False  # the environment is pForge's own, since the project has none
 
 
 class Environment(Record):
@@ -148,6 +151,35 @@ class Environment(Record):
     python_version: str
     pytest_version: str
     sandbox: Level
+    packages: dict[str, str] = {}  # their versions
+
+
+class Problem(Record):
+    """A prerequisite that does not hold."""
+
+    check: Literal["interpreter", "pytest", "plugin", "dependency", "lock", "project", "import"]
+    cause: Text
+    remedy: RemedyName | None = None
+    advice: Text = ""  # what the user can do, where pForge cannot
+    package: str = ""
+    requirement: Text = ""
+    harmless: bool = False  # the tests can probably run all the same
+
+
+class Findings(Record):
+    """What recovery has to say of an environment."""
+
+    problems: list[Problem] = []
+    moved: dict[str, str] = {}  # packages that are at another version than before, each with words for the earlier one
+    notes: list[Text] = []
+
+
+class Library(Record):
+    """A package that the failing code uses."""
+
+    name: str
+    version: str
+    raises: bool  # the error comes from it
 
 
 class Failure(Record):
@@ -245,6 +277,7 @@ class Edit(Record):
 
 class Observation(Run):
     suspects: list[Suspect] = []
+    libraries: list[Library] = []
     older: Older = {}
     editable: list[str] = []
     executed: dict[str, list[int]] = {}  # for tidying: the lines that ran, in a test or at import

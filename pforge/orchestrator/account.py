@@ -9,6 +9,7 @@ from pforge.messaging.results import FailingTest, SuspectLine
 from pforge.orchestrator import choice, purchase
 from pforge.orchestrator.state import PuzzleState
 from pforge.sandbox.workspace import Workspace
+from pforge.validation import surroundings
 
 MOST_SUSPECTS, LONGEST_VALUE = 20, 300
 # Beside the scores of its survivors, a line keeps so much of its chance; and so many times that with a lead.
@@ -97,7 +98,7 @@ def _failing_test(test: Outcome, source: bytes) -> FailingTest:
 
 
 def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]:
-    found = purchase.notes(state)
+    found = [*surroundings.notes(first, state.findings), *purchase.notes(state)]
     if any(site.sandbox == "audit" for site in state.sites):
         found.append(
             "Confinement is weak: only Python's audit hook guards your files. Bubblewrap or Landlock would do better."

@@ -33,6 +33,7 @@ class Memory(Record):
     version: Literal[1] = 1
     lessons: list[Lesson] = []
     green: str = ""  # a tree
+    packages: dict[str, str] = {}  # their versions then
     remedies: list[Remedy] = []
     rejected: list[str] = []
     steps: dict[str, Marked] = {}  # by the plan's name and the step's id
@@ -54,7 +55,7 @@ def informed(request: Request, store: Store) -> Request:
                 bases = [Base(name="when the suite was last green", files=files), *bases]
     known = [] if "memory" in request.settings.without else memory.remedies
     facts = {"lessons": memory.lessons, "bases": bases, "remedies": known, "rejected": memory.rejected}
-    return request.model_copy(update=facts)
+    return request.model_copy(update={**facts, "green_packages": memory.packages})
 
 
 def _with_marks(submission: Submission, tree: str, memory: Memory) -> Submission:
@@ -87,6 +88,7 @@ def note_job(store: Store, request: Request, state: PuzzleState) -> None:
         return
     if result.status == "green":
         note_green(store, request)
+        _keep(store, project, packages=state.environment.packages if state.environment else {})
     if lessons := lessons_of(state):
         _teach(store, project, lessons)
     mended = [key for check in state.patches for key in check.verdict.mended]

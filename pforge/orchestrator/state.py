@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from pforge.messaging import amp
-from pforge.messaging.records import COLLECTION, Deltas, Edit, Environment, Outlook, Site, Survivor
+from pforge.messaging.records import COLLECTION, Deltas, Edit, Environment, Findings, Outlook, Site, Survivor
 from pforge.messaging.subscriptions import Subscription, subscribers
 
 
@@ -67,6 +67,7 @@ class PuzzleState:
     opened: amp.JobOpened | None = None
     opened_at: float = 0.0  # the time of day
     environment: Environment | None = None
+    findings: Findings = field(default_factory=Findings)
     deadline: float | None = None
     rounds: list[Round] = field(default_factory=list)
     current: int = 0
@@ -151,7 +152,7 @@ def _take(state: PuzzleState, envelope: amp.Envelope) -> None:
         case amp.JobOpened():
             state.opened, state.opened_at = message, envelope.at - state.now
         case amp.EnvReady():
-            state.environment, state.deadline = message.environment, message.deadline
+            state.environment, state.findings, state.deadline = message.environment, message.findings, message.deadline
             state.rounds.append(Round(message.tree))
         case amp.ReviewRequested():
             state.environment, state.deadline = message.environment, message.deadline

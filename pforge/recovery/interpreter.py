@@ -12,8 +12,11 @@ from pforge.sandbox import git
 USUAL_NAMES = (".venv", "venv", "env", ".env")
 
 
-def find_python(root: Path, named: str | None) -> str:
-    """Links are not followed: an environment's interpreter is a link to one that lacks its packages."""
+def find_python(root: Path, named: str | None) -> str | None:
+    """That of the user's environment for this project.
+
+    Links are not followed: an environment's interpreter is a link to one that lacks its packages.
+    """
     if named:
         path = root / Path(named).expanduser()
         found = shutil.which(path / "bin/python" if path.is_dir() else path) or shutil.which(named)
@@ -29,16 +32,27 @@ def find_python(root: Path, named: str | None) -> str:
             raise PForgeError(
                 f"{python} leads to an interpreter that is gone.", "Make the environment anew, or use --python."
             )
+    return None
+
+
+def ambient_python() -> str:
+    """The one that is simply there, and may have nothing to do with the project."""
+    if _is_pforges(os.environ.get("VIRTUAL_ENV")):
+        return os.path.join(sys.prefix, "bin/python")
     return os.path.abspath(shutil.which("python") or shutil.which("python3") or sys.executable)
 
 
 def _environments(root: Path) -> Iterator[Path]:
     """The project's own first, then an activated one, then that of a workspace around the project."""
     yield from (root / name for name in USUAL_NAMES)
-    if active := os.environ.get("VIRTUAL_ENV"):
+    if (active := os.environ.get("VIRTUAL_ENV")) and not _is_pforges(active):
         yield Path(active)
     yield from sorted(marker.parent for marker in root.glob("*/pyvenv.cfg"))
     top = git.top_of(root) or root
     yield from (folder / ".venv" for folder in root.parents if folder.is_relative_to(top))
-    if active := os.environ.get("CONDA_PREFIX"):
+    if (active := os.environ.get("CONDA_PREFIX")) and os.environ.get("CONDA_DEFAULT_ENV") != "base":
         yield Path(active)
+
+
+def _is_pforges(environment: str | None) -> bool:
+    return bool(environment) and os.path.realpath(environment or "") == os.path.realpath(sys.prefix)

@@ -14,6 +14,7 @@ from packaging.utils import canonicalize_name
 
 from pforge.errors import PForgeError
 from pforge.messaging.records import Original, Recipe
+from pforge.recovery.diagnosis import Stock
 from pforge.recovery.tools import run_tool
 from pforge.sandbox.tree import Tree
 from pforge.storage.store import digest_of
@@ -31,6 +32,16 @@ def ask_interpreter(python: str) -> tuple[str, list[str]]:
     except (ValueError, IndexError):
         raise PForgeError(f"{failure}.", remedy) from None
     return version, [os.path.realpath(entry) for entry in path if entry and os.path.isdir(entry)]
+
+
+def stock_of(python: str, root: Path, name: str) -> Stock:
+    version, path = ask_interpreter(python)
+    packages: dict[str, metadata.Distribution] = {}
+    for package in metadata.distributions(path=list(path)):
+        packages.setdefault(canonicalize_name(package.metadata["Name"] or ""), package)
+    own = next((one for one, package in packages.items() if one and _is_project(package, root, name)), "")
+    versions = {one: package.version for one, package in packages.items()}
+    return Stock(version, versions, lambda one: packages[one].requires or [], own)
 
 
 def read_layout(environment: Path) -> tuple[str, list[str]]:
@@ -62,8 +73,7 @@ def recipe_of(version: str, path: Sequence[str], root: Path, name: str, tree: Tr
         if not (found := canonicalize_name(package.metadata["Name"] or "")):
             continue
         source = json.loads(package.read_text("direct_url.json") or "{}")
-        folder = Path(os.path.realpath(unquote(urlsplit(source["url"]).path))) if "dir_info" in source else None
-        if found == canonicalize_name(name) or folder == root:
+        if _is_project(package, root, name):
             own = own or package
         else:
             by_conda = (package.read_text("INSTALLER") or "").strip() == "conda"  # which names its build's folder
@@ -81,6 +91,12 @@ def recipe_of(version: str, path: Sequence[str], root: Path, name: str, tree: Tr
 
 def names_in(recipe: Recipe) -> set[str]:
     return {re.split(r"[= ]", pin)[0] for pin in recipe.packages}.union(recipe.left_out)
+
+
+def _is_project(package: metadata.Distribution, root: Path, name: str) -> bool:
+    source = json.loads(package.read_text("direct_url.json") or "{}")
+    folder = Path(os.path.realpath(unquote(urlsplit(source["url"]).path))) if "dir_info" in source else None
+    return canonicalize_name(package.name) == canonicalize_name(name) or folder == root
 
 
 def _pin(name: str, version: str, source: dict[str, dict[str, str]]) -> str | None:

@@ -1,42 +1,69 @@
 """What must hold before any test is run."""
 
+import contextlib
 from dataclasses import replace
 from pathlib import Path
 
 from pforge.errors import PForgeError
 from pforge.messaging.records import Environment, Request, Site
-from pforge.recovery.interpreter import find_python
+from pforge.recovery.interpreter import ambient_python, find_python
 from pforge.sandbox.levels import choose_level
 from pforge.sandbox.workspace import Workspace
 
 OLDEST_PYTEST = 7
+DOCTOR = "`pforge doctor --apply` installs what the project declares; --python names another interpreter."
 
 
-def own_site(request: Request) -> Site:
-    """The project's own folder and environment, on this machine."""
-    python = find_python(Path(request.project), request.settings.python)
-    return Site(folder=request.project, python=python, sandbox=choose_level(request.settings.sandbox))
+def choose_python(root: Path, named: str | None) -> tuple[str, bool]:
+    """And whether it is that of pForge's own environment, which may have yet to be built."""
+    if python := find_python(root, named):
+        return python, False
+    from pforge.recovery.own import own_python
+
+    return (python, False) if is_enough(python := ambient_python(), root) else (str(own_python(root)), True)
 
 
-def equip(workspace: Workspace) -> Workspace:
-    """The workspace at the project's own site, with an engine starting there."""
-    equipped = replace(workspace, site=own_site(workspace.request))
-    with equipped.engine(workspace.request.tree):
+def is_enough(python: str, root: Path) -> bool:
+    """Whether no remedy would make an environment any better for the tests."""
+    from pforge.recovery.diagnosis import Prerequisites
+    from pforge.recovery.inventory import stock_of
+    from pforge.recovery.needs import Files
+
+    wanted = Prerequisites(Files.under(root))
+    return all(one.harmless or not one.remedy for one in wanted.problems(stock_of(python, root, wanted.needs.name)))
+
+
+def own_site(request: Request, *, build: bool = True) -> Site:
+    """The project's own folder and environment, on this machine. In a job, it is for the recovery agent to build."""
+    python, provided = choose_python(root := Path(request.project), request.settings.python)
+    if provided and build:
+        from pforge.recovery.own import provide
+
+        provide(root, Path(python))
+    sandbox = choose_level(request.settings.sandbox)
+    return Site(folder=request.project, python=python, sandbox=sandbox, provided=provided)
+
+
+def equip(workspace: Workspace, *, build: bool = True) -> Workspace:
+    """The workspace at the project's own site, with an engine starting there if it can."""
+    equipped = replace(workspace, site=(site := own_site(workspace.request, build=build)))
+    with equipped.engine(workspace.request.tree) if build or not site.provided else contextlib.nullcontext():
         return equipped
 
 
 def check_environment(workspace: Workspace, tree: str) -> Environment:
     with workspace.engine(tree) as engine:
         versions, python = engine.versions, engine.confinement.site.python
-    remedy = "or name the interpreter that runs your tests with --python."
     if not versions["pytest"]:
-        raise PForgeError(f"pytest is not installed in {python}.", f"Install it there, {remedy}")
+        raise PForgeError(f"pytest is not installed in {python}.", DOCTOR)
     if int(versions["pytest"].split(".")[0]) < OLDEST_PYTEST:
-        cause = f"{python} has pytest {versions['pytest']}, and pForge needs {OLDEST_PYTEST} or later."
-        raise PForgeError(cause, f"Upgrade it, {remedy}")
+        raise PForgeError(
+            f"{python} has pytest {versions['pytest']}, and pForge needs {OLDEST_PYTEST} or later.", DOCTOR
+        )
     return Environment(
         python=python,
         python_version=versions["python"],
         pytest_version=versions["pytest"],
         sandbox=engine.confinement.site.sandbox,
+        packages=versions["packages"],
     )

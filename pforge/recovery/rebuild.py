@@ -28,7 +28,7 @@ class Environments:
         python, project = home / "environment/bin/python", home / "project" / recipe.folder
         if not all((project / path).resolve().is_relative_to(home.resolve()) for path in [".", *recipe.paths]):
             raise PForgeError("The job's recipe names a folder outside the project.")
-        with _locked(home):
+        with locked(home):
             if not ((home / READY).exists() and python.exists()):
                 shutil.rmtree(home, ignore_errors=True)
                 _build(recipe, home, python, project)
@@ -38,13 +38,13 @@ class Environments:
     def collect(self, seconds: float) -> None:
         """Remove those that no job has used for so long."""
         for home in self._folder.glob("*/"):
-            with contextlib.suppress(BlockingIOError), _locked(home, fcntl.LOCK_NB):
+            with contextlib.suppress(BlockingIOError), locked(home, fcntl.LOCK_NB):
                 if not (home / READY).exists() or (home / READY).stat().st_mtime <= time.time() - seconds:
                     shutil.rmtree(home, ignore_errors=True)
 
 
 @contextlib.contextmanager
-def _locked(home: Path, flags: int = 0) -> Iterator[None]:
+def locked(home: Path, flags: int = 0) -> Iterator[None]:
     home.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with open(home.with_suffix(".lock"), "wb") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX | flags)

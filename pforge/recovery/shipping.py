@@ -2,14 +2,13 @@
 
 import contextlib
 import os
-import shutil
-import tempfile
 from pathlib import Path
 
 from pforge.errors import PForgeError
 from pforge.messaging.records import Original, Recipe, Request, Shipment
-from pforge.recovery import declared, inventory
-from pforge.recovery.interpreter import USUAL_NAMES, find_python
+from pforge.recovery import inventory, own
+from pforge.recovery.interpreter import USUAL_NAMES, ambient_python, find_python
+from pforge.recovery.prerequisites import is_enough
 from pforge.sandbox import git
 from pforge.sandbox.snapshot import ALWAYS_LINKED, is_environment
 from pforge.sandbox.tree import Tree, matches
@@ -39,11 +38,11 @@ def _environment(request: Request, tree: Tree) -> tuple[Recipe, Original | None]
     """The one that `pforge fix` would use; else one that cannot run here; else one made of what is declared."""
     root, named = Path(request.project), request.settings.python
     with contextlib.suppress(*[PForgeError] * (not named)):
-        python = find_python(root, named)
+        python = find_python(root, named) or ambient_python()
         version, path = inventory.ask_interpreter(python)
         recipe = inventory.recipe_of(version, path, root, request.name, tree)
         names = inventory.names_in(recipe)
-        if named or ("pytest" in names and (Path(python).is_relative_to(root) or declared.is_satisfied(root, names))):
+        if named or ("pytest" in names and (Path(python).is_relative_to(root) or is_enough(python, root))):
             # A worker has its own variables, so it cannot use an environment that leans on the sender's.
             return recipe, None if os.environ.get("PYTHONPATH") and recipe.paths else inventory.original_of(
                 python, path
@@ -52,10 +51,9 @@ def _environment(request: Request, tree: Tree) -> tuple[Recipe, Original | None]
         recipe = inventory.recipe_of(*inventory.read_layout(root / name), root, request.name, tree)
         if "pytest" in inventory.names_in(recipe):
             return recipe, None
-    with tempfile.TemporaryDirectory(prefix="pforge-declared-") as scratch:
-        copy = Path(scratch).resolve() / "copy" / root.name
-        shutil.copytree(root, copy, symlinks=True, ignore=shutil.ignore_patterns(".pforge", ".tox", "node_modules"))
-        return _recipe(request, tree, copy, declared.install_declared(copy, Path(scratch, "environment"))), None
+    own.provide(root, provided := own.own_python(root))
+    version, path = inventory.ask_interpreter(str(provided))
+    return _recipe(request, tree, root, str(provided)), inventory.original_of(str(provided), path)
 
 
 def _recipe(request: Request, tree: Tree, root: Path, python: str) -> Recipe:

@@ -1,4 +1,4 @@
-"""Runs git and uv for a worker: with its credentials, without pForge's own, and never waiting for a person."""
+"""Runs git and uv: with the user's credentials, without pForge's own, and never waiting for a person."""
 
 import contextlib
 import os
@@ -42,8 +42,8 @@ def run_tool(command: Sequence[str | Path], folder: Path, failure: str, remedy: 
     return output
 
 
-def run_uv(arguments: Sequence[str | Path], folder: Path, failure: str) -> None:
+def run_uv(arguments: Sequence[str | Path], folder: Path, failure: str, seconds: float = PATIENCE) -> None:
     from uv import find_uv_bin
 
-    remedy = "The worker needs that Python, and an index that has the packages: set UV_INDEX and its credentials there."
-    run_tool([find_uv_bin(), "--quiet", *arguments], folder, failure, remedy)
+    remedy = "uv needs that Python, and an index that has the packages: set UV_INDEX and its credentials where it runs."
+    run_tool([find_uv_bin(), "--quiet", *arguments], folder, failure, remedy, seconds)

@@ -50,8 +50,8 @@ class Engine:
             ) from None
 
     @cached_property
-    def versions(self) -> dict[str, str]:
-        """Of Python and pytest. The latter is empty if pytest is not installed."""
+    def versions(self) -> dict[str, Any]:
+        """Of Python, pytest and the packages. That of pytest is empty if it is not installed."""
         with self._within(START_SECONDS):
             return self._receive()
 

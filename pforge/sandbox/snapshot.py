@@ -45,6 +45,12 @@ def fingerprint(root: Path, leave_out: Path | None = None) -> tuple[str, str]:
     return digest_of(ascii(sorted(files)).encode()), digest_of(ascii(sorted(packages)).encode())
 
 
+def source_paths(root: Path) -> list[str]:
+    """The files that git does not ignore."""
+    found = _Scan(root, None).folder("", ignored=False)
+    return [path for path, facts, ignored in found if not ignored and stat.S_ISREG(facts.st_mode)]
+
+
 def older_versions(root: Path, tree: Tree, store: Sink) -> Older:
     older: Older = {}
     for path, data, uncommitted in git.earlier_versions(root):

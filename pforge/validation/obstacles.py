@@ -75,7 +75,7 @@ def missing_module(run: Run, module: str, python: str) -> PForgeError:
     where = "{}:{}".format(*test.failure.frames[-1]) if test.failure.frames else test.id
     return PForgeError(
         f"{where} imports `{module}`, which {python} does not have.",
-        "Install it and declare it as a dependency, or name the right interpreter with --python.",
+        "Declare it as a dependency and install it, or name the right interpreter with --python.",
     )
 
 

@@ -2,17 +2,14 @@
 
 import shutil
 import subprocess
-import sys
-import zipfile
-from importlib import metadata
 
 import pytest
 from uv import find_uv_bin
 
 from fleets import Fleet
 from support import BROKEN, CONFIG, MENDED, TESTS, Project, wait_for
+from wheels import write_wheel
 
-TOOLS = ("pytest", "pluggy", "iniconfig", "packaging", "pygments")
 ZONES = """
     from importlib.metadata import version
     import zoning
@@ -23,37 +20,9 @@ ZONES = """
 DECLARED = CONFIG.replace('version = "1"', 'version = "1"\ndependencies = ["zoning<2"]')
 
 
-def write_wheel(folder, name, version, files):
-    info = f"{name}-{version}.dist-info"
-    about = {
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
-        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-    }
-    contents = {**about, **files}
-    contents[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in contents)
-    with zipfile.ZipFile(wheel := folder / f"{name}-{version}-py3-none-any.whl", "w") as archive:
-        for path, content in contents.items():
-            archive.writestr(path, content)
-    return wheel
-
-
 @pytest.fixture(scope="module")
-def far(redis_server, tmp_path_factory):
-    wheels = tmp_path_factory.mktemp("wheels")
-    for package in map(metadata.distribution, TOOLS):
-        files = {
-            str(file): file.read_binary() for file in package.files if file.suffix == ".py" or file.name == "METADATA"
-        }
-        write_wheel(wheels, package.name.lower(), package.version, files)
-    for version in ("1.0", "2.0"):
-        write_wheel(wheels, "zoning", version, {"zoning.py": f"VERSION = '{version}'\n"})
+def far(redis_server, tmp_path_factory, index):
     folder = tmp_path_factory.mktemp("far")
-    index = {
-        "UV_OFFLINE": "1",
-        "UV_FIND_LINKS": str(wheels),
-        "UV_CACHE_DIR": str(folder / "uv"),
-        "UV_PYTHON": sys.executable,
-    }
     with Fleet(folder, **index, PFORGE_ALLOWED_ROOTS=f"{folder / 'mounted'},file://{folder / 'hosted'}") as fleet:
         fleet.worker()
         yield fleet

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ast
-import importlib.metadata
 from collections import defaultdict
 from typing import Any
 
 from ..code.sites import sites_of
+from ..libraries import providers
 from .difference import Difference, Pair
 from .pretence import imports_in
 
@@ -29,9 +29,9 @@ def new_imports(difference: Difference, standard: set[str]) -> list[dict[str, An
     for path in difference.source_paths | difference.test_paths:
         for name, _ in imports_in(difference.pair(path).before) if path.endswith(".py") else ():
             usual[name.partition(".")[0]].add(path in difference.test_paths)
-    providers = _providers()
+    given = providers()
     fresh = (one for one in found if not usual[one["module"]] & {False, one["in_tests"]})
-    return [{**one, "distributions": sorted(providers[one["module"]])} for one in fresh]
+    return [{**one, "distributions": sorted(given[one["module"]])} for one in fresh]
 
 
 def _needed(pair: Pair) -> dict[str, int]:
@@ -46,12 +46,3 @@ def _needed(pair: Pair) -> dict[str, int]:
     }
     lines = ((name, vars(node)["lineno"]) for name, node in imports_in(pair.after) if node not in optional)
     return {name.partition(".")[0]: line for name, line in lines if line in pair.added}
-
-
-def _providers() -> dict[Any, set[str]]:
-    found = defaultdict(set)
-    for distribution in importlib.metadata.distributions():
-        tops = (distribution.read_text("top_level.txt") or "").split()
-        for top in tops or {file.parts[0].partition(".")[0] for file in distribution.files or []}:
-            found[top].add(distribution.metadata["Name"])
-    return found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import doctest
+import sys
 import traceback
 from typing import Any
 
@@ -49,6 +50,7 @@ def _describe(error: BaseException) -> Failure:
         example = error.example
         return Failure("DoctestFailure", example.source.strip(), [], [error.got.strip(), example.want.strip()])
     failure = Failure(HANG if isinstance(error, Stalled) else type(error).__name__, _text(str, error), _frames(error))
+    failure.library = _library(error)
     failure.random = any(
         "hypothesis.core" in frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)
     )
@@ -61,6 +63,21 @@ def _describe(error: BaseException) -> Failure:
     elif isinstance(error, SyntaxError) and (path := project_path(error.filename or "<none>")):
         failure.frames.append((path, error.lineno or 1))
     return failure
+
+
+def _library(error: BaseException) -> str:
+    """That of the last frame, or of the module or class that lacks a name. A failed check is nobody's error."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    name = frames[-1].f_globals.get("__name__") if frames else None
+    if isinstance(error, ImportError):
+        name = error.name
+    elif isinstance(error, AttributeError) and (owner := getattr(error, "obj", None)) is not None:
+        kind = type(owner)
+        name = vars(owner).get("__name__") if kind is type(sys) else (owner if kind is type else kind).__module__
+    top = name.partition(".")[0] if isinstance(name, str) else ""
+    file = getattr(sys.modules.get(top), "__dict__", {}).get("__file__") or ""
+    is_foreign = "-packages/" in file and not project_path(file) and top not in ("_pytest", "pytest", "pluggy")
+    return top if is_foreign and not isinstance(error, AssertionError) else ""
 
 
 def _unwrap(error: BaseException) -> BaseException:

@@ -22,6 +22,7 @@ class Failure:
     frames: list[Line] = field(default_factory=list)  # those inside the project, outermost first
     compared: list[str] = field(default_factory=list)  # both sides of a failed equality, as reprs
     missing: str = ""  # the module that could not be found
+    library: str = ""  # the top-level module of the package that the error comes from
     random: bool = False  # the test draws new inputs on every run
     course: list[int] = field(default_factory=list)  # how far the test got: see `is_past`
 

@@ -1,0 +1,60 @@
+"""Checks a project's environment, and mends it if that is asked for."""
+
+from pathlib import Path
+from typing import Literal
+
+from pforge.api.project import Project
+from pforge.errors import PForgeError
+from pforge.messaging.base import Record
+from pforge.messaging.records import Problem, RemedyName
+from pforge.recovery import imports, inventory
+from pforge.recovery.diagnosis import Prerequisites
+from pforge.recovery.needs import Files
+from pforge.recovery.prerequisites import choose_python
+from pforge.recovery.remedies import NO_ENVIRONMENT, Treatment
+from pforge.sandbox.snapshot import source_paths
+
+
+class Checkup(Record):
+    version: Literal[1] = 1
+    project: str
+    python: str | None  # None if the project has no environment
+    python_version: str | None
+    healthy: bool
+    problems: list[Problem]
+    mendable: bool  # `--apply` has a remedy for some
+    applied: list[RemedyName] = []
+
+
+def doctor(project: Project, *, apply: bool = False) -> Checkup:
+    root = project.root
+    python, absent = choose_python(root, project.settings.python)
+    environment = root / ".venv" if absent else Path(python).parents[1]
+    is_shared = not absent and not any((environment / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
+    treatment = Treatment(root, environment, is_own=False)
+    if apply and is_shared and any(map(treatment.can_mend, _examine(root, python)[1])):
+        raise PForgeError(f"{python} belongs to the system, so pForge installs nothing there.", "Make a `.venv`.")
+    if apply and not is_shared:
+        treatment.run()
+        python, absent = str(treatment.python), False
+    version, problems = (None, [NO_ENVIRONMENT]) if absent else _examine(root, python)
+    problems += [Problem(check="project", cause=setback) for setback in treatment.setbacks]
+    return Checkup(
+        project=str(root),
+        python=None if absent else python,
+        python_version=version,
+        healthy=all(one.harmless and one.check != "lock" for one in problems),
+        problems=problems,
+        mendable=not (apply or is_shared) and any(map(treatment.can_mend, problems)),
+        applied=treatment.applied,
+    )
+
+
+def _examine(root: Path, python: str) -> tuple[str, list[Problem]]:
+    """While a declared package is missing, nobody can tell which modules it would bring."""
+    wanted = Prerequisites(Files.under(root))
+    stock = inventory.stock_of(python, root, wanted.needs.name)
+    problems = wanted.problems(stock)
+    if all(one.harmless or one.package in stock.packages for one in problems if one.check in ("dependency", "project")):
+        problems += imports.undeclared(root, source_paths(root), python, wanted, stock.project or "")
+    return stock.python_version, problems

@@ -1,0 +1,68 @@
+"""The packages of this environment, and those of them that have a part in a failure."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .code.project import Project
+    from .suite.records import Run
+
+
+def canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def installed() -> dict[str, str]:
+    """Read from the names of the metadata folders, which costs next to nothing."""
+    found: dict[str, str] = {}
+    for folder in filter(os.path.isdir, sys.path):
+        for entry in sorted(os.listdir(folder)):
+            if named := re.fullmatch(r"([^-]+)-([^-]+)(-.*)?\.(dist|egg)-info", entry):
+                found.setdefault(canonical(named[1]), named[2])
+    return found
+
+
+def providers() -> dict[str, set[str]]:
+    """The distributions that give each top-level module."""
+    import importlib.metadata
+
+    found = defaultdict(set)
+    for distribution in importlib.metadata.distributions():
+        tops = (distribution.read_text("top_level.txt") or "").split()
+        for top in tops or {file.parts[0].partition(".")[0] for file in distribution.files or []}:
+            found[top].add(distribution.metadata["Name"])
+    return found
+
+
+def behind(run: Run, project: Project, watched: Collection[str]) -> list[dict[str, Any]]:
+    """Those that an error comes from, and those of the `watched` that the failing code imports."""
+    failures = [outcome.failure for outcome in run.failed() if outcome.failure]
+    raising = {failure.library for failure in failures} - {""}
+    paths = {path for failure in failures for path, _ in failure.frames}
+    paths.update(path for outcome in run.failed() for path in outcome.lines)
+    modules = raising.union(*(_imported(project, path) for path in paths)) if watched else raising
+    versions, given = (installed(), providers()) if modules else ({}, {})
+    found = {canonical(name): module for module in sorted(modules) for name in given.get(module, ()) if name}
+    return [
+        {"name": name, "version": versions[name], "raises": module in raising}
+        for name, module in sorted(found.items())
+        if name in versions and (module in raising or name in watched)
+    ]
+
+
+def _imported(project: Project, path: str) -> set[str]:
+    source = project.source(path) if path.endswith(".py") else None
+    names = []
+    for node in source.nodes if source else ():
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            names.append(node.module or "")
+    return {name.partition(".")[0] for name in names}

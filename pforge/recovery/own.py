@@ -1,0 +1,123 @@
+"""pForge's own environment for a project that has none. It lies in the user's cache, and is built from a copy."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+import time
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+
+from pforge.errors import PForgeError
+from pforge.messaging.base import Record
+from pforge.messaging.records import RemedyName
+from pforge.messaging.redaction import Text
+from pforge.recovery.diagnosis import Prerequisites
+from pforge.recovery.interpreter import ambient_python
+from pforge.recovery.inventory import ask_interpreter, original_of, stock_of
+from pforge.recovery.needs import Files
+from pforge.recovery.rebuild import READY, Environments, locked
+from pforge.recovery.remedies import Treatment
+from pforge.recovery.tools import PATIENCE, run_tool, run_uv
+from pforge.sandbox import git
+from pforge.sandbox.snapshot import ALWAYS_LINKED, CACHES, is_environment
+from pforge.storage.store import digest_of, parse
+
+KEPT_SECONDS, RETRY_SECONDS = 30 * 24 * 3600, 600
+BUILT = "pforge-built"  # in the environment: the files that the build has made, which an engine adds to its copy
+
+
+class Provision(Record):
+    version: Literal[1] = 1
+    remedies: list[RemedyName]
+    setbacks: list[Text]
+    at: float
+
+
+def own_python(root: Path) -> Path:
+    """Whether or not it has been built. Any change to what the project declares gives another."""
+    files = Prerequisites(Files.under(root)).files
+    more = [files.data(path) for path in ("setup.py", ".python-version")]
+    declared = {path: data for path, data in files.seen.items() if not path.endswith(".py")}
+    digest = digest_of(ascii([str(root), sorted(declared.items()), more]).encode())
+    return platformdirs.user_cache_path("pforge") / "own" / digest[:20] / "environment/bin/python"
+
+
+def is_ready(python: Path) -> bool:
+    return (python.parents[2] / READY).exists() and python.exists()
+
+
+def provide(root: Path, python: Path, seconds: float = PATIENCE) -> Provision:
+    home = python.parents[2]
+    with locked(home):
+        provision = parse(Provision, (home / READY).read_bytes()) if is_ready(python) else None
+        if provision is None or (provision.setbacks and provision.at < time.time() - RETRY_SECONDS):
+            shutil.rmtree(home, ignore_errors=True)
+            try:
+                provision = _build(root, python.parents[1], seconds)
+            except PForgeError as error:
+                shutil.rmtree(home, ignore_errors=True)
+                provision = _borrow(root, python.parents[1], error)
+        (home / READY).write_text(provision.model_dump_json(), encoding="utf-8")
+    Environments(home.parent).collect(KEPT_SECONDS)
+    return provision
+
+
+def _build(root: Path, environment: Path, seconds: float) -> Provision:
+    with tempfile.TemporaryDirectory(prefix="pforge-build-") as scratch:
+        copy = _copy(root, Path(scratch).resolve())
+        treatment = Treatment(copy, environment, is_own=True, seconds=seconds)
+        unbuilt = any(one.check == "project" for one in treatment.run())
+        library = next(environment.glob("lib/*/site-packages"))
+        _turn_to(root, copy, library)
+        if (unbuilt or "project_install" not in treatment.applied) and (root / "src").is_dir():
+            (library / "project.pth").write_bytes(os.fsencode(root / "src"))
+        for file in (file for file in copy.rglob("*") if file.is_file()):
+            path = file.relative_to(copy)
+            litter = any(part in ("build", ".git", *CACHES) or part.endswith(".egg-info") for part in path.parts)
+            if not (litter or (root / path).exists()):
+                (environment / BUILT / path).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(file, environment / BUILT / path)
+    return Provision(remedies=treatment.applied, setbacks=treatment.setbacks, at=time.time())
+
+
+def _borrow(root: Path, environment: Path, error: PForgeError) -> Provision:
+    """Without an index, the packages that happen to be there may do."""
+    python = ambient_python()
+    if "pytest" not in stock_of(python, root, "").packages:
+        raise error
+    run_uv(["venv", "--no-project", f"--python={python}", environment], root, "An environment cannot be made")
+    libraries = original_of(python, ask_interpreter(python)[1]).libraries
+    lines = [*libraries, *(f"import site; site.addsitedir({one!a})" for one in libraries), str(root / "src")]
+    (next(environment.glob("lib/*/site-packages")) / "borrowed.pth").write_bytes(os.fsencode("\n".join(lines)))
+    setback = f"{error.cause}\nThe packages of {python} stand in for it."
+    return Provision(remedies=[], setbacks=[setback], at=time.time())
+
+
+def _copy(root: Path, scratch: Path) -> Path:
+    """With a repository of its own, since many builds take the version from git."""
+
+    def left_out(folder: str, names: list[str]) -> list[str]:
+        paths = {name: os.path.join(folder, name) for name in names}
+        special = [name for name, path in paths.items() if not (os.path.isfile(path) or os.path.isdir(path))]
+        return [*special, *(name for name in names if name in CACHES | ALWAYS_LINKED or is_environment(paths[name]))]
+
+    top = git.top_of(root) or root
+    if top != root or (root / ".git").exists():
+        with contextlib.suppress(PForgeError):  # a build that needs it will say so
+            run_tool(["git", "clone", "--quiet", "--shared", "--no-checkout", top, top.name], scratch, "", "")
+    copy = scratch / top.name / root.relative_to(top)
+    return shutil.copytree(root, copy, symlinks=True, ignore=left_out, dirs_exist_ok=True)
+
+
+def _turn_to(root: Path, copy: Path, library: Path) -> None:
+    """Editable installs name the copy, in these files."""
+    for file in [*library.glob("*.pth"), *library.glob("_*.py"), *library.glob("*.dist-info/direct_url.json")]:
+        text = data = file.read_bytes()
+        for old, new in ((copy.as_uri(), root.as_uri()), (str(copy), str(root))):
+            text = text.replace(os.fsencode(old), os.fsencode(new))
+        if text != data:
+            file.unlink()  # it may be a link into uv's cache
+            file.write_bytes(text)

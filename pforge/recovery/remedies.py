@@ -1,0 +1,94 @@
+"""Applies remedies to an environment with uv, until nothing is wrong or nothing more helps."""
+
+import tempfile
+import time
+from pathlib import Path
+
+from pforge.errors import PForgeError
+from pforge.messaging.records import Problem, RemedyName
+from pforge.recovery.diagnosis import Prerequisites, Stock
+from pforge.recovery.inventory import stock_of
+from pforge.recovery.needs import FOR_TESTS, Files
+from pforge.recovery.tools import PATIENCE, run_uv
+
+NO_ENVIRONMENT = Problem(check="interpreter", cause="The project has no environment.", remedy="env_create")
+
+
+class Treatment:
+    """A build may write to `root`. In an environment that `is_own`, a stale lock is passed over and left as it is."""
+
+    def __init__(self, root: Path, environment: Path, *, is_own: bool, seconds: float = PATIENCE) -> None:
+        self._root, self._environment, self._is_own = root, environment, is_own
+        self._deadline = time.monotonic() + min(seconds, PATIENCE)
+        self._failure = f"What {root.name} declares cannot be installed"
+        self.python = environment / "bin/python"
+        self.applied: list[RemedyName] = []
+        self.setbacks: list[str] = []
+
+    def run(self) -> list[Problem]:
+        """Returns what is still wrong. Each remedy may bring out new problems, and none is tried twice on the same."""
+        tried = set[tuple[str | None, str]]()
+        while True:
+            self._wanted = Prerequisites(Files.under(self._root))
+            stock = stock_of(str(self.python), self._root, self._wanted.needs.name) if self.python.exists() else None
+            problems = self._wanted.problems(stock) if stock else [NO_ENVIRONMENT]
+            fresh = [one for one in problems if self.can_mend(one) and (one.remedy, one.package) not in tried]
+            if not fresh or not (remedy := fresh[0].remedy):
+                return problems
+            mended = [one for one in fresh if one.remedy == remedy]
+            tried.update((remedy, one.package) for one in mended)
+            self._apply(remedy, mended, stock)
+            self.applied += [remedy] * (remedy not in self.applied)
+
+    def can_mend(self, problem: Problem) -> bool:
+        """The user's environment is never thrown away, and only uv's lock is rewritten."""
+        if problem.remedy == "env_create":
+            return not self._environment.exists()
+        if problem.remedy == "env_relock":
+            return self._is_own or (self._root / "uv.lock").exists()
+        return problem.remedy is not None
+
+    def _apply(self, remedy: RemedyName, problems: list[Problem], stock: Stock | None) -> None:
+        needs = self._wanted.needs
+        if stock is None:
+            # uv reads `.python-version` and `requires-python` itself, and not the other ways to say it.
+            named = needs.python and not self._wanted.files.toml("pyproject.toml", "project", "requires-python")
+            pinned = self._wanted.files.has(".python-version")
+            choice = [f"--python={needs.python}"] if named and not pinned else []
+            self._uv(["venv", *choice, self._environment], "An environment cannot be made")
+        elif remedy == "env_relock":
+            if not self._is_own:
+                self._uv(["lock"], "uv.lock cannot be renewed")
+        elif remedy == "pkg_resolve":
+            more = filter(None, (one.requirement for one in problems if not self._is_wanted(one.package)))
+            self._install([*needs.arguments, *more], stock)
+        else:
+            self._install_project(stock)
+
+    def _is_wanted(self, package: str) -> bool:
+        return any(one.name == package for one in self._wanted.needs.wanted)
+
+    def _install_project(self, stock: Stock) -> None:
+        """The fault that is to be mended may be the one that stops the build."""
+        needs = self._wanted.needs
+        try:
+            self._install(["-e", f".[{','.join(needs.extras or FOR_TESTS)}]", *needs.arguments], stock)
+        except PForgeError as error:
+            self.setbacks.append(error.cause.replace(self._failure, "The project itself cannot be built"))
+
+    def _install(self, wanted: list[str], stock: Stock) -> None:
+        """At the locked versions. What a stale lock does not fit is resolved anew, and all of it if need be."""
+        lock, stale = self._wanted.lock, [one.name for one in self._wanted.unlocked(stock)]
+        failure = self._failure
+        command: list[str | Path] = ["pip", "install", "--python", self.python, "--compile-bytecode", *wanted]
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".txt") as pins:
+            print(*(lock.pins(but=stale) if lock else []), sep="\n", file=pins, flush=True)
+            try:
+                self._uv([*command, f"--constraints={pins.name}"], failure)
+            except PForgeError:
+                if not stale:
+                    raise
+                self._uv(command, failure)
+
+    def _uv(self, arguments: list[str | Path], failure: str) -> None:
+        run_uv(arguments, self._root, failure, max(self._deadline - time.monotonic(), 1))
