@@ -112,6 +112,27 @@ services:
       <<: *check
       test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d summarizer@$$(hostname)"]
 
+  misfit:
+    <<: *pforge
+    command: pforge worker misfit --concurrency 1 --name misfit@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d misfit@$$(hostname)"]
+
+  false_piece:
+    <<: *pforge
+    command: pforge worker false_piece --concurrency 1 --name false_piece@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d false_piece@$$(hostname)"]
+
+  intent_router:
+    <<: *pforge
+    command: pforge worker intent_router --concurrency 1 --name intent_router@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d intent_router@$$(hostname)"]
+
   self_repair:
     <<: *pforge
     command: pforge worker self_repair --concurrency 1 --name self_repair@%h

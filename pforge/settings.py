@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError,
 from pforge.errors import PForgeError
 
 Level = Literal["bubblewrap", "landlock", "audit"]
+CheckName = Literal["docs", "openapi", "signatures", "lint", "types", "commands"]
 LONGEST_LIMIT = 1e6
 MODEL = re.compile(
     r"(openai|anthropic|ollama):\S+|command:\s*\S.*|https?://[\w.-]+(:\d+)?(/[^\s@?]*)?(#\S+)?", re.DOTALL
@@ -36,6 +37,12 @@ class Settings(BaseModel):
     sandbox: Level | None = None
     allow_revert: bool = False
     protect: list[str] = []
+    commands: list[str] = []
+    skip_checks: list[CheckName] = []
+    docs: list[str] | None = None
+    mend_docs: bool = False
+    openapi: str | None = None
+    app: str | None = None
     services: list[str] = []
     pass_env: list[str] = []
     writable: list[str] = []
@@ -79,7 +86,7 @@ def load_settings(
         variable, key = f"PFORGE_{field.upper()}", _key(field)
         if (text := os.environ.get(variable, "").strip()) and get_origin(info.annotation) is not dict:
             items = [item.strip() for item in text.split(",") if item.strip()]
-            values[key], origins[key] = items if get_origin(info.annotation) is list else text, variable
+            values[key], origins[key] = items if "list[" in str(info.annotation) else text, variable
         if flags.get(field) is not None:
             values[key], origins[key] = flags[field], f"--{key}"
     try:

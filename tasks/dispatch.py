@@ -1,5 +1,6 @@
 """Carries jobs through a fleet: admits them, hands each message to its agent once, and announces the result."""
 
+import json
 import time
 from collections.abc import Sequence
 
@@ -12,6 +13,7 @@ from pforge.fleet.leases import MOST_TRIES
 from pforge.fleet.member import Member
 from pforge.fleet.queues import LATER
 from pforge.messaging import amp
+from pforge.messaging.intents import Answer
 from pforge.messaging.redaction import redact
 from pforge.messaging.results import FixResult
 from pforge.messaging.subscriptions import Subscription
@@ -92,11 +94,21 @@ class Dispatcher:
             return self.fail(job, error)
         assert state.opened
         memory.note_job(self.hub.store, self.runtime.request(state.opened.request), state)
-        self.app.backend.store_result(job, result.model_dump(mode="json"), states.SUCCESS)
         edits = result.changes if isinstance(result, FixResult) else []
         changes = "; ".join(f"{change.path}:{change.line}: {change.reason}" for change in edits)
-        self.tell("task-succeeded", job, result=f"{result.status}: {changes or result.message}", runtime=result.seconds)
-        return self.hub.line.leave(job)
+        summary = f"{result.status}: {changes or result.message}"
+        return self.announce(job, result.model_dump(mode="json"), summary, result.seconds)
+
+    def note_answer(self, job: str, answer: Answer) -> None:
+        """The job's result will be given inside it."""
+        self.hub.store.remember(f"answer:{job}", answer.model_dump_json())
+
+    def announce(self, job: str, result: object, summary: str, seconds: float) -> None:
+        if answer := self.hub.store.recall(f"answer:{job}"):
+            result = {**json.loads(answer), "result": result}
+        self.app.backend.store_result(job, result, states.SUCCESS)
+        self.tell("task-succeeded", job, result=summary, runtime=seconds)
+        self.hub.line.leave(job)
 
     def fail(self, job: str, error: PForgeError) -> None:
         """For a call that has led to no result."""

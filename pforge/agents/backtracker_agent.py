@@ -13,13 +13,14 @@ class BacktrackerAgent(BaseAgent):
 
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         assert isinstance(message, amp.ConflictFound)
-        state, branch = context.state, context.state.branch
+        state = context.state
+        branch = [*state.round.path, state.round.checks[message.refuted]] if message.refuted else state.branch
         tainted = (any(edit.op_id in message.blamed for edit in check.patch.edits) for check in branch)
         depth = next((depth for depth, is_tainted in enumerate(tainted) if is_tainted), None)
         if depth is None:
             return Reply([amp.BacktrackCompleted(round=state.current)])
         number, later = [*state.round.above, state.current][depth], conflicts.edits_of(branch[depth:])
-        innocent = conflicts.without(later, message.blamed)
+        innocent = [] if state.tidying else conflicts.without(later, message.blamed)  # the planner picks pieces anew
         done = amp.BacktrackCompleted(
             round=number,
             pruned=branch[depth].patch.op_id,

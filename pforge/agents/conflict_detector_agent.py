@@ -1,12 +1,16 @@
-"""Says which edits of a patch are to blame for a dead end, and which a green patch can do without."""
+"""Says which edits of a patch are to blame for a violation or a dead end, and which a green patch can do without."""
+
+import bisect
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
 from pforge.messaging.records import Run
-from pforge.orchestrator import choice, conflicts
+from pforge.orchestrator import choice, conflicts, tidy_plan
 from pforge.sandbox.engine import EngineLost
 from pforge.storage.store import load
+from pforge.tidying.mending import edits_for
 from pforge.validation.examination import fresh_run
+from pforge.validation.harmlessness import examine_tidying
 
 
 class ConflictDetectorAgent(BaseAgent):
@@ -15,12 +19,36 @@ class ConflictDetectorAgent(BaseAgent):
 
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         assert isinstance(message, amp.ConflictSuspected)
+        if context.state.tidying:
+            return Reply([amp.ConflictFound(blamed=self._needed(message.refuted, context), refuted=message.refuted)])
+        if check := context.state.round.checks.get(message.refuted):
+            merits = {edit.op_id: -len(edit.data) for edit in check.patch.edits}
+            blamed = conflicts.hitting_set([set(one.op_ids) for one in check.verdict.violations], merits)
+            return Reply([amp.ConflictFound(blamed=blamed, refuted=message.refuted)])
         return Reply(
             [amp.ConflictFound(blamed=self._needless(context) if message.green else self._in_the_way(context))]
         )
 
     def without_engine(self, error: EngineLost) -> Reply:
         return Reply([amp.ConflictFound(blamed=[])])
+
+    def _needed(self, refuted: str, context: Context) -> list[str]:
+        """Halves the pieces of a tidying until one is left that turns a harmless set into a harmful one."""
+        workspace, round_, tidying = context.workspace, context.state.round, context.state.tidying
+        assert tidying
+        keys = {edit.op_id for edit in round_.checks[refuted].patch.edits}
+        pieces = [one for one in tidying.pieces if one.key in keys]
+
+        def harms(count: int) -> bool:
+            if not (some := tidy_plan.closed(pieces[:count])):
+                return False
+            tree = workspace.edited(round_.tree, edits_for(workspace, round_.tree, some, context.deadline))
+            dropped = [module for one in some for module in one.modules]
+            return bool(
+                examine_tidying(workspace, round_.observation, tree, context.deadline, None, dropped).violations
+            )
+
+        return [pieces[bisect.bisect_left(range(1, len(pieces)), True, key=harms)].key]
 
     def _in_the_way(self, context: Context) -> list[str]:
         round_ = context.state.round

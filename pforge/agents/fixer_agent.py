@@ -6,6 +6,7 @@ from pforge.messaging import amp
 from pforge.messaging.records import Deltas, Survivor
 from pforge.orchestrator import remedies
 from pforge.sandbox.engine import EngineLost
+from pforge.tidying.mending import edits_for
 from pforge.validation.examination import seconds_until
 
 LAST_RESORT = 1e-4  # the score of a retraction: a likely patch that keeps the new work beats it, a far-fetched one not
@@ -19,6 +20,8 @@ class FixerAgent(BaseAgent):
         assert isinstance(message, amp.FixTask)
         if message.source == "memory":
             report = self._recall(context)
+        elif message.source == "tidy":
+            report = self._tidy(message, context)
         elif message.source == "model":
             report = Consultation(context, message.until).run()
         else:
@@ -38,6 +41,12 @@ class FixerAgent(BaseAgent):
                     judged=1, survivors=[Survivor(edits=edits, score=1, mends=mends, leaves=0, recalled=remedy.job)]
                 )
         return amp.FixReport()
+
+    def _tidy(self, message: amp.FixTask, context: Context) -> amp.FixReport:
+        assert context.state.tidying
+        pieces = [one for one in context.state.tidying.pieces if one.key in message.pieces]
+        edits = edits_for(context.workspace, context.state.round.tree, pieces, context.deadline)
+        return amp.FixReport(survivors=[Survivor(edits=edits, score=1, mends=0, leaves=0)] if edits else [])
 
     def _search(self, message: amp.FixTask, context: Context) -> amp.FixReport:
         workspace, round_ = context.workspace, context.state.round

@@ -33,13 +33,15 @@ class ObserverAgent(BaseAgent):
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         workspace, request, tree = context.workspace, context.request, context.state.round.tree
         with workspace.engine(tree) as engine:
-            workspace.warm_spares(tree)
+            if request.goal != "tidy":
+                workspace.warm_spares(tree)
             run = self._run(engine, context)
             surroundings.explain_error(run, findings := context.state.findings)
             obstacles.check_run(run, request.pytest_args)
             found: dict[str, Any] = {"suspects": [], "absent": [], "regression": None, "libraries": []}
             files = editable(workspace.tree(tree), run.test_code, request.settings.protect)
-            if run.having("failed"):
+            executed = engine.ask("executed", tree, seconds_until(None)) if request.goal == "tidy" else {}
+            if run.having("failed") and request.goal != "tidy":
                 found = self._locate(engine, context, files)
                 engine.warm(tree)
         for module in found["absent"]:
@@ -54,6 +56,7 @@ class ObserverAgent(BaseAgent):
             suspects=found["suspects"],
             libraries=libraries,
             editable=files,
+            executed=executed,
             without=list(request.settings.without),
         )
         tick = amp.ObsTick(

@@ -3,7 +3,7 @@
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
 from pforge.messaging.records import MODEL, Observation, Request
-from pforge.orchestrator import choice, conflicts, purchase, remedies, supervisor, waves
+from pforge.orchestrator import choice, conflicts, purchase, remedies, supervisor, tidy_plan, waves
 from pforge.orchestrator.agenda import Agenda
 from pforge.orchestrator.state import PuzzleState
 
@@ -19,6 +19,8 @@ class PlannerAgent(BaseAgent):
         if state.ended or state.awaiting or len(state.round.reports) < len(state.round.tasks):
             return Reply()
         observation = context.observation(state.round.observation)
+        if context.request.goal == "tidy":
+            return Reply([tidy_plan.next_step(state, context.request, observation)])
         if step := self._untangle(state):
             return Reply([step])
         if reason := supervisor.verdict(state, context.request, observation):
@@ -30,10 +32,13 @@ class PlannerAgent(BaseAgent):
         return Reply(steps)
 
     def _untangle(self, state: PuzzleState) -> amp.Payload | None:
-        """Check what a step back has left; ask whether a green patch needs all its edits."""
+        """Have a violation blamed; check what a step back has left; ask whether a green patch needs all its edits."""
         round_, back = state.round, state.round.carried
         if state.deadline is not None and state.now >= state.deadline:
             return None
+        for op_id, check in round_.checks.items():
+            if op_id not in round_.pruned and conflicts.is_conflict(check):
+                return amp.ConflictSuspected(refuted=op_id)
         if back and back.innocent and back.innocent.op_id not in round_.checks:
             return amp.SpecRequested(patch=back.innocent, tree=back.tree)
         green = round_.accepted and not round_.accepted.verdict.remaining and round_.accepted.verdict.complete

@@ -3,12 +3,13 @@
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.llm.meter import Unavailable
 from pforge.messaging import amp
-from pforge.messaging.records import Contrast, Deltas
+from pforge.messaging.records import Contrast, Deltas, Survivor, Verdict, Violation
 from pforge.messaging.reviews import Evidence
 from pforge.recovery.prerequisites import check_environment
 from pforge.reviewer import opinion
 from pforge.validation.audit import audit, diff_of
 from pforge.validation.examination import examine, rejection, seconds_until
+from pforge.validation.harmlessness import examine_tidying
 
 COMPARING_SECONDS = 0.5
 
@@ -21,18 +22,9 @@ class SpecOracleAgent(BaseAgent):
         if isinstance(message, amp.ReviewRequested):
             return Reply([amp.JobEnded(reason=amp.StopReason.REVIEWED, evidence=self._review(context))])
         assert isinstance(message, amp.SpecRequested)
-        state, contrasts = context.state, dict[str, Contrast]()
-        verdict = rejection(context.workspace, message.tree) or examine(
-            context.workspace,
-            state.round.observation,
-            state.round.tree,
-            message.tree,
-            context.deadline,
-            context.progress,
-            meanwhile=lambda: contrasts.update(self._compare(message, context)),
-        )
-        op_ids = list(dict.fromkeys(edit.op_id for edit in message.patch.edits))
-        cited = [violation.model_copy(update={"op_ids": op_ids}) for violation in verdict.violations]
+        contrasts = dict[str, Contrast]()
+        verdict = self._examine(message, context, contrasts)
+        cited = [one.model_copy(update={"op_ids": _cited(one, message.patch)}) for one in verdict.violations]
         checked = amp.SpecChecked(
             patch=message.patch,
             contrasts=contrasts,
@@ -41,7 +33,22 @@ class SpecOracleAgent(BaseAgent):
             environment=check_environment(context.workspace, message.tree),
         )
         misjudged = any(violation.constraint == "tests" for violation in cited)
-        return Reply([checked], Deltas(backtracks=bool(cited), waste=misjudged))
+        return Reply([checked], Deltas(backtracks=misjudged, waste=misjudged))
+
+    def _examine(self, message: amp.SpecRequested, context: Context, contrasts: dict[str, Contrast]) -> Verdict:
+        workspace, round_, limits = context.workspace, context.state.round, (context.deadline, context.progress)
+        if tidying := context.state.tidying:
+            keys = {edit.op_id for edit in message.patch.edits}
+            dropped = [module for one in tidying.pieces if one.key in keys for module in one.modules]
+            return examine_tidying(workspace, round_.observation, message.tree, *limits, dropped)
+        return rejection(workspace, message.tree) or examine(
+            workspace,
+            round_.observation,
+            round_.tree,
+            message.tree,
+            *limits,
+            meanwhile=lambda: contrasts.update(self._compare(message, context)),
+        )
 
     def _review(self, context: Context) -> Evidence:
         workspace, submission = context.workspace, context.request.submission
@@ -65,3 +72,9 @@ class SpecOracleAgent(BaseAgent):
         with context.workspace.engine(round_.tree, round_.observation) as engine:
             found = engine.ask("compare", round_.tree, seconds, observation=round_.observation, patches=patches)
         return {rival.op_id: Contrast.model_validate(one) for rival, one in zip(message.rivals, found, strict=False)}
+
+
+def _cited(violation: Violation, patch: Survivor) -> list[str]:
+    """The edits in the file of the witness; all, if it lies in none of theirs."""
+    near = [edit for edit in patch.edits if edit.path == violation.path]
+    return list(dict.fromkeys(edit.op_id for edit in near or patch.edits))

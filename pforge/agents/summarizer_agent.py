@@ -10,7 +10,7 @@ from pforge.messaging import amp
 from pforge.messaging.records import Change, Observation, Run
 from pforge.messaging.results import FixResult, Result, Status
 from pforge.messaging.reviews import ReviewResult
-from pforge.orchestrator import account, completion, confidence, judgement, purchase
+from pforge.orchestrator import account, completion, confidence, judgement, purchase, tidy_plan
 from pforge.proof.document import Proof, exact_diff, write_proof
 from pforge.storage.store import load, save
 from pforge.validation.obstacles import missing_module
@@ -53,7 +53,8 @@ class SummarizerAgent(BaseAgent):
 
     def _explained(self, result: FixResult, context: Context) -> FixResult:
         state = context.state
-        if not context.request.settings.model or state.cancelled or any(one.trouble for one in purchase.spends(state)):
+        is_asked = context.request.settings.model and not (state.cancelled or state.tidying)
+        if not is_asked or any(one.trouble for one in purchase.spends(state)):
             return result
         try:
             deadline = min(context.deadline or math.inf, time.time() + EXPLAINING_SECONDS)
@@ -74,6 +75,7 @@ class SummarizerAgent(BaseAgent):
         message, remedy = account.why_stopped(ended, undecided)
         return FixResult(
             job=state.job,
+            goal=context.request.goal,
             project=context.request.project,
             ref=context.request.ref or None,
             status=statuses.get(ended.reason, "unconfirmed" if undecided else "unfixed"),
@@ -81,6 +83,7 @@ class SummarizerAgent(BaseAgent):
             message=message,
             remedy=remedy,
             suspects=account.suspect_lines(state, observations),
+            pieces=tidy_plan.found_pieces(state, context.request),
             tests=sum(not test.is_collection for test in first.tests),
             failing=account.failing_tests(
                 [test for test in first.having("failed") if test.key not in flaky], context.workspace
@@ -96,7 +99,7 @@ class SummarizerAgent(BaseAgent):
         state, store = context.state, context.workspace.store
         last, mended = load(store, Run, state.patches[-1].verdict.run), {claim.key for claim in proof.mended}
         failing = {claim.key for claim in proof.failing}
-        repairs = confidence.repairs_of(state)
+        repairs = [] if state.tidying else confidence.repairs_of(state)
         facts = {
             "status": _status(proof),
             "diff": proof.diff,
@@ -105,22 +108,24 @@ class SummarizerAgent(BaseAgent):
             "files": proof.files,
             "revert": proof.revert,
             "rivals": [rival for repair in repairs for rival in repair.rivals()][:MOST_RIVALS],
-            "confidence": confidence.of(repairs, whole=not proof.failing),
+            "confidence": confidence.of(repairs, whole=not proof.failing) if repairs else None,
             "passed": proof.passed,
+            "checks": proof.checks,
+            "notes": (notes := [*result.notes, *state.patches[-1].verdict.conformity.notes]),
             "mended": account.failing_tests([test for test in first.tests if test.key in mended], context.workspace),
             "failing": account.failing_tests([test for test in last.tests if test.key in failing], context.workspace),
             "flaky": [claim.id for claim in proof.flaky],
         }
         for remedy in (one for one in context.request.remedies if one.job == state.patches[0].patch.recalled):
-            facts["notes"] = [
-                *result.notes,
-                f"Job {remedy.job[:8]} found this patch before; it has been proven afresh.",
-            ]
+            notes.append(f"Job {remedy.job[:8]} found this patch before; it has been proven afresh.")
             if len(state.patches) == 1:
                 facts.update(confidence=remedy.confidence, rivals=remedy.rivals)
         if _status(proof) == "unconfirmed":
+            late = ", ".join(state.patches[-1].verdict.conformity.unfinished) if last.complete else ""
             facts.update(
-                message="The whole suite did not fit in the time limit.",
+                message=f"The time limit left no room for {late}."
+                if late
+                else "The whole suite did not fit in the time limit.",
                 remedy=f"`pforge verify {state.job[:8]}` finishes the proof.",
             )
         return result.model_copy(update=facts)

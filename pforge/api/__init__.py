@@ -22,6 +22,7 @@ def fix(
     pytest_args: Sequence[str] = (),
     apply: bool = False,
     allow_revert: bool | None = None,
+    docs: bool | None = None,
     time_limit: float | None = None,
     jobs: int | None = None,
     python: Place | None = None,
@@ -34,6 +35,7 @@ def fix(
     _check_lists(pytest_args=pytest_args)
     flags = {
         "allow_revert": allow_revert,
+        "mend_docs": docs,
         "time_limit": time_limit,
         "jobs": jobs,
         "python": python and os.fspath(python),

@@ -21,6 +21,7 @@ from pforge.sandbox.writeback import digest_on_disk
 from pforge.storage.store import Store, parse
 
 FLEET_JOBS = 100  # the newest so many are listed
+SHOWN_CHANGES = 3
 Standing = Literal["pending", "stale", "elsewhere", "applied", "rejected"]
 
 
@@ -218,5 +219,6 @@ def _standing(project: Project, result: Result, decided: str) -> Standing | None
 def _summary(result: Result) -> str:
     if isinstance(result, ReviewResult):
         return "review: " + "; ".join([one.message for one in result.findings[:2]] or [result.message])
-    changes = "; ".join(f"{change.path}:{change.line}: {change.reason}" for change in result.changes)
+    told = list(dict.fromkeys(f"{change.path}:{change.line}: {change.reason}" for change in result.changes))
+    changes = "; ".join(told[:SHOWN_CHANGES]) + f"; and {len(told) - SHOWN_CHANGES} more" * (len(told) > SHOWN_CHANGES)
     return ("(revert) " if result.revert else "") + (changes or result.message.partition("\n")[0])

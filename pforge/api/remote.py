@@ -13,7 +13,7 @@ from pforge.errors import PForgeError
 from pforge.fleet.hub import UNREACHABLE, Hub
 from pforge.messaging.records import Request
 from pforge.messaging.results import Result
-from pforge.messaging.subscriptions import SUBSCRIPTIONS
+from pforge.messaging.subscriptions import agents_for
 from pforge.orchestrator.journal import Journal
 from pforge.orchestrator.references import blobs_of_request
 from pforge.recovery.shipping import ship
@@ -27,7 +27,6 @@ from pforge.workers.client import FleetApp
 
 WORKER_SECONDS = 15  # workers that were started just now need a moment
 CHECK_SECONDS = 1.0
-NEEDED = list(dict.fromkeys(subscription.agent for subscription in SUBSCRIPTIONS))
 
 
 def run_on_fleet(project: Project, bus: EventBus, request: Request) -> Result:
@@ -36,12 +35,12 @@ def run_on_fleet(project: Project, bus: EventBus, request: Request) -> Result:
     request = ship(request, Tree.load(project.store, request.tree))
     hub.store.upload(project.store.blobs, blobs_of_request(project.store, request))
     keywords = {"request": save(hub.store, request), "spent": spent}
-    _await_workers(hub, bus)
+    _await_workers(hub, bus, needed := agents_for(request.goal))
     position = hub.stream.latest()
     hub.on_outage = lambda: bus.publish(outage(hub))
     try:
         _send(hub, names.OPEN, kwargs=keywords, task_id=job, argsrepr=request.project)
-        _follow(hub, bus, job, position)
+        _follow(hub, bus, job, position, needed)
     except UNREACHABLE:
         remedy = f"The job goes on when Redis is back; `pforge show {job[:8]}`, sent to this fleet, has its result."
         raise PForgeError(f"Redis at {hub.settings.address} has stopped answering.", remedy) from None
@@ -75,16 +74,16 @@ def _send(hub: Hub, task: str, **options: object) -> None:
         app.send_task(task, ignore_result=True, **options)
 
 
-def _unserved(hub: Hub) -> list[str]:
+def _unserved(hub: Hub, needed: list[str]) -> list[str]:
     served = {agent for worker in hub.roster.living() for agent in worker.agents}
-    return [agent for agent in NEEDED if agent not in served]
+    return [agent for agent in needed if agent not in served]
 
 
-def _await_workers(hub: Hub, bus: EventBus) -> None:
+def _await_workers(hub: Hub, bus: EventBus, needed: list[str]) -> None:
     end = time.monotonic() + WORKER_SECONDS
-    while missing := _unserved(hub):
+    while missing := _unserved(hub, needed):
         if time.monotonic() > end:
-            everyone = missing == NEEDED
+            everyone = missing == needed
             cause = f"No worker at {hub.settings.address} serves {'any queue' if everyone else ', '.join(missing)}."
             raise PForgeError(cause, f"Start one with `{' '.join(['pforge worker', *missing * (not everyone)])}`.")
         _say_waiting(bus, missing)
@@ -96,7 +95,7 @@ def _say_waiting(bus: EventBus, unserved: list[str]) -> None:
     bus.publish(RuntimeEvent(type="waiting", source="fleet", data={"reason": reason}))
 
 
-def _follow(hub: Hub, bus: EventBus, job: str, position: int) -> None:
+def _follow(hub: Hub, bus: EventBus, job: str, position: int, needed: list[str]) -> None:
     """Events only show the way. It is the journal that says when the job is over."""
     journal, checked_at = Journal(hub.store), time.monotonic()
     while True:
@@ -113,5 +112,5 @@ def _follow(hub: Hub, bus: EventBus, job: str, position: int) -> None:
         if not held:
             lost = "Redis has lost the job. Run Redis with `appendonly yes`, and send the job again."
             raise PForgeError(hub.store.recall(f"failure:{job}") or lost)
-        if not own and ((unserved := _unserved(hub)) or not state.environment):
+        if not own and ((unserved := _unserved(hub, needed)) or not state.environment):
             _say_waiting(bus, unserved)

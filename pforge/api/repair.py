@@ -6,11 +6,10 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Literal
 
 from pforge.api.project import Project
 from pforge.errors import PForgeError
-from pforge.messaging.records import Request
+from pforge.messaging.records import Goal, Request
 from pforge.messaging.results import FixResult, Result
 from pforge.orchestrator import memory
 from pforge.orchestrator.journal import Journal
@@ -29,7 +28,7 @@ def repair(
     bus: EventBus,
     pytest_args: Sequence[str] = (),
     *,
-    goal: Literal["fix", "locate"] = "fix",
+    goal: Goal = "fix",
     junit: Path | None = None,
     apply: bool = False,
 ) -> FixResult:
@@ -51,9 +50,7 @@ def run(project: Project, bus: EventBus, request: Request) -> Result:
     return result
 
 
-def request_for(
-    project: Project, pytest_args: Sequence[str], goal: Literal["fix", "locate"] = "fix", junit: Path | None = None
-) -> Request:
+def request_for(project: Project, pytest_args: Sequence[str], goal: Goal = "fix", junit: Path | None = None) -> Request:
     arguments = arguments_from_root(project.root, project.folder, pytest_args)
     request = make_request(project.root, project.store.blobs, project.settings, arguments, goal, junit)
     return memory.informed(request, project.store)

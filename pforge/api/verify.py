@@ -17,7 +17,8 @@ def verify(project: Project, bus: EventBus, file: Path) -> Verification:
 
     try:
         proof = read_proof(file)
-        request = make_request(project.root, project.store.blobs, project.settings, proof.pytest_args)
+        settings = project.settings.model_copy(update={"mend_docs": proof.with_docs})
+        request = make_request(project.root, project.store.blobs, settings, proof.pytest_args)
         with own_workspace(project, request) as workspace:
             before, after = trees_of(proof, workspace.tree(request.tree), project.store)
             workspace = equip(workspace)

@@ -6,8 +6,10 @@ import typer
 
 from pforge.cli import (
     approve,
+    ask,
     cancel,
     demo,
+    doctor,
     fix,
     hook,
     jobs,
@@ -18,8 +20,11 @@ from pforge.cli import (
     reject,
     replay,
     review,
+    shell,
     show,
     status,
+    tidy,
+    top,
     undo,
     up,
     verify,
@@ -30,9 +35,10 @@ from pforge.cli.options import Version
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
-    fix.fix, locate.locate, review.review, demo.demo, proposals.proposals, approve.approve, reject.reject, undo.undo,
+    fix.fix, locate.locate, review.review, tidy.tidy, doctor.doctor, ask.ask,
+    demo.demo, proposals.proposals, approve.approve, reject.reject, undo.undo,
     jobs.jobs, show.show, cancel.cancel, replay.replay, verify.verify, watch.watch, status.status, up.up, worker.worker,
-    mcp.mcp,
+    top.top, shell.shell, mcp.mcp,
 ):  # fmt: skip
     app.command()(command)
 app.add_typer(reflect.app, name="reflect")

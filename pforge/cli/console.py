@@ -93,6 +93,14 @@ def console(
     raise typer.Exit(opened.exit_code)
 
 
+def has_terminal() -> bool:
+    """Whether somebody is at a screen that can be drawn on."""
+    return (
+        all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+        and os.environ.get("TERM") != "dumb"
+    )
+
+
 def project_option(root: Path) -> str:
     """What a suggested command needs in order to reach this project from where the user is."""
     return "" if Path.cwd().is_relative_to(root) else f" -C {shlex.quote(str(root))}"

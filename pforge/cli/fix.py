@@ -19,6 +19,9 @@ def fix(
     allow_revert: Annotated[
         bool, Option("--allow-revert", help="Let --apply take back an uncommitted change.")
     ] = False,
+    docs: Annotated[
+        bool, Option("--docs", help="Count the examples in the documents as tests, and mend them too.")
+    ] = False,
     time_limit: options.TimeLimit = None,
     jobs: Annotated[
         int | None, Option("--jobs", "-j", metavar="N", help="Engines to run at once. By default, one for each core.")
@@ -47,6 +50,7 @@ def fix(
 
     flags = {
         "allow_revert": allow_revert or None,
+        "mend_docs": docs or None,
         "time_limit": time_limit,
         "jobs": jobs,
         "python": python,

@@ -38,9 +38,8 @@ def verify(
             file = Path(str(proposal(project, proof).proof) if is_id else proof)
             found = verification.verify(project, out.bus, file)
         left = f"{plural(found.failing, 'test')} still failing, as it says" if found.failing else "the suite green"
-        holds = labelled(
-            "Holds", f"The patch mends {plural(found.mended, 'test')}, breaks none, and leaves {left}.", style="green"
-        )
+        does = f"mends {plural(found.mended, 'test')}, breaks none" if found.mended else "breaks no test"
+        holds = labelled("Holds", f"The patch {does}, and leaves {left}.", style="green")
         out.say(
             holds if found.holds else labelled("Rejected", *found.problems, style="red"),
             found.model_dump(mode="json"),

@@ -32,6 +32,7 @@ def of_run(run: Run, dependent: set[str]) -> dict[str, Any]:
         "import_refusals",
         "test_code",
         "foreign",
+        "loaded",
     )
     tests = [_of_outcome(outcome, outcome.key in dependent) for outcome in run.outcomes.values()]
     return {"tests": tests, **{name: getattr(run, name) for name in shared}}
@@ -77,6 +78,14 @@ def of_index(run: Run, project: Project) -> dict[str, Any]:
         "reach": {path: {line: f"{mask:x}" for line, mask in bits.items()} for path, bits in reach.items()},
         "imported": {path: sorted(lines) for path, lines in run.imported.items()},
     }
+
+
+def of_coverage(run: Run) -> dict[str, list[int]]:
+    executed: dict[str, set[int]] = {}
+    for some in [run.imported, *(outcome.lines for outcome in run.outcomes.values())]:
+        for path, lines in some.items():
+            executed.setdefault(path, set()).update(lines)
+    return {path: sorted(lines) for path, lines in executed.items()}
 
 
 def absent_modules(run: Run, project: Project) -> list[str]:

@@ -25,6 +25,7 @@ class Place(NamedTuple):
     withheld: list[str]  # names of the environment variables that the tests do not get
     memory_mb: int
     pytest_args: list[str]
+    documents: list[str]  # whose examples count as tests
 
 
 @functools.cache

@@ -14,6 +14,7 @@ from .code.project import Project
 from .locate import Locator
 from .observe import observe
 from .review.gate import review
+from .spec import commands, examples, routes, tidying
 from .suite.records import Plan, Run
 from .suite.runs import run_suite
 from .trials.cold import ColdSearch
@@ -24,6 +25,7 @@ from .trials.session import WarmSession, brief_of
 PROGRESS_SECONDS = 0.1
 OPERATIONS = (
     "observe", "locate", "index", "warm", "search", "compare", "run", "review", "audit", "dossier", "unused",
+    "examples", "routes", "command", "executed", "habits", "formatted", "objections",
 )  # fmt: skip
 Request = dict[str, Any]
 
@@ -106,13 +108,35 @@ class Server:
         return answers.of_run(run_suite(self._checkout, _plan(request), variables, self._report), set())
 
     def _review(self, request: Request) -> object:
-        return review(self._project, brief_of(request["observation"]), request["originals"], _plan(request))
+        brief = brief_of(request["observation"])
+        return review(self._project, brief, request["originals"], _plan(request), request["signatures"])
 
     def _audit(self, request: Request) -> object:
         """Review the tree that was observed last."""
         from .review.audit import Audit  # a repair has no use for it, and starts sooner without
 
         return Audit(self._project, self._observed, request, _plan(request)).answer()
+
+    def _examples(self, request: Request) -> object:
+        return examples.failing(request["path"], request["seconds"])
+
+    def _routes(self, request: Request) -> object:
+        return routes.served(self._project, request["app"], request["sources"], request["seconds"])
+
+    def _command(self, request: Request) -> object:
+        return commands.run(request["command"], request["seconds"])
+
+    def _executed(self, _: Request) -> object:
+        return answers.of_coverage(self._observed)
+
+    def _habits(self, request: Request) -> object:
+        return tidying.habits(self._project, request)
+
+    def _formatted(self, request: Request) -> object:
+        return tidying.formatted(self._project, request)
+
+    def _objections(self, request: Request) -> object:
+        return tidying.objections(self._project, request)
 
     def _unused(self, request: Request) -> object:
         from . import unused

@@ -1,9 +1,10 @@
 """Turns the arguments of a call into a request, with all its blobs in Redis."""
 
+import json
 import os
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -25,15 +26,17 @@ from pforge.storage.remote import RedisStore
 
 OWN_CODE = Path(__file__).resolve().parents[2]
 NO_CONTROL = r"^[^\x00-\x1f]*$"
+Ref = Annotated[str | None, Field(max_length=1024, pattern=r"^[^-+\s:\x00-\x1f][^\s:\x00-\x1f]*$")]
+TimeLimit = Annotated[float | None, Field(gt=0, le=LONGEST_LIMIT)]
 
 
 class Call(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
 
     project: str = Field(min_length=1, max_length=4096, pattern=NO_CONTROL)
-    ref: str | None = Field(default=None, max_length=1024, pattern=r"^[^-+\s:\x00-\x1f][^\s:\x00-\x1f]*$")
+    ref: Ref = None
     pytest_args: list[str] = Field(default=[], max_length=10_000)
-    time_limit: float | None = Field(default=None, gt=0, le=LONGEST_LIMIT)
+    time_limit: TimeLimit = None
 
 
 class ReviewCall(Call):
@@ -56,13 +59,27 @@ class ReviewCall(Call):
         return Handed(self.base, self.criteria, step=self.step, **files)
 
 
-def read_call(arguments: tuple[Any, ...], keywords: dict[str, Any], kind: type[Call] = Call) -> Call:
-    *most, last = (f"`{name}`" for name in kind.model_fields)
-    known = f"""It takes {", ".join(most)} and {last}, as in --kwargs '{{"project": "/srv/shop"}}'."""
-    if len(arguments) > ("project" not in keywords):
-        raise PForgeError("The task takes no positional argument but the project.", known)
+class AskCall(BaseModel):
+    model_config = Call.model_config
+
+    text: str = Field(max_length=100_000)
+    project: str | None = Field(default=None, max_length=4096, pattern=NO_CONTROL)
+    ref: Ref = None
+    time_limit: TimeLimit = None
+
+
+C = TypeVar("C", bound=BaseModel)
+
+
+def read_call(arguments: tuple[Any, ...], keywords: dict[str, Any], kind: type[C]) -> C:
+    first, *middle, last = kind.model_fields
+    listed = ", ".join(f"`{name}`" for name in [first, *middle])
+    example = {"text": "fix the tests"} if first == "text" else {}
+    known = f"It takes {listed} and `{last}`, as in --kwargs '{json.dumps({**example, 'project': '/srv/shop'})}'."
+    if len(arguments) > (first not in keywords):
+        raise PForgeError(f"The task takes no positional argument but the {first}.", known)
     try:
-        return kind.model_validate({**dict(zip(["project"], arguments, strict=False)), **keywords})
+        return kind.model_validate({**dict(zip([first], arguments, strict=False)), **keywords})
     except ValidationError as error:
         problem = min(error.errors(), key=lambda one: one["type"] != "extra_forbidden")
         name = problem["loc"][0]

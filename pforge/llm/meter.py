@@ -18,12 +18,12 @@ class Reservation(NamedTuple):
 
 class Meter:
     def __init__(self, store: Store, job: str, settings: Settings) -> None:
-        self._store, self._job, self._settings = store, job, settings
+        self._store, self._job, self.settings = store, job, settings
 
     def check_spend(self, vendor: str, tokens: int) -> Reservation:
         """Sets aside the most that a call can cost, so that calls at the same moment cannot overspend together."""
         job, day = f"spend:job:{self._job}", f"spend:vendor:{vendor}:{datetime.now(UTC):%F}"
-        limits = {job: self._settings.job_tokens, day: self._settings.vendor_tokens}
+        limits = {job: self.settings.job_tokens, day: self.settings.vendor_tokens}
         if full := self._store.count(tokens, limits):
             whose = ("this job's budget", "JOB") if full == job else (f"today's budget for {vendor}", "VENDOR")
             raise Unavailable(f"{whose[0]} of {limits[full]:,} tokens is spent (see PFORGE_{whose[1]}_TOKENS)")

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from pforge.messaging.base import Record
 from pforge.messaging.capabilities import Token
+from pforge.messaging.pieces import Piece
 from pforge.messaging.records import (
     Action,
     Contrast,
@@ -32,6 +33,7 @@ class StopReason(StrEnum):
     PROVEN = "proven"
     LOCATED = "located"
     REVIEWED = "reviewed"
+    RED = "red"
     FLAKY = "flaky"
     NO_SUSPECTS = "no-suspects"
     EXHAUSTED = "exhausted"
@@ -78,11 +80,22 @@ class ObsTick(Record):
     gaps: int
 
 
+class TidyRequested(Record):
+    topic: Literal["TIDY.REQUESTED"] = "TIDY.REQUESTED"
+
+
+class PiecesFound(Record):
+    topic: Literal["PIECES.FOUND"] = "PIECES.FOUND"
+    pieces: list[Piece]
+    notes: list[Text] = []
+
+
 class EffUpdated(Record):
     topic: Literal["EFF.UPDATED"] = "EFF.UPDATED"
     efficiency: float
     entropy: float
     gain: float  # what the patch that was checked last would add to E
+    gains: dict[str, float] | None = None  # and what mending each piece would
 
 
 class BetaUpdated(Record):
@@ -92,7 +105,8 @@ class BetaUpdated(Record):
 
 class FixTask(Record):
     topic: Literal["FIX.TASK"] = "FIX.TASK"
-    source: Literal["search", "memory", "model"] = "search"
+    source: Literal["search", "memory", "model", "tidy"] = "search"
+    pieces: list[str] = []  # the keys of those to mend
     wave: int = -1
     actions: list[Action] = []
     cost: float = 0.0
@@ -148,15 +162,17 @@ class SpecChecked(Record):
 
 
 class ConflictSuspected(Record):
-    """A patch of several edits is green and may have some to spare, or it leads nowhere."""
+    """A patch of several edits is green and may have some to spare, or it leads nowhere, or it breaks a constraint."""
 
     topic: Literal["CONFLICT.SUSPECTED"] = "CONFLICT.SUSPECTED"
-    green: bool
+    green: bool = False
+    refuted: str = ""  # the op_id of a patch with violations
 
 
 class ConflictFound(Record):
     topic: Literal["CONFLICT.FOUND"] = "CONFLICT.FOUND"
     blamed: list[str]  # op_ids; there may be none
+    refuted: str = ""
 
 
 class BacktrackCompleted(Record):
@@ -193,7 +209,7 @@ class JobClosed(Record):
 Payload = (
     JobOpened | EnvReady | ObsRequested | ObsTick | EffUpdated | FixTask | PatchApplied | PatchRejected
     | BetaUpdated | SpecRequested | SpecChecked | ConflictSuspected | ConflictFound | BacktrackCompleted
-    | ReviewRequested | JobEnded | TaskCompleted | JobClosed
+    | ReviewRequested | TidyRequested | PiecesFound | JobEnded | TaskCompleted | JobClosed
 )  # fmt: skip
 
 

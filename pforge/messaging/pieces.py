@@ -26,6 +26,9 @@ class Piece(Record):
     doubt: Text = ""  # why it may be needed after all. Such a piece is only reported
     cuts: list[Cut] = []  # none, if the whole file goes or is formatted
     needs: list[str] = []  # the keys of the pieces that use it, and have to go with it
+    modules: list[str] = []  # the top-level ones that a dependency gives
+    formatter: list[str] = []  # the tool and the arguments that mend a misfit
+    disorder: float = 0.0  # its share of H_style or H_struct
 
     @property
     def key(self) -> str:

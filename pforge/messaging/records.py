@@ -10,6 +10,7 @@ from pforge.settings import Level, Settings
 
 COLLECTION = "#collect"
 MODEL = "model"  # the strategy of the edits that one has written
+Goal = Literal["fix", "locate", "review", "tidy"]
 RemedyName = Literal["env_create", "env_relock", "project_install", "pkg_resolve"]
 Older = dict[str, list[tuple[str, bool]]]  # a path -> earlier blobs, each with whether the change since is uncommitted
 
@@ -112,7 +113,7 @@ class Remedy(Record):
 
 class Request(Record):
     version: Literal[1] = 1
-    goal: Literal["fix", "locate", "review"]
+    goal: Goal
     project: str  # a folder, or a git URL
     ref: str = ""  # the commit, if the files came from git
     name: str  # of the distribution
@@ -130,6 +131,10 @@ class Request(Record):
     named_files: list[str] = []  # where a report says that tests fail
     last_failed_files: list[str] = []
     shipment: Shipment | None = None  # None for a job that stays in one process
+
+    @property
+    def kept_back(self) -> list[str]:
+        return self.shipment.kept_back if self.shipment else []
 
     def earlier_blobs(self) -> list[str]:
         versions = [*self.older.values(), *(base.files.values() for base in self.bases)]
@@ -225,6 +230,7 @@ class Run(Record):
     import_refusals: list[tuple[str, str]] = []
     test_code: list[str] = []
     foreign: dict[str, str] = {}
+    loaded: list[str] = []  # the top-level modules, of installed packages, that it has imported
 
     def having(self, *statuses: str) -> list[Outcome]:
         return [test for test in self.tests if test.status in statuses]
@@ -268,6 +274,7 @@ class Edit(Record):
     start: int
     end: int
     data: str  # in base64
+    removes: bool = False  # the file itself goes
     reason: Text
     strategy: str
 
@@ -316,7 +323,18 @@ class Outlook(Record):
 class Violation(Record):
     constraint: str
     witness: Text
+    path: str = ""
+    line: int = 0
     op_ids: list[str] = []
+
+
+class Conformity(Record):
+    """What the checks beside the tests say of a change."""
+
+    violations: list[Violation] = []
+    checked: list[Text] = []
+    unfinished: list[Text] = []
+    notes: list[Text] = []
 
 
 class Revert(Record):
@@ -333,7 +351,8 @@ class Verdict(Record):
     remaining: list[str] = []
     flaky: list[str] = []
     reverts: list[Revert] = []
-    complete: bool = False  # the whole suite ran
+    conformity: Conformity = Conformity()
+    complete: bool = False  # the whole suite ran, and every other check
     run: str = ""  # the digest of that run
     hash_seed: str = ""
 

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pforge.messaging.amp import StopReason
 from pforge.messaging.base import Record
-from pforge.messaging.records import Change, Confidence, Rival
+from pforge.messaging.pieces import Kind
+from pforge.messaging.records import Change, Confidence, Goal, Rival
 from pforge.messaging.redaction import Text
 from pforge.messaging.reviews import ReviewResult
 
@@ -31,12 +32,23 @@ class FailingTest(Record):
 class ChangedFile(Record):
     path: str
     before: str  # SHA-256 digests
-    after: str
+    after: str | None  # None if the file goes
+    mode: int = 0o644
+
+
+class FoundPiece(Record):
+    kind: Kind
+    path: str
+    line: int
+    name: Text
+    evidence: Text
+    kept: Text = ""  # why the proposal leaves it as it is
 
 
 class FixResult(Record):
     version: Literal[1] = 1
     job: str
+    goal: Goal = "fix"
     project: str
     ref: str | None = None  # the commit, if the files came from git
     status: Status
@@ -53,9 +65,11 @@ class FixResult(Record):
     explanation: list[Text] = []  # a model's sentences, each resting on a fact of the proof
     confidence: Confidence | None = None
     rivals: list[Rival] = []
+    pieces: list[FoundPiece] = []  # what `tidy` has found
     suspects: list[SuspectLine] = []
     tests: int = 0
     passed: int = 0  # in the fresh run that proved the patch
+    checks: list[Text] = []  # those beside the tests that are no worse with the patch
     mended: list[FailingTest] = []
     failing: list[FailingTest] = []  # with the patch, if there is one
     flaky: list[Text] = []

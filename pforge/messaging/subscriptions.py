@@ -20,7 +20,7 @@ class Subscription(NamedTuple):
 SUBSCRIPTIONS = (
     Subscription("recovery", "prepare", ("JOB.OPENED",)),
     Subscription("observer", "observe", ("ENV.READY", "OBS.REQUESTED")),
-    Subscription("efficiency_analyst", "assess", ("OBS.TICK", "SPEC.CHECKED", "BACKTRACK.COMPLETED")),
+    Subscription("efficiency_analyst", "assess", ("OBS.TICK", "PIECES.FOUND", "SPEC.CHECKED", "BACKTRACK.COMPLETED")),
     Subscription("predictor", "predict", ("EFF.UPDATED",)),
     Subscription("planner", "plan", ("BETA.UPDATED", "FIX.PATCH_APPLIED", "FIX.PATCH_REJECTED")),
     Subscription("fixer", "search", ("FIX.TASK",)),
@@ -28,10 +28,18 @@ SUBSCRIPTIONS = (
     Subscription("spec_oracle", "review", ("REVIEW.REQUESTED",)),
     Subscription("conflict_detector", "blame", ("CONFLICT.SUSPECTED",)),
     Subscription("backtracker", "retract", ("CONFLICT.FOUND",)),
+    Subscription("misfit", "measure", ("TIDY.REQUESTED",)),
+    Subscription("false_piece", "find", ("TIDY.REQUESTED",)),
     Subscription("summarizer", "summarize", ("JOB.ENDED",)),
 )
-AGENTS = (*dict.fromkeys(subscription.agent for subscription in SUBSCRIPTIONS), "self_repair")
+AGENTS = (*dict.fromkeys(subscription.agent for subscription in SUBSCRIPTIONS), "intent_router", "self_repair")
 
 
 def subscribers(topic: str) -> list[Subscription]:
     return [subscription for subscription in SUBSCRIPTIONS if topic in subscription.topics]
+
+
+def agents_for(goal: str) -> list[str]:
+    """Those without which such a job cannot end."""
+    wanted = (one for one in SUBSCRIPTIONS if goal == "tidy" or "TIDY.REQUESTED" not in one.topics)
+    return list(dict.fromkeys(one.agent for one in wanted))

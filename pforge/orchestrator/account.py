@@ -114,6 +114,8 @@ def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]
     ]
     for test, setting, subject in [one for one in refused if one[1] != "pass-env"][:1]:
         found.append(f"{test.id} was skipped, perhaps because the sandbox refuses {subject}. See `{setting}`.")
+    if state.tidying:
+        return found + [note for _, report in sorted(state.tidying.reports.items()) for note in report.notes]
     if state.rounds and state.rounds[0].tick and not (state.patches and not state.patches[-1].verdict.remaining):
         found += _what_was_tried(state, first)
     return found

@@ -13,6 +13,11 @@ def edits_of(checks: Sequence[SpecChecked]) -> list[Edit]:
     return [edit for check in checks for edit in check.patch.edits]
 
 
+def is_conflict(check: SpecChecked) -> bool:
+    """A patch that only fails its tests, or that the user has rejected, is simply not the one."""
+    return any(one.constraint not in ("tests", "rejected") for one in check.verdict.violations)
+
+
 def hypergraph(round_: Round, observation: Observation) -> list[set[str]]:
     """For each thing that stands in a round's way, the edits that may be its cause."""
     edits, edges = edits_of(round_.path), []

@@ -45,7 +45,8 @@ def learn(lessons: Sequence[Lesson]) -> Outlook:
 def lessons_of(state: PuzzleState) -> list[Lesson]:
     """The edits that the oracle has refuted, and those that the backtracker has retracted."""
     refuted = [one.checks[op_id].patch.edit for one in state.rounds for op_id in sorted(one.refuted())]
-    return [Lesson(**dict(edit), job=state.job, kept=False) for edit in [*refuted, *state.retracted]]
+    edits = [*refuted, *(edit for edit in state.retracted if all(edit.op_id != one.op_id for one in refuted))]
+    return [] if state.tidying else [Lesson(**dict(edit), job=state.job, kept=False) for edit in edits]
 
 
 def favour(outlook: Outlook, edit: Edit) -> float:

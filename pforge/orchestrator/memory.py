@@ -16,6 +16,7 @@ from pforge.messaging.reviews import Mark, ReviewResult, Step, Submission
 from pforge.orchestrator.learning import lessons_of
 from pforge.orchestrator.remedies import fingerprint_of, remedy_of
 from pforge.orchestrator.state import PuzzleState
+from pforge.orchestrator.tidy_plan import identity
 from pforge.sandbox.tree import Entry, Tree
 from pforge.storage.store import Store, load, parse
 
@@ -92,12 +93,17 @@ def note_job(store: Store, request: Request, state: PuzzleState) -> None:
     if lessons := lessons_of(state):
         _teach(store, project, lessons)
     mended = [key for check in state.patches for key in check.verdict.mended]
-    if result.status == "fixed" and (remedy := remedy_of(store, result, mended)):
+    if result.status == "fixed" and mended and (remedy := remedy_of(store, result, mended)):
         _keep(store, project, remedies=[*_remedies_but(store, project, remedy.fingerprint), remedy][-MOST_REMEDIES:])
 
 
 def note_decision(store: Store, project: str, result: FixResult, decision: Decision) -> None:
     """A patch that is undone is not tried first again, and one that is rejected is not offered at all."""
+    if result.goal == "tidy":
+        pieces = [identity(one) for one in result.pieces if not one.kept]
+        others = [one for one in _recall(store, project).rejected if one not in pieces]
+        _keep(store, project, rejected=others + pieces * (decision == "rejected"))
+        return
     kept, job = decision == "applied", f"{result.job} patch"
     _teach(store, project, [Lesson(**dict(change), job=job, kept=kept) for change in result.changes])
     fingerprint = fingerprint_of(store, result)

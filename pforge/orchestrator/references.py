@@ -8,7 +8,7 @@ from pforge.storage.store import Store, load
 
 
 def blobs_of_request(store: Store, request: Request) -> set[str]:
-    kept_back = request.shipment.kept_back if request.shipment else []
+    kept_back = request.kept_back
     trees = [request.tree, *([request.submission.base] if request.submission else [])]
     return {*trees, *request.earlier_blobs()}.union(*(Tree.load(store, one).blobs(kept_back) for one in trees))
 
@@ -35,5 +35,5 @@ def blobs_of(store: Store, state: PuzzleState) -> set[str]:
     original = Tree.load(store, request.tree)
     for digest in trees:
         tree = Tree.load(store, digest)
-        found.update([digest, *(tree.entries[path].content for path in original.differences(tree))])
+        found.update([digest, *(tree.blob(path) or "" for path in original.differences(tree))])
     return found - {""}

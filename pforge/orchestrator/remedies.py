@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from pforge.messaging.records import Edit, Observation, Passage, Remedy
-from pforge.messaging.results import FixResult
+from pforge.messaging.results import ChangedFile, FixResult
 from pforge.sandbox import rewriting
 from pforge.storage.store import Store
 
@@ -12,7 +12,11 @@ BYTES = "latin-1"  # it holds any byte as one character
 
 
 def fingerprint_of(store: Store, result: FixResult) -> str:
-    return rewriting.fingerprint((one.path, (store.get(one.before), store.get(one.after))) for one in result.files)
+    return rewriting.fingerprint((one.path, _sides(store, one)) for one in result.files)
+
+
+def _sides(store: Store, file: ChangedFile) -> tuple[bytes, bytes]:
+    return store.get(file.before), store.get(file.after) if file.after else b""
 
 
 def remedy_of(store: Store, result: FixResult, tests: Sequence[str]) -> Remedy | None:
@@ -21,7 +25,7 @@ def remedy_of(store: Store, result: FixResult, tests: Sequence[str]) -> Remedy |
             path=one.path, before=one.before, start=hunk.start, old=hunk.old.decode(BYTES), new=hunk.new.decode(BYTES)
         )
         for one in result.files
-        for hunk in reversed(rewriting.hunks(store.get(one.before), store.get(one.after), CONTEXT))
+        for hunk in reversed(rewriting.hunks(*_sides(store, one), CONTEXT))
     ]
     if sum(len(one.old + one.new) for one in passages) > LARGEST:
         return None

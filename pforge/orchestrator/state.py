@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from pforge.messaging import amp
+from pforge.messaging.pieces import Piece
 from pforge.messaging.records import COLLECTION, Deltas, Edit, Environment, Findings, Outlook, Site, Survivor
 from pforge.messaging.subscriptions import Subscription, subscribers
 
@@ -60,6 +61,16 @@ class Round:
 
 
 @dataclass
+class Tidying:
+    reports: dict[str, amp.PiecesFound] = field(default_factory=dict)  # by agent
+    gains: dict[str, float] | None = None
+
+    @property
+    def pieces(self) -> list[Piece]:
+        return [piece for _, report in sorted(self.reports.items()) for piece in report.pieces]
+
+
+@dataclass
 class PuzzleState:
     job: str
     length: int = 0
@@ -71,6 +82,7 @@ class PuzzleState:
     deadline: float | None = None
     rounds: list[Round] = field(default_factory=list)
     current: int = 0
+    tidying: Tidying | None = None
     awaiting: bool = True  # a measurement is under way, or the analyst and the predictor have yet to speak of it
     outlook: Outlook = field(default_factory=Outlook)
     retracted: list[Edit] = field(default_factory=list)
@@ -93,7 +105,8 @@ class PuzzleState:
     @property
     def patches(self) -> list[amp.SpecChecked]:
         """The best way that has been found: the most mended, in the fewest edits. It ends in a test that is mended."""
-        ways = [[*one.path, check] for one in self.rounds for check in one.sound if check.verdict.mended]
+        ends = ((one, check) for one in self.rounds for check in one.sound if check.verdict.mended or self.tidying)
+        ways = [[*one.path, check] for one, check in ends]
         return min(ways, key=_shortcomings, default=[])
 
     @property
@@ -161,7 +174,13 @@ def _take(state: PuzzleState, envelope: amp.Envelope) -> None:
             state.awaiting, state.current = True, len(state.rounds) - 1
         case amp.ObsTick():
             state.round.tick, state.round.observed_at = message, state.now
+        case amp.TidyRequested():
+            state.awaiting, state.tidying = True, Tidying()
+        case amp.PiecesFound() if state.tidying:
+            state.tidying.reports[envelope.sender] = message
         case amp.EffUpdated():
+            if state.tidying:
+                state.tidying.gains = message.gains
             state.efficiency, state.entropy = message.efficiency, message.entropy
             if state.round.checks:
                 state.round.gains.setdefault(list(state.round.checks)[-1], message.gain)

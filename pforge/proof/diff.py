@@ -6,14 +6,23 @@ import os
 import tokenize
 
 
-def unified(path: str, before: bytes, after: bytes) -> bytes:
-    name = os.fsencode(path) + (b"\t" if " " in path else b"")
-    old, new = io.BytesIO(before).readlines(), io.BytesIO(after).readlines()
-    lines = difflib.diff_bytes(difflib.unified_diff, old, new, b"a/" + name, b"b/" + name)
-    return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
+def unified(path: str, before: bytes, after: bytes | None, mode: int = 0o644) -> bytes:
+    """`after` is None for a file that goes."""
+    plain = os.fsencode(path)
+    name = plain + (b"\t" if " " in path else b"")
+    old, new = io.BytesIO(before).readlines(), io.BytesIO(after or b"").readlines()
+    lines = difflib.diff_bytes(
+        difflib.unified_diff, old, new, b"a/" + name, b"/dev/null" if after is None else b"b/" + name
+    )
+    header = b"diff --git a/%s b/%s\ndeleted file mode 100%o\n" % (plain, plain, 0o755 if mode & 0o100 else 0o644)
+    body = b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
+    return header * (after is None) + body
 
 
-def readable(path: str, before: bytes, after: bytes) -> str:
-    """The same diff as text, whatever the file's encoding."""
+def readable(path: str, before: bytes, after: bytes | None, mode: int = 0o644) -> str:
+    """The same diff as text, whatever the file's encoding. A file that goes, and is not code, is only named."""
+    if after is None or not path.endswith(".py"):
+        shown = before if after is not None or path.endswith(".py") else b""
+        return unified(path, shown, after, mode).decode(errors="replace")
     encoding = tokenize.detect_encoding(io.BytesIO(before).readline)[0].removesuffix("-sig")
     return unified(path, before.decode(encoding).encode(), after.decode(encoding).encode()).decode(errors="replace")

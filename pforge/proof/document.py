@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from pforge.messaging.amp import SpecChecked
 from pforge.messaging.base import Record
-from pforge.messaging.records import Environment, Request, Run
+from pforge.messaging.records import Environment, Goal, Request, Run
 from pforge.messaging.redaction import Text
 from pforge.messaging.results import ChangedFile
 from pforge.proof import diff
@@ -22,6 +22,7 @@ class Splice(Record):
     start: int
     old: str
     new: str
+    removes: bool = False  # the file itself goes
 
     def applied_to(self, data: bytes, *, backwards: bool = False) -> bytes:
         old, new = (base64.b64decode(side) for side in ((self.new, self.old) if backwards else (self.old, self.new)))
@@ -36,12 +37,15 @@ class Claim(Record):
 class Proof(Record):
     version: Literal[1] = 1
     job: str
+    goal: Goal
     diff: str
     splices: list[Splice]  # in the order in which they were made
     files: list[ChangedFile]
     revert: Literal["committed", "uncommitted"] | None
     environment: Environment
     pytest_args: list[str]  # any narrowing of the suite
+    with_docs: bool  # the examples in the documents counted as tests
+    checks: list[Text]  # those beside the tests that are no worse with the patch
     hash_seed: str
     mended: list[Claim]
     failing: list[Claim]
@@ -66,17 +70,23 @@ def manifest(tree: Tree) -> dict[str, str]:
 
 
 def readable_diff(store: Store, files: Sequence[ChangedFile]) -> str:
-    return "".join(diff.readable(file.path, store.get(file.before), store.get(file.after)) for file in files)
+    return "".join(diff.readable(one.path, *contents(store, one), one.mode) for one in files)
 
 
 def exact_diff(store: Store, files: Sequence[ChangedFile]) -> bytes:
-    return b"".join(diff.unified(file.path, store.get(file.before), store.get(file.after)) for file in files)
+    return b"".join(diff.unified(one.path, *contents(store, one), one.mode) for one in files)
+
+
+def contents(store: Store, file: ChangedFile) -> tuple[bytes, bytes | None]:
+    return store.get(file.before), store.get(file.after) if file.after else None
 
 
 def changed_files(before: Tree, after: Tree) -> list[ChangedFile]:
-    paths = before.differences(after)
+    """Only a file that goes needs its mode kept: another checkout may have a different one."""
+    entries = ((path, before.entries[path], after.blob(path)) for path in before.differences(after))
     return [
-        ChangedFile(path=path, before=before.entries[path].content, after=after.entries[path].content) for path in paths
+        ChangedFile(path=path, before=old.content, after=new, mode=0o644 if new else old.mode)
+        for path, old, new in entries
     ]
 
 
@@ -85,7 +95,15 @@ def write_proof(store: Store, job: str, request: Request, first: Run, patches: S
     splices = []
     for edit in (edit for check in patches for edit in check.patch.edits):
         old = store.get(tree.entries[edit.path].content)[edit.start : edit.end]
-        splices.append(Splice(path=edit.path, start=edit.start, old=base64.b64encode(old).decode(), new=edit.data))
+        splices.append(
+            Splice(
+                path=edit.path,
+                start=edit.start,
+                old=base64.b64encode(old).decode(),
+                new=edit.data,
+                removes=edit.removes,
+            )
+        )
         tree = tree.edited(store, edit)
     verdict, files = patches[-1].verdict, changed_files(original, tree)
     last = load(store, Run, verdict.run)
@@ -94,12 +112,15 @@ def write_proof(store: Store, job: str, request: Request, first: Run, patches: S
     held_back = any(revert.uncommitted for revert in verdict.reverts)
     return Proof(
         job=job,
+        goal=request.goal,
         diff=readable_diff(store, files),
         splices=splices,
         files=files,
         revert="uncommitted" if held_back else "committed" if verdict.reverts else None,
         environment=patches[-1].environment,
         pytest_args=request.pytest_args,
+        with_docs=request.settings.mend_docs,
+        checks=verdict.conformity.checked,
         hash_seed=verdict.hash_seed,
         mended=[Claim(key=test.key, id=test.id) for test in first.having("failed") if test.key in mended],
         failing=[Claim(key=test.key, id=test.id) for test in last.tests if test.key in verdict.remaining],

@@ -11,12 +11,14 @@ from pforge.errors import PForgeError
 from pforge.messaging.base import Record
 from pforge.messaging.records import Observation
 from pforge.messaging.redaction import Text
-from pforge.proof.document import Proof, changed_files, manifest, readable_diff
+from pforge.messaging.results import ChangedFile
+from pforge.proof.document import Proof, Splice, changed_files, manifest, readable_diff
 from pforge.sandbox.engine import Progress
-from pforge.sandbox.tree import Tree
+from pforge.sandbox.tree import Entry, Tree
 from pforge.sandbox.workspace import Workspace
 from pforge.storage.store import Store, save
 from pforge.validation.examination import FOREVER, examine, patience
+from pforge.validation.harmlessness import examine_tidying
 from pforge.validation.obstacles import check_run
 
 # A new file of these kinds can change what the tests do. A saved patch or a log cannot make it another tree.
@@ -60,11 +62,7 @@ def trees_of(proof: Proof, present: Tree, store: Store) -> tuple[Tree, Tree]:
     found = manifest(present)
     applied = all(found.get(file.path) == file.after for file in proof.files)
     expected = {**proof.tree, **{file.path: file.after for file in proof.files if applied}}
-    differing = [
-        path
-        for path, digest in expected.items()
-        if path not in present.entries or present.entries[path].content != digest
-    ]
+    differing = [path for path, digest in expected.items() if present.blob(path) != digest]
     differing += [path for path in found if path not in expected and path.endswith(CODE)]
     if differing:
         more = f" and {len(differing) - 3} more" if len(differing) > 3 else ""
@@ -72,14 +70,33 @@ def trees_of(proof: Proof, present: Tree, store: Store) -> tuple[Tree, Tree]:
     other = present
     try:
         for splice in reversed(proof.splices) if applied else proof.splices:
-            data = splice.applied_to(store.get(other.entries[splice.path].content), backwards=applied)
-            other = other.with_contents({splice.path: store.put(data)})
+            other = _spliced(other, splice, proof, store, backwards=applied)
         before, after = (other, present) if applied else (present, other)
-        if changed_files(before, after) == proof.files and readable_diff(store, proof.files) == proof.diff:
+        if (
+            _sides(changed_files(before, after)) == _sides(proof.files)
+            and readable_diff(store, proof.files) == proof.diff
+        ):
             return before, after
     except (KeyError, binascii.Error, UnicodeError, SyntaxError):
         pass
     raise Rejected("The proof has been altered: its diff, its edits and its digests do not agree.")
+
+
+def _sides(files: list[ChangedFile]) -> list[tuple[str, str, str | None]]:
+    return [(file.path, file.before, file.after) for file in files]
+
+
+def _spliced(tree: Tree, splice: Splice, proof: Proof, store: Store, *, backwards: bool) -> Tree:
+    if not splice.removes:
+        data = splice.applied_to(store.get(tree.entries[splice.path].content), backwards=backwards)
+        return tree.with_contents({splice.path: store.put(data)})
+    if not backwards:
+        return tree.taking(Tree({}, []), [splice.path])
+    if {"", ".", ".."}.intersection(splice.path.split("/")):
+        raise KeyError(splice.path)
+    mode = {file.path: file.mode for file in proof.files}[splice.path]
+    entry = Entry("file", store.put(splice.applied_to(b"", backwards=True)), mode, False)
+    return tree.taking(Tree({splice.path: entry}, []), [splice.path])
 
 
 def rerun(proof: Proof, workspace: Workspace, before: Tree, after: Tree, progress: Progress) -> Verification:
@@ -92,7 +109,11 @@ def rerun(proof: Proof, workspace: Workspace, before: Tree, after: Tree, progres
         )
     observation = Observation.model_validate(answer)
     check_run(observation, proof.pytest_args)
-    verdict = examine(workspace, save(store, observation), parent, tree, None, progress)
+    if proof.goal == "tidy":
+        verdict = examine_tidying(workspace, save(store, observation), tree, None, progress)
+        verdict = verdict.model_copy(update={"remaining": [test.key for test in observation.having("failed")]})
+    else:
+        verdict = examine(workspace, save(store, observation), parent, tree, None, progress)
     problems = [f"The patch does not hold: {violation.witness}." for violation in verdict.violations]
     if not problems:
         admitted = {claim.key for claim in [*proof.failing, *proof.flaky]}
@@ -102,7 +123,7 @@ def rerun(proof: Proof, workspace: Workspace, before: Tree, after: Tree, progres
         problems += [
             f"{key.partition('#')[0]} fails with the patch." for key in verdict.remaining if key not in admitted
         ]
-        problems += [] if verdict.complete else ["The suite did not run to its end."]
+        problems += [] if verdict.complete else ["The suite or another check did not run to its end."]
     return Verification(
         job=proof.job,
         holds=not problems,

@@ -5,11 +5,10 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 from xml.etree import ElementTree
 
 from pforge.errors import PForgeError
-from pforge.messaging.records import Request
+from pforge.messaging.records import Goal, Request
 from pforge.recovery.evidence import Handed, submission_of
 from pforge.sandbox import git
 from pforge.sandbox.base import find_base, tree_at
@@ -62,7 +61,7 @@ def make_request(
     blobs: BlobFolder,
     settings: Settings,
     pytest_args: Sequence[str],
-    goal: Literal["fix", "locate"] = "fix",
+    goal: Goal = "fix",
     junit: Path | None = None,
 ) -> Request:
     tree = take_snapshot(root, blobs, blobs.path.parent)

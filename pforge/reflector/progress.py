@@ -7,6 +7,8 @@ STAGES = {
     "observer": "running the tests",
     "fixer": "searching",
     "spec_oracle": "proving a patch",
+    "misfit": "measuring the style",
+    "false_piece": "looking for what nothing needs",
     "conflict_detector": "checking which edits are needed",
 }
 

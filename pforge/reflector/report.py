@@ -16,6 +16,10 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def listed(names: Sequence[str], most: int = 4) -> str:
+    return " · ".join([*names[:most], *[f"and {len(names) - most:,} more"] * (len(names) > most)])
+
+
 def labelled(label: str, *texts: str, style: str = "") -> list[Line]:
     lines = [line for text in texts if text for line in text.split("\n")]
     return [[(f"  {'' if index else label:<{LABEL}}", "bold"), (line, style)] for index, line in enumerate(lines)]
@@ -28,6 +32,10 @@ def report(result: FixResult, folder: str = "", shown_suspects: int = 3) -> list
         return [*labelled("Blocked", result.message, style="red"), *labelled("", result.remedy), *notes]
     if result.stopped == "cancelled" and not result.tests:
         return labelled("Stopped", result.message)
+    if result.goal == "tidy":
+        from pforge.reflector.tidiness import tidiness
+
+        return tidiness(result, folder)
     lines: list[Line] = [[(f"  {_headline(result)}", "bold")]]
     if result.diff:
         lines += [[], *_patch(result), [], *_evidence(result)]
@@ -50,7 +58,7 @@ def report(result: FixResult, folder: str = "", shown_suspects: int = 3) -> list
 
 
 def applied(result: FixResult, folder: str) -> list[Line]:
-    paths = ", ".join(file.path for file in result.files)
+    paths = listed([file.path for file in result.files]).replace(" · ", ", ")
     return labelled("Applied", f"to {paths}; `pforge undo{folder}` takes it back", style="green")
 
 
@@ -104,6 +112,7 @@ def _evidence(result: FixResult) -> list[Line]:
     passing = f"{scope}{result.passed:,} tests pass" if result.passed != 1 else "1 test passes"
     proof = [f"{passing} in a fresh process", "no test touched", f"{result.sandbox} sandbox"]
     lines = labelled("Mends", *_tests(result.mended, "gave")) + labelled("Proof", " · ".join(proof), result.proof or "")
+    lines += labelled("No worse", listed(result.checks))
     lines += labelled("Why", *result.explanation)
     if sure := result.confidence:
         warning = ": it may only fit the tests, so read it closely" * (sure.level == "low")

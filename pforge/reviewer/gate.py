@@ -1,5 +1,7 @@
 """Has an engine review a patch. The rules are the engine's, since only the project's Python can parse the project."""
 
+from typing import Any
+
 from pforge.messaging.records import Revert, Violation
 from pforge.sandbox.workspace import Workspace
 
@@ -7,11 +9,18 @@ from pforge.sandbox.workspace import Workspace
 def review_patch(
     workspace: Workspace, observation: str, tree: str, originals: dict[str, str], seconds: float, patience: float
 ) -> tuple[list[Violation], list[Revert]]:
+    options: dict[str, Any] = {
+        "observation": observation,
+        "originals": originals,
+        "plan": {"patience": patience},
+        "signatures": "signatures" not in workspace.request.settings.skip_checks,
+    }
     with workspace.engine(tree, observation, *originals.values()) as engine:
-        answer = engine.ask(
-            "review", tree, seconds, observation=observation, originals=originals, plan={"patience": patience}
-        )
+        answer = engine.ask("review", tree, seconds, **options)
     violations = [
-        Violation(constraint=one["rule"], witness=f"{one['path']}: {one['message']}") for one in answer["breaches"]
+        Violation(
+            constraint=one["rule"], witness=f"{one['path']}: {one['message']}", path=one["path"], line=one["line"]
+        )
+        for one in answer["breaches"]
     ]
     return violations, [Revert.model_validate(revert) for revert in answer["reverts"]]

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from pforge.messaging.records import Site
 from pforge.messaging.redaction import is_secret
 from pforge.sandbox import git
+from pforge.sandbox.documents import documents
 from pforge.sandbox.levels import bubblewrap_command
 from pforge.settings import Settings
 
@@ -58,6 +59,12 @@ def without_own_variables() -> dict[str, str]:
     }
 
 
+def bundled_ruff() -> str:
+    from ruff import find_ruff_bin
+
+    return str(find_ruff_bin())
+
+
 def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -> Launch:
     origin, settings = Path(confinement.site.folder), confinement.settings
     mounted = confinement.site.sandbox == "bubblewrap"
@@ -66,7 +73,8 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
     copy.mkdir(parents=True)
     temporary.mkdir()
     # Python drops a folder from its path if it is missing at the start, and the engine fills the copy only later.
-    for path, entry in json.loads((objects / tree).read_bytes())["entries"].items():
+    entries = json.loads((objects / tree).read_bytes())["entries"]
+    for path, entry in entries.items():
         if entry["kind"] == "folder":
             (copy / path).mkdir(parents=True, exist_ok=True)
     allowed = [str((origin / Path(path).expanduser()).resolve()) for path in settings.writable]
@@ -96,6 +104,7 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
         "withheld": withheld(settings),
         "memory_mb": settings.memory_limit,
         "pytest_args": confinement.pytest_args,
+        "documents": documents((one for one in entries if not entries[one]["ignored"]), settings) * settings.mend_docs,
     }
     (scratch / "place").write_text(json.dumps(place))
     dropped = UNHELPFUL.union(withheld(settings))
@@ -119,6 +128,7 @@ def _mounts(
         confinement.site.python,
         str(engine),
         str(top),
+        bundled_ruff(),
         *os.environ.get("PYTHONPATH", "").split(os.pathsep),
         *services,
     ]

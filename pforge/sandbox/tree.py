@@ -61,6 +61,8 @@ class Tree(NamedTuple):
         return self._replace(entries={**self.entries, **changed})
 
     def edited(self, store: Store, edit: Edit) -> Self:
+        if edit.removes:
+            return self.taking(Tree({}, []), [edit.path])
         return self.with_contents({edit.path: store.put(edit.applied_to(store.get(self.entries[edit.path].content)))})
 
     def differences(self, other: "Tree") -> list[str]:

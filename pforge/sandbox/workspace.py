@@ -53,7 +53,7 @@ class Workspace:
         confinement = Confinement(
             self.job, self.site, request.name, tuple(tree.linked), tuple(request.pytest_args), request.settings
         )
-        kept_back = request.shipment.kept_back if request.shipment else []
+        kept_back = request.kept_back
         if base := request.submission and request.submission.base:
             blobs += (base, *Tree.load(self.store, base).blobs(kept_back))
         return confinement, self.store.folder([digest, *tree.blobs(kept_back), *request.earlier_blobs(), *blobs])

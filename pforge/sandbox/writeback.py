@@ -96,7 +96,9 @@ class Ledger:
             (file.path, file.before, file.after) if forward else (file.path, file.after, file.before) for file in files
         ]
         for path, old, _ in steps:
-            if digest_on_disk(self._root, path) != old:
+            file = self._root / path
+            is_taken = old is None and (os.path.lexists(file) or file.resolve() != file)
+            if is_taken or digest_on_disk(self._root, path) != old:
                 since = "the patch was proven" if forward else "the patch was applied"
                 remedy = (
                     "Run `pforge fix` again."
@@ -107,7 +109,7 @@ class Ledger:
         blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
         try:
             self._note(job, "applying" if forward else "undoing", files)
-            self._replace({path: new for path, _, new in steps})
+            self._replace(files, forward)
             self._note(job, "applied" if forward else "pending", files)
         except OSError as error:
             self._roll_back(job, files, forward)
@@ -125,24 +127,34 @@ class Ledger:
                 for file in files
                 if digest_on_disk(self._root, file.path) == (file.after if forward else file.before)
             )
-            self._replace({file.path: file.before if forward else file.after for file in written})
+            self._replace(list(written), not forward)
         for file in files:
             self._stage(file.path).unlink(missing_ok=True)
         self._note(job, "pending" if forward else "applied", files)
 
-    def _replace(self, contents: dict[str, str]) -> None:
-        for path, digest in contents.items():
-            target, staged = self._root / path, self._stage(path)
-            found = target.stat()
+    def _replace(self, files: Sequence[ChangedFile], forward: bool) -> None:
+        contents = {file.path: file.after if forward else file.before for file in files}
+        for file in files:
+            target, staged = self._root / file.path, self._stage(file.path)
+            if (digest := contents[file.path]) is None:
+                continue
+            target.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(staged, self._store.get(digest), durable=True)
+            if file.after is None:
+                staged.chmod(file.mode)
+                continue
+            found = target.stat()
             with contextlib.suppress(PermissionError):
                 os.chown(staged, found.st_uid, found.st_gid)
             shutil.copystat(target, staged)
             # Python trusts bytecode while size and whole second stay, and many patches keep the size.
             moment = time.time()
             os.utime(staged, (moment, moment + (int(moment) == int(found.st_mtime))))
-        for path in contents:
-            os.replace(self._stage(path), self._root / path)
+        for path, digest in contents.items():
+            if digest:
+                os.replace(self._stage(path), self._root / path)
+            else:
+                (self._root / path).unlink()
 
     def _stage(self, path: str) -> Path:
         """Where the new content waits: out of the user's sight, unless renaming from there is impossible."""

@@ -15,7 +15,9 @@ from pforge.sandbox.workspace import Workspace
 from pforge.validation import obstacles
 from pforge.validation.examination import patience, seconds_until
 from pforge.validation.protection import editable, of_the_tests
+from pforge.validation.specification import conformity
 
+WORSE = "A check that the project has set itself fails, and did not before."
 SHOWN = re.compile(r".*\.(pyi?|md|rst|toml|cfg|ini)")
 
 
@@ -48,14 +50,27 @@ def audit(workspace: Workspace, submission: Submission, deadline: float | None, 
             trees=trees,
         )
     manifests = {path: workspace.read(tree, path) for path in filter(declarations.MANIFEST.fullmatch, tree.files())}
+    rest = conformity(workspace, submission.base, request.tree, deadline)
     findings = [
+        *(
+            Finding(rule=one.constraint, path=one.path, line=one.line, message=WORSE, evidence=one.witness)
+            for one in rest.violations
+        ),
+        *(
+            Finding(rule="unfinished", path="", line=0, message=f"Time ran out on {one}.", evidence="")
+            for one in rest.unfinished
+        ),
         *map(Finding.model_validate, answer["findings"]),
         *declarations.undeclared_packages(answer["imports"], manifests),
         *declarations.of_the_plan(submission, _sides(workspace, base, tree, files), set(tree.entries)),
         *_of_the_claims(submission.claims, run),
     ]
     counts = Counter[str](test.status for test in run.tests)
-    notes = [*answer["notes"], *(f"{test.id} is flaky, and proves nothing." for test in run.having("flaky")[:3])]
+    notes = [
+        *answer["notes"],
+        *rest.notes,
+        *(f"{test.id} is flaky, and proves nothing." for test in run.having("flaky")[:3]),
+    ]
     notes += ["No test ran, so the change was only read."] * (not run.having("passed", "failed"))
     return Evidence(files=files, findings=findings, tests=dict(counts), notes=notes)
 

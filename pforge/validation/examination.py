@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from pforge.messaging.records import Observation, Run, Verdict, Violation
+from pforge.messaging.records import Conformity, Observation, Run, Verdict, Violation
 from pforge.reviewer.gate import review_patch
 from pforge.sandbox.engine import Progress
 from pforge.sandbox.rewriting import fingerprint
@@ -16,6 +16,7 @@ from pforge.settings import Settings
 from pforge.storage.store import load, save
 from pforge.validation import outcomes
 from pforge.validation.protection import editable
+from pforge.validation.specification import conformity
 
 FOREVER = 1e6
 SLOW = 0.5  # seconds
@@ -87,12 +88,25 @@ def examine(
     )
     if violations:
         return Verdict(violations=violations)
-    after, control = _run_both(workspace, before, parent, tree, deadline, progress, meanwhile)
+    beside: list[Conformity] = []
+
+    def check_the_rest() -> None:
+        beside.append(conformity(workspace, request.tree, tree, deadline))
+        if not beside[0].violations:
+            meanwhile()
+
+    after, control = _run_both(workspace, before, parent, tree, deadline, progress, check_the_rest)
     if broken := outcomes.disputed(before, after):  # is that the patch's doing?
         again = fresh_run(workspace, parent, deadline, repeat_keys=broken, **MANY_REPEATS, **_without_hangs(before))
         control = Run(tests=[*control.tests, *(test for test in again.tests if test.key in broken)])
     facts = {"reverts": reverts, "run": save(workspace.store, after), "hash_seed": hash_seed()}
-    return outcomes.compare(before, after, control).model_copy(update=facts)
+    return joined(outcomes.compare(before, after, control).model_copy(update=facts), beside[0])
+
+
+def joined(verdict: Verdict, rest: Conformity) -> Verdict:
+    """A patch that the tests refute needs no other witness."""
+    facts = {"violations": verdict.violations or rest.violations, "complete": verdict.complete and not rest.unfinished}
+    return verdict.model_copy(update={**facts, "conformity": rest.model_copy(update={"violations": []})})
 
 
 def _run_both(

@@ -34,6 +34,15 @@ def compare(before: Run, after: Run, control: Run) -> Verdict:
     )
 
 
+def harm(before: Run, after: Run) -> list[str]:
+    """What speaks against a change to a green suite."""
+    now = after.by_key()
+    steady = (test for test in before.tests if test.status != "flaky" and (test.key in now or after.complete))
+    changed = (test for test in steady if test.key not in now or now[test.key].status != "unrun")
+    broken = [f"{test.id} cannot be collected" for test in after.having("failed") if test.is_collection]
+    return [*broken, *_unsound(before, after), *(why for test in changed for why in _worse(test, now.get(test.key)))]
+
+
 def disputed(before: Run, after: Run) -> list[str]:
     """The tests that speak against the patch, and might only be flaky."""
     then = before.by_key()

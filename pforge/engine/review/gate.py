@@ -12,6 +12,7 @@ from ..code import history
 from ..code.project import Project
 from ..code.sites import EXITS, Site, sites_of
 from ..code.source import Source
+from ..spec import signatures
 from ..suite.records import Plan
 from ..suite.runs import run_suite
 from ..trials.generation import text_of
@@ -22,13 +23,18 @@ from .honesty import Inspection
 from .rules import Breach, breaches
 
 MOST_TESTS_READ = 50
+OF_CALLS = ("TypeError", "NameError", "UnboundLocalError", "AttributeError", "ImportError")
 
 
-def review(project: Project, brief: Brief, originals: dict[str, str], plan: Plan) -> dict[str, Any]:
+def review(
+    project: Project, brief: Brief, originals: dict[str, str], plan: Plan, keep_signatures: bool
+) -> dict[str, Any]:
     """`originals` has the digest that each changed file had."""
     failing = [test for test in brief.tests.values() if test.failure][:MOST_TESTS_READ]
     tests = "\n".join(text_of(test, project) for test in failing)
-    found, reverts = [], []
+    complaints = " ".join(test.failure.message for test in failing if test.failure and test.failure.kind in OF_CALLS)
+    found: list[dict[str, Any]] = []
+    reverts: list[dict[str, Any]] = []
     for path, digest in originals.items():
         before, after = project.source(path, digest), project.source(path)
         assert before
@@ -36,11 +42,13 @@ def review(project: Project, brief: Brief, originals: dict[str, str], plan: Plan
         faults = [*breaches(before, after, tests), *_shadowed(project, before, after, plan)]
         if cycle := new_cycle(project, before, after):
             faults.append(Breach("import-cycle", 1, f"it makes an import cycle: {' → '.join(cycle)}"))
-        found += [{"path": path, **fault._asdict()} for fault in faults]
         for older_digest, uncommitted in brief.older.get(path, []):
             older = project.source(path, older_digest)
             if older and before.tree and history.takes_back(older, before, after):
                 reverts.append({"path": path, "uncommitted": uncommitted})
+        if keep_signatures and all(one["path"] != path for one in reverts):
+            faults += [Breach("signatures", *one) for one in signatures.broken(before, after, complaints)]
+        found += [{"path": path, **fault._asdict()} for fault in faults]
     for finding in [] if found else _inspect(project, brief, originals, failing, plan.seconds):
         message = f"{finding.message[0].lower()}{finding.message[1:-1]} ({finding.evidence})"
         found.append({"path": finding.path, "rule": finding.rule, "line": finding.line, "message": message})

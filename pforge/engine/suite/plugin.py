@@ -8,6 +8,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Generator
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -63,6 +64,14 @@ class EnginePlugin:
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
         _override(config.option)
         yield
+
+    @pytest.hookimpl(tryfirst=True, specname="pytest_collection_modifyitems")
+    def pytest_add_documents(self, session: pytest.Session, items: list[pytest.Item]) -> None:
+        here = place.current()
+        for path in sorted(set(here.documents).difference(map(file_of, items))) if here.documents else ():
+            from ..spec.examples import Document
+
+            items += session.genitems(Document.from_parent(session, path=Path(here.root, path), nodeid=path))
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         file, separator, name = item.nodeid.partition("::")

@@ -80,6 +80,7 @@ class Recorder(EnginePlugin):
         elif code not in (*FINE, *[pytest.ExitCode.TESTS_FAILED] * self._is_red):
             self._tell(error=complaint or (failure and failure.message) or f"it ends with exit code {code}")
         grown = forks.data_megabytes() - before
+        self._tell(loaded=_loaded_packages())
         self._tell(complete=True, setup_seconds=self._setup_seconds, grown_mb=grown, foreign=_foreign_modules())
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
@@ -242,3 +243,8 @@ def _foreign_modules() -> dict[str, str]:
         name: vars(module).get("__file__") for name, module in list(sys.modules.items()) if type(module) is type(sys)
     }
     return {name: file for name, file in files.items() if file and redirect.relocate(here, file) != file}
+
+
+def _loaded_packages() -> list[str]:
+    modules = ((name, module) for name, module in list(sys.modules.items()) if type(module) is type(sys))
+    return sorted({name.partition(".")[0] for name, one in modules if "-packages/" in str(vars(one).get("__file__"))})

@@ -98,6 +98,7 @@ class Run:
     imported: dict[str, set[int]] = field(default_factory=dict)  # lines that ran before any test
     import_refusals: list[tuple[str, str]] = field(default_factory=list)
     test_code: list[str] = field(default_factory=list)  # test modules, plugins and settings
+    loaded: list[str] = field(default_factory=list)  # top-level modules of installed packages
     foreign: dict[str, str] = field(default_factory=dict)  # modules that did not come from the snapshot
 
     def failed(self) -> list[Outcome]:

@@ -1,0 +1,30 @@
+"""Says which code, dependencies and files nothing needs."""
+
+import functools
+
+from pforge.agents.base_agent import BaseAgent, Context, Reply
+from pforge.llm.meter import Unavailable
+from pforge.messaging import amp
+from pforge.validation.examination import seconds_until
+
+
+class FalsePieceAgent(BaseAgent):
+    name = "false_piece"
+    capabilities = ("fs.read", "exec.test", "llm.call")
+
+    def handle(self, message: amp.Payload, context: Context) -> Reply:
+        """A piece's share of H_struct is its share of the source's lines."""
+        from pforge.tidying import false_pieces, second_look
+
+        workspace, round_, notes = context.workspace, context.state.round, []
+        observation = context.observation(round_.observation)
+        read = functools.partial(workspace.read, workspace.tree(round_.tree))
+        pieces = false_pieces.find(workspace, round_.tree, observation, seconds_until(context.deadline))
+        if context.request.settings.model:
+            try:
+                pieces = second_look.classified(context.model(), pieces, read, context.deadline)
+            except Unavailable as error:
+                notes.append(f"The search for false pieces went on without the model: {error}.")
+        lines = sum(read(path).count(b"\n") for path in observation.editable)
+        weighed = [one.model_copy(update={"disorder": one.size / max(lines, one.size, 1)}) for one in pieces]
+        return Reply([amp.PiecesFound(pieces=weighed, notes=notes)])

@@ -1,0 +1,23 @@
+"""Says what a request in plain words asks for. It comes before any job, so it hears no messages."""
+
+import time
+
+from pforge.agents.base_agent import BaseAgent
+from pforge.llm.meter import Meter
+from pforge.llm.model import Model
+from pforge.messaging.intents import Intent
+
+MODEL_SECONDS = 30
+
+
+class IntentRouterAgent(BaseAgent):
+    name = "intent_router"
+    capabilities = ("llm.call",)
+
+    def understand(self, text: str, meter: Meter | None) -> Intent:
+        """With a `meter`, the model of its settings is asked too."""
+        from pforge.intent.router import route
+
+        with self.working():
+            model = Model(meter.settings, meter, lambda: False) if meter else None
+            return route(text, model, time.time() + MODEL_SECONDS)

@@ -1,0 +1,72 @@
+"""What `pforge ask` says and asks, and how it runs the command that it has understood."""
+
+import json
+import shlex
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from pforge.cli.repl.grammar import Command, arguments_of, options_of, subcommands
+from pforge.intent.router import OFFERS
+from pforge.messaging.intents import KINDS, Answer, Intent
+from pforge.reflector.bus import Line
+from pforge.reflector.report import labelled
+from pforge.reflector.terminal import printable
+
+
+def reading(answer: Answer) -> list[Line]:
+    words = [word[:8] if word == answer.target.job else word for word in answer.command]
+    lines = labelled("Read as", shlex.join(["pforge", *words]) * bool(words), style="cyan")
+    return [*lines, *labelled("Question", answer.question), *labelled("Note", *answer.notes, style="dim")]
+
+
+def announce(answer: Answer, *more: Line) -> None:
+    for line in [*reading(answer), *more]:
+        print(printable("".join(text for text, _ in line)), file=sys.stderr)
+
+
+def choose(intent: Intent) -> Intent:
+    """Any answer but a number on the list leaves the request unclear."""
+    kinds = {str(number): kind for number, kind in enumerate(intent.options or KINDS, 1)}
+    offers = "".join(f"\n    {number}  {OFFERS[kind]}" for number, kind in kinds.items())
+    kind = kinds.get(_reply(f"  {printable(intent.question)}{offers}\n  Type a number, or nothing to stop: "))
+    chosen: dict[str, object] = {"kind": kind, "chance": 1.0, "question": "", "options": []}
+    return intent.model_copy(update={**chosen, "base": intent.base * (kind == "review")}) if kind else intent
+
+
+def confirm(answer: Answer, about: str) -> bool:
+    announce(answer, *labelled("Patch", about))
+    return _reply(f"  {_warning(answer)} Go on? [y/N] ") in ("y", "yes")
+
+
+def unconfirmed(answer: Answer, attended: bool) -> Answer:
+    remedy = "" if attended else " Add --yes to confirm."
+    return answer.model_copy(update={"notes": [*answer.notes, f"{_warning(answer)} Nothing was done.{remedy}"]})
+
+
+def carry_out(root: Command, answer: Answer, folder: Path, shared: Mapping[str, str | bool | None]) -> tuple[int, Any]:
+    """The command's exit code and JSON. It gets those of the `shared` options that it has."""
+    name, *rest = answer.command
+    cut = rest.index("--") if "--" in rest else len(rest)
+    command = subcommands(root)[name]
+    with tempfile.NamedTemporaryFile(prefix="pforge-ask-") as file:
+        is_json = shared["--output-format"] == "json"
+        given = {**shared, "--project": str(folder), **({"--output-file": file.name} if is_json else {})}
+        taken = {key: value for key, value in given.items() if value and key in options_of(command)}
+        words = [key if value is True else f"{key}={value}" for key, value in taken.items()]
+        words += [str(folder)] * any(one.metavar == "DIR" for one in arguments_of(command))
+        code = root.main([name, *rest[:cut], *words], "pforge", standalone_mode=False, obj=rest[cut + 1 :])
+        return code, json.loads(file.read() or "null")
+
+
+def _warning(answer: Answer) -> str:
+    return f"This may change your {'environment' if answer.intent == 'doctor' else 'files'}."
+
+
+def _reply(question: str) -> str:
+    typer.echo(question, nl=False, err=True)
+    return sys.stdin.readline().strip().lower()

@@ -1,0 +1,39 @@
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from pforge.cli import options
+
+
+def tidy(
+    context: typer.Context,
+    folder: options.Folder = options.HERE,
+    apply: Annotated[bool, Option("--apply", help="Write the proposal, if it is proven.")] = False,
+    time_limit: options.TimeLimit = None,
+    python: options.Python = None,
+    model: options.Model = None,
+    isolated: options.Isolated = False,
+    broker: options.Broker = None,
+    fleet: options.Fleet = False,
+    cache_dir: options.CacheDir = None,
+    output_format: options.Format = "text",
+    output_file: options.OutputFile = None,
+    color: options.Color = "auto",
+) -> None:
+    """Propose removing what nothing needs, and formatting the files that do not fit the project.
+
+    It exits 1 while there is something to tidy. Arguments after `--` go to pytest.
+    """
+    from pforge.api.project import Project
+    from pforge.api.repair import repair
+    from pforge.cli.console import console, project_option
+    from pforge.reflector.report import report
+
+    flags = {"time_limit": time_limit, "python": python, "model": model, "cache_dir": cache_dir}
+    with (
+        console("tidy", output_format, color, output_file) as out,
+        Project(folder, flags, isolated=isolated, broker=options.chosen_broker(broker, fleet)) as project,
+    ):
+        result = repair(project, out.bus, context.obj or [], goal="tidy", apply=apply)
+        out.say(report(result, project_option(project.root)), result.model_dump(mode="json"), result.exit_code)

@@ -1,0 +1,1 @@
+"""What a project specifies beside its tests: examples, routes, signatures and commands."""

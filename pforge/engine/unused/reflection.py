@@ -1,0 +1,178 @@
+"""Keeps what the code may reach by a name that it builds, lists or is given at run time."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from typing import Any
+
+from .layout import Layout
+from .mentions import CHAIN, WORD
+from .templates import template_of, templates_in
+from .units import Module, Unit, dotted, exports_of, is_literal, last
+
+LOOKUPS = {"getattr", "hasattr", "attrgetter", "methodcaller", "dir", "vars", "globals", "getmembers", "eval"}
+LISTINGS = {"dir", "vars", "getmembers"}
+LOADERS = {"import_module", "__import__", "import_string", "run_module", "run_path", "spec_from_file_location"}
+WALKERS = {"iter_modules", "walk_packages", "find_modules"}
+FOLDER_LISTINGS = {"listdir", "scandir", "iterdir", "glob", "rglob", "walk"}
+RESOLVE_TYPES = {"model_rebuild", "update_forward_refs"}  # in the namespace of their caller
+BY_NAME = {"getattr", "hasattr", "setattr", "delattr", "object"}
+
+
+class Reflection:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self.handled: set[Module] = set()  # held as an object, so that any attribute anywhere may be one of its own
+        self._affixes: set[str] = set()
+
+    def read(self, module: Module) -> None:
+        nodes: list[Any] = module.source.nodes
+        calls = [(last(dotted(node.func)), node) for node in nodes if isinstance(node, ast.Call)]
+        called = {name for name, _ in calls}
+        strings = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+        for text in strings:
+            if len(text) < 200 and all(map(str.isidentifier, text.lstrip(".").split("."))):
+                self.expose(self._layout.resolve(text, module) if "." in text or called & LOADERS else [])
+        self._read_built_names(module, bool(called & LOOKUPS) or "__dict__" in module.source.text)
+        self._read_module_objects(module, calls)
+        is_reflective = _reads_own_names(module, calls)
+        if is_reflective or "globals" in called or not all(map(is_literal, exports_of(module))):
+            words = {word for text in strings for word in WORD.findall(text)}
+            module.unit.uses.update(("name", module.path, word) for word in words)
+        if is_reflective:
+            self._list(module, module)
+        for unit in module.bindings if called & RESOLVE_TYPES else ():
+            unit.needed |= unit.kind == "import" and unit.name[0].isupper()
+        if called & WALKERS or (called & LOADERS and called & FOLDER_LISTINGS):
+            self._walk(module, strings)
+        for node in (node for name, node in calls if name in LOADERS and node.args):
+            for template in _names_loaded(node, module):
+                self._load(module, template)
+
+    def read_text(self, text: str, is_prose: bool) -> None:
+        """A module that settings or docs name as a whole is a plugin, or is documented with all its members."""
+        names = set(CHAIN.findall(text)) | set(() if is_prose else re.findall(r"""[=:] *["']?(\w+)["']?\s*\n""", text))
+        self.expose(one for name in names if last(name) in self._layout.by_stem for one in self._layout.resolve(name))
+
+    def finish(self) -> None:
+        _keep_matching(self._affixes, (unit for module in self._layout.modules for unit in module.units))
+
+    def expose(self, modules: Iterable[Module]) -> None:
+        for module in modules:
+            self.handled.add(module)
+            for unit in module.bindings:
+                unit.needed |= unit.is_public and not self._is_plain_import(unit)
+
+    def _is_plain_import(self, unit: Unit) -> bool:
+        return unit.kind == "import" and self._layout.is_standard(unit.module.origins[unit.name], unit.module)
+
+    def _list(self, module: Module, reader: Module) -> None:
+        self.expose([module])
+        for unit in module.bindings:
+            unit.doubt = f"{reader.path} looks up this module's names at run time"
+
+    def _read_built_names(self, module: Module, looks_up: bool) -> None:
+        """A telling affix counts everywhere. A bare one, like `_*`, counts only near the code that looks names up."""
+        near = set()
+        for template in templates_in(module):
+            pattern = re.split("[.:/]", template.removesuffix(".py"))[-1]
+            if "*" in pattern and re.fullmatch(r"[\w*]+", pattern) and pattern.strip("*"):
+                if "_" in pattern and pattern.strip("*_"):
+                    self._affixes.add(pattern)
+                elif looks_up:
+                    near.add(pattern)
+        if near:
+            modules = {module, *self._layout.imports[module]}
+            heirs = (one for one in self._layout.modules if module in self._layout.imports[one])
+            units = [unit for one in modules for unit in one.units[1:]]
+            _keep_matching(near, units + [unit for one in heirs for unit in one.units if unit.scope == "class"])
+
+    def _read_module_objects(self, module: Module, calls: list[tuple[str, ast.Call]]) -> None:
+        nodes = module.source.nodes
+        plain = {node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr != "__dict__"}
+        listed = {node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr == "__dict__"}
+        for name, call in calls:
+            if name in BY_NAME and len(call.args) > 1 and isinstance(call.args[1], ast.Constant):
+                plain.add(call.args[0])
+            listed.update(call.args[:1] if name in LISTINGS else ())
+        for node in nodes:
+            if isinstance(node, (ast.Name, ast.Attribute)) and node not in plain:
+                is_imported = dotted(node).partition(".")[0] in module.origins
+                for held in self._layout.resolve(module.origin(node), module) if is_imported else ():
+                    self.expose([held])
+                    if node in listed and not self._layout.is_test(module):
+                        self._list(held, module)
+
+    def _walk(self, module: Module, strings: set[str]) -> None:
+        words = {word for text in strings if " " not in text for word in WORD.findall(text)}
+        words.update(last(one.removesuffix(".__path__")) for one in map(module.origin, _paths(module)))
+        named = {one.folder for one in self._layout.modules if one.folder.rpartition("/")[2] in words}
+        for one in (one for folder in {module.folder, *named} for one in self._layout.under(folder)):
+            self._may_load(one, module)
+
+    def _load(self, module: Module, template: str) -> None:
+        template = template.removesuffix(".py")
+        _, dot, pattern = template.rpartition(".")
+        if "*" not in template:
+            return
+        if not dot:  # the name is given whole, and nobody outside gives a private one
+            found = [one for one in self._layout.modules if self._layout.is_public(one)]
+            for one in found:
+                one.unit.doubt = f"{module.path} imports modules by name"
+            return
+        fixed = [part for part in template.split(".")[:-1] if part.isidentifier()]
+        for one in self._layout.under("" if fixed else module.folder):
+            if set(fixed) <= set(one.parts[:-1]) and fnmatchcase(one.stem, pattern):
+                self._may_load(one, module)
+
+    def _may_load(self, module: Module, loader: Module) -> None:
+        self.expose([module])
+        module.unit.needed |= not module.stem.startswith("_")
+        module.unit.doubt = f"{loader.path} finds modules at run time"
+
+
+def _keep_matching(patterns: set[str], units: Iterable[Unit]) -> None:
+    matches = re.compile("|".join(re.sub(r"\*+", ".*", pattern) for pattern in patterns)).fullmatch
+    for unit in units:
+        unit.needed |= unit.kind != "import" and unit.scope != "function" and bool(matches(unit.name))
+
+
+def _names_loaded(call: ast.Call, module: Module) -> set[str]:
+    """A name that is built elsewhere may be any that the module builds."""
+    if (template := template_of(call.args[0])).strip("*"):
+        return {template}
+    built = {one for one in templates_in(module) if "." in one and re.fullmatch(r"[\w.*]*\*\w*(\.\w+)?", one)}
+    is_relative = last(dotted(call.func)) == "import_module" and len(call.args) + len(call.keywords) > 1
+    return {"*", *built, *[".*"] * is_relative}
+
+
+def _paths(module: Module) -> Iterator[ast.AST]:
+    return (node for node in module.source.nodes if isinstance(node, ast.Attribute) and node.attr == "__path__")
+
+
+def _reads_own_names(module: Module, calls: list[tuple[str, ast.Call]]) -> bool:
+    written = set()
+    for node in module.source.nodes:
+        is_item = isinstance(node, ast.Subscript) and (not isinstance(node.ctx, ast.Load) or _is_fixed(node.slice))
+        if is_item or (isinstance(node, ast.Attribute) and node.attr in ("update", "setdefault")):
+            written.add(vars(node)["value"])
+        elif isinstance(node, ast.Subscript) and (dotted(node), dotted(node.slice)) == ("sys.modules", "__name__"):
+            return True
+    spans = [(unit.line, unit.node.end_lineno) for unit in module.units if unit.kind == "function"]
+    for name, call in calls:
+        if not isinstance(call.func, ast.Name) or call in written:
+            continue
+        if name == "globals" or (name in ("eval", "exec") and len(call.args) == 1):
+            return True
+        is_global = not any(start <= call.lineno <= end for start, end in spans)
+        if name in ("locals", "vars", "dir") and not call.args and is_global:
+            return True
+    return False
+
+
+def _is_fixed(node: ast.AST) -> bool:
+    """Such a name is kept by its string, or by its affix."""
+    return bool(template_of(node).strip("*"))

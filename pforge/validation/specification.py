@@ -1,0 +1,102 @@
+"""Everything that a project specifies beside its tests. Only what a change makes worse counts against it."""
+
+import functools
+import re
+import time
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from pforge.messaging.records import Conformity, Violation
+from pforge.sandbox.documents import documents
+from pforge.sandbox.engine import Engine
+from pforge.sandbox.pool import takes_turns
+from pforge.sandbox.workspace import Workspace
+from pforge.validation import openapi, tools
+from pforge.validation.flaws import Ask, Check, Flaw, OutOfTime, Unusable
+from pforge.validation.protection import editable
+
+LONGEST_CHECK, MOST_WITNESSES = 900.0, 5
+HAS_EXAMPLES = re.compile(rb"(?m)^\s*(>>> |assert\b)")
+
+
+def conformity(workspace: Workspace, before: str, after: str, deadline: float | None) -> Conformity:
+    found = Conformity()
+    with workspace.engine(after, before, *workspace.tree(before).blobs(workspace.request.kept_back)) as engine:
+
+        def ask(operation: str, tree: str, **arguments: Any) -> Any:
+            seconds = LONGEST_CHECK if deadline is None else min(deadline - time.time(), LONGEST_CHECK)
+            if seconds <= 0 or (answer := engine.ask(operation, tree, seconds, **arguments)) is None:
+                raise OutOfTime
+            return answer
+
+        for check in _checks(workspace, engine, ask, before, after):
+            if check.constraint in workspace.request.settings.skip_checks:
+                continue
+            try:
+                flaws = _new_flaws(check, before, after)
+            except OutOfTime:
+                found.unfinished.append(check.name)
+            except Unusable as error:
+                found.notes.append(f"{check.name} could not be checked: {error}.")
+            else:
+                found.checked.append(check.name)
+                found.violations.extend(_violation(check, flaw) for flaw in flaws[:MOST_WITNESSES])
+    return found
+
+
+def _new_flaws(check: Check, before: str, after: str) -> list[Flaw]:
+    """The earlier tree is looked at only if the later has a flaw. What runs code must do the same twice."""
+    try:
+        later = check.flaws(after)
+    except Unusable as error:
+        check.flaws(before)
+        return [Flaw("", "", 0, f"{check.name} can no longer be checked: {error}")]
+    earlier = check.flaws(before) if later else []
+    if check.constraint == "commands" and earlier:
+        raise Unusable(f"without the change too, {earlier[0].text}")
+    new = _beyond(later, earlier)
+    if new and not check.steady:
+        again = {flaw.identity for flaw in _beyond(check.flaws(after), check.flaws(before))}
+        return [flaw for flaw in new if flaw.identity in again]
+    return new
+
+
+def _beyond(later: list[Flaw], earlier: list[Flaw]) -> list[Flaw]:
+    more = Counter(flaw.identity for flaw in later) - Counter(flaw.identity for flaw in earlier)
+    return list({flaw.identity: flaw for flaw in later if flaw.identity in more}.values())
+
+
+def _violation(check: Check, flaw: Flaw) -> Violation:
+    place = f"{flaw.path}:{flaw.line}: " if flaw.path else ""
+    return Violation(constraint=check.constraint, witness=place + flaw.text, path=flaw.path, line=flaw.line)
+
+
+def _checks(workspace: Workspace, engine: Engine, ask: Ask, before: str, after: str) -> Iterator[Check]:
+    """The cheapest first. Which there are is for the earlier tree to say."""
+    trees, settings = {one: workspace.tree(one) for one in (before, after)}, workspace.request.settings
+    old, new, site = trees[before], trees[after], engine.confinement.site
+    changed, known = old.differences(new), set(old.files())
+
+    def read(tree: str, path: str) -> bytes:
+        return workspace.read(trees[tree], path) if trees[tree].blob(path) else b""
+
+    def examples(paths: list[str], tree: str) -> list[Flaw]:
+        found = {path: ask("examples", tree, path=path) for path in paths if trees[tree].blob(path)}
+        return [Flaw(path + one["identity"], path, one["line"], one["text"]) for path in found for one in found[path]]
+
+    names = known.intersection(path for files in tools.CONFIGURED.values() for path in files)
+    configured = tools.configured({path: read(before, path).decode("utf-8-sig", "replace") for path in names})
+    python_files = {
+        name: [one for one in changed if one.endswith(".py") and tree.blob(one)] for name, tree in trees.items()
+    }
+    yield from tools.linters(ask, configured, site.python, engine.versions["packages"], python_files)
+    # An example may do anything, so it runs unasked only where it can reach nothing.
+    if settings.docs is not None or not (takes_turns(settings) or site.sandbox == "audit"):
+        for path in documents(new.files(), settings):
+            if HAS_EXAMPLES.search(read(after, path)):
+                yield Check("docs", f"the examples in {path}", functools.partial(examples, [path]))
+    sources = editable(new, [], [])
+    for path in [settings.openapi] if settings.openapi else sorted(filter(openapi.DOCUMENT.fullmatch, known))[:1]:
+        yield from openapi.checks(ask, read, path, path in changed, settings.app, sources)
+    yield from (tools.command_check(ask, command) for command in settings.commands)
