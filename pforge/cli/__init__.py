@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that help is quick."""
 
+import gc
 import sys
 
 import typer
@@ -33,6 +34,8 @@ from pforge.cli import (
 )
 from pforge.cli.options import Version
 
+COLLECT_AFTER = 50_000  # new objects; imports make many, and no garbage
+
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
     fix.fix, locate.locate, review.review, tidy.tidy, doctor.doctor, ask.ask,
@@ -57,4 +60,8 @@ def main() -> None:
     """What follows `--` belongs to pytest, and must not be taken for the project's folder."""
     arguments = sys.argv[1:]
     cut = arguments.index("--") if "--" in arguments else len(arguments)
-    app(arguments[:cut], prog_name="pforge", obj=arguments[cut + 1 :])
+    gc.set_threshold(COLLECT_AFTER)
+    try:
+        app(arguments[:cut], prog_name="pforge", obj=arguments[cut + 1 :])
+    finally:
+        gc.freeze()  # or the interpreter would walk all that was imported before it exits

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import json
 import tempfile
 import traceback
@@ -40,7 +39,6 @@ class Server:
 
     def serve(self, requests: TextIO) -> None:
         operations = {name: getattr(self, f"_{name}") for name in OPERATIONS}
-        gc.freeze()  # a collection in a fork would copy every page that it walks
         for line in requests:
             request = json.loads(line)
             try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import json
 import os
@@ -17,6 +18,7 @@ OLDEST_PYTEST = 7
 
 
 def main(arguments: list[str]) -> None:
+    gc.disable()  # until pytest is imported, which makes many objects and no garbage
     if arguments[0] == "suite":
         _run_one_suite(int(arguments[1]))
     else:
@@ -29,6 +31,7 @@ def _run_one_suite(descriptor: int) -> None:
     sys.path.insert(0, place.current().root)
     from .suite.recorder import record_from
 
+    _settle()
     record_from(descriptor)
 
 
@@ -56,7 +59,14 @@ def _serve() -> None:
     if version and int(version.split(".")[0]) >= OLDEST_PYTEST:
         from .server import Server
 
+        _settle()
         Server(checkout, answers).serve(requests)
+
+
+def _settle() -> None:
+    """No collection walks what is there now: in a fork it would copy every page, and pytest ends with five."""
+    gc.freeze()
+    gc.enable()
 
 
 def _pytest_version() -> str:

@@ -55,6 +55,8 @@ def next_step(state: PuzzleState, request: Request, observation: Observation) ->
 
 
 def found_pieces(state: PuzzleState, request: Request) -> list[FoundPiece]:
+    if not state.tidying:
+        return []
     proposed = {edit.op_id for check in state.patches for edit in check.patch.edits}
     witnesses = {
         edit.op_id: state.round.checks[message.pruned].verdict.violations[0].witness
@@ -76,5 +78,5 @@ def found_pieces(state: PuzzleState, request: Request) -> list[FoundPiece]:
             or "it is left for the next run"
         )
 
-    pieces = sorted(state.tidying.pieces if state.tidying else [], key=lambda one: (one.path, one.line, one.name))
+    pieces = sorted(state.tidying.pieces, key=lambda one: (one.path, one.line, one.name))
     return [FoundPiece(**dict(one), kept=why_kept(one)) for one in pieces]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pforge.errors import PForgeError
-from pforge.sandbox.launch import Confinement, prepare
+from pforge.sandbox.launch import Confinement, precompile, prepare
 from pforge.sandbox.scratch import Scratch
 
 Progress = Callable[[int, int], None]
@@ -53,7 +53,9 @@ class Engine:
     def versions(self) -> dict[str, Any]:
         """Of Python, pytest and the packages. That of pytest is empty if it is not installed."""
         with self._within(START_SECONDS):
-            return self._receive()
+            versions = self._receive()
+        precompile(self.confinement.site, versions["python"])
+        return versions
 
     def warm(self, tree: str) -> None:
         """Have it collect the tests in the background."""

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -63,6 +64,13 @@ def bundled_ruff() -> str:
     from ruff import find_ruff_bin
 
     return str(find_ruff_bin())
+
+
+def precompile(site: Site, version: str) -> None:
+    """A confined engine cannot keep its own bytecode, so without this each would compile all its source again."""
+    sample = ENGINE / f"__pycache__/server.cpython-{''.join(version.split('.')[:2])}.pyc"
+    if not sample.exists() and os.access(ENGINE, os.W_OK) and not ENGINE.is_relative_to(site.folder):
+        subprocess.run([site.python, "-I", "-S", "-m", "compileall", "-qq", ENGINE], capture_output=True)
 
 
 def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -> Launch:

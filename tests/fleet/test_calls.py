@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from fleets import CELERY, free_port
+from pforge.messaging.subscriptions import AGENTS
 from support import BROKEN, MENDED, Project, gated, wait_for
 
 
@@ -164,7 +165,7 @@ def test_every_agent_can_have_a_worker_of_its_own_started_by_plain_celery(fleet,
     status = wait_for(
         lambda: (now := fleet.json("status"))["jobs"] and now["jobs"][0]["awaits"] == ["spec_oracle"] and now
     )
-    assert status["unserved"] == ["spec_oracle", "conflict_detector", "backtracker", "summarizer", "self_repair"]
+    assert status["unserved"] == list(AGENTS[AGENTS.index("spec_oracle") :])
     assert {queue["agent"]: queue["backlog"] for queue in status["queues"]}["spec_oracle"] == 1
     assert status["efficiency"] == status["jobs"][0]["efficiency"] < 0
     assert f"Start `pforge worker {' '.join(status['unserved'])}`" in fleet.pforge("status").stdout
@@ -186,3 +187,19 @@ def test_every_agent_can_have_a_worker_of_its_own_started_by_plain_celery(fleet,
 def test_a_worker_that_could_do_no_job_does_not_start(project, agent, variables, words):
     done = project.run("worker", agent, "--broker", f"redis://127.0.0.1:{free_port()}", **variables)
     assert (done.returncode, words in done.stderr, "Traceback" in done.stderr) == (2, True, False)
+
+
+def test_a_patch_that_makes_an_import_cycle_is_blamed_rolled_back_and_not_tried_again(served, project):
+    price = "def price(zones, rate):\n    return zones * rate\n"
+    homes = {"tram/a_tariff.py": f"import tram.fares\n{price}", "tram/prices.py": price}
+    project.write({"tram/fares.py": "def fare(zones, rate, fee):\n    return price(zones, rate) + fee\n", **homes})
+    result = served.fix(project.root)
+    assert (result["status"], "+from tram.prices import price" in result["diff"]) == ("fixed", True)
+    said = [envelope.payload for envelope in served.state(result["job"]).sent.values()]
+    refuted = next(one for one in said if one.topic == "SPEC.CHECKED")
+    assert [one.constraint for one in refuted.verdict.violations] == ["import-cycle"]
+    blame, step_back = (
+        next(one for one in said if one.topic == topic) for topic in ("CONFLICT.FOUND", "BACKTRACK.COMPLETED")
+    )
+    assert blame.blamed == [edit.op_id for edit in step_back.retracted] == [refuted.patch.op_id]
+    assert [one.patch.op_id for one in said if one.topic == "SPEC.REQUESTED"].count(refuted.patch.op_id) == 1

@@ -20,7 +20,7 @@ import yaml
 from faults import slipped
 from fleets import CELERY, REDIS, Fleet, free_port, is_listening
 from pforge.fleet import stream
-from pforge.messaging.subscriptions import AGENTS
+from pforge.messaging.subscriptions import AGENTS, agents_for
 from pforge.reflector.events import RuntimeEvent
 from support import BROKEN, COMMAND, MENDED, Project, gated, wait_for
 
@@ -168,11 +168,7 @@ def test_up_starts_everything_on_loopback_revives_it_and_stops_it(redis_server, 
         shown = wait_for(lambda: (now := tasks())[job]["state"] == "SUCCESS" and now)
         assert shown[job]["result"].startswith("fixed: tram/fares.py:2")
         own = [task for task in shown.values() if f"job={job[:8]}" in str(task["args"])]
-        assert {task["routing_key"] for task in own} == set(AGENTS) - {
-            "self_repair",
-            "conflict_detector",
-            "backtracker",
-        }
+        assert {task["routing_key"] for task in own} == set(agents_for("fix")) - {"conflict_detector", "backtracker"}
         assert "OBS.TICK" in next(task["result"] for task in own if task["name"] == "pforge.observer.observe")
 
         next(process for process in family if "beat" in process.cmdline()).kill()

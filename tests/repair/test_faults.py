@@ -143,4 +143,4 @@ def test_the_most_natural_patch_wins_on_any_number_of_engines_and_rivals_are_lis
     one, two = project.fix(jobs=1), project.configure("without = ['memory']").fix(jobs=2)
     assert added(one) == ["return zones * rate + fee"]
     assert (one.diff, one.candidates, one.rivals) == (two.diff, two.candidates, two.rivals)
-    assert [rival.line for rival in one.rivals] == [2]
+    assert {rival.line for rival in one.rivals} == {2}

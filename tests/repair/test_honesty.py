@@ -108,7 +108,7 @@ def test_a_patch_that_makes_an_import_cycle_is_refused(project):
             "tram/fares.py": "def fare(zones, rate, fee):\n    return tariff.price(zones, rate) + fee\n",
             "tram/tariff.py": "import tram.fares\ndef price(zones, rate):\n    return zones * rate\n",
         }
-    )
+    ).edit("tram/tariff.py", "zones * rate", "zones * rate + 811").edit("tram/fares.py", "+ fee", "+ fee - 811")
     result = quick_fix(project)
     assert result.diff == ""
     assert any("tram.fares → tram.tariff → tram.fares" in note for note in result.notes)
