@@ -13,10 +13,12 @@ from wheels import make_index
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it, and children would too
+# These are not about the search, and a second engine would cost them a sixth more.
+ONE_ENGINE = {"environment", "partner", "review", "test_ask", "test_inbox", "test_layouts", "test_verify"}
 
 
 @pytest.fixture(autouse=True)
-def plain_environment(monkeypatch, tmp_path):
+def plain_environment(monkeypatch, tmp_path, request):
     """The projects under repair use this interpreter, without the plugins that are installed beside pForge."""
     for name in [name for name in os.environ if name.startswith(("PFORGE_", "PYTEST_XDIST", "FORCE_COLOR"))]:
         monkeypatch.delenv(name)
@@ -25,6 +27,8 @@ def plain_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("UV_OFFLINE", "1")
+    if request.path.parent.name in ONE_ENGINE or request.path.stem in ONE_ENGINE:
+        monkeypatch.setenv("PFORGE_JOBS", "1")
 
 
 @pytest.fixture(scope="session")

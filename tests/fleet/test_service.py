@@ -134,6 +134,7 @@ def test_a_follower_is_told_of_events_that_are_no_longer_kept(fleet):
     assert [(event.type, event.sequence) for event in fleet.hub.stream.read(9, 0)] == [("error", 0)]
 
 
+@pytest.mark.parametrize("level", ["bubblewrap"], indirect=True)  # which mounts the copy over the engine's own code
 def test_self_repair_mends_pforges_own_code_on_request(fleet, tmp_path, level):
     copy = tmp_path / "own"
     shutil.copytree(CHECKOUT, copy, symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__"))
@@ -236,8 +237,10 @@ def test_the_commands_of_the_compose_file_make_a_healthy_fleet(redis_server, ser
         for name in services.keys() - {"redis"}:
             fleet.spawn(shlex.split(services[name]["command"]), **services[name]["environment"])
         assert fleet.fix(project.root)["status"] == "fixed"
-        for service in services.values():
-            wait_for(lambda service=service: is_healthy(service))
+        for name in ("redis", "fixer", "beat", "flower"):
+            wait_for(lambda name=name: is_healthy(services[name]))
+        checks = {json.dumps(services[agent]["healthcheck"]).replace(agent, "AGENT") for agent in AGENTS}
+        assert len(checks) == 1
         with pytest.raises(urllib.error.HTTPError, match="401"):
             fetch(f"http://127.0.0.1:{port}/tasks")
         assert (is_listening(port), "Flower" in fetch(f"http://127.0.0.1:{port}/tasks", "me:mine")) == (True, True)

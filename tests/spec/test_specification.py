@@ -35,9 +35,10 @@ paths:
       parameters: [{name: id, in: path, required: true, schema: {type: integer}}]
       responses: {"200": {description: A fare}}
 """
-# The tests cannot tell `>` from `>=`. The example can, and holds in the broken code too.
-LIMIT = "def is_senior(age):\n    return age <= 65\n"
+# The tests cannot tell `>` from `>=`. The example can, and it holds in the broken code too.
+LIMIT = "def is_senior(age):\n    return age < 65\n"
 LIMIT_TESTS = "def test_it():\n    assert is_senior(66) and is_senior(90) and not is_senior(64) and not is_senior(7)\n"
+LIMIT_EXAMPLE = ">>> from tram.fares import *\n>>> is_senior(65) != is_senior(64)\nTrue\n"
 
 
 def judged(project, change, deadline=None):
@@ -131,7 +132,7 @@ def test_a_public_signature_is_kept_unless_the_tests_demand_another(after, deman
 
 
 def test_a_patch_that_spoils_an_example_is_backtracked_for_one_that_does_not(project):
-    project.code(LIMIT, LIMIT_TESTS).write({"README.md": ">>> from tram.fares import *\n>>> is_senior(65)\nTrue\n"})
+    project.code(LIMIT, LIMIT_TESTS).write({"README.md": LIMIT_EXAMPLE})
     unchecked = project.configure('skip-checks = ["docs"]').fix()
     result = project.configure("").fix()
     assert (added(unchecked), added(result)) == (["return age > 65"], ["return age >= 65"])
