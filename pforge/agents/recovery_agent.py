@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 
+from packaging.version import InvalidVersion, Version
+
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.errors import PForgeError
 from pforge.messaging import amp
@@ -59,7 +61,13 @@ def _moved(packages: Mapping[str, str], lock: Lock | None, green: Mapping[str, s
     found = {}
     for name, version in packages.items():
         if green.get(name, version) != version:
-            found[name] = f"it was {green[name]} when the suite was last green"
+            found[name] = f"it was {green[name]} when the suite was last green.{_warning(green[name], version)}"
         elif lock and name in lock.from_index and version not in lock.versions[name]:
-            found[name] = f"{lock.path} has {lock.versions[name][0]}"
+            found[name] = f"{lock.path} has {lock.versions[name][0]}.{_warning(lock.versions[name][0], version)}"
     return found
+
+
+def _warning(earlier: str, present: str) -> str:
+    with contextlib.suppress(InvalidVersion):
+        return " A downgrade would only hide that." * (Version(earlier) < Version(present))
+    return ""

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from .code.project import Project
     from .suite.records import Run
 
+VERDICTS = ("AssertionError", "Failed")  # a library that raises one only helps a test to check
+
 
 def canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
@@ -42,12 +44,12 @@ def providers() -> dict[str, set[str]]:
 
 
 def behind(run: Run, project: Project, watched: Collection[str]) -> list[dict[str, Any]]:
-    """Those that an error comes from, and those of the `watched` that the failing code imports."""
+    """Those that an error comes from, and those of the `watched` that the failing source imports."""
     failures = [outcome.failure for outcome in run.failed() if outcome.failure]
-    raising = {failure.library for failure in failures} - {""}
+    raising = {failure.library for failure in failures if failure.kind not in VERDICTS} - {""}
     paths = {path for failure in failures for path, _ in failure.frames}
     paths.update(path for outcome in run.failed() for path in outcome.lines)
-    modules = raising.union(*(_imported(project, path) for path in paths)) if watched else raising
+    modules = raising.union(*(_imported(project, path) for path in paths - set(run.test_code))) if watched else raising
     versions, given = (installed(), providers()) if modules else ({}, {})
     found = {canonical(name): module for module in sorted(modules) for name in given.get(module, ()) if name}
     return [

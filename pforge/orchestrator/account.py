@@ -98,7 +98,8 @@ def _failing_test(test: Outcome, source: bytes) -> FailingTest:
 
 
 def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]:
-    found = [*surroundings.notes(first, state.findings), *purchase.notes(state)]
+    is_mended = bool(state.patches and not state.patches[-1].verdict.remaining)
+    found = [*surroundings.notes(first, state.findings, is_mended), *purchase.notes(state)]
     if any(site.sandbox == "audit" for site in state.sites):
         found.append(
             "Confinement is weak: only Python's audit hook guards your files. Bubblewrap or Landlock would do better."
@@ -116,7 +117,7 @@ def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]
         found.append(f"{test.id} was skipped, perhaps because the sandbox refuses {subject}. See `{setting}`.")
     if state.tidying:
         return found + [note for _, report in sorted(state.tidying.reports.items()) for note in report.notes]
-    if state.rounds and state.rounds[0].tick and not (state.patches and not state.patches[-1].verdict.remaining):
+    if state.rounds and state.rounds[0].tick and not is_mended:
         found += _what_was_tried(state, first)
     return found
 

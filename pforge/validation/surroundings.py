@@ -29,18 +29,17 @@ def absent_package(module: str, findings: Findings) -> PForgeError | None:
     return next((_blocked(one) for one in [*named, *(one for one in missing if not one.harmless)]), None)
 
 
-def notes(observation: Observation, findings: Findings) -> list[str]:
+def notes(observation: Observation, findings: Findings, is_mended: bool) -> list[str]:
     found = list(findings.notes)
     if observation.having("failed"):
         for one in observation.libraries:
             if earlier := findings.moved.get(one.name):
                 found.append(
-                    f"{one.name} {one.version} {'is' if one.raises else 'may be'} behind the failure: {earlier}. "
-                    "Going back to that would only hide it."
+                    f"{one.name} {one.version} {'is' if one.raises else 'may be'} behind the failure: {earlier}"
                 )
             elif one.raises:
                 found.append(f"The error comes from {one.name} {one.version}.")
-        problems = [one.cause for one in findings.problems if not one.harmless]
+        problems = [one.cause for one in findings.problems if not (one.harmless or is_mended)]
         found += [f"{cause} See `pforge doctor`." for cause in problems[:3]]
     return found
 

@@ -109,3 +109,10 @@ def test_an_upgrade_is_named_and_the_code_follows_it(project):
         ["tram/zones.py"],
     )
     assert result.notes[0].startswith("zoning 2.0 is behind the failure: it was 1.0 when the suite was last green.")
+
+
+def test_a_tool_of_the_tests_at_another_version_does_not_stand_in_the_way(project):
+    tests = "def test_it():\n    with pytest.raises(ValueError):\n        check(-1)\n    check(0), check(4)\n"
+    project.code("def check(zone):\n    if zone > 0:\n        raise ValueError\n", tests)
+    result = project.write({"requirements-test.txt": "pytest<7.1\ncoverall-of-nobody\n"}).fix()
+    assert (result.status, result.notes) == ("fixed", [])
