@@ -36,7 +36,7 @@ from pforge.cli.options import Version
 
 COLLECT_AFTER = 50_000  # new objects; imports make many, and no garbage
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
     fix.fix, locate.locate, review.review, tidy.tidy, doctor.doctor, ask.ask,
     demo.demo, proposals.proposals, approve.approve, reject.reject, undo.undo,

@@ -8,7 +8,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
@@ -20,17 +20,34 @@ from pforge.reflector.headless import HeadlessReflector
 from pforge.reflector.invocation import InvocationContext
 from pforge.reflector.terminal import TerminalReflector
 
+if TYPE_CHECKING:
+    from pforge.api.project import Project
+    from pforge.messaging.results import Result
+
 COULD_NOT_RUN, INTERRUPTED = 2, 130
 
 
 class Console:
-    def __init__(self, invocation: InvocationContext, terminal: TerminalReflector) -> None:
+    def __init__(self, invocation: InvocationContext, terminal: TerminalReflector, document: str) -> None:
+        """`document` names the format in which a result is exported, if it is."""
+        self.document = document
         self.invocation, self.terminal, self.bus = invocation, terminal, invocation.bus
         self.exit_code = 0
 
     def say(self, human: list[Line], semantic: Any, exit_code: int = 0) -> None:
         self.exit_code = exit_code
         self.invocation.output(human, semantic)
+
+    def present(self, project: "Project", result: "Result", human: list[Line], exit_code: int) -> None:
+        """With a document in its place, the report goes to stderr."""
+        if self.document:
+            from pforge.api.exhibits import exhibit_of
+            from pforge.reflector.exports import render
+
+            self.terminal.clear()
+            print(render(self.document, exhibit_of(project, result)), file=self.terminal.output, flush=True)
+            self.terminal.output = sys.stderr
+        self.say(human, result.model_dump(mode="json"), exit_code)
 
     def stream(self, human: list[Line], semantic: Any) -> None:
         """For a command that goes on talking: its JSON is one object on each line."""
@@ -50,7 +67,7 @@ class Console:
 @contextlib.contextmanager
 def console(
     command: str,
-    channel: Literal["text", "json"],
+    form: str,
     color: str,
     file: Path | None = None,
     *,
@@ -62,9 +79,10 @@ def console(
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
+    channel: Literal["text", "json"] = "json" if form == "json" else "text"
     terminal = TerminalReflector(channel, {"always": True, "never": False}.get(color), sys.stdout)
-    invocation = InvocationContext(command, sys.argv[2:], EventBus(terminal), "human" if channel == "text" else "agent")
-    opened = Console(invocation, terminal)
+    invocation = InvocationContext(command, sys.argv[2:], EventBus(terminal), "human" if form == "text" else "agent")
+    opened = Console(invocation, terminal, "" if form == channel else form)
     with contextlib.ExitStack() as files:
         try:
             if path := os.environ.get("PFORGE_FD3"):

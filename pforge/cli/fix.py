@@ -34,7 +34,7 @@ def fix(
     broker: options.Broker = None,
     fleet: options.Fleet = False,
     cache_dir: options.CacheDir = None,
-    output_format: options.Format = "text",
+    output_format: options.ResultFormat = "text",
     output_file: options.OutputFile = None,
     color: options.Color = "auto",
 ) -> None:
@@ -72,4 +72,4 @@ def fix(
             out.terminal.output.buffer.write(Path(result.patch).read_bytes() if result.patch else b"")
             out.terminal.output.flush()
             out.terminal.output = sys.stderr
-        return out.say(report(result, project_option(project.root)), result.model_dump(mode="json"), result.exit_code)
+        return out.present(project, result, report(result, project_option(project.root)), result.exit_code)

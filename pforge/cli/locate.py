@@ -14,7 +14,7 @@ def locate(
     from_junit: options.FromJunit = None,
     isolated: options.Isolated = False,
     cache_dir: options.CacheDir = None,
-    output_format: options.Format = "text",
+    output_format: options.ResultFormat = "text",
     output_file: options.OutputFile = None,
     color: options.Color = "auto",
 ) -> None:
@@ -33,4 +33,4 @@ def locate(
         Project(folder, flags, isolated=isolated) as project,
     ):
         result = repair(project, out.bus, context.obj or [], goal="locate", junit=from_junit)
-        out.say(report(result, shown_suspects=top), result.model_dump(mode="json"), result.exit_code)
+        out.present(project, result, report(result, shown_suspects=top), result.exit_code)

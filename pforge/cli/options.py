@@ -1,10 +1,13 @@
 """The arguments and options that several commands share."""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
+
+from pforge.errors import PForgeError
 
 
 def _print_version(asked: bool) -> None:
@@ -15,6 +18,15 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+def _jobs_here(incomplete: str) -> list[tuple[str, str]]:
+    from pforge.api.history import list_jobs
+    from pforge.api.project import Project
+
+    with contextlib.suppress(PForgeError, OSError), Project(HERE, {}) as project:
+        return [(one.job[:8], one.status) for one in list_jobs(project, False) if one.job.startswith(incomplete)]
+    return []
+
+
 HERE = Path()
 Version = Annotated[bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")]
 Folder = Annotated[
@@ -23,8 +35,12 @@ Folder = Annotated[
 ProjectFolder = Annotated[
     Path, Option("--project", "-C", metavar="DIR", help="The project, if you are not in it.", show_default=False)
 ]
-Job = Annotated[str, Argument(metavar="ID", help="A job's id, or the start of it.")]
+Job = Annotated[str, Argument(metavar="ID", help="A job's id, or the start of it.", autocompletion=_jobs_here)]
 Format = Annotated[Literal["text", "json"], Option("--output-format", help="For people, or for programs.")]
+ResultFormat = Annotated[
+    Literal["text", "json", "sarif", "junit", "github", "markdown"],
+    Option("--output-format", help="For people, for programs, or for CI."),
+]
 OutputFile = Annotated[
     Path | None, Option("--output-file", metavar="FILE", help="Write the result there instead of to stdout.")
 ]

@@ -32,7 +32,7 @@ def review(
     broker: options.Broker = None,
     fleet: options.Fleet = False,
     cache_dir: options.CacheDir = None,
-    output_format: options.Format = "text",
+    output_format: options.ResultFormat = "text",
     output_file: options.OutputFile = None,
     color: options.Color = "auto",
 ) -> None:
@@ -55,4 +55,4 @@ def review(
         ) as project,
     ):
         result = review_change(project, out.bus, context.obj or [], handed)
-        out.say(verdict(result), result.model_dump(mode="json"), result.exit_code)
+        out.present(project, result, verdict(result), result.exit_code)

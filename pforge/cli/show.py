@@ -1,13 +1,20 @@
+from typing import Annotated
+
+from typer import Option
+
 from pforge.cli import options
 
 
 def show(
     job: options.Job,
+    html: Annotated[
+        bool, Option("--html", help="Write a page with the suspects, the patch and its proof, and name the file.")
+    ] = False,
     folder: options.ProjectFolder = options.HERE,
     broker: options.Broker = None,
     fleet: options.Fleet = False,
     cache_dir: options.CacheDir = None,
-    output_format: options.Format = "text",
+    output_format: options.ResultFormat = "text",
     output_file: options.OutputFile = None,
     color: options.Color = "auto",
 ) -> None:
@@ -16,14 +23,19 @@ def show(
     from pforge.api.project import Project
     from pforge.cli.console import broker_option, console, project_option
     from pforge.messaging.reviews import ReviewResult
-    from pforge.reflector.report import report
+    from pforge.reflector.report import labelled, report
     from pforge.reflector.verdict import verdict
 
     with (
-        console("show", output_format, color, output_file) as out,
+        console("show", output_format, color, None if html else output_file) as out,
         Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
     ):
         result = result_of(project, job)
+        if html:
+            from pforge.api.exhibits import write_page
+
+            page = str(write_page(project, result, output_file))
+            return out.say(labelled("Page", page), {"job": result.job, "page": page})
         where = project_option(project.root) + broker_option(broker, fleet)
         lines = verdict(result) if isinstance(result, ReviewResult) else report(result, where)
-        out.say(lines, result.model_dump(mode="json"))
+        return out.present(project, result, lines, 0)

@@ -17,7 +17,7 @@ def tidy(
     broker: options.Broker = None,
     fleet: options.Fleet = False,
     cache_dir: options.CacheDir = None,
-    output_format: options.Format = "text",
+    output_format: options.ResultFormat = "text",
     output_file: options.OutputFile = None,
     color: options.Color = "auto",
 ) -> None:
@@ -36,4 +36,4 @@ def tidy(
         Project(folder, flags, isolated=isolated, broker=options.chosen_broker(broker, fleet)) as project,
     ):
         result = repair(project, out.bus, context.obj or [], goal="tidy", apply=apply)
-        out.say(report(result, project_option(project.root)), result.model_dump(mode="json"), result.exit_code)
+        out.present(project, result, report(result, project_option(project.root)), result.exit_code)

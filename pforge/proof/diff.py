@@ -24,5 +24,9 @@ def readable(path: str, before: bytes, after: bytes | None, mode: int = 0o644) -
     if after is None or not path.endswith(".py"):
         shown = before if after is not None or path.endswith(".py") else b""
         return unified(path, shown, after, mode).decode(errors="replace")
-    encoding = tokenize.detect_encoding(io.BytesIO(before).readline)[0].removesuffix("-sig")
-    return unified(path, before.decode(encoding).encode(), after.decode(encoding).encode()).decode(errors="replace")
+    return unified(path, decoded(before).encode(), decoded(after).encode()).decode(errors="replace")
+
+
+def decoded(source: bytes) -> str:
+    """With its own line ends, and its byte order mark."""
+    return source.decode(tokenize.detect_encoding(io.BytesIO(source).readline)[0].removesuffix("-sig"))

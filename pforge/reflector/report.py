@@ -36,7 +36,7 @@ def report(result: FixResult, folder: str = "", shown_suspects: int = 3) -> list
         from pforge.reflector.tidiness import tidiness
 
         return tidiness(result, folder)
-    lines: list[Line] = [[(f"  {_headline(result)}", "bold")]]
+    lines: list[Line] = [[(f"  {headline(result)}", "bold")]]
     if result.diff:
         lines += [[], *_patch(result), [], *_evidence(result)]
     if result.failing:
@@ -73,7 +73,7 @@ def _suspects(found: Sequence[SuspectLine]) -> list[Line]:
     return lines
 
 
-def _headline(result: FixResult) -> str:
+def headline(result: FixResult) -> str:
     failing = len(result.mended) + len(result.failing) if result.status != "partial" else None
     broken = sum("::" not in test.id for test in [*result.mended, *result.failing])
     if result.status == "green":

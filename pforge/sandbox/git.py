@@ -52,6 +52,12 @@ def earlier_commits(root: Path) -> list[tuple[str, dict[str, bytes]]]:
     return found
 
 
+def deepen(root: Path) -> None:
+    """Fetch what a shallow clone lacks of the commits that a regression is looked for in, if it can be had."""
+    if _git(root, "rev-parse", "--is-shallow-repository").strip() == b"true":
+        _git(root, "fetch", "--quiet", "--no-tags", f"--deepen={STEPS_BACK[-1]}", "origin", commit_of(root, "HEAD"))
+
+
 def commit_of(root: Path, ref: str) -> str:
     return _git(root, "rev-parse", "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}").decode().strip()
 

@@ -18,7 +18,7 @@ from pforge.messaging.base import Record
 from pforge.messaging.results import ChangedFile
 from pforge.storage.files import write_atomically
 from pforge.storage.local import LocalStore
-from pforge.storage.store import digest_of, parse
+from pforge.storage.store import Damaged, digest_of, parse
 
 State = Literal["pending", "applying", "applied", "undoing", "rejected"]
 
@@ -36,6 +36,14 @@ def digest_on_disk(root: Path, path: str) -> str | None:
     file = root / path
     inside = file.resolve() == file and file.is_relative_to(root)
     return digest_of(file.read_bytes()) if inside and file.is_file() else None
+
+
+def _decision_in(file: Path) -> Decision:
+    try:
+        return parse(Decision, file.read_bytes())
+    except Damaged:
+        remedy = f"Move it away. That patch can then not be undone, but `pforge show {file.stem[:8]}` still prints it."
+        raise PForgeError(f"{file} is damaged.", remedy) from None
 
 
 class Ledger:
@@ -88,7 +96,7 @@ class Ledger:
             yield self._read()
 
     def _read(self) -> dict[str, Decision]:
-        decisions = (parse(Decision, file.read_bytes()) for file in self._folder.glob("*.json"))
+        decisions = map(_decision_in, self._folder.glob("*.json"))
         return {decision.job: decision for decision in sorted(decisions, key=lambda one: one.at)}
 
     def _write(self, job: str, files: Sequence[ChangedFile], forward: bool) -> None:

@@ -53,6 +53,10 @@ class Store(Sink, Protocol):
         """Oldest first."""
 
 
+class Damaged(PForgeError):
+    pass
+
+
 def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
@@ -71,4 +75,4 @@ def parse(kind: type[Model], data: str | bytes) -> Model:
     except ValidationError as error:
         if error.errors()[0]["loc"] == ("version",):
             raise PForgeError(f"A stored {kind.__name__} has a format that is too new.", "Upgrade pForge.") from None
-        raise PForgeError(f"A stored {kind.__name__} is damaged.", "Run the job again.") from None
+        raise Damaged(f"A stored {kind.__name__} is damaged.", "Run the job again.") from None

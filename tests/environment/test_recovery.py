@@ -1,6 +1,7 @@
 """Projects without an environment, or with a broken one. uv is real, and its index is a folder."""
 
 import subprocess
+import sys
 
 import pytest
 from uv import find_uv_bin
@@ -114,5 +115,5 @@ def test_an_upgrade_is_named_and_the_code_follows_it(project):
 def test_a_tool_of_the_tests_at_another_version_does_not_stand_in_the_way(project):
     tests = "def test_it():\n    with pytest.raises(ValueError):\n        check(-1)\n    check(0), check(4)\n"
     project.code("def check(zone):\n    if zone > 0:\n        raise ValueError\n", tests)
-    result = project.write({"requirements-test.txt": "pytest<7.1\ncoverall-of-nobody\n"}).fix()
+    result = project.write({"requirements-test.txt": "pytest<7.1\ncoverall-of-nobody\n"}).fix(python=sys.executable)
     assert (result.status, result.notes) == ("fixed", [])

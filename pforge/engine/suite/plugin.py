@@ -15,7 +15,8 @@ import pytest
 
 from .. import place
 
-# These stop early, skip or shuffle tests, move them to other processes, take the tracer, or wait for a person.
+# These stop early, skip or shuffle tests, move them to other processes, take the tracer, wait for a person, or
+# start pForge again.
 OVERRIDES: dict[str, object] = {
     "continue_on_collection_errors": True,
     "cov_source": [],
@@ -27,6 +28,7 @@ OVERRIDES: dict[str, object] = {
     "newfirst": False,
     "no_cov": True,
     "numprocesses": 0,
+    "pforge": False,
     "randomly_reorganize": False,
     "stepwise": False,
     "testmon": False,

@@ -1,0 +1,63 @@
+name: pForge
+description: Look for a proven patch for the failing tests, and suggest it on the pull request.
+branding: {icon: tool, color: orange}
+
+inputs:
+  project:
+    description: The project's folder.
+    default: .
+  python:
+    description: The interpreter that runs the tests. By default pForge finds it, or builds an environment.
+    default: ""
+  pytest-args:
+    description: Arguments for pytest, quoted as in a shell.
+    default: ""
+  time-limit:
+    description: Seconds for the whole run.
+    default: "300"
+  token:
+    description: With write access to pull requests, the patch is suggested there. Otherwise it is in the job's summary.
+    default: ${{ github.token }}
+
+outputs:
+  status:
+    description: green, fixed, partial, unconfirmed, unfixed or blocked.
+    value: ${{ steps.fix.outputs.status }}
+  patch:
+    description: The path of the diff, if there is one.
+    value: ${{ steps.fix.outputs.patch }}
+  proof:
+    description: The path of its proof.
+    value: ${{ steps.fix.outputs.proof }}
+
+runs:
+  using: composite
+  steps:
+    - name: Install pForge beside the project's environment
+      shell: bash
+      run: |
+        python3 -m venv "$RUNNER_TEMP/pforge-uv"
+        "$RUNNER_TEMP/pforge-uv/bin/pip" install -q uv
+        "$RUNNER_TEMP/pforge-uv/bin/uv" venv -q --clear --no-project --python '>=3.11' "$RUNNER_TEMP/pforge"
+        "$RUNNER_TEMP/pforge-uv/bin/uv" pip install -q --compile-bytecode -p "$RUNNER_TEMP/pforge" "$GITHUB_ACTION_PATH"
+
+    # A process that runs the project's code does not get the token.
+    - id: fix
+      name: Look for a patch
+      shell: bash
+      env:
+        PROJECT: ${{ inputs.project }}
+        PYTEST_ARGS: ${{ inputs.pytest-args }}
+        PFORGE_PYTHON: ${{ inputs.python }}
+        PFORGE_TIME_LIMIT: ${{ inputs.time-limit }}
+      run: |
+        "$RUNNER_TEMP/pforge/bin/python" -P -m pforge.action fix
+
+    - name: Suggest it
+      shell: bash
+      env:
+        PROJECT: ${{ inputs.project }}
+        JOB: ${{ steps.fix.outputs.job }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+      run: |
+        "$RUNNER_TEMP/pforge/bin/python" -P -m pforge.action suggest

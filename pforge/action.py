@@ -1,0 +1,101 @@
+"""The two steps of the GitHub Action in `action.yml`: `fix`, and then `suggest`, which alone has the token."""
+
+import json
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+import httpx2
+
+from pforge.api.exhibits import exhibit_of
+from pforge.api.history import result_of
+from pforge.api.project import Project
+from pforge.api.repair import repair
+from pforge.errors import PForgeError
+from pforge.messaging.results import FixResult
+from pforge.reflector.bus import EventBus
+from pforge.reflector.exports import markdown, render
+from pforge.reflector.exports.exhibit import Exhibit, Hunk, plain
+from pforge.sandbox import git
+from pforge.storage.store import digest_of
+
+NOT_IN_THE_DIFF, SECONDS = 422, 30
+
+
+def fix(project: Project) -> int:
+    git.deepen(project.root)
+    result = repair(project, EventBus(), shlex.split(os.environ.get("PYTEST_ARGS", "")))
+    exhibit = exhibit_of(project, result)
+    print(render("github", exhibit))
+    _append("GITHUB_STEP_SUMMARY", render("markdown", exhibit))
+    outputs = {"job": result.job, "status": result.status, "patch": result.patch or "", "proof": result.proof or ""}
+    _append("GITHUB_OUTPUT", "\n".join(f"{name}={value}" for name, value in outputs.items()))
+    return 0
+
+
+def suggest(project: Project) -> int:
+    """Exits as `pforge fix` would have."""
+    result = result_of(project, os.environ["JOB"])
+    pull = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()).get("pull_request")
+    if pull and isinstance(result, FixResult) and result.diff:
+        try:
+            _review(project, exhibit_of(project, result), result, pull)
+        except httpx2.HTTPError as error:
+            why = f"GitHub answers {error.response.status_code}" if isinstance(error, httpx2.HTTPStatusError) else error
+            print(f"::notice title=pForge::The patch is in the job's summary. It could not be suggested: {why}.")
+    return result.exit_code
+
+
+def _review(project: Project, exhibit: Exhibit, result: FixResult, pull: dict[str, Any]) -> None:
+    """The tests ran on a merge, so lines are only suggested in files that the branch's own head has just so."""
+    head, token = pull["head"]["sha"], os.environ.get("GITHUB_TOKEN", "")
+    url = f"{os.environ['GITHUB_API_URL']}/repos/{os.environ['GITHUB_REPOSITORY']}/pulls/{pull['number']}/reviews"
+    mark = f"<!-- pforge {digest_of(result.diff.encode())[:16]} -->"
+    review = {"commit_id": head, "event": "COMMENT", "body": f"{render('markdown', exhibit)}\n\n{mark}"}
+    same = all(digest_of(git.content(project.root, f"{head}:./{one.path}")) == one.before for one in result.files)
+    hunks = list(exhibit.hunks())
+    comments = list(map(_comment, hunks)) if same and all(plain(one.text) == one.text for one in hunks) else []
+    headers = {"Accept": "application/vnd.github+json", **({"Authorization": f"Bearer {token}"} if token else {})}
+    with httpx2.Client(headers=headers, timeout=SECONDS) as github:
+        if _is_said(github, url, mark):
+            return
+        answer = github.post(url, json={**review, "comments": comments})
+        if answer.status_code == NOT_IN_THE_DIFF and comments:
+            answer = github.post(url, json=review)
+        answer.raise_for_status()
+
+
+def _is_said(github: httpx2.Client, url: str, mark: str) -> bool:
+    page: str | None = f"{url}?per_page=100"
+    while page:
+        answer = github.get(page).raise_for_status()
+        if any(mark in (one.get("body") or "") for one in answer.json()):
+            return True
+        page = answer.links.get("next", {}).get("url")
+    return False
+
+
+def _comment(hunk: Hunk) -> dict[str, object]:
+    lines = {"start_line": hunk.first, "start_side": "RIGHT"} if hunk.first < hunk.last else {}
+    body = markdown.block(hunk.text, "suggestion")
+    return {"path": hunk.path, "line": hunk.last, "side": "RIGHT", **lines, "body": body}
+
+
+def _append(variable: str, text: str) -> None:
+    with open(os.environ[variable], "a", encoding="utf-8") as file:
+        print(text, file=file)
+
+
+def main(step: str) -> int:
+    try:
+        with Project(Path(os.environ.get("PROJECT") or "."), {}) as project:
+            return {"fix": fix, "suggest": suggest}[step](project)
+    except (PForgeError, ValueError, OSError) as error:
+        print(f"pforge: {plain(str(error))}", file=sys.stderr)
+        return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))

@@ -1,0 +1,38 @@
+"""A result together with the texts that it speaks of, as its job saw them."""
+
+from pathlib import Path
+
+from pforge.api.history import find_job
+from pforge.api.project import Project
+from pforge.messaging.records import Request
+from pforge.messaging.results import FixResult, Result
+from pforge.orchestrator.journal import Journal
+from pforge.proof.diff import decoded
+from pforge.reflector.exports import render
+from pforge.reflector.exports.exhibit import Exhibit
+from pforge.sandbox import git
+from pforge.sandbox.tree import Tree
+from pforge.storage.store import load
+
+
+def exhibit_of(project: Project, result: Result) -> Exhibit:
+    store = find_job(project, result.job)[0]
+    opened = Journal(store).state(result.job).opened
+    assert opened
+    tree = Tree.load(store, load(store, Request, opened.request).tree)
+    patched = {file.path: file.after for file in result.files} if isinstance(result, FixResult) else {}
+
+    def text(digest: str | None) -> str:
+        return decoded(store.get(digest)) if digest else ""
+
+    folder = project.root.relative_to(git.top_of(project.root) or project.root)
+    return Exhibit(result, folder.as_posix(), lambda path: text(tree.blob(path)), lambda path: text(patched[path]))
+
+
+def write_page(project: Project, result: Result, file: Path | None) -> Path:
+    """By default, in the project's cache folder."""
+    if file is None:
+        file = project.store.path / "pages" / f"{result.job}.html"
+        file.parent.mkdir(exist_ok=True)
+    file.write_text(render("page", exhibit_of(project, result)), encoding="utf-8")
+    return file

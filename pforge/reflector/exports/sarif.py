@@ -1,0 +1,62 @@
+"""SARIF 2.1.0. Fingerprints leave the line out, so that code scanning follows an alert as its code moves."""
+
+import itertools
+import json
+import os
+import re
+from collections import Counter
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote
+
+from pforge.reflector.exports.exhibit import Exhibit, Remark
+from pforge.storage.store import digest_of
+
+SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+
+
+def render(exhibit: Exhibit) -> str:
+    remarks, seen = exhibit.remarks(), Counter[str]()
+    results = [_result(one, seen) for one in remarks if one.path]
+    for result in (result for result in results if result["ruleId"] == "patch"):
+        result["fixes"] = [_fix(exhibit)]
+    rules = [{"id": rule, "shortDescription": {"text": rule}} for rule in sorted({one["ruleId"] for one in results})]
+    notices = [{"level": one.level, "message": {"text": one.message}} for one in remarks if not one.path]
+    invocation = {"executionSuccessful": exhibit.result.status != "blocked", "toolExecutionNotifications": notices}
+    driver = {"name": "pForge", "version": version("pforge"), "rules": rules}
+    run = {"tool": {"driver": driver}, "invocations": [invocation], "results": results}
+    return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def _result(remark: Remark, seen: Counter[str]) -> dict[str, Any]:
+    identity = digest_of(ascii([remark.rule, remark.path, re.sub(r"\d+", "", remark.message)]).encode())[:32]
+    seen[identity] += 1
+    place = {"artifactLocation": _artifact(remark.path), "region": {"startLine": remark.line}}
+    return {
+        "ruleId": remark.rule,
+        "level": remark.level,
+        "message": {"text": re.sub(r"([\[\]])", r"\\\1", remark.message)},  # SARIF has links in brackets
+        "locations": [{"physicalLocation": place}],
+        "partialFingerprints": {"pforge/v1": f"{identity}:{seen[identity]}"},
+    }
+
+
+def _fix(exhibit: Exhibit) -> dict[str, Any]:
+    changes = [
+        {
+            "artifactLocation": _artifact(path),
+            "replacements": [
+                {
+                    "deletedRegion": {"startLine": one.first, "endLine": one.last + 1, "endColumn": 1},
+                    "insertedContent": {"text": one.text},
+                }
+                for one in hunks
+            ],
+        }
+        for path, hunks in itertools.groupby(exhibit.hunks(), lambda hunk: hunk.path)
+    ]
+    return {"description": {"text": "The whole patch"}, "artifactChanges": changes}
+
+
+def _artifact(path: str) -> dict[str, str]:
+    return {"uri": quote(os.fsencode(path))}
