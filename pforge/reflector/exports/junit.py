@@ -19,7 +19,7 @@ def render(exhibit: Exhibit) -> str:
     counts = {"tests": "testcase", "failures": "*/failure", "errors": "*/error"}
     suite.attrib.update({name: str(len(suite.findall(path))) for name, path in counts.items()})
     indent(root)
-    return tostring(root, encoding="us-ascii", xml_declaration=True).decode()
+    return str(tostring(root, encoding="us-ascii", xml_declaration=True), "ascii")
 
 
 def _xml(text: str) -> str:
