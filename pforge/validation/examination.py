@@ -125,11 +125,14 @@ def _run_both(
     keys, files = [test.key for test in steady], sorted({test.file for test in steady})
     repeated = [test.key for test in gaps if not test.dependent and test.cost < SLOW]
     first = [] if before.complete else sorted({test.file for test in gaps})
+    is_hurried = before.complete and seconds_until(deadline) < 2 * before.seconds
     with ThreadPoolExecutor(1) as beside:
         patched = beside.submit(
             fresh_run, workspace, tree, deadline, progress, None, first=first, repeat_keys=repeated, **REPEATS
         )
-        control = Run(tests=[])
+        control = ahead = Run(tests=[])
+        if is_hurried and steady:  # the suite may not get as far as these
+            ahead = fresh_run(workspace, tree, deadline, keys=keys, files=files, **REPEATS)
         if any(test.dependent for test in gaps):
             whole = fresh_run(workspace, parent, deadline, **_without_hangs(before))
             failing = {gap.key for gap in gaps}
@@ -137,7 +140,7 @@ def _run_both(
         elif steady:
             control = fresh_run(workspace, parent, deadline, keys=keys, files=files, **REPEATS)
         meanwhile()
-        return patched.result(), control
+        return outcomes.filled(patched.result(), ahead), control
 
 
 def _without_hangs(run: Run) -> dict[str, Any]:

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 
 from pforge.messaging.records import Outcome, Run, Verdict, Violation
 
+MENDS_NOTHING = Violation(constraint="tests", witness="it mends no test in a fresh process")
+UNTRIED = Violation(constraint="time", witness="time ran out before a fresh process had tried it")
+
 
 def compare(before: Run, after: Run, control: Run) -> Verdict:
     """`control` ran the unpatched code in the same way as `after`, on some of the tests."""
@@ -22,16 +25,32 @@ def compare(before: Run, after: Run, control: Run) -> Verdict:
         elif test.key not in unchanged or test.status == "failed":
             witnesses += _worse(test, later)
     advanced = [key for key, test in now.items() if key in then and key not in flaky and _is_past(test, then[key])]
+    violations = [Violation(constraint="tests", witness=witness) for witness in witnesses[:20]]
     if not (mended or advanced or witnesses):
-        witnesses.append("it mends no test in a fresh process")
+        reached = {test.key for test in after.tests if test.status != "unrun"}
+        is_tried = after.complete or reached.issuperset(test.key for test in before.having("failed"))
+        violations = [MENDS_NOTHING if is_tried else UNTRIED]
     return Verdict(
-        violations=[Violation(constraint="tests", witness=witness) for witness in witnesses[:20]],
+        violations=violations,
         mended=mended,
         advanced=advanced,
         remaining=[test.key for test in after.having("failed", "flaky") if test.key not in flaky],
         flaky=sorted(flaky),
         complete=after.complete and not after.having("unrun"),
     )
+
+
+def filled(run: Run, other: Run) -> Run:
+    """A run that was cut short, with what another of the same tree says of the tests that it did not reach."""
+    if run.complete:
+        return run
+    own = run.by_key()
+    extra = {
+        test.key: test
+        for test in other.tests
+        if test.status != "unrun" and (test.key not in own or own[test.key].status == "unrun")
+    }
+    return run.model_copy(update={"tests": list({**own, **extra}.values())})
 
 
 def harm(before: Run, after: Run) -> list[str]:

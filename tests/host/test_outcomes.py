@@ -3,7 +3,7 @@
 import pytest
 
 from pforge.messaging.records import Outcome, Run
-from pforge.validation.outcomes import compare, disputed
+from pforge.validation.outcomes import compare, disputed, filled
 
 
 def run(complete=True, **statuses):
@@ -32,6 +32,19 @@ def test_a_plain_pass_mends():
 def test_nothing_else_is_a_pass(status):
     assert witnesses(run(gap=status, other="passed", optional="skipped")) == [f"gap was failed, and is now {status}"]
     assert witnesses(run(gap="passed", other=status, optional="skipped")) == [f"other was passed, and is now {status}"]
+
+
+def test_a_run_that_is_cut_short_before_the_failing_test_refutes_nothing():
+    cut = run(complete=False, other="passed", gap="unrun")
+    assert [one.constraint for one in compare(BEFORE, cut, CONTROL).violations] == ["time"]
+    verdict = compare(BEFORE, filled(cut, run(gap="passed", other="failed")), CONTROL)
+    assert (verdict.violations, verdict.mended, verdict.complete) == ([], ["gap"], False)
+
+
+def test_a_whole_run_takes_nothing_from_another():
+    assert witnesses(filled(run(other="passed", optional="skipped"), run(gap="passed"))) == [
+        "gap is no longer collected"
+    ]
 
 
 def test_a_lost_test_is_a_violation():

@@ -41,7 +41,7 @@ def test_rivals_are_told_apart_by_an_input_that_is_offered_as_a_test(project, te
 
 def test_a_far_fetched_patch_is_shown_with_low_confidence(project):
     sure = project.fix().confidence
-    project.code("def fare(zones, rate):\n    return zones * rate\n", "def test_it():\n    assert fare(7, 3) == 18\n")
+    project.code("def fare(zones, rate):\n    return zones * rate\n", "def test_it():\n    assert fare(7, 3) == 42\n")
     doubtful = project.fix()
     assert (doubtful.confidence.level, doubtful.confidence.chance < sure.chance) == ("low", True)
     assert "may only fit the tests" in project.run("show", doubtful.job).stdout
