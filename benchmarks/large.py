@@ -3,12 +3,14 @@
 usage: python benchmarks/large.py FOLDER [--bugs N] [PACKAGE...]
 
 The releases are built in FOLDER and kept there. Tests that fail on a release are deselected.
+django-model-utils needs a PostgreSQL on 127.0.0.1 that trusts the user postgres, with its port in POSTGRES_PORT.
 """
 
 import argparse
 import ast
 import hashlib
 import json
+import os
 import random
 import re
 import subprocess
@@ -27,6 +29,7 @@ PROJECTS = {
     "attrs": ("src/attr", ["hypothesis", "cloudpickle", "pympler"]),
     "click": ("src/click", []),
     "networkx": ("networkx", ["numpy", "scipy"]),
+    "django-model-utils": ("model_utils", ["django<5.2", "pytest-django", "psycopg2-binary", "time-machine<3"]),
 }
 SWAPS = {
     ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt, ast.Eq: ast.NotEq, ast.NotEq: ast.Eq,
@@ -42,7 +45,7 @@ def build(folder: Path, package: str) -> Path:
     if not root.exists():
         download = [sys.executable, "-m", "uv", "tool", "run", "-q", "pip", "download", "-q", "--no-deps"]
         subprocess.run([*download, f"--no-binary={package}", "-d", folder, package], check=True)
-        with tarfile.open(next(folder.glob(f"{package}-*.tar.gz"))) as archive:
+        with tarfile.open(next(folder.glob(f"{package.replace('-', '?')}-*.tar.gz"))) as archive:
             archive.extractall(folder, filter="data")
             (folder / archive.getnames()[0].split("/")[0]).rename(root)
         subprocess.run(["uv", "venv", "-q", root / ".venv", "-p", sys.executable], check=True)
@@ -107,7 +110,10 @@ def mend(root: Path, arguments: list[str], limit: float, file: Path, original: b
     """The verdict, and what pForge has said."""
     before = digests(root)
     command = [sys.executable, "-P", "-m", "pforge", "fix", "--apply", f"--time-limit={limit}", "--output-format=json"]
-    result = json.loads(subprocess.run([*command, "--", *arguments], cwd=root, capture_output=True).stdout)
+    database = {"PFORGE_SERVICES": f"localhost:{os.environ.get('POSTGRES_PORT')}", "PFORGE_PASS_ENV": "POSTGRES_PORT"}
+    variables = {**os.environ, **(database if "django" in root.name else {})}
+    done = subprocess.run([*command, "--", *arguments], cwd=root, env=variables, capture_output=True)
+    result = json.loads(done.stdout)
     patched = {root / one["path"] for one in result.get("files", [])} if result.get("applied") else set()
     is_harmed = {path for path, _ in before.items() ^ digests(root).items()} != patched
     is_exact = ast.dump(ast.parse(file.read_bytes())) == ast.dump(ast.parse(original))

@@ -108,7 +108,7 @@ def read_pyproject(file: Path, content: bytes | None = None) -> dict[str, Any]:
         return tomllib.loads((file.read_bytes() if content is None else content).decode("utf-8-sig"))
     except FileNotFoundError:
         return {}
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise PForgeError(f"{file} cannot be read: {error}.", "It has to be valid TOML, saved as UTF-8.") from None
 
 

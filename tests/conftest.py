@@ -41,7 +41,7 @@ def project(tmp_path):
     return Project(tmp_path / "project").write(BASE)
 
 
-@pytest.fixture(params=["bubblewrap", "landlock", "audit"])
+@pytest.fixture(params=["bubblewrap", "landlock", pytest.param("audit", marks=pytest.mark.thorough)])
 def level(request, monkeypatch):
     if not has_level(request.param):
         pytest.skip(f"this machine has no {request.param}")

@@ -13,6 +13,7 @@ from pforge.api import reflection
 from pforge.api.project import Project
 from pforge.api.reviewing import review_change
 from pforge.errors import PForgeError
+from pforge.limits import TooLarge
 from pforge.messaging.base import Record
 from pforge.messaging.reviews import ReviewResult
 from pforge.recovery.evidence import Handed, text_in, turns_in
@@ -117,7 +118,7 @@ def _capture(project: Project, call: Call, result: ReviewResult | None) -> None:
     if not (call.task_id or (result and result.files)):
         return
     turns = []
-    with contextlib.suppress(OSError, ValueError):  # the review has said so
+    with contextlib.suppress(OSError, ValueError, TooLarge):  # the review has said so
         turns = turns_in(text_in(Path(call.transcript_path).expanduser()), 1000) if call.transcript_path else []
     asked, said = ([one.text for one in turns if one.role == role][-1:] for role in ("user", "assistant"))
     task = {

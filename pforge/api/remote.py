@@ -97,18 +97,21 @@ def _say_waiting(bus: EventBus, unserved: list[str]) -> None:
 
 def _follow(hub: Hub, bus: EventBus, job: str, position: int, needed: list[str]) -> None:
     """Events only show the way. It is the journal that says when the job is over."""
-    journal, checked_at = Journal(hub.store), time.monotonic()
+    journal, checked_at, was_closed = Journal(hub.store), time.monotonic(), False
     while True:
         events = hub.stream.read(position, CHECK_SECONDS)
         position = events[-1].sequence if events else position
         own = [event for event in events if event.data.get("job") == job]
         for event in own:
             bus.publish(event)
-        if time.monotonic() - checked_at < CHECK_SECONDS and all(one.data.get("topic") != "JOB.CLOSED" for one in own):
+        is_last = any(one.data.get("topic") == "JOB.CLOSED" for one in own)
+        if time.monotonic() - checked_at < CHECK_SECONDS and not is_last:
             continue
         checked_at, held, state = time.monotonic(), hub.line.holds(job), journal.state(job)
-        if state.closed:
+        if state.closed and (is_last or was_closed):
             return
+        if was_closed := bool(state.closed):  # events follow their commit, so the last get a moment to arrive
+            continue
         if not held:
             lost = "Redis has lost the job. Run Redis with `appendonly yes`, and send the job again."
             raise PForgeError(hub.store.recall(f"failure:{job}") or lost)

@@ -9,6 +9,7 @@ from pathlib import Path
 from pforge.api.project import Project
 from pforge.api.repair import run
 from pforge.errors import PForgeError
+from pforge.limits import LARGEST_PAYLOAD, TooLarge
 from pforge.messaging.records import Request
 from pforge.messaging.reviews import ReviewResult, Submission
 from pforge.orchestrator import memory
@@ -46,6 +47,8 @@ def _judge(project: Project, bus: EventBus, request: Request) -> ReviewResult:
 
 def _patched(store: Store, tree: Tree, diff: str) -> Tree:
     """`git apply` works on a copy of the files that the diff names."""
+    if len(diff) > LARGEST_PAYLOAD:
+        raise TooLarge("The patch", LARGEST_PAYLOAD)
     named = [path for path in tree.files() if path in diff]
     with tempfile.TemporaryDirectory(prefix="pforge-patch-") as name:
         folder = Path(name)

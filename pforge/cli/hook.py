@@ -43,9 +43,10 @@ def install(output_format: options.Format = "json") -> None:
 
 def _payload() -> dict[str, Any]:
     from pforge.errors import PForgeError
+    from pforge.limits import read_stream
 
     try:
-        payload = None if sys.stdin.isatty() else json.loads(sys.stdin.buffer.read())
+        payload = None if sys.stdin.isatty() else json.loads(read_stream(sys.stdin.buffer, "The payload"))
     except (ValueError, RecursionError):
         payload = None
     if not isinstance(payload, dict):

@@ -39,6 +39,7 @@ def capture(
     from pforge.api.project import Project
     from pforge.cli.console import console
     from pforge.errors import PForgeError
+    from pforge.limits import read_stream
     from pforge.reflector.report import labelled
 
     with (
@@ -57,7 +58,7 @@ def capture(
                 raise PForgeError(
                     "There is no payload.", "Give one as an argument or on stdin, or use --task and --notes."
                 )
-            payloads.append(sys.stdin.buffer.read())
+            payloads.append(read_stream(sys.stdin.buffer, "The payload"))
         found = reflection.capture(project, payloads, dry_run)
         labels = ["Would be" if dry_run else "Stored" if one.stored else "Known" for one in found]
         lines = (

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from pforge.errors import PForgeError
+from pforge.limits import read_file
 from pforge.messaging.base import Record
 from pforge.messaging.records import Observation
 from pforge.messaging.redaction import Text
@@ -41,7 +42,7 @@ class Rejected(Exception):
 
 def read_proof(file: Path) -> Proof:
     try:
-        proof = Proof.model_validate_json(file.read_text(encoding="utf-8-sig"))
+        proof = Proof.model_validate_json(read_file(file).decode("utf-8-sig"))
     except OSError as error:
         raise PForgeError(f"{file} cannot be read: {error.strerror}.", "Name a proof's file, or a job.") from None
     except (ValidationError, UnicodeError) as error:

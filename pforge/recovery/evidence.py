@@ -11,10 +11,11 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import ValidationError
 
 from pforge.errors import PForgeError
+from pforge.limits import LARGEST_EVIDENCE, TooLarge, read_file
 from pforge.messaging.reviews import Claims, Step, Submission, Turn
 
 Read = TypeVar("Read")
-LAST_TURNS, LONGEST_TURN, LARGEST_FILE = 10, 2000, 200 << 20
+LAST_TURNS, LONGEST_TURN = 10, 2000
 BULLET = re.compile(r"^\s*([-*+]|\d+[.)])\s+(\[[ xX]\]\s*)?")
 
 
@@ -37,7 +38,9 @@ def submission_of(handed: Handed, base: str, base_name: str) -> Submission:
         except (OSError, ValueError, RecursionError) as error:
             why = getattr(error, "strerror", None) or str(error).partition("\n")[0]
             notes.append(f"The review lacks the {what}, since {file} cannot be read: {why}.")
-            return None
+        except TooLarge as error:
+            notes.append(f"The review lacks the {what}: {error.cause}")
+        return None
 
     if bool(handed.plan) != bool(handed.step):
         raise PForgeError("A plan and the step under review go together.", "Give both, or neither.")
@@ -76,8 +79,7 @@ def turns_in(data: str, last: int = LAST_TURNS) -> list[Turn]:
 
 
 def text_in(file: Path) -> str:
-    with file.open("rb") as stream:
-        data = stream.read(LARGEST_FILE)
+    data = read_file(file, LARGEST_EVIDENCE)
     return data.decode(json.detect_encoding(data))
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from pforge.errors import PForgeError
+from pforge.limits import read_file
 from pforge.messaging.records import Goal, Request
 from pforge.recovery.evidence import Handed, submission_of
 from pforge.sandbox import git
@@ -111,7 +112,7 @@ def _last_failed(root: Path) -> list[str]:
 
 def _failing_in_report(report: Path, tree: Tree) -> list[str]:
     try:
-        cases = list(ElementTree.parse(report).iter("testcase"))
+        cases = list(ElementTree.fromstring(read_file(report)).iter("testcase"))
     except (OSError, ElementTree.ParseError, LookupError, ValueError) as error:
         raise PForgeError(
             f"{report} cannot be read: {error}.", "Give the file that `pytest --junitxml` wrote."

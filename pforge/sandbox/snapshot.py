@@ -6,6 +6,7 @@ import stat
 from pathlib import Path
 
 from pforge.errors import PForgeError
+from pforge.limits import DEEPEST_FOLDER, MOST_FILES
 from pforge.messaging.records import Base, Older
 from pforge.sandbox import git
 from pforge.sandbox.tree import Entry, Tree
@@ -14,7 +15,6 @@ from pforge.storage.store import Sink, digest_of
 CACHES = {"__pycache__", ".pforge", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache"}
 ALWAYS_LINKED = {".git", ".hg", ".svn", ".tox", ".nox", "node_modules"}
 BULKY_FILES, BULKY_BYTES = 2000, 50 << 20
-MOST_FILES = 200_000
 
 Found = list[tuple[str, os.stat_result, bool]]  # with whether git ignores it
 
@@ -97,6 +97,9 @@ class _Scan:
             return []
         if not item.is_dir():
             return [(path, found, ignored)] if item.is_file() else []
+        if path.count("/") >= DEEPEST_FOLDER:
+            cause = f"The folders in {self._root / path.partition('/')[0]} are nested more than {DEEPEST_FOLDER} deep."
+            raise PForgeError(cause, "Move them out of the project.")
         known = len(self.linked)
         inside = self.folder(path, ignored)
         bulky = len(inside) > BULKY_FILES or sum(one.st_size for _, one, _ in inside) > BULKY_BYTES

@@ -121,7 +121,7 @@ class Ledger:
             self._note(job, "applied" if forward else "pending", files)
         except OSError as error:
             self._roll_back(job, files, forward)
-            cause = f"{error.filename2 or error.filename} cannot be written: {error.strerror}."
+            cause = f"{', '.join(file.path for file in files[:3])} cannot be written: {error.strerror}."
             raise PForgeError(cause, "The project is as it was.") from None
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
@@ -136,8 +136,8 @@ class Ledger:
                 if digest_on_disk(self._root, file.path) == (file.after if forward else file.before)
             )
             self._replace(list(written), not forward)
-        for file in files:
-            self._stage(file.path).unlink(missing_ok=True)
+        for staged in filter(Path.exists, (self._stage(file.path) for file in files)):
+            staged.unlink()
         self._note(job, "pending" if forward else "applied", files)
 
     def _replace(self, files: Sequence[ChangedFile], forward: bool) -> None:
@@ -167,8 +167,10 @@ class Ledger:
     def _stage(self, path: str) -> Path:
         """Where the new content waits: out of the user's sight, unless renaming from there is impossible."""
         folder = (self._root / path).parent
+        # Two mounts of one disk have the same device, and still no rename crosses them.
         same_disk = not folder.exists() or folder.stat().st_dev == self._store.path.stat().st_dev
-        return (self._store.path if same_disk else folder) / f".staged-{digest_of(os.fsencode(path))[:16]}"
+        is_near = same_disk and self._store.path.is_relative_to(self._root)
+        return (self._store.path if is_near else folder) / f".staged-{digest_of(os.fsencode(path))[:16]}"
 
     def _note(self, job: str, state: State, files: Sequence[ChangedFile]) -> None:
         self._folder.mkdir(exist_ok=True)

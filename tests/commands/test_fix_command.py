@@ -77,6 +77,7 @@ def test_locate_ranks_lines_and_offers_no_patch(project):
     assert result["suspects"][0]["witnesses"] == ["run by 1 of 1 failing tests and 1 passing"]
 
 
+@pytest.mark.thorough
 def test_the_demo_mends_its_example(project, tmp_path):
     done = project.run("demo", tmp_path / "demo")
     assert (done.returncode, "+    tax = to_cents(goods * VAT)" in done.stdout) == (0, True)

@@ -54,6 +54,7 @@ def test_a_fresh_clone_is_mended_at_its_locked_versions_and_left_as_it_was(proje
     assert project.json("verify", result.job)[1]["holds"]
 
 
+@pytest.mark.thorough
 def test_a_project_is_built_from_a_copy_and_the_tests_get_what_the_build_makes(project, level):
     settings = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
     project.write({"tram/fares.py": None, "tram/__init__.py": None, "pyproject.toml": settings, "backend.py": BACKEND})

@@ -58,6 +58,7 @@ def test_beat_sees_a_new_failure_and_leaves_one_proposal(fleet, project):
     assert not list(fleet.home.glob("celerybeat*"))
 
 
+@pytest.mark.thorough
 def test_an_idle_pool_shrinks_and_a_backlog_grows_it(fleet, project, tmp_path):
     worker, gate = fleet.worker(processes=2, PFORGE_IDLE_SECONDS="2"), gated(project)
     wait_for(lambda: len(psutil.Process(worker.pid).children()) == 1)
@@ -67,6 +68,7 @@ def test_an_idle_pool_shrinks_and_a_backlog_grows_it(fleet, project, tmp_path):
     assert fleet.result(blocked)["status"] == "fixed"
 
 
+@pytest.mark.thorough
 def test_a_project_with_one_job_does_not_wait_behind_anothers_many(fleet, tmp_path):
     greedy, modest = slipped(tmp_path, 0), slipped(tmp_path, 1)
     fleet.worker("recovery", processes=1)
@@ -79,6 +81,7 @@ def test_a_project_with_one_job_does_not_wait_behind_anothers_many(fleet, tmp_pa
     assert [ticket.job for ticket in fleet.hub.line.running()] == [*jobs[1:4], jobs[-1]]
 
 
+@pytest.mark.thorough
 def test_tests_that_share_something_take_turns_across_workers(fleet, project, tmp_path):
     (shared := tmp_path / "shared").mkdir()
     alone = f"""
@@ -95,6 +98,7 @@ def test_tests_that_share_something_take_turns_across_workers(fleet, project, tm
     assert [(result["status"], result["flaky"]) for result in results] == [("green", [])] * 2
 
 
+@pytest.mark.thorough
 def test_followers_see_every_event_in_order_though_one_stops_and_redis_restarts(fleet, project):
     def seen(follower):
         return [json.loads(line) for line in follower.said().split("\n")[:-1] if "waiting for Redis" not in line]
@@ -135,6 +139,7 @@ def test_a_follower_is_told_of_events_that_are_no_longer_kept(fleet):
 
 
 @pytest.mark.parametrize("level", ["bubblewrap"], indirect=True)  # which mounts the copy over the engine's own code
+@pytest.mark.thorough
 def test_self_repair_mends_pforges_own_code_on_request(fleet, tmp_path, level):
     copy = tmp_path / "own"
     shutil.copytree(CHECKOUT, copy, symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__"))

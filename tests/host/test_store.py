@@ -2,13 +2,17 @@
 
 import itertools
 import sqlite3
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pforge.errors import PForgeError
 from pforge.fleet.hub import Hub
 from pforge.messaging.amp import Entry
+from pforge.orchestrator.journal import Journal
 from pforge.storage.local import LocalStore
 from pforge.storage.store import parse
 
@@ -65,6 +69,23 @@ def test_a_conditional_commit_fails_once_the_journal_has_grown(store):
     assert store.commit("job", "planner", "m2", "stale", 0) is None
     assert store.commit("job", "planner", "m2", "fresh", 1) == "fresh"
     assert store.entries("job", 1) == ["fresh"]
+
+
+def test_a_journal_holds_the_first_commit_of_each_kind_in_order_whoever_writes_and_reads(connect):
+    journals = [Journal(connect()) for _ in range(2)]
+    commit = st.tuples(st.sampled_from(journals), st.sampled_from("ab"), st.sampled_from("xyz"), st.integers(-1, 3))
+
+    @given(st.lists(commit, max_size=10))
+    def check(commits):
+        job, expected = uuid.uuid4().hex, {}
+        for number, (journal, agent, cause, length) in enumerate(commits):
+            entry = Entry(agent=agent, cause=cause, messages=[], deltas={"backtracks": number})
+            if length in (-1, len(expected)):
+                expected.setdefault((agent, cause), entry)
+            assert journal.commit(job, entry, None if length < 0 else length) == expected.get((agent, cause))
+            assert journal.entries(job) == list(expected.values())
+
+    check()
 
 
 def test_of_racing_conditional_commits_one_wins(store, connect):

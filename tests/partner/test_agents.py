@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import anyio
+import pytest
 from mcp import Client, StdioServerParameters
 
 from support import BROKEN, MENDED
@@ -84,6 +85,7 @@ def test_an_agent_is_not_held_for_ever(project):
     assert [list(answer) for answer in answers] == [["decision", "reason"], ["systemMessage"]]
 
 
+@pytest.mark.thorough
 def test_a_finished_task_is_reviewed_and_captured(project):
     task = {"task_id": "7", "task_subject": "Charge the fee"}
     refused = hook(project.commit().write({"tram/fares.py": CHEAT}), "TaskCompleted", **task)

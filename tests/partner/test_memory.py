@@ -130,6 +130,7 @@ def test_a_rejected_patch_is_not_offered_again(project):
     assert (second.status, added(second) != added(first)) == ("fixed", True)
 
 
+@pytest.mark.thorough
 def test_a_fleet_has_a_memory_of_its_own(served, project):
     first = served.fix(project.root)
     assert served.fix(project.root)["candidates"] == 1

@@ -104,6 +104,7 @@ def test_a_secret_that_the_tests_can_do_without_blocks_nothing(project, monkeypa
     assert project.fix().status == "fixed"
 
 
+@pytest.mark.thorough
 def test_candidates_that_eat_memory_or_ignore_the_watchdog_are_stopped(project):
     source = """
     import itertools

@@ -74,6 +74,7 @@ SUITES = {
 
 
 @pytest.mark.parametrize("tests", SUITES.values(), ids=SUITES)
+@pytest.mark.thorough
 def test_the_right_patch_is_found(project, tests):
     before = project.write({"tests/test_fares.py": IMPORT + textwrap.dedent(tests)}).contents()
     assert project.fix(apply=True).status == "fixed"
@@ -94,6 +95,7 @@ def test_doctests_are_tests_and_stay_as_they_are(project):
     assert project.read() == documented.replace("- fee", "+ fee")
 
 
+@pytest.mark.thorough
 def test_code_that_runs_in_a_child_process_is_reached(project, level):
     command = "[sys.executable, '-c', 'from tram.fares import fare; print(fare(3, 5, 4), fare(7, 2, 9))']"
     tests = f"""\
@@ -139,6 +141,7 @@ def test_a_slow_test_is_not_an_endless_one(project):
     assert project.code(source, "def test_it():\n    assert churn() is None").fix().status == "green"
 
 
+@pytest.mark.thorough
 def test_a_suite_that_does_not_fit_the_limit_is_unconfirmed_until_verified(project, tmp_path):
     slow = "import os, time\n@__import__('pytest').mark.parametrize('n', range(40))\n"
     slow += "def test_wait(n):\n    time.sleep(float(os.environ['PAUSE']))\n"

@@ -47,6 +47,7 @@ def test_two_faults_behind_one_test_are_both_mended(project):
     assert project.json("replay", result.job)[1]["same"]
 
 
+@pytest.mark.thorough
 def test_a_step_that_leads_nowhere_is_not_offered(project):
     tests = """
         def test_a_ride():
