@@ -141,6 +141,22 @@ def test_a_slow_test_is_not_an_endless_one(project):
     assert project.code(source, "def test_it():\n    assert churn() is None").fix().status == "green"
 
 
+def test_a_slow_test_does_not_make_the_whole_suite_run_again(project, tmp_path):
+    tests = f"""
+        import time
+        def test_counts():
+            with open("{tmp_path}/out/runs", "a") as runs:
+                runs.write("x")
+        def test_churns():
+            end = time.process_time() + 1.5
+            while time.process_time() < end:
+                pass
+    """
+    (tmp_path / "out").mkdir()
+    project.code(MENDED, tests).configure(f'writable = ["{tmp_path}/out"]')
+    assert (project.fix().status, (tmp_path / "out/runs").read_text()) == ("green", "x")
+
+
 @pytest.mark.thorough
 def test_a_suite_that_does_not_fit_the_limit_is_unconfirmed_until_verified(project, tmp_path):
     slow = "import os, time\n@__import__('pytest').mark.parametrize('n', range(40))\n"
