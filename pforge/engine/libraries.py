@@ -49,7 +49,8 @@ def behind(run: Run, project: Project, watched: Collection[str]) -> list[dict[st
     raising = {failure.library for failure in failures if failure.kind not in VERDICTS} - {""}
     paths = {path for failure in failures for path, _ in failure.frames}
     paths.update(path for outcome in run.failed() for path in outcome.lines)
-    modules = raising.union(*(_imported(project, path) for path in paths - set(run.test_code))) if watched else raising
+    named = {name for path in paths - set(run.test_code) for name in _imported(project, path)} if watched else set()
+    modules = raising | (named.intersection(run.loaded) if run.complete else named)  # a fallback may never be imported
     versions, given = (installed(), providers()) if modules else ({}, {})
     found = {canonical(name): module for module in sorted(modules) for name in given.get(module, ()) if name}
     return [

@@ -113,6 +113,12 @@ def test_an_upgrade_is_named_and_the_code_follows_it(project):
     assert result.notes[0].startswith("zoning 2.0 is behind the failure: it was 1.0 when the suite was last green.")
 
 
+def test_a_package_that_only_a_fallback_imports_is_not_blamed(project):
+    fallback = "try:\n    import json\nexcept ImportError:\n    import yaml\n"
+    project.write({"tram/fares.py": fallback + BROKEN, "requirements.txt": "pyyaml==3.10\n"})
+    assert project.fix(python=sys.executable).status == "fixed"
+
+
 def test_a_tool_of_the_tests_at_another_version_does_not_stand_in_the_way(project):
     tests = "def test_it():\n    with pytest.raises(ValueError):\n        check(-1)\n    check(0), check(4)\n"
     project.code("def check(zone):\n    if zone > 0:\n        raise ValueError\n", tests)
