@@ -47,6 +47,7 @@ class Planter:
     def __init__(self, root: Path, package: str, sources: list[str], seed: int) -> None:
         self._root, self._random = root, random.Random(f"{package} {seed}")
         self._sources = [path for path in sources if package in Path(path).parts and (root / path).read_text().strip()]
+        self._sources = [path for path in self._sources if not path.endswith("/_version.py")]  # a build writes it
         self._names = [f"_{verb}_{noun}" for verb in VERBS for noun in NOUNS]
         text = "".join((root / path).read_text() for path in sources)
         self._names = [name for name in self._random.sample(self._names, len(self._names)) if name not in text]

@@ -1,18 +1,31 @@
 """Where `pforge locate`, or FauxPy, ranks the first faulty line of the seeded and history cases.
 
-usage: python benchmarks/locate.py CORPUS [--fauxpy] [--every N]
+usage: python benchmarks/locate.py CORPUS [--fauxpy | --run RUN JOBS] [--every N]
+
+`--run` takes a corpus run and its PFORGE_CACHE_DIR, and reads each journal up to where `locate` would have stopped.
 """
 
 import argparse
 import ast
+import contextlib
 import csv
 import difflib
+import itertools
 import json
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+
+from pforge.agents.planner_agent import LOCATING_WAVES
+from pforge.messaging import amp
+from pforge.messaging.records import Observation
+from pforge.orchestrator.account import suspect_lines
+from pforge.orchestrator.journal import Journal
+from pforge.orchestrator.state import fold
+from pforge.storage.local import LocalStore
+from pforge.storage.store import load
 
 Place = tuple[str, int]
 FAUXPY_SECONDS = 60
@@ -47,6 +60,21 @@ def by_pforge(project: Path) -> list[list[Place]]:
     return [[(one["path"], one["line"])] for one in found.get("suspects", [])]
 
 
+def by_journal(folder: Path) -> list[list[Place]]:
+    def goes_on(entry: amp.Entry) -> bool:
+        sent = [envelope.payload for envelope in entry.messages]
+        waves = [one.wave for one in sent if isinstance(one, amp.FixTask)]
+        return max(waves, default=0) < LOCATING_WAVES and not any(isinstance(one, amp.SpecRequested) for one in sent)
+
+    with contextlib.closing(LocalStore(folder)) as store:
+        (job,) = store.jobs()
+        state = fold(job, itertools.takewhile(goes_on, Journal(store).entries(job)))
+        if not state.round.tick:
+            return []
+        suspects = suspect_lines(state, [load(store, Observation, state.round.observation)])
+    return [[(one.path, one.line)] for one in suspects]
+
+
 def by_fauxpy(project: Path, source: str) -> list[list[Place]]:
     """Ochiai over statements, in groups of equal score. Nothing if it fails or does not end."""
     python = project / ".venv/bin/python"
@@ -76,10 +104,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--fauxpy", action="store_true")
+    parser.add_argument("--run", nargs=2, type=Path, metavar=("RUN", "JOBS"))
     parser.add_argument("--every", type=int, default=1, help="take every so many-th case")
     arguments = parser.parse_args()
     cases = json.loads((arguments.corpus / "cases.json").read_text())["cases"]
-    ranks = []
+    ranks, journals = [], {}
+    if arguments.run:
+        names = [json.loads(line)["case"] for line in arguments.run[0].read_text().splitlines()]
+        folders = sorted(arguments.run[1].iterdir(), key=lambda one: (one / ".gitignore").stat().st_mtime)
+        journals = dict(zip(names, folders, strict=True))
     for case in [case for case in cases if case["family"] in ("seeded", "history")][:: arguments.every]:
         with tempfile.TemporaryDirectory() as folder:
             project, clean = Path(folder, "project"), Path(folder, "clean")
@@ -87,7 +120,10 @@ def main() -> None:
                 subprocess.run([arguments.corpus / "corpus.py", "make", name, place], capture_output=True, check=True)
             path = case["edits"][0]["path"]
             faulty = {(path, statement_of(project / path, line)) for line in faulty_lines(project / path, clean / path)}
-            groups = by_fauxpy(project, path.partition("/")[0]) if arguments.fauxpy else by_pforge(project)
+            if arguments.fauxpy:
+                groups = by_fauxpy(project, path.partition("/")[0])
+            else:
+                groups = by_journal(journals[case["id"]]) if journals else by_pforge(project)
             ranks.append(rank_of(groups, project, faulty))
         print(f"{case['id']:<22}{ranks[-1]:>6.1f}{'' if groups else '  no ranking'}", flush=True)
     print(f"of {len(ranks)}: first {sum(rank <= 1 for rank in ranks)}, in five {sum(rank <= 5 for rank in ranks)}")

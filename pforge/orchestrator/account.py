@@ -13,7 +13,7 @@ from pforge.validation import surroundings
 
 MOST_SUSPECTS, LONGEST_VALUE = 20, 300
 # Beside the scores of its survivors, a line keeps so much of its chance; and so many times that with a lead.
-UNTRIED, LEAD = 0.002, 4
+UNTRIED, LEAD = 0.0005, 4
 SEARCH_FAILED = (StopReason.NO_SUSPECTS, StopReason.EXHAUSTED, StopReason.TIME)
 REASONS = {
     StopReason.GREEN: ("No test fails.", ""),

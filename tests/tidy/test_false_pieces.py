@@ -277,3 +277,8 @@ def test_a_real_engine_answers(project):
         with own_workspace(opened, request) as workspace:
             found = find(equip(workspace), request.tree, Observation(tests=[], editable=["tram/fares.py"]), 30)
     assert [piece.key for piece in found] == ["function:tram/fares.py:1:_old"]
+
+
+def test_a_version_file_stays_and_only_a_generated_one_is_left_unread():
+    files = {f"tram/{stem}.py": f'VERSION = "1"\n\n\n{DEAD}' for stem in ("__about__", "_version")}
+    assert [(piece.kind, piece.path) for piece in pieces(files)] == [("function", "tram/__about__.py")]
