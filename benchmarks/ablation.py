@@ -1,6 +1,6 @@
 """Mends some of the cases that a corpus run has mended again, with one part switched off at a time.
 
-usage: python benchmarks/ablation.py CORPUS RUN [--every N]
+usage: python benchmarks/ablation.py CORPUS RUN [--every N] [--kinds KIND...] [--parts PART...]
 """
 
 import argparse
@@ -36,13 +36,16 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("run", type=Path, help="the --output of corpus.py run")
     parser.add_argument("--every", type=int, default=1, help="take every so many-th case")
+    parser.add_argument("--kinds", nargs="+", help="take only cases of these kinds")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     records = [json.loads(line) for line in arguments.run.read_text().splitlines()]
+    records = [record for record in records if not arguments.kinds or record["kind"] in arguments.kinds]
     mended = [record for record in records if record["verdict"] in ("exact", "plausible")][:: arguments.every]
-    rows = {"nothing": [(record["verdict"], record["seconds"]) for record in mended], **{part: [] for part in PARTS}}
+    rows = {"nothing": [(record["verdict"], record["seconds"]) for record in mended]}
     for number, record in enumerate(mended):
-        for part in PARTS:
-            rows[part].append(attempt(arguments.corpus / "corpus.py", record["case"], part))
+        for part in arguments.parts:
+            rows.setdefault(part, []).append(attempt(arguments.corpus / "corpus.py", record["case"], part))
         print(f"{record['case']:<22}", *("{:>10} {:4.1f}".format(*row[number]) for row in rows.values()), flush=True)
     for part, row in rows.items():
         tally, times = Counter(verdict for verdict, _ in row), [seconds for _, seconds in row]

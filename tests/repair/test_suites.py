@@ -141,6 +141,11 @@ def test_a_slow_test_is_not_an_endless_one(project):
     assert project.code(source, "def test_it():\n    assert churn() is None").fix().status == "green"
 
 
+def test_a_test_that_only_the_tracer_slows_is_not_an_endless_one(project):
+    tests = "def test_it():\n    while __import__('sys').gettrace():\n        pass"
+    assert project.code(MENDED, tests).configure("test-timeout = 6").fix().status == "green"
+
+
 def test_a_slow_test_does_not_make_the_whole_suite_run_again(project, tmp_path):
     tests = f"""
         import time

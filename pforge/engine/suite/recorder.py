@@ -46,8 +46,8 @@ class Recorder(EnginePlugin):
         super().__init__()
         self._plan, self._link = plan, link
         self._must_pass = set(plan.must_pass)
-        self._watchdog = Watchdog()
         self._tracer = tracing.Tracer() if plan.trace else None
+        self._watchdog = Watchdog(self._tracer.pause if self._tracer and plan.lenient else None)
         self._reports: list[pytest.TestReport] = []
         self._failure: Failure | None = None
         self._passed: list[str] = []

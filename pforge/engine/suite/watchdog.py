@@ -15,8 +15,10 @@ class Stalled(BaseException):
 
 
 class Watchdog:
-    def __init__(self) -> None:
+    def __init__(self, relief: Callable[[], None] | None = None) -> None:
+        """With `relief`, a test that makes no progress gets that, and goes on."""
         self.fired = False
+        self._relief = relief
         self._armed = False
         self._progress: Callable[[], object] | None = None
         self._seen: object = None
@@ -40,6 +42,9 @@ class Watchdog:
             before, self._seen = self._seen, self._progress()
             self._idle_ticks = self._idle_ticks + 1 if before in (None, self._seen) else 0
             if self._idle_ticks < TICKS:
+                return
+            if self._relief:
+                self._relief()
                 return
         self._stop(number, frame)
 
