@@ -11,7 +11,7 @@ from pforge.fleet.member import Member
 from pforge.fleet.settings import FleetSettings, load_fleet_settings
 from pforge.tasks import agents, entries, upkeep, watching
 from pforge.tasks.dispatch import Dispatcher
-from pforge.workers import flower, keeper, signals
+from pforge.workers import flower, keeper, pool, signals
 from pforge.workers.app import Unconfigured
 from pforge.workers.client import FleetApp
 
@@ -63,4 +63,5 @@ def make_service(settings: FleetSettings) -> FleetApp:
     signals.reflect(app, lambda: dispatcher().runtime)
     signals.drive_lifecycle(app, lambda: dispatcher().member)
     keeper.install(app, identity)
+    pool.install()
     return app

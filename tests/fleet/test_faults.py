@@ -8,6 +8,7 @@ import pytest
 from faults import Chaos, closings, poisoned, slipped
 from fleets import kill_tree
 from pforge.fleet.queues import UNACKED
+from pforge.workers.pool import Pool
 from support import COMMAND, gated, wait_for
 
 
@@ -92,3 +93,10 @@ def test_a_killed_engine_is_replaced_and_ctrl_c_cancels_the_job(fleet, project):
     client.send_signal(signal.SIGINT)
     assert client.wait(60) == 130
     assert fleet.result(*fleet.hub.store.jobs())["stopped"] == "cancelled"
+
+
+def test_a_pool_whose_pipes_are_all_taken_makes_more_for_a_new_process():
+    pool = Pool.__new__(Pool)
+    pool.synack, pool._queues = False, {"pipes": "a process that has died"}
+    fresh = pool.get_process_queues()
+    assert (pool._queues[fresh], pool.get_process_queues()) == (None, fresh)
