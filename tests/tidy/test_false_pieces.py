@@ -280,5 +280,5 @@ def test_a_real_engine_answers(project):
 
 
 def test_a_version_file_stays_and_only_a_generated_one_is_left_unread():
-    files = {f"tram/{stem}.py": f'VERSION = "1"\n\n\n{DEAD}' for stem in ("__about__", "_version")}
+    files = {f"tram/{stem}.py": f'VERSION = "1"\n\n\n{DEAD}' for stem in ("__about__", "_about", "_version")}
     assert [(piece.kind, piece.path) for piece in pieces(files)] == [("function", "tram/__about__.py")]
