@@ -43,7 +43,7 @@ Slip = tuple[str, ast.expr, str]  # its kind, its place and its text
 def build(folder: Path, package: str) -> Path:
     root = folder / package
     if not root.exists():
-        download = [sys.executable, "-m", "uv", "tool", "run", "-q", "pip", "download", "-q", "--no-deps"]
+        download = ["uv", "tool", "run", "-q", "pip", "download", "-q", "--no-deps"]
         subprocess.run([*download, f"--no-binary={package}", "-d", folder, package], check=True)
         with tarfile.open(next(folder.glob(f"{package.replace('-', '?')}-*.tar.gz"))) as archive:
             archive.extractall(folder, filter="data")

@@ -18,6 +18,7 @@ from pforge.validation.protection import editable
 # Shares of the time that is left: once a test has failed, and while none has.
 ENOUGH, AT_MOST = 0.35, 0.9
 BLAMING_SECONDS = 10.0
+IDLE_SECONDS = 0.08  # a repair can do without the last lines of a test that reaches no new one for so long
 
 
 class Sighting(NamedTuple):
@@ -122,10 +123,11 @@ class ObserverAgent(BaseAgent):
     def _run(self, engine: Engine, context: Context) -> Run:
         """Tests keep their usual order, unless the user names some or the suite proves too slow for that."""
         request, state = context.request, context.state
+        idle = 0 if request.goal == "tidy" else IDLE_SECONDS
 
         def observe(share: float, first: list[str]) -> Run:
             left = seconds_until(context.deadline)
-            plan = {"patience": patience(request.settings), "enough": ENOUGH * left, "first": first}
+            plan = {"patience": patience(request.settings), "enough": ENOUGH * left, "first": first, "idle": idle}
             return Run.model_validate(
                 engine.ask("observe", state.round.tree, share * left, context.progress, plan=plan)
             )

@@ -116,8 +116,6 @@ def _edit(source: Source, splice: Splice, op_id: str, function: str, reason: str
 
 
 def of_findings(findings: Findings, actions: Sequence[Action], project: Project, brief: Brief) -> dict[str, Any]:
-    gaps = sum(test.status == "failed" for test in brief.tests.values())
-
     def edits(candidate: Candidate) -> list[dict[str, Any]]:
         action, change = actions[candidate.action], candidate.change
         identity, why = edit_id(action, candidate), (change.reason, change.strategy)
@@ -135,7 +133,7 @@ def of_findings(findings: Findings, actions: Sequence[Action], project: Project,
             "score": one.score,
             "weight": one.candidate.change.weight,
             "mends": one.mends,
-            "leaves": gaps - one.mends + one.reveals,
+            "leaves": brief.gaps - one.mends + one.reveals,
             "guarded_by": len(brief.covering(action, "passed")),
         }
 

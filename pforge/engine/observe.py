@@ -21,17 +21,9 @@ def observe(checkout: Checkout, plan: Plan, report: Callable[[int, int], None]) 
     def again(**changes: object) -> Plan:
         return dataclasses.replace(plan, seconds=deadline - forks.now(), **changes)  # type: ignore[arg-type]
 
-    run = run_suite(checkout, again(trace=True, stall=STALL_SECONDS), report=report)
-    stalled = [outcome for outcome in run.failed() if _kind(outcome) == HANG and not outcome.is_collection]
-    if stalled and stalled[0].seconds < plan.patience:  # slow or endless? Only waiting tells.
-        keys, files = [outcome.key for outcome in stalled], sorted({outcome.file for outcome in stalled})
-        patiently = {"trace": True, "stall": plan.patience / 6, "lenient": True}
-        waited = run_suite(checkout, again(keys=keys, files=files, must_pass=keys, **patiently)).outcomes
-        statuses = [waited[key].status if key in waited else "unrun" for key in keys]
-        if run.complete and set(statuses) == {"passed"}:
-            run.outcomes.update((key, waited[key]) for key in keys)
-        elif statuses[0] != "failed":
-            run = run_suite(checkout, again(**patiently), report=report)
+    run = run_suite(
+        checkout, again(trace=True, stall=STALL_SECONDS, idle=plan.idle or plan.patience / 6), report=report
+    )
     deadline = min(deadline, forks.now() + plan.enough / 2)
     failing = [outcome for outcome in run.failed() if not outcome.is_collection]
     if not failing:

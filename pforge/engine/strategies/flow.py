@@ -167,7 +167,8 @@ def wrong_indentation(scene: Scene) -> Iterator[Change]:
 def wrong_order(scene: Scene) -> Iterator[Change]:
     source, block = scene.source, scene.site.block
     following = list(itertools.islice(block, block.index(scene.node) + 1, None))
-    if scene.site.is_statement and following and not isinstance(following[0], EXITS):
+    is_step = scene.site.is_statement and scene.node is not scene.site.function
+    if is_step and following and not isinstance(following[0], EXITS):
         start, middle, end = (
             source.line_start(line)
             for line in (scene.site.line, scene.node.end_lineno + 1, following[0].end_lineno + 1)

@@ -47,7 +47,7 @@ class Recorder(EnginePlugin):
         self._plan, self._link = plan, link
         self._must_pass = set(plan.must_pass)
         self._tracer = tracing.Tracer() if plan.trace else None
-        self._watchdog = Watchdog(self._tracer.pause if self._tracer and plan.lenient else None)
+        self._watchdog = Watchdog()
         self._reports: list[pytest.TestReport] = []
         self._failure: Failure | None = None
         self._passed: list[str] = []
@@ -152,9 +152,12 @@ class Recorder(EnginePlugin):
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self) -> Generator[None, Any, None]:
         """Watch the test and its fixtures, and leave pytest's own work between them alone."""
-        # Once one test has stalled the others probably share its loop, and a suite of them must not take minutes.
-        stall = self._plan.stall and max(self._plan.stall / 4**self._hangs, SHORTEST_STALL)
-        self._watchdog.arm(stall, self._tracer.reach if self._tracer else None)
+        plan, tracer = self._plan, self._tracer
+        if tracer and plan.idle and not self._hangs:  # slow or endless? Only waiting tells.
+            self._watchdog.arm(plan.idle, tracer.reach, tracer.sample)
+        else:  # once one test has stalled the others probably share its loop, and all of them must not take minutes
+            stall = plan.stall and max(plan.stall / 4**self._hangs, SHORTEST_STALL)
+            self._watchdog.arm(stall, tracer.reach if tracer else None)
         if self._tracer:
             self._tracer.resume()
         yield

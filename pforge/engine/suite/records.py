@@ -79,7 +79,7 @@ class Plan:
     trace: bool = False
     follow: list[str] = field(default_factory=list)  # tests whose every step is recorded
     stall: float = 0.0  # stop a traced test that reaches no new line for so long
-    lenient: bool = False  # or only stop tracing it, so that the tracer's cost does not make it endless
+    idle: float = 0.0  # but until one has proved endless, only stop tracing it, and after so long
     repeats: int = 0  # run the tests again in so many forks, to catch those that pass now and then
     repeat_seconds: float = 0.0
     repeat_keys: list[str] | None = None  # None: every test of the run

@@ -7,8 +7,9 @@ import marshal
 import os
 import sys
 import threading
+import traceback
 from collections.abc import Callable
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any
 
 from ..place import project_path
@@ -32,26 +33,26 @@ class Tracer:
 
     def start(self, follow: bool = False) -> None:
         self.lines, self.visits, self.steps = {}, {}, 0
-        paths: dict[str, str | None] = {}
-        calls: dict[CodeType, int] = {}
-        recorders: dict[str, TraceFunction] = {}
+        recorders: dict[str, TraceFunction | None] = {}
+        calls: dict[object, dict[int, int] | None] = {}  # by a module's file and a function's line
 
         def on_call(frame: FrameType, _event: str, _argument: Any) -> TraceFunction | None:
-            code = frame.f_code
-            try:
-                path = paths[code.co_filename]
-            except KeyError:
-                path = paths[code.co_filename] = project_path(code.co_filename)
-                if path:
-                    recorders[path] = self._follower(path) if follow else self._collector(path)
-            if path is None:
-                return None
             self.steps += 1
-            if not follow:
-                count = calls[code] = calls.get(code, 0) + 1
-                if count > TRACED_CALLS:
-                    return None
-            return recorders[path]
+            module = frame.f_globals.get("__file__")  # `f_code` would wake the audit hook, which takes longer
+            try:
+                counts = calls[module]
+            except KeyError:
+                counts = calls[module] = None if isinstance(module, str) and not project_path(module) else {}
+            if counts is None:
+                return None
+            line = frame.f_lineno
+            count = counts[line] = counts.get(line, 0) + 1
+            if count > TRACED_CALLS and module and not follow:
+                return None
+            if (filename := frame.f_code.co_filename) not in recorders:
+                path = project_path(filename)
+                recorders[filename] = (self._follower if follow else self._collector)(path) if path else None
+            return recorders[filename]
 
         self._on_call = on_call
         self.resume()
@@ -61,6 +62,14 @@ class Tracer:
 
     def pause(self) -> None:
         sys.settrace(None)
+
+    def sample(self, frame: FrameType | None) -> None:
+        """Let a busy test run untraced, until it is caught on a line that it had not reached."""
+        before = self.reach()
+        for one, line in traceback.walk_stack(frame):
+            if line and (path := project_path(one.f_code.co_filename)):
+                self.lines.setdefault(path, set()).add(line)
+        (self.pause if self.reach() == before else self.resume)()
 
     def spare(self, owner: object, name: str) -> None:
         """Have a busy function, which runs none of the project's code, run untraced."""

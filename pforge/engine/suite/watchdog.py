@@ -5,9 +5,11 @@ from __future__ import annotations
 import signal
 from collections.abc import Callable
 from types import FrameType
+from typing import Optional
 
 STOP_SIGNAL = signal.SIGURG  # the parent's request; SIGALRM belongs to the tests and to pytest-timeout
 TICKS = 4
+Relief = Callable[[Optional[FrameType]], None]
 
 
 class Stalled(BaseException):
@@ -15,10 +17,9 @@ class Stalled(BaseException):
 
 
 class Watchdog:
-    def __init__(self, relief: Callable[[], None] | None = None) -> None:
-        """With `relief`, a test that makes no progress gets that, and goes on."""
+    def __init__(self) -> None:
         self.fired = False
-        self._relief = relief
+        self._relief: Relief | None = None
         self._armed = False
         self._progress: Callable[[], object] | None = None
         self._seen: object = None
@@ -26,9 +27,14 @@ class Watchdog:
         signal.signal(signal.SIGPROF, self._on_tick)
         signal.signal(STOP_SIGNAL, self._stop)
 
-    def arm(self, cpu_seconds: float = 0.0, progress: Callable[[], object] | None = None) -> None:
-        """Allow so much CPU time; with `progress`, so much since its answer last changed."""
-        self.fired, self._armed = False, True
+    def arm(
+        self, cpu_seconds: float = 0.0, progress: Callable[[], object] | None = None, relief: Relief | None = None
+    ) -> None:
+        """Allow so much CPU time; with `progress`, so much since its answer last changed.
+
+        With `relief`, a test that has used it up gets that on every tick, and goes on.
+        """
+        self.fired, self._armed, self._relief = False, True, relief
         self._progress, self._seen, self._idle_ticks = progress, None, 0
         interval = cpu_seconds / TICKS if progress else cpu_seconds
         signal.setitimer(signal.ITIMER_PROF, interval, interval)
@@ -44,7 +50,7 @@ class Watchdog:
             if self._idle_ticks < TICKS:
                 return
             if self._relief:
-                self._relief()
+                self._relief(frame)
                 return
         self._stop(number, frame)
 

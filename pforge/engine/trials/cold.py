@@ -18,6 +18,7 @@ from .records import COLD, Action, Brief, Candidate, Findings, Test
 from .search import sort_out
 
 MOST_STRAYS = 3  # of the candidates that a warm search could not swap in, so many get a cold trial
+LEAST_STRAY = 0.01  # if they have this share of the chance of the shard, since each costs as much as a third of it
 MOST_SURVIVORS = 2
 
 
@@ -38,6 +39,9 @@ class ColdSearch:
                 sort_out(findings, self._actions, {index: (COLD, changes or [])})
         ranking = Ranking(self._actions, self._project, request["refuted"], findings, self._brief)
         strays = [one for one in findings.cold if not self._actions[one.action].cold and not one.change.lead]
+        best = max((one.score for one in findings.survivors if one.mends >= self._brief.gaps), default=0.0)
+        least = max(best, LEAST_STRAY * sum(action.chance for action in self._actions))
+        strays = [one for one in strays if ranking.prior(one) > least]
         wanted = [one for one in findings.cold if self._actions[one.action].cold]
         kept = 0
         for candidate in ranking.refine(ranking.order([*wanted, *ranking.order(strays)[:MOST_STRAYS]])):

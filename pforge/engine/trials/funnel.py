@@ -7,6 +7,7 @@ on all the others in one batch, since what breaks one wrong candidate usually br
 from __future__ import annotations
 
 import functools
+from collections import Counter
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
 
@@ -15,11 +16,13 @@ from .bench import Bench, Recipe
 from .pulse import Pulse
 from .ranking import Ranking
 from .records import FORK, Action, Candidate, Findings, Test
+from .runner import FULL
 from .screen import Screen
 from .verdicts import FURTHER, PASSED, UNSWAPPABLE
 
 MOST_PARTIAL_TRIALS = 10
 MOST_STEPS, LEAST_STEP = 30, 5e-5  # of those that only let a test get further: how many, and how likely at least
+MOST_MISLED = 3  # each costs a trial, so a mode is given up after so many
 CHEAP_SUITE = 0.15  # seconds
 
 
@@ -35,6 +38,7 @@ class Funnel:
         self._bench, self._actions, self._findings, self._deadline = bench, actions, findings, deadline
         self._recipes = recipes  # those that have been checked; None for a test that cannot be run warm
         self._stoppers: list[Test] = []
+        self._misleading: Counter[str] = Counter()  # how many tests have needed more of pytest than each mode gives
         self.advancing: list[Candidate] = []  # with these, a failing test fails later
 
     def screen(self, recipe: Recipe, candidates: Sequence[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
@@ -116,7 +120,10 @@ class Funnel:
     def _recipe(self, test: Test) -> Recipe | None:
         if test.key in self._recipes:
             return self._recipes[test.key]
-        return Recipe(test, self._bench.runner.modes(test.key)[0]) if test.key in self._bench.runner.items else None
+        if test.key not in self._bench.runner.items:
+            return None
+        modes = self._bench.runner.modes(test.key)
+        return Recipe(test, next(mode for mode in modes if mode == FULL or self._misleading[mode] < MOST_MISLED))
 
     def _is_sound(self, test: Test) -> bool:
         """Whether the test, as it was just run, does on the unpatched code what it was observed to do."""
@@ -125,6 +132,8 @@ class Funnel:
         used = self._recipe(test)
         plain = (recipe for recipe in self._bench.recipes(test) if not recipe.before)
         self._recipes[test.key] = next(filter(self._reproduces, plain), None)
+        if used and self._recipes[test.key] not in (used, None):
+            self._misleading[used.mode] += 1
         return self._recipes[test.key] == used
 
     def _reproduces(self, recipe: Recipe) -> bool:

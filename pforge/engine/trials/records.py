@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+import operator
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -38,12 +40,15 @@ class Brief:
 
     def __init__(self, observation: dict[str, Any]) -> None:
         self.tests = {test["key"]: _test(test) for test in observation["tests"]}
+        self.gaps = sum(test.status == "failed" for test in self.tests.values())
         self.older: dict[str, list[tuple[str, bool]]] = observation["older"]
         self.without: list[str] = observation["without"]
         self.editable: list[str] = observation["editable"]
         self.headroom_mb: int = 96 + 2 * observation["grown_mb"]
         self.setup_seconds: float = observation["setup_seconds"]
         self.collect_seconds: float = observation["collect_seconds"]
+        self.complete: bool = observation["complete"]
+        self._suspects: list[dict[str, Any]] = observation["suspects"]
         self._tolerated = {"pass-env", *(setting for test in observation["tests"] for setting, _ in test["refusals"])}
         self._bits = {key: 1 << index for index, key in enumerate(self.tests)}
         self._cheapest_first = sorted(self.tests.values(), key=lambda test: test.cost)
@@ -54,6 +59,17 @@ class Brief:
 
     def reaches(self, action: Action, test: Test) -> bool:
         return bool(action.tests & self._bits[test.key])
+
+    def through(self, path: str, functions: Collection[str]) -> list[Test]:
+        """The tests that enter the functions, cheapest first. Empty if that is not known of each."""
+        bits = dict.fromkeys(functions, 0)
+        for one in self._suspects:
+            if one["path"] == path and one["function"] in bits:
+                bits[one["function"]] |= int(one["tests"], 16)
+        if not all(bits.values()) or any(test.is_collection and test.failure for test in self.tests.values()):
+            return []
+        reaching = functools.reduce(operator.or_, bits.values(), 0)
+        return [test for test in self._cheapest_first if test.failure or reaching & self._bits[test.key]]
 
     def covering(self, action: Action, status: str) -> list[Test]:
         return [test for test in self._cheapest_first if test.status == status and self.reaches(action, test)]

@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator
 from typing import Any
 
 import pytest
+from _pytest import tmpdir
 from _pytest.doctest import DoctestItem
 from _pytest.unittest import TestCaseFunction
 
@@ -29,6 +30,7 @@ SELF_CONTAINED = {
     "pytestconfig",
     "doctest_namespace",
 }
+REPORTS = getattr(tmpdir, "tmppath_result_key", None)  # from pytest 7.3, `tmp_path` ends by looking for them
 
 
 class NotPassed(Exception):
@@ -50,6 +52,8 @@ class Runner:
         self._raised: list[BaseException] = []
         self._modes: dict[str, list[str]] = {}
         self._globals: dict[str, dict[str, Any]] = {}
+        if factory := getattr(session.config, "_tmp_path_factory", None):
+            factory._retention_policy = "failed"  # each new folder is numbered by listing all that were kept
 
     def modes(self, key: str) -> list[str]:
         """The modes that may suit a test, fastest first."""
@@ -103,6 +107,8 @@ class Runner:
         self._state.teardown_exact(item.parent)
         if not item._request:
             item._initrequest()
+        if REPORTS:
+            item.stash[REPORTS] = {}
         try:
             self._state.setup(item)
             item.runtest()
