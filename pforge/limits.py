@@ -7,7 +7,8 @@ from pforge.errors import PForgeError
 
 MEGABYTE = 1 << 20
 MOST_FILES, DEEPEST_FOLDER = 200_000, 100
-LARGEST_PAYLOAD, LARGEST_EVIDENCE = 64 * MEGABYTE, 200 * MEGABYTE
+LARGEST_SOURCE, LARGEST_PAYLOAD, LARGEST_EVIDENCE = 16 * MEGABYTE, 64 * MEGABYTE, 200 * MEGABYTE
+LONG_FILE = 1000  # lines; beyond it a diff passes over the commonest, which take time by the square of their number
 
 
 class TooLarge(PForgeError):

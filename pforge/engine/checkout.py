@@ -41,6 +41,7 @@ def stored(digest: str) -> Any:
 class Checkout:
     def __init__(self) -> None:
         self.tree = ""
+        self.suites_run = 0
         self.files: dict[str, Entry] = {}
         self._root = place.current().root
         self._linked = set(place.current().linked)

@@ -327,6 +327,11 @@ class Violation(Record):
     line: int = 0
     op_ids: list[str] = []
 
+    @property
+    def is_untried(self) -> bool:
+        """It says nothing against the patch."""
+        return self.constraint == "time"
+
 
 class Conformity(Record):
     """What the checks beside the tests say of a change."""

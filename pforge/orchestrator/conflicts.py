@@ -15,7 +15,7 @@ def edits_of(checks: Sequence[SpecChecked]) -> list[Edit]:
 
 def is_conflict(check: SpecChecked) -> bool:
     """A patch that only fails its tests, or that the user has rejected, is simply not the one."""
-    return any(one.constraint not in ("tests", "rejected", "time") for one in check.verdict.violations)
+    return not all(one.is_untried or one.constraint in ("tests", "rejected") for one in check.verdict.violations)
 
 
 def hypergraph(round_: Round, observation: Observation) -> list[set[str]]:

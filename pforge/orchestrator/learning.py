@@ -45,7 +45,7 @@ def learn(lessons: Sequence[Lesson]) -> Outlook:
 def lessons_of(state: PuzzleState) -> list[Lesson]:
     """The edits that the oracle has refuted, and those that the backtracker has retracted."""
     checks = [one.checks[op_id] for one in state.rounds for op_id in sorted(one.refuted())]
-    refuted = [check.patch.edit for check in checks if check.verdict.violations[0].constraint != "time"]
+    refuted = [check.patch.edit for check in checks if not check.verdict.violations[0].is_untried]
     edits = [*refuted, *(edit for edit in state.retracted if all(edit.op_id != one.op_id for one in refuted))]
     return [] if state.tidying else [Lesson(**dict(edit), job=state.job, kept=False) for edit in edits]
 

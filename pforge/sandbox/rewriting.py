@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from pforge.errors import PForgeError
+from pforge.limits import LONG_FILE
 from pforge.messaging.records import Edit
 from pforge.storage.store import digest_of
 
@@ -43,7 +44,7 @@ def replaced(path: str, data: bytes, old: str, new: str) -> bytes:
 
 def hunks(before: bytes, after: bytes, context: int = 0) -> list[Hunk]:
     old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
-    groups = difflib.SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(context)
+    groups = difflib.SequenceMatcher(None, old, new, autojunk=len(new) > LONG_FILE).get_grouped_opcodes(context)
     spans = ((group[0][1], group[-1][2], group[0][3], group[-1][4]) for group in groups)
     return [Hunk(a + 1, sum(map(len, old[:a])), b"".join(old[a:b]), b"".join(new[c:d])) for a, b, c, d in spans]
 

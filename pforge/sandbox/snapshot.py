@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 from pforge.errors import PForgeError
-from pforge.limits import DEEPEST_FOLDER, MOST_FILES
+from pforge.limits import DEEPEST_FOLDER, LARGEST_SOURCE, MEGABYTE, MOST_FILES
 from pforge.messaging.records import Base, Older
 from pforge.sandbox import git
 from pforge.sandbox.tree import Entry, Tree
@@ -92,6 +92,9 @@ class _Scan:
             raise PForgeError(f"{self._root} holds more than {MOST_FILES:,} files.", "Name the project's own folder.")
         if item.is_symlink():
             return [(path, found, ignored)]
+        if found.st_size > LARGEST_SOURCE and path.endswith(".py") and not ignored:
+            cause = f"{self._root / path} is larger than {LARGEST_SOURCE // MEGABYTE} MB, too large to parse."
+            raise PForgeError(cause, "Split it, or keep it out of git with .gitignore if it is generated.")
         if item.name in ALWAYS_LINKED or found.st_size > BULKY_BYTES or (item.is_dir() and is_environment(item.path)):
             self.linked.append(path)
             return []

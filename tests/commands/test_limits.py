@@ -40,10 +40,11 @@ def test_an_endless_payload_is_refused(project, command, code):
     [
         ({"a/" * 101 + "b.txt": ""}, "nested more than 100 deep"),
         ({"pyproject.toml": "a = " + "[" * 5000 + "]" * 5000}, "pyproject.toml cannot be read"),
+        ({"tram/table.py": b"a = 1\n" * 3_000_000}, "table.py is larger than 16 MB"),
     ],
-    ids=["folders", "settings"],
+    ids=["folders", "settings", "source"],
 )
-def test_too_much_nesting_is_refused(project, files, words):
+def test_too_deep_or_too_large_a_project_is_refused(project, files, words):
     done = shell(project.write(files), f"{PFORGE} fix")
     assert (done.returncode, words in done.stderr) == (2, True)
 

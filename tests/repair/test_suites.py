@@ -58,6 +58,11 @@ SUITES = {
             os.chdir('receipts')
             assert [fare(3, 5, 4), fare(7, 2, 9)] == [19, 23]
         """,
+    "a temporary folder": """\
+        def test_receipt(tmp_path):
+            (tmp_path / 'receipt').mkdir()
+            assert [fare(3, 5, 4), fare(7, 2, 9)] == [19, 23]
+        """,
     "much more work once the check passes": """\
         def test_many():
             for n in range(1, 300_000):

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from .naturalness import tokens_of
 from .source import Source
 
+LONG = 1000  # lines or tokens; matching the commonest of them too takes time by the square of their number
+
 
 class Hunk(NamedTuple):
     lines: range  # in the present file; empty where lines were only removed
@@ -22,7 +24,7 @@ class Hunk(NamedTuple):
 
 @functools.cache
 def hunks(older: Source, present: Source) -> list[Hunk]:
-    matcher = difflib.SequenceMatcher(None, older.lines, present.lines, autojunk=False)
+    matcher = difflib.SequenceMatcher(None, older.lines, present.lines, autojunk=len(present.lines) > LONG)
     return [
         Hunk(range(start + 1, end + 1), "".join(older.lines[old_start:old_end]))
         for tag, old_start, old_end, start, end in matcher.get_opcodes()
@@ -40,6 +42,7 @@ def _apart(older: Source, newer: Source) -> int:
     total = 0
     for hunk in hunks(older, newer):
         old, new = tokens_of(hunk.old), tokens_of("".join(map(newer.line, hunk.lines)))
-        shared = sum(block.size for block in difflib.SequenceMatcher(None, old, new, False).get_matching_blocks())
+        matcher = difflib.SequenceMatcher(None, old, new, autojunk=len(new) > LONG)
+        shared = sum(block.size for block in matcher.get_matching_blocks())
         total += len(old) + len(new) - 2 * shared
     return total

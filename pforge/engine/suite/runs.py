@@ -29,6 +29,7 @@ def run_suite(
     if fresh is None and _pytest_uses_project():
         fresh = {}
     started = forks.now()
+    checkout.suites_run += 1
     listener = _Listener(plan, report)
     for _ in range(1 + MOST_RESTARTS):
         plan = dataclasses.replace(plan, done=listener.done(), tree=checkout.tree)

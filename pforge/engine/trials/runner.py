@@ -44,7 +44,7 @@ class Runner:
         self.items, self.cpu_seconds = items, 0.0
         self.leave: Callable[[BaseException | None], object] | None = None  # ends a fork before any tear-down
         self._started = 0.0
-        self._state: Any = session._setupstate
+        self.setup_state: Any = session._setupstate
         self._checkout = checkout
         self.watchdog = Watchdog()
         self._folder = os.getcwd()
@@ -104,22 +104,22 @@ class Runner:
         return error
 
     def _with_fixtures(self, item: Any) -> None:
-        self._state.teardown_exact(item.parent)
+        self.setup_state.teardown_exact(item.parent)
         if not item._request:
             item._initrequest()
         if REPORTS:
             item.stash[REPORTS] = {}
         try:
-            self._state.setup(item)
+            self.setup_state.setup(item)
             item.runtest()
             self._raised.extend(info.value for info in vars(item).pop("_excinfo", None) or [])  # unittest's way
         finally:
             if not self.leave:
-                self._state.teardown_exact(item.parent)  # wider fixtures stay set up
+                self.setup_state.teardown_exact(item.parent)  # wider fixtures stay set up
             item._request, item.funcargs = False, None
 
     def _with_protocol(self, item: Any) -> None:
-        self._state.teardown_exact(item.parent)
+        self.setup_state.teardown_exact(item.parent)
         item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
         if status_of(self._reports) == "passed":
             self._raised.clear()  # a plugin may have run it a second time
@@ -146,7 +146,7 @@ def _modes_of(item: Any) -> list[str]:
         return [FULL]
     fixtures = {name: found[-1] for name, found in item._fixtureinfo.name2fixturedefs.items() if found}
     parameters = {name for name, fixture in fixtures.items() if _name(fixture) == "get_direct_param_fixture_func"}
-    own = {name for name, fixture in fixtures.items() if _is_the_projects(fixture)} - parameters
+    own = {name for name, fixture in fixtures.items() if is_the_projects(fixture)} - parameters
     asked = {*item._fixtureinfo.argnames, *(name for fixture in own for name in fixtures[fixture].argnames)}
     asked.update(name for mark in item.iter_markers("usefixtures") for name in mark.args)
     if asked - parameters - own - SELF_CONTAINED:
@@ -158,7 +158,7 @@ def _name(fixture: Any) -> str:
     return getattr(fixture.func, "__name__", "")
 
 
-def _is_the_projects(fixture: Any) -> bool:
+def is_the_projects(fixture: Any) -> bool:
     """True also for the fixtures that pytest makes of `setup_method` and its kin."""
     code = getattr(fixture.func, "__code__", None)
     return bool(fixture.baseid or (code and place.project_path(code.co_filename)))

@@ -19,6 +19,7 @@ from ..dossier import live_values
 from ..suite import failures
 from ..suite.plugin import EnginePlugin
 from .bench import Bench, Recipe
+from .database import Database
 from .records import Brief
 from .rivals import contrasts
 from .runner import Runner
@@ -37,7 +38,7 @@ class WarmSession:
     """The server's handle on the session. Collection goes on in the background until the first search."""
 
     def __init__(self, project: Project) -> None:
-        self.tree = project.checkout.tree
+        self.tree, self._checkout = project.checkout.tree, project.checkout
         self._child = forks.Child.fork(functools.partial(_serve, project))
         self._ready: bool | None = None
 
@@ -54,7 +55,7 @@ class WarmSession:
                 self._ready = self._child.receive(min(patience, request["seconds"]))
             if not self._ready:
                 return None
-            self._child.link.send({**request, "seconds": deadline - forks.now()})
+            self._child.link.send({**request, "seconds": deadline - forks.now(), "suites": self._checkout.suites_run})
             return self._child.receive(deadline - forks.now() + GRACE_SECONDS)
         except (forks.Silent, EOFError, BrokenPipeError):
             self._ready = False
@@ -67,12 +68,19 @@ class WarmSession:
 def _serve(project: Project, link: Connection) -> None:
     def answer_searches(runner: Runner, live: LiveFunctions) -> None:
         recipes: dict[str, Recipe | None] = {}
+        database = Database(runner)
         link.send(not guard.log.connected)  # forks must not share a connection to a service
         while True:
             request = link.recv()
             project.checkout.restore()
+            brief, began = brief_of(request["observation"]), forks.now()
+            if database.provide(brief, request["suites"]):
+                project.checkout.adopt()
+                live.refresh()
+                guard.log.take()
+                request["seconds"] -= forks.now() - began
             guard.log.dirty = False
-            bench = Bench(runner, live, brief_of(request["observation"]))
+            bench = Bench(runner, live, brief)
             if request["operation"] == "compare":
                 link.send(contrasts(bench, project, request))
             elif request["operation"] == "dossier":

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from pforge.limits import LONG_FILE
 from pforge.messaging.results import FixResult, Result
 from pforge.messaging.reviews import ReviewResult
 from pforge.reflector.report import headline, plural
@@ -59,7 +60,7 @@ class Exhibit:
             if not file.after:
                 continue
             old, new = (io.StringIO(side(file.path), newline="").readlines() for side in (self.before, self.after))
-            for group in difflib.SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(1):
+            for group in difflib.SequenceMatcher(None, old, new, autojunk=len(new) > LONG_FILE).get_grouped_opcodes(1):
                 steps = [step for step in group if step[0] != "equal"]
                 steps = group if steps[0][1] == steps[-1][2] else steps
                 text = "".join(new[steps[0][3] : steps[-1][4]])
