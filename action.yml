@@ -1,6 +1,6 @@
 name: pForge
 description: Look for a proven patch for the failing tests, and suggest it on the pull request.
-branding: {icon: tool, color: orange}
+branding: {icon: check-circle, color: orange}
 
 inputs:
   project:
