@@ -7,6 +7,7 @@ import sys
 import pytest
 
 FLAG = "--pforge"
+PROJECT_FILES = ("pyproject.toml", "setup.py")  # pytest's root may also be a folder of tests or of settings
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -15,12 +16,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter", config: pytest.Config) -> None:
-    if not (config.getoption(FLAG) and terminalreporter.stats.keys() & {"failed", "error"}):
+    is_worker = hasattr(config, "workerinput")  # each of xdist's has a summary too, which nobody sees
+    if is_worker or not (config.getoption(FLAG) and terminalreporter.stats.keys() & {"failed", "error"}):
         return
+    here, root = config.invocation_params.dir, config.rootpath
+    is_outside = not here.is_relative_to(root) and any((root / name).exists() for name in PROJECT_FILES)
     terminalreporter.section("pForge")
     terminalreporter.flush()
     color = "always" if terminalreporter.hasmarkup else "never"
     command = [sys.executable, "-P", "-m", "pforge", "fix", f"--python={sys.executable}", f"--color={color}"]
     arguments = [one for one in map(os.fspath, config.invocation_params.args) if one != FLAG]
-    done = subprocess.run([*command, "--", *arguments], cwd=config.invocation_params.dir, stdout=subprocess.PIPE)
+    done = subprocess.run(
+        [*command, str(root if is_outside else here), "--", *arguments], cwd=here, stdout=subprocess.PIPE
+    )
     terminalreporter.write(done.stdout.decode(errors="replace"))
