@@ -29,6 +29,13 @@ def exhibit_of(project: Project, result: Result) -> Exhibit:
     return Exhibit(result, folder.as_posix(), lambda path: text(tree.blob(path)), lambda path: text(patched[path]))
 
 
+def export(project: Project, result: Result, form: str) -> bytes:
+    """The form `diff` is the patch, byte for byte."""
+    if form == "diff":
+        return Path(result.patch).read_bytes() if isinstance(result, FixResult) and result.patch else b""
+    return f"{render(form, exhibit_of(project, result))}\n".encode()
+
+
 def write_page(project: Project, result: Result, file: Path | None) -> Path:
     """By default, in the project's cache folder."""
     if file is None:

@@ -48,7 +48,7 @@ class Project:
         paths = {
             name: os.path.abspath(path) for name, path in typed.items() if name == "cache_dir" or os.path.exists(path)
         }
-        self._flags, self._isolated = {**flags, **paths}, isolated
+        self.flags, self._isolated = {**flags, **paths}, isolated
         self._for_review = for_review
         self.read_settings()
         cache = (self.root / Path(self.settings.cache_dir).expanduser()).resolve()
@@ -61,14 +61,14 @@ class Project:
 
     def read_settings(self) -> None:
         committed = git.content(self.root, "HEAD:./pyproject.toml") if self._for_review else None
-        self.settings = load_settings(self.root, self._flags, isolated=self._isolated, content=committed)
+        self.settings = load_settings(self.root, self.flags, isolated=self._isolated, content=committed)
         for name in self.settings.budgets.keys() - AGENTS:
             raise PForgeError(
                 f"`budgets` names `{name}`, which is not an agent.", f"The agents are: {', '.join(AGENTS)}."
             )
 
     def settings_at(self, base: str | None) -> Settings:
-        return load_settings(self.root, self._flags, isolated=self._isolated, content=settings_at(self.root, base))
+        return load_settings(self.root, self.flags, isolated=self._isolated, content=settings_at(self.root, base))
 
     @cached_property
     def store(self) -> LocalStore:

@@ -26,7 +26,7 @@ def approve(
     ):
         result, notes = inbox.approve(project, out.bus, job)
         out.say(
-            [*applied(result, project_option(project.root)), *labelled("Note", *notes)],
+            [*applied(result, project_option(project)), *labelled("Note", *notes)],
             result.model_dump(mode="json"),
             result.exit_code,
         )

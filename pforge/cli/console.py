@@ -40,12 +40,13 @@ class Console:
 
     def present(self, project: "Project", result: "Result", human: list[Line], exit_code: int) -> None:
         """With a document in its place, the report goes to stderr."""
+        self.exit_code = exit_code  # it stands even if nobody reads the document
         if self.document:
-            from pforge.api.exhibits import exhibit_of
-            from pforge.reflector.exports import render
+            from pforge.api.exhibits import export
 
             self.terminal.clear()
-            print(render(self.document, exhibit_of(project, result)), file=self.terminal.output, flush=True)
+            self.terminal.output.buffer.write(export(project, result, self.document))
+            self.terminal.output.flush()
             self.terminal.output = sys.stderr
         self.say(human, result.model_dump(mode="json"), exit_code)
 
@@ -119,9 +120,11 @@ def has_terminal() -> bool:
     )
 
 
-def project_option(root: Path) -> str:
-    """What a suggested command needs in order to reach this project from where the user is."""
-    return "" if Path.cwd().is_relative_to(root) else f" -C {shlex.quote(str(root))}"
+def project_option(project: "Project") -> str:
+    """What a suggested command needs in order to reach this project, and its jobs, from where the user is."""
+    words = [] if Path.cwd().is_relative_to(project.root) else ["-C", str(project.root)]
+    words += ["--cache-dir", project.settings.cache_dir] if project.flags.get("cache_dir") else []
+    return "".join(f" {shlex.quote(word)}" for word in words)
 
 
 def broker_option(broker: str | None, fleet: bool) -> str:

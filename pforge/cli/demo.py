@@ -40,6 +40,4 @@ def demo(
         with Project(folder, {"python": sys.executable}) as project:
             result = repair(project, out.bus, apply=True)
         opening = [[(f"  A bookshop's checkout, with a slip in it, is now in {project.root}", "dim")], []]
-        out.say(
-            [*opening, *report(result, project_option(project.root))], result.model_dump(mode="json"), result.exit_code
-        )
+        out.say([*opening, *report(result, project_option(project))], result.model_dump(mode="json"), result.exit_code)

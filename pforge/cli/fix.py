@@ -1,6 +1,4 @@
 import json
-import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -68,8 +66,5 @@ def fix(
             raise PForgeError("--diff changes nothing, and --apply writes the patch.", "Choose one of them.")
         result = repair(project, out.bus, context.obj or [], junit=from_junit, apply=apply)
         if diff and output_format == "text":
-            out.terminal.clear()
-            out.terminal.output.buffer.write(Path(result.patch).read_bytes() if result.patch else b"")
-            out.terminal.output.flush()
-            out.terminal.output = sys.stderr
-        return out.present(project, result, report(result, project_option(project.root)), result.exit_code)
+            out.document = "diff"
+        return out.present(project, result, report(result, project_option(project)), result.exit_code)

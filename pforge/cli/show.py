@@ -36,6 +36,7 @@ def show(
 
             page = str(write_page(project, result, output_file))
             return out.say(labelled("Page", page), {"job": result.job, "page": page})
-        where = project_option(project.root) + broker_option(broker, fleet)
-        lines = verdict(result) if isinstance(result, ReviewResult) else report(result, where)
-        return out.present(project, result, lines, 0)
+        if isinstance(result, ReviewResult):
+            return out.present(project, result, verdict(result), 0)
+        on_fleet = "" if result.applied else broker_option(broker, fleet)  # `undo` takes no fleet
+        return out.present(project, result, report(result, project_option(project) + on_fleet), 0)

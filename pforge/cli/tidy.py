@@ -36,4 +36,4 @@ def tidy(
         Project(folder, flags, isolated=isolated, broker=options.chosen_broker(broker, fleet)) as project,
     ):
         result = repair(project, out.bus, context.obj or [], goal="tidy", apply=apply)
-        out.present(project, result, report(result, project_option(project.root)), result.exit_code)
+        out.present(project, result, report(result, project_option(project)), result.exit_code)

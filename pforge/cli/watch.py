@@ -45,5 +45,5 @@ def watch(
                     labelled(time.strftime("%H:%M:%S"), found.describe(), style=style), {"type": "tick", **facts}
                 )
             else:
-                lines = [[], *report(found, project_option(project.root)), []]
+                lines = [[], *report(found, project_option(project)), []]
                 out.stream(lines, {"type": "result", **found.model_dump(mode="json")})

@@ -42,6 +42,13 @@ def test_json_has_the_documented_fields_and_fd3_the_events(project, tmp_path):
     }  # fmt: skip
 
 
+@pytest.mark.thorough
+def test_a_red_suite_exits_1_though_nobody_reads_the_patch(project):
+    with subprocess.Popen([*COMMAND, "fix", "--diff"], cwd=project.root, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 1
+
+
 def test_a_terminal_gets_live_progress(project):
     ours, theirs = pty.openpty()
     with subprocess.Popen(
@@ -94,7 +101,8 @@ def test_text_from_the_project_stays_text_and_secrets_stay_out(project):
 
 
 def test_a_cache_folder_elsewhere_leaves_nothing_in_the_project(project, tmp_path):
-    assert project.run("fix", "--apply", "--cache-dir", tmp_path / "cache").returncode == 0
+    done = project.run("fix", "--apply", "--cache-dir", tmp_path / "cache")
+    assert (done.returncode, f"`pforge undo --cache-dir {tmp_path}/cache`" in done.stdout) == (0, True)
     assert not (project.root / ".pforge").exists()
     assert project.run("undo", PFORGE_CACHE_DIR=str(tmp_path / "cache")).returncode == 0
     assert project.read() == BROKEN
