@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from pforge.api.outputs import without_outputs
 from pforge.api.project import Project
 from pforge.errors import PForgeError
 from pforge.messaging.records import Goal, Request
@@ -53,7 +54,7 @@ def run(project: Project, bus: EventBus, request: Request) -> Result:
 def request_for(project: Project, pytest_args: Sequence[str], goal: Goal = "fix", junit: Path | None = None) -> Request:
     arguments = arguments_from_root(project.root, project.folder, pytest_args)
     request = make_request(project.root, project.store.blobs, project.settings, arguments, goal, junit)
-    return memory.informed(request, project.store)
+    return memory.informed(without_outputs(request, project.store), project.store)
 
 
 def write(project: Project, bus: EventBus, result: FixResult) -> FixResult:

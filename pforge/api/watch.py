@@ -12,6 +12,7 @@ import watchfiles
 from pforge.agents.lookout import Lookout, Tick, last_seen
 from pforge.agents.runtime import Runtime
 from pforge.agents.self_repair_agent import GRACE_SECONDS, SelfRepairAgent, Vitals
+from pforge.api.outputs import outputs_in
 from pforge.api.project import Project
 from pforge.api.repair import request_for, run_here
 from pforge.messaging.records import Request
@@ -57,11 +58,12 @@ class Watch:
 
     def _saves(self) -> Iterator[bool]:
         """Whether a file has changed, a few times a second."""
+        own = {self._project.cache, *outputs_in(self._project.root)}
 
         def matters(_change: object, path: str) -> bool:
             file = Path(path)
             inside = file.relative_to(self._project.root).parts
-            return not file.is_relative_to(self._project.cache) and (CACHES | ALWAYS_LINKED).isdisjoint(inside)
+            return not any(map(file.is_relative_to, own)) and (CACHES | ALWAYS_LINKED).isdisjoint(inside)
 
         changes = watchfiles.watch(
             self._project.root,

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import pforge
-from support import BROKEN, COMMAND, CONFIG, MENDED, TESTS
+from support import BASE, BROKEN, COMMAND, CONFIG, MENDED, TESTS
 
 
 def test_the_report_has_the_diff_the_reason_and_the_proof(project):
@@ -24,13 +24,13 @@ def test_the_report_has_the_diff_the_reason_and_the_proof(project):
     assert "\x1b" not in done.stdout
 
 
-def test_json_has_the_documented_fields_and_fd3_the_events(project, tmp_path):
-    code, result = project.json("fix", "--apply", PFORGE_FD3=str(tmp_path / "events"))
+def test_json_has_the_documented_fields_and_fd3_the_events(project):
+    code, result = project.json("fix", "--apply", PFORGE_FD3="events")
     assert (code, result["status"], result["applied"], project.read()) == (0, "fixed", True, MENDED)
     assert (result["suspects"][0]["path"], result["suspects"][0]["line"]) == ("tram/fares.py", 2)
     assert result["candidates"] > 1
-    assert os.path.isfile(result["proof"])
-    events = [json.loads(line) for line in (tmp_path / "events").read_text().splitlines()]
+    assert json.loads(project.read(result["proof"]))["tree"].keys() == BASE.keys()  # and not the command's own output
+    events = [json.loads(line) for line in project.read("events").splitlines()]
     assert [event["sequence"] for event in events] == list(range(1, len(events) + 1))
     assert (events[0]["type"], events[-1]["type"], events[-1]["semantic"]) == ("command_start", "command_end", result)
     assert {"agent_registered", "agent_health_update", "proposal_added", "proposal_resolved"} <= {
