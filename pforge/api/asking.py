@@ -4,7 +4,9 @@ import secrets
 import uuid
 
 from pforge.agents.intent_router_agent import IntentRouterAgent
-from pforge.api.history import find_job, last_applied, list_jobs
+from pforge.api.history import find_job
+from pforge.api.inbox import last_applied
+from pforge.api.jobs import list_jobs
 from pforge.api.project import Project
 from pforge.errors import PForgeError
 from pforge.intent.scope import selection

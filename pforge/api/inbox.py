@@ -1,14 +1,20 @@
 """The user's decisions on a patch. The commands and the dashboard all come through here."""
 
+from pathlib import Path
 from typing import NamedTuple
 
-from pforge.api.history import adopt, differences, find_job, last_applied, proposal, take_note
+from pforge.api.history import adopt, find_job, proposal
 from pforge.api.project import Project
 from pforge.api.repair import write
+from pforge.errors import PForgeError
 from pforge.messaging.results import FixResult
+from pforge.orchestrator import memory
+from pforge.proof.document import Proof
 from pforge.reflector.bus import EventBus
 from pforge.reflector.events import resolved
 from pforge.reflector.log import record
+from pforge.sandbox.writeback import digest_on_disk
+from pforge.storage.store import parse
 
 SHOWN_FILES = 3
 
@@ -25,7 +31,7 @@ def approve(project: Project, bus: EventBus, prefix: str) -> Approval:
         adopt(project, result.job)
     result = write(project, bus, result)
     notes = [] if result.status == "fixed" else [f"The patch is {result.status}, so the suite may still be red."]
-    if others := differences(project, result):
+    if others := _differences(project, result):
         named = ", ".join(others[:SHOWN_FILES]) + " and more" * (len(others) > SHOWN_FILES)
         notes.append(f"It was proven with another {named}, so run the tests.")
     return Approval(result, notes)
@@ -36,7 +42,7 @@ def reject(project: Project, bus: EventBus, prefix: str) -> str:
     result = proposal(project, prefix)
     record(bus, project.cache)
     project.ledger.reject(result.job, result.files)
-    take_note(project, result.job, "rejected")
+    _take_note(project, result.job, "rejected")
     bus.publish(resolved(result.job, "rejected"))
     return result.job
 
@@ -46,6 +52,31 @@ def undo(project: Project, bus: EventBus, prefix: str | None) -> tuple[str, list
     job = last_applied(project) if prefix is None else find_job(project, prefix)[1]
     record(bus, project.cache)
     paths = [file.path for file in project.ledger.undo(job).files]
-    take_note(project, job, "undone")
+    _take_note(project, job, "undone")
     bus.publish(resolved(job, "undone"))
     return job, paths
+
+
+def last_applied(project: Project) -> str:
+    decisions = project.ledger.decisions().values() if project.cache.is_dir() else []
+    applied = [decision.job for decision in decisions if decision.state == "applied"]
+    if not applied:
+        raise PForgeError(f"pForge has applied no patch in {project.root}, so there is nothing to undo.")
+    return applied[-1]
+
+
+def _take_note(project: Project, job: str, decision: memory.Decision) -> None:
+    """Let later jobs know that the user has turned this patch down."""
+    store, result = find_job(project, job)[0], proposal(project, job)
+    if store is not project.store:  # the fleet's own jobs ask the fleet's memory
+        memory.note_decision(store, result.project, result, decision)
+        adopt(project, job)
+    memory.note_decision(project.store, str(project.root), result, decision)
+
+
+def _differences(project: Project, result: FixResult) -> list[str]:
+    """The other files that are not as they were when the patch was proven."""
+    assert result.proof
+    patched = {file.path for file in result.files}
+    proven = parse(Proof, Path(result.proof).read_bytes()).tree
+    return [path for path in proven if path not in patched and digest_on_disk(project.root, path) != proven[path]]

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from typing import Any, Self
 
-from pforge.api.history import Finished, JobSummary, list_jobs
+from pforge.api.jobs import ONLY_OWN, Finished, JobSummary, list_jobs
 from pforge.api.project import Project
 from pforge.api.snapshot import AgentView, JobView, MeasureView, Snapshot
 from pforge.api.status import FleetStatus, status_of
@@ -103,7 +103,7 @@ class Monitor:
             if self.project.broker is not None:
                 raise
             self._jobs = list_jobs(self.project, False, self._finished)
-            self._note = f"{error.cause} Only this project's own jobs are listed."
+            self._note = f"{error.cause} {ONLY_OWN}"
         self._finished = {one.job: self._finished[one.job] for one in self._jobs if one.job in self._finished}
         self._listed_at = time.monotonic()
 

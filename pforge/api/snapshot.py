@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, SerializeAsAny
 
-from pforge.api.history import JobSummary
+from pforge.api.jobs import JobSummary
 from pforge.api.status import FleetStatus
 from pforge.messaging.base import Record
 from pforge.messaging.results import FixResult

@@ -11,7 +11,7 @@ def jobs(
     color: options.Color = "auto",
 ) -> None:
     """List the project's jobs, newest first."""
-    from pforge.api.history import fleet_trouble, list_jobs
+    from pforge.api.jobs import fleet_trouble, list_jobs
     from pforge.api.project import Project
     from pforge.cli.console import console
     from pforge.cli.listing import listing

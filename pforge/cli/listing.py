@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pforge.api.history import JobSummary
+from pforge.api.jobs import JobSummary
 from pforge.reflector.bus import Line
 from pforge.reflector.report import labelled
 

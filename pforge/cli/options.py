@@ -19,7 +19,7 @@ def _print_version(asked: bool) -> None:
 
 
 def _jobs_here(incomplete: str) -> list[tuple[str, str]]:
-    from pforge.api.history import list_jobs
+    from pforge.api.jobs import list_jobs
     from pforge.api.project import Project
 
     with contextlib.suppress(PForgeError, OSError), Project(HERE, {}) as project:

@@ -11,7 +11,7 @@ def proposals(
     color: options.Color = "auto",
 ) -> None:
     """List the patches that wait for your decision."""
-    from pforge.api.history import fleet_trouble, list_jobs
+    from pforge.api.jobs import fleet_trouble, list_jobs
     from pforge.api.project import Project
     from pforge.cli.console import console
     from pforge.cli.listing import listing
