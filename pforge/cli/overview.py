@@ -1,11 +1,8 @@
-"""A fleet's status and events, laid out for people."""
-
-import time
+"""A fleet's status, laid out for people."""
 
 from pforge.api.status import FleetStatus, JobStatus, WatchStatus, WorkerStatus
 from pforge.messaging.subscriptions import AGENTS
 from pforge.reflector.bus import Line
-from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
 from pforge.reflector.report import labelled, plural
 
 
@@ -36,18 +33,6 @@ def overview(status: FleetStatus) -> list[Line]:
         *labelled("Repairs", *status.incidents, style="yellow"),
         *labelled("Unserved", unserved, style="red"),
         *labelled("Beat", beat, style="dim"),
-    ]
-
-
-def event_line(event: RuntimeEvent) -> Line:
-    health = {"phase": event.phase, **event.scores} if isinstance(event, AgentHealthEvent) else {}
-    facts = {name: value for name, value in {**health, **event.data}.items() if name not in ("id", "task", "worker")}
-    shown = facts.get("error") or facts.get("message") or " ".join(f"{name}={value}" for name, value in facts.items())
-    return [
-        (f"{event.sequence:>7} {time.strftime('%H:%M:%S', time.localtime(event.timestamp))} ", "dim"),
-        (f"{event.source:<19}", "cyan"),
-        (f"{event.type:<20}", "red" if event.type == "error" else ""),
-        (str(shown), ""),
     ]
 
 

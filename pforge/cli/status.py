@@ -19,7 +19,8 @@ def status(
     """Show a fleet's workers, queues, jobs and health."""
     from pforge.api import status as fleet
     from pforge.cli.console import console
-    from pforge.cli.overview import event_line, overview
+    from pforge.cli.dashboard.panels import event_line
+    from pforge.cli.overview import overview
     from pforge.fleet.hub import visit
     from pforge.fleet.settings import load_fleet_settings
 
@@ -31,6 +32,6 @@ def status(
         if endless:
             hub.on_outage = lambda: print(f"pforge: {fleet.outage(hub).data['reason']}", file=sys.stderr, flush=True)
             for event in fleet.follow(hub, after):
-                out.stream([event_line(event)], event.model_dump(mode="json"))
+                out.stream([[(f"{event.sequence:>7} ", "dim"), *event_line(event)]], event.model_dump(mode="json"))
         found = fleet.status_of(hub)
         out.say(overview(found), found.model_dump(mode="json"))

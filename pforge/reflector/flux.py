@@ -2,10 +2,9 @@
 
 from collections import Counter, deque
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pforge.messaging.subscriptions import subscribers
-from pforge.reflector.bus import Line
 from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
 from pforge.reflector.progress import ProgressLine
 from pforge.reflector.prompt import Prompting
@@ -47,7 +46,6 @@ class FluxReflector(Prompting):
         self.events: deque[RuntimeEvent] = deque(maxlen=KEPT_EVENTS)
         self.seen = 0
         self.jobs: dict[str, Course] = {}
-        self.said: list[Line] = []
         self._health: dict[str, dict[str, Health]] = {}  # by agent, and then by worker
 
     def on_agent_event(self, event: RuntimeEvent) -> None:
@@ -61,12 +59,6 @@ class FluxReflector(Prompting):
             self.abandon(event.data.get("worker", ""))
 
     on_command_start = on_command_end = on_agent_event
-
-    def emit_human(self, lines: list[Line]) -> None:
-        self.said = lines
-
-    def emit_semantic(self, data: Any) -> None:
-        """A screen is for people."""
 
     def health(self, agent: str) -> Health | None:
         """Summed over the processes that have this agent now, or else as the last one left it."""

@@ -40,7 +40,7 @@ class LogReflector(HeadlessReflector):
     """It opens the file for each event, so any number of processes can write to it and rotate it."""
 
     def __init__(self, folder: Path, largest: int = LARGEST) -> None:
-        super().__init__(keeps=False)
+        super().__init__()
         self.folder, self._largest = folder, largest
         self._worker = f"{os.getpid()}@{os.uname().nodename}"
 

@@ -1,6 +1,6 @@
 """The four states of the prompt, as a fold of events."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pforge.messaging.base import Record
 from pforge.reflector.events import RuntimeEvent
@@ -77,10 +77,16 @@ class Prompt:
 
 
 class Prompting:
-    """The part of the Reflector protocol that is the same for all. A reflector hands its events to `prompt`."""
+    """The part of the Reflector protocol that most have in common. A reflector hands its events to `prompt`."""
 
     def __init__(self) -> None:
         self.prompt = Prompt()
+
+    def emit_human(self, lines: list[list[tuple[str, str]]]) -> None:
+        """Only a terminal prints at once. The others find both outputs in the command's last event."""
+
+    def emit_semantic(self, data: Any) -> None:
+        """Likewise."""
 
     def get_prompt_state(self) -> PromptInfo:
         return self.prompt.info()
