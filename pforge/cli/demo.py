@@ -19,7 +19,7 @@ def demo(
     output_file: options.OutputFile = None,
     color: options.Color = "auto",
 ) -> None:
-    """Copy a broken example project to a new folder, and mend it there."""
+    """Copy a broken example to a new folder, and mend it there."""
     from pforge.api.project import Project
     from pforge.api.repair import repair
     from pforge.cli.console import console, project_option

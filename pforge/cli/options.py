@@ -18,7 +18,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-def _jobs_here(incomplete: str) -> list[tuple[str, str]]:
+def jobs_here(incomplete: str) -> list[tuple[str, str]]:
     from pforge.api.jobs import list_jobs
     from pforge.api.project import Project
 
@@ -35,7 +35,7 @@ Folder = Annotated[
 ProjectFolder = Annotated[
     Path, Option("--project", "-C", metavar="DIR", help="The project, if you are not in it.", show_default=False)
 ]
-Job = Annotated[str, Argument(metavar="ID", help="A job's id, or the start of it.", autocompletion=_jobs_here)]
+Job = Annotated[str, Argument(metavar="ID", help="A job's id, or the start of it.", autocompletion=jobs_here)]
 Format = Annotated[Literal["text", "json"], Option("--output-format", help="For people, or for programs.")]
 ResultFormat = Annotated[
     Literal["text", "json", "sarif", "junit", "github", "markdown"],

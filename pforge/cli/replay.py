@@ -11,9 +11,9 @@ def replay(
     output_file: options.OutputFile = None,
     color: options.Color = "auto",
 ) -> None:
-    """Make a job's decisions again from its journal, without running any test.
+    """Make a job's decisions again from its journal.
 
-    It exits 0 if they lead to the same activations and the same state, and 1 if not.
+    No test runs. It exits 0 if they lead to the same activations and the same state, and 1 if not.
     """
     from pforge.agents import replay as replaying
     from pforge.api.history import find_job

@@ -21,7 +21,7 @@ def tidy(
     output_file: options.OutputFile = None,
     color: options.Color = "auto",
 ) -> None:
-    """Propose removing what nothing needs, and formatting the files that do not fit the project.
+    """Propose removing dead code, and formatting misfit files.
 
     It exits 1 while there is something to tidy. Arguments after `--` go to pytest.
     """

@@ -7,7 +7,10 @@ from pforge.cli import options
 
 def undo(
     job: Annotated[
-        str | None, typer.Argument(metavar="ID", help="By default, the patch that was applied last.")
+        str | None,
+        typer.Argument(
+            metavar="ID", help="By default, the patch that was applied last.", autocompletion=options.jobs_here
+        ),
     ] = None,
     folder: options.ProjectFolder = options.HERE,
     cache_dir: options.CacheDir = None,

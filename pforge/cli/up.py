@@ -15,7 +15,10 @@ def up(
     output_file: options.OutputFile = None,
     color: options.Color = "auto",
 ) -> None:
-    """Run Redis, a worker for all agents, beat and Flower on loopback, until Ctrl-C."""
+    """Run Redis, a worker, beat and Flower, until Ctrl-C.
+
+    They listen on loopback, and the worker serves all agents.
+    """
     import time
 
     from pforge.cli.console import broker_option, console

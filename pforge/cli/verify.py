@@ -7,7 +7,9 @@ from pforge.cli import options
 
 
 def verify(
-    proof: Annotated[str, typer.Argument(metavar="PROOF", help="A proof's file, or a job's id.")],
+    proof: Annotated[
+        str, typer.Argument(metavar="PROOF", help="A proof's file, or a job's id.", autocompletion=options.jobs_here)
+    ],
     folder: Annotated[
         Path | None, typer.Option("--project", "-C", metavar="DIR", help="The project, if you are not in it.")
     ] = None,

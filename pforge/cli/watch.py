@@ -14,9 +14,9 @@ def watch(
     output_file: options.OutputFile = None,
     color: options.Color = "auto",
 ) -> None:
-    """Run the affected tests on every save, and have a patch waiting when they fail.
+    """Run the affected tests on every save.
 
-    Arguments after `--` go to pytest. It never changes your files.
+    When they fail, it has a patch waiting. Arguments after `--` go to pytest. It never changes your files.
     """
     import contextlib
     import time

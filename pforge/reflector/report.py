@@ -151,14 +151,14 @@ def _rivals(rivals: Sequence[Rival]) -> list[Line]:
     return lines
 
 
+def failure(test: FailingTest, verb: str) -> str:
+    if test.actual is None or test.expected is None:
+        return _short(test.error, 2)
+    return f"{verb} {_short(test.actual)} instead of {_short(test.expected)}"
+
+
 def _tests(tests: Sequence[FailingTest], verb: str) -> list[str]:
-    shown = []
-    for test in tests[:SHOWN_TESTS]:
-        compared = test.actual is not None and test.expected is not None
-        detail = (
-            f"{verb} {_short(test.actual)} instead of {_short(test.expected)}" if compared else _short(test.error, 2)
-        )
-        shown.append(f"{_name(test)} ({detail})")
+    shown = [f"{_name(test)} ({failure(test, verb)})" for test in tests[:SHOWN_TESTS]]
     return shown + [f"and {len(tests) - SHOWN_TESTS:,} more"] * (len(tests) > SHOWN_TESTS)
 
 

@@ -76,7 +76,7 @@ def test_a_patch_is_exported_with_paths_from_the_top_of_the_repository(tmp_path)
     suite = ElementTree.fromstring(project.run("show", job, "--output-format", "junit").stdout)[0]
     assert (suite.get("failures"), "+ fee" in suite.find("*/failure").text) == ("1", True)
     page = Page(Path(project.json("show", job, "--html")[1]["page"]).read_text())
-    assert all(words in page.text for words in (BROKEN.splitlines()[0], "+ fee", "test_with_fee", "Rivals"))
+    assert all(words in page.text for words in (BROKEN.splitlines()[0], "+ fee", "gave 11 instead of 19", "Rivals"))
     assert any("background" in attributes.get("style", "") for _, attributes in page.tags)
-    words = {"_PFORGE_COMPLETE": "complete_bash", "COMP_WORDS": "pforge approve ", "COMP_CWORD": "2"}
+    words = {"_PFORGE_COMPLETE": "complete_bash", "COMP_WORDS": "pforge verify ", "COMP_CWORD": "2"}
     assert project.run(**words).stdout.split() == [job]

@@ -58,5 +58,7 @@ def test_the_manual_has_every_command_option_and_setting():
         return {*below, *options_of(command), *(name for one in below.values() for name in names(one))}
 
     manual = " ".join(PAGES.values()).lower().replace("pforge_", "").replace("_", "-")
-    wanted = names(ROOT) | {field.alias for field in Settings.model_fields.values()}
-    assert {name for name in wanted if not re.search(rf"(?<![\w-]){name.lower()}(?![\w-])", manual)} == set()
+    settings, reference = {field.alias for field in Settings.model_fields.values()}, PAGES[TOP / "docs/reference.md"]
+    for wanted, text in ((settings, manual), (names(ROOT), reference)):
+        assert {name for name in wanted if not re.search(rf"(?<![\w-]){name}(?![\w-])", text)} == set()
+    assert set(re.findall(r"`(--[\w-]+)", reference)) <= names(ROOT)

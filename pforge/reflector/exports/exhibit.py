@@ -88,7 +88,8 @@ def _remarks(result: Result) -> Iterator[Remark]:
 
 def _of_a_repair(result: FixResult) -> Iterator[Remark]:
     trust = f", with {result.confidence.level} confidence" if result.confidence else ""
-    mends = f"The patch is {result.status}: it mends {plural(len(result.mended), 'test')}{trust}."
+    kind = "" if result.status == "fixed" else f"{result.status} "
+    mends = f"The {kind}patch mends {plural(len(result.mended), 'test')}{trust}."
     for change in result.changes:
         level: Literal["error", "note"] = "note" if result.applied else "error"
         yield Remark("patch", level, change.path, change.line, f"To mend it, {change.reason}. {mends}")

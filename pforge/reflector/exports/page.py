@@ -10,6 +10,7 @@ import jinja2
 from pforge.messaging.redaction import redact
 from pforge.messaging.results import FixResult, SuspectLine
 from pforge.reflector.exports.exhibit import Exhibit, plain
+from pforge.reflector.report import failure
 
 AROUND, MOST_SUSPECTS, LONGEST_LINE = 4, 10, 400
 
@@ -23,7 +24,7 @@ class Row(NamedTuple):
 def render(exhibit: Exhibit) -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    pages.filters["plain"] = plain
+    pages.filters.update(plain=plain, failure=failure)
     fix = exhibit.result if isinstance(exhibit.result, FixResult) else None
     suspects = fix.suspects[:MOST_SUSPECTS] if fix else []
     paths = dict.fromkeys(one.path for one in suspects)
