@@ -98,10 +98,15 @@ def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
     )
 
     async def work(
-        context: Context, folder: str, act: Callable[[Project, EventBus], Outcome], **own: object
+        context: Context,
+        folder: str,
+        act: Callable[[Project, EventBus], Outcome],
+        *,
+        for_review: bool = False,
+        **own: object,
     ) -> Outcome:
         def in_thread() -> Outcome:
-            with Project(home / folder, {**flags, **own}) as project:
+            with Project(home / folder, {**flags, **own}, for_review=for_review) as project:
                 return act(project, EventBus(follower))
 
         async with anyio.from_thread.BlockingPortal() as portal:
@@ -109,7 +114,7 @@ def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
             try:
                 return await anyio.to_thread.run_sync(in_thread, abandon_on_cancel=True)
             except anyio.get_cancelled_exc_class():
-                with contextlib.suppress(PForgeError), Project(home / folder, flags) as project:
+                with contextlib.suppress(PForgeError), Project(home / folder, flags, for_review=for_review) as project:
                     if follower.job:
                         Journal(project.store).cancel(follower.job)
                 raise
@@ -156,7 +161,11 @@ def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
         handed = Handed(base, criteria)
         return Review.of(
             await work(
-                context, project, lambda own, bus: review_change(own, bus, pytest_args, handed), time_limit=time_limit
+                context,
+                project,
+                lambda own, bus: review_change(own, bus, pytest_args, handed),
+                for_review=True,
+                time_limit=time_limit,
             )
         )
 

@@ -49,6 +49,11 @@ def test_a_red_suite_exits_1_though_nobody_reads_the_patch(project):
     assert process.returncode == 1
 
 
+@pytest.mark.thorough
+def test_undo_is_not_suggested_with_a_fleet_which_it_does_not_take(project):
+    assert "`pforge undo` takes" in project.run("show", project.fix(apply=True).job, "--fleet").stdout
+
+
 def test_a_terminal_gets_live_progress(project):
     ours, theirs = pty.openpty()
     with subprocess.Popen(

@@ -4,6 +4,7 @@ import contextlib
 import json
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -107,6 +108,18 @@ def test_watch_has_a_proposal_waiting_after_a_bad_save_and_outlives_bad_settings
             process.send_signal(signal.SIGINT)
     assert (result["status"], project.read(), process.returncode) == ("fixed", BROKEN, 130)
     assert [one["job"] for one in project.json("proposals")[1]["proposals"]] == [result["job"]]
+
+
+@pytest.mark.thorough
+def test_watch_does_not_take_its_own_log_for_a_save(project):
+    project.write({"tram/fares.py": MENDED, "log": ""})
+    with subprocess.Popen([*COMMAND, "watch", "--output-file", "log"], cwd=project.root) as process:
+        try:
+            wait_for(lambda: "ran 2 tests" in project.read("log"))
+            time.sleep(3)
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert project.read("log").count("ran 2 tests") == 1
 
 
 def test_cancel_stops_a_job_in_another_process(project):
