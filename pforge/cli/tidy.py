@@ -21,7 +21,7 @@ def tidy(
     output_file: options.OutputFile = None,
     color: options.Color = "auto",
 ) -> None:
-    """Propose removing what nothing needs, and formatting the files that do not fit the project.
+    """Propose removing dead code, and formatting misfit files.
 
     It exits 1 while there is something to tidy. Arguments after `--` go to pytest.
     """
@@ -36,4 +36,4 @@ def tidy(
         Project(folder, flags, isolated=isolated, broker=options.chosen_broker(broker, fleet)) as project,
     ):
         result = repair(project, out.bus, context.obj or [], goal="tidy", apply=apply)
-        out.present(project, result, report(result, project_option(project.root)), result.exit_code)
+        out.present(project, result, report(result, project_option(project)), result.exit_code)

@@ -14,9 +14,9 @@ def watch(
     output_file: options.OutputFile = None,
     color: options.Color = "auto",
 ) -> None:
-    """Run the affected tests on every save, and have a patch waiting when they fail.
+    """Run the affected tests on every save.
 
-    Arguments after `--` go to pytest. It never changes your files.
+    When they fail, it has a patch waiting. Arguments after `--` go to pytest. It never changes your files.
     """
     import contextlib
     import time
@@ -45,5 +45,5 @@ def watch(
                     labelled(time.strftime("%H:%M:%S"), found.describe(), style=style), {"type": "tick", **facts}
                 )
             else:
-                lines = [[], *report(found, project_option(project.root)), []]
+                lines = [[], *report(found, project_option(project)), []]
                 out.stream(lines, {"type": "result", **found.model_dump(mode="json")})

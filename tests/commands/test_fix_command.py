@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import pforge
-from support import BROKEN, COMMAND, CONFIG, MENDED, TESTS
+from support import BASE, BROKEN, COMMAND, CONFIG, MENDED, TESTS
 
 
 def test_the_report_has_the_diff_the_reason_and_the_proof(project):
@@ -24,13 +24,13 @@ def test_the_report_has_the_diff_the_reason_and_the_proof(project):
     assert "\x1b" not in done.stdout
 
 
-def test_json_has_the_documented_fields_and_fd3_the_events(project, tmp_path):
-    code, result = project.json("fix", "--apply", PFORGE_FD3=str(tmp_path / "events"))
+def test_json_has_the_documented_fields_and_fd3_the_events(project):
+    code, result = project.json("fix", "--apply", PFORGE_FD3="events")
     assert (code, result["status"], result["applied"], project.read()) == (0, "fixed", True, MENDED)
     assert (result["suspects"][0]["path"], result["suspects"][0]["line"]) == ("tram/fares.py", 2)
     assert result["candidates"] > 1
-    assert os.path.isfile(result["proof"])
-    events = [json.loads(line) for line in (tmp_path / "events").read_text().splitlines()]
+    assert json.loads(project.read(result["proof"]))["tree"].keys() == BASE.keys()  # and not the command's own output
+    events = [json.loads(line) for line in project.read("events").splitlines()]
     assert [event["sequence"] for event in events] == list(range(1, len(events) + 1))
     assert (events[0]["type"], events[-1]["type"], events[-1]["semantic"]) == ("command_start", "command_end", result)
     assert {"agent_registered", "agent_health_update", "proposal_added", "proposal_resolved"} <= {
@@ -40,6 +40,18 @@ def test_json_has_the_documented_fields_and_fd3_the_events(project, tmp_path):
         "pforge.recovery.prepare", "pforge.observer.observe", "pforge.efficiency_analyst.assess", "pforge.planner.plan",
         "pforge.fixer.search", "pforge.spec_oracle.check", "pforge.summarizer.summarize", "pforge.predictor.predict",
     }  # fmt: skip
+
+
+@pytest.mark.thorough
+def test_a_red_suite_exits_1_though_nobody_reads_the_patch(project):
+    with subprocess.Popen([*COMMAND, "fix", "--diff"], cwd=project.root, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 1
+
+
+@pytest.mark.thorough
+def test_undo_is_not_suggested_with_a_fleet_which_it_does_not_take(project):
+    assert "`pforge undo` takes" in project.run("show", project.fix(apply=True).job, "--fleet").stdout
 
 
 def test_a_terminal_gets_live_progress(project):
@@ -94,7 +106,8 @@ def test_text_from_the_project_stays_text_and_secrets_stay_out(project):
 
 
 def test_a_cache_folder_elsewhere_leaves_nothing_in_the_project(project, tmp_path):
-    assert project.run("fix", "--apply", "--cache-dir", tmp_path / "cache").returncode == 0
+    done = project.run("fix", "--apply", "--cache-dir", tmp_path / "cache")
+    assert (done.returncode, f"`pforge undo --cache-dir {tmp_path}/cache`" in done.stdout) == (0, True)
     assert not (project.root / ".pforge").exists()
     assert project.run("undo", PFORGE_CACHE_DIR=str(tmp_path / "cache")).returncode == 0
     assert project.read() == BROKEN
