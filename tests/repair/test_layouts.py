@@ -7,6 +7,7 @@ import sysconfig
 
 import pytest
 
+from pforge.sandbox import git
 from support import BASE, BROKEN, MENDED, TESTS, Project
 
 SOURCE_LAYOUT = {
@@ -50,6 +51,12 @@ def test_a_folder_of_a_repository_sees_git_and_its_neighbours(tmp_path, level):
     project = Project(top.root / "services/café (2)").write({**BASE, "tram/__init__.py": asks_git})
     top.commit()
     assert project.fix().status == "fixed"
+
+
+def test_a_hooks_git_dir_does_not_mislead_a_folder_of_a_repository(project, monkeypatch):
+    project.write({".gitignore": "tram/made.py\n", "tram/made.py": ""}).commit()
+    monkeypatch.setenv("GIT_DIR", str(project.root / ".git"))
+    assert git.ignored(project.root / "tram") == {"made.py"}
 
 
 def test_ignored_files_links_and_bulky_folders_are_there_for_the_tests(project, level):
