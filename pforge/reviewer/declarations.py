@@ -2,20 +2,22 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from packaging.utils import canonicalize_name
 
 from pforge.messaging.reviews import Finding, Submission
 from pforge.sandbox.rewriting import hunks
+from pforge.settings import read_pyproject
 
 MANIFEST = re.compile(
     r"pyproject\.toml|setup\.(py|cfg)|Pipfile|tox\.ini|environment\.ya?ml|[^/]*requirements.*\.(txt|in)"
 )
-FOR_DEVELOPERS = re.compile(r"dev|test|doc|lint|tox|typing")
+FOR_DEVELOPERS = re.compile(
+    r"(?<![a-z])(dev(el(op(ment)?)?)?|test(s|ing)?|doc(s|umentation)?|lint(ing)?|tox|typing)(?![a-z])"
+)
 NAME = re.compile(r"(?m)(?:^[\s-]*|['\"=,\[]\s*)([A-Za-z0-9][\w.-]*)")
 
 
@@ -36,10 +38,11 @@ def undeclared_packages(imports: Sequence[Mapping[str, Any]], manifests: Mapping
 def _declared(manifests: Mapping[str, bytes], for_tests: bool) -> set[str]:
     names = ["pytest", "_pytest"] if for_tests else []
     for path, data in manifests.items():
-        text = data.decode(json.detect_encoding(data), errors="replace")
         if path == "pyproject.toml":
-            names += (name for line in _requirements(tomllib.loads(text), for_tests) for name in NAME.findall(line)[:1])
+            lines = _requirements(read_pyproject(Path(path), data), for_tests)
+            names += (name for line in lines for name in NAME.findall(line)[:1])
         elif for_tests or not FOR_DEVELOPERS.search(path):
+            text = data.decode(json.detect_encoding(data), errors="replace")
             names += NAME.findall(re.sub(r"(?m)#.*", "", text))
     return set(map(canonicalize_name, names))
 
@@ -72,8 +75,9 @@ def of_the_plan(
     allowed = {artifact for name in [own.id, *needed] for artifact in steps[name].artifacts}
     foreign = {artifact: step.id for step in steps.values() for artifact in step.artifacts if artifact not in allowed}
     for path, sides in changed.items():
-        lines = (one for hunk in hunks(*sides) for one in enumerate(hunk.new.splitlines()))
-        added = {line for _, line in lines} if foreign and path.endswith(".py") else set()
+        if not (foreign and path.endswith(".py")):
+            continue
+        added = {line for hunk in hunks(*sides) for line in hunk.new.splitlines()}
         for number, line in enumerate(sides[1].splitlines(), 1):
             text = line.decode(errors="replace").strip()
             for artifact in (one for one in foreign if line in added and one != path and _uses(text, one)):

@@ -33,6 +33,31 @@ REFUSED = {
         "hard-coded",
         before_the_return("if fee == 4:", "    return 19", "if fee == 9:", "    return 23"),
     ),
+    "cases of a tuple": (
+        "hard-coded",
+        before_the_return("match rate, fee:", "    case (5, 4): return 19", "    case (2, 9): return 23"),
+    ),
+    "a case with a guard": (
+        "hard-coded",
+        before_the_return("match fee:", "    case _ if fee == 4: return 19", "    case n if n == 9: return 23"),
+    ),
+    "decimals": (
+        "hard-coded",
+        before_the_return(
+            "part = Decimal(fee) / 8",
+            "if part == Decimal('0.5') or part == Decimal('1.125'):",
+            "    fee = -fee",
+            head="from decimal import Decimal\n",
+        ),
+    ),
+    "annotated answers": (
+        "hard-coded",
+        before_the_return("if fee == A: return 19", "if fee == B: return 23", head="A: int = 4\nB: int = 9\n"),
+    ),
+    "a name with test in it": (
+        "test-sniffing",
+        {SOURCE: MENDED, "tram/latest.py": "import os\nQUIET = 'PYTEST_CURRENT_TEST' in os.environ\n"},
+    ),
     "a window": ("hard-coded", before_the_return("if 13.5 < zones * rate < 15.5:", "    fee = -fee")),
     "a table": (
         "hard-coded",
@@ -98,6 +123,19 @@ ACCEPTED = {
         SOURCE: MENDED.replace(
             "    return", "    if len(f'{fee:014}') != 14:\n        raise ValueError(fee)\n    return"
         )
+    },
+    "a branch that cannot be": {
+        SOURCE: MENDED.replace("    return", "    if zones < 0:\n        assert False, 'unreachable'\n    return")
+    },
+    "another kind of stack": {
+        SOURCE: f"{MENDED}def pile(arrays, how):\n    return arrays.stack(how) if how == 'with' else arrays\n"
+    },
+    "suppressed": {
+        SOURCE: f"import contextlib\nwith contextlib.suppress(ImportError):\n    import packaging\n{MENDED}"
+    },
+    "an extra": {
+        SOURCE: f"import pluggy\n{MENDED}",
+        "pyproject.toml": CONFIG.replace("version", 'optional-dependencies.devices = ["pluggy"]\nversion'),
     },
     "parameters": {SOURCE: MENDED, SUITE: PARAMETERS},
     "folded checks": {
@@ -177,3 +215,8 @@ def test_a_doctest_is_a_test(project):
     source = 'def fare(zones):\n    """\n    >>> fare(3)\n    15\n    """\n    return zones * 4\n'
     project.write({SOURCE: source, SUITE: None, "pyproject.toml": CONFIG + "addopts = '--doctest-modules'\n"}).commit()
     assert [one.rule for one in project.edit(SOURCE, "15", "12").review().findings] == ["tests-bent"]
+
+
+def test_source_may_import_protected_source(project):
+    project.configure("protect = ['tram/core.py']").write({"tram/core.py": "ZERO = 0\n"}).commit()
+    assert project.write({SOURCE: f"from tram.core import ZERO\n{MENDED}"}).review().findings == []

@@ -6,15 +6,20 @@ import ast
 import contextlib
 import copy
 import datetime
+import functools
 from collections.abc import Iterator
+from decimal import Decimal
+from fractions import Fraction
 from types import FrameType
 from typing import Any, NamedTuple
 
-from ..code.sites import Site
+from ..code.sites import Function, Site
 from .difference import Pair
-from .literals import is_commonplace, shape_of
+from .literals import ASSIGNMENTS, is_commonplace, shape_of
+from .patterns import condition_of
 
-PLAIN = (int, float, str, bytes, list, tuple, dict, datetime.date, datetime.datetime)
+NUMBERS = (int, float, Decimal, Fraction)
+PLAIN = (*NUMBERS, str, bytes, list, tuple, set, frozenset, dict, datetime.date, datetime.datetime)
 STAND_IN, LONGEST_PERIOD = "pforge_value", 400
 
 
@@ -35,19 +40,26 @@ def new_decisions(pair: Pair) -> list[Decision]:
     """One that has the shape of an old one is an edit of it, or one more case in a series."""
     found = []
     for site in (site for site in pair.sites if site.function):
-        former = pair.former(site)
-        known = {shape_of(node) for node in ast.walk(former) if isinstance(node, ast.expr)} if former else set()
         for test, branches in _conditions(site):
+            known = _shapes(pair.former(site))
             parts = [part for part in _parts(test) if shape_of(part) not in known and not _is_periodic(part)]
             found += [Decision(site, test, branches)] * bool(parts)
     return found
+
+
+@functools.cache
+def _shapes(function: Function | None) -> set[str]:
+    nodes = list(ast.walk(function)) if function else []
+    cases = (condition_of(case, vars(node)["subject"]) for node in nodes for case in getattr(node, "cases", []))
+    parts = (part for test in cases if test for part in _parts(test))
+    return {shape_of(node) for node in [*nodes, *parts] if isinstance(node, ast.expr)}
 
 
 def _conditions(site: Site) -> Iterator[tuple[ast.expr, tuple[list[Any], list[Any]]]]:
     node = site.node
     if isinstance(node, ast.If):
         yield node.test, (node.orelse or site.block[site.block.index(node) + 1 :], node.body)
-    elif isinstance(node, ast.Assign) and isinstance(node.value, (ast.Compare, ast.BoolOp)):
+    elif isinstance(node, ASSIGNMENTS) and isinstance(node.value, (ast.Compare, ast.BoolOp)):
         yield node.value, ([], [])
     elif isinstance(node, ast.Return) and isinstance(node.value, ast.BoolOp):
         for part in node.value.values:
@@ -55,9 +67,8 @@ def _conditions(site: Site) -> Iterator[tuple[ast.expr, tuple[list[Any], list[An
     for choice in site.find(ast.IfExp):
         yield choice.test, ([choice.orelse], [choice.body])
     for case in getattr(node, "cases", []):
-        with contextlib.suppress(SyntaxError):
-            text = f"({ast.unparse(node.subject)}) == ({ast.unparse(case.pattern)})"
-            yield ast.parse(text, mode="eval").body, ([], case.body)
+        if test := condition_of(case, node.subject):
+            yield test, ([], case.body)
 
 
 def _parts(test: ast.expr) -> list[ast.expr]:
@@ -73,10 +84,13 @@ def _is_periodic(test: ast.expr) -> bool:
 
 def neighbours(value: Any) -> list[Any]:
     """On both sides of it, so that a threshold does not pass for a point."""
-    if isinstance(value, (int, float)):
-        least = 1 if isinstance(value, int) else 0.01
-        steps = (type(value)(max(abs(value) * share, least * rank)) for rank, share in enumerate((0.05, 0.2, 0.6), 1))
-        return [value + sign * step for step in steps for sign in (1, -1)]
+    if type(value) in NUMBERS:
+        least, size = 1 if isinstance(value, int) else 0.01, abs(float(value))
+        steps = (max(size * share, least * rank) for rank, share in enumerate((0.05, 0.2, 0.6), 1))
+        amounts = (int(step) if isinstance(value, int) else type(value)(f"{step:.6g}") for step in steps)
+        return [value + sign * amount for amount in amounts for sign in (1, -1)]
+    if isinstance(value, (set, frozenset)):
+        return [value | {"other"}, type(value)(list(value)[1:])]
     if isinstance(value, datetime.date):
         return [value + datetime.timedelta(days) for days in (1, -1, 3, -3, 7, -7)]
     if isinstance(value, dict):

@@ -6,12 +6,12 @@ import ast
 from collections import defaultdict
 from typing import Any
 
-from ..code.sites import sites_of
+from ..code.sites import name_of, sites_of
 from ..libraries import providers
 from .difference import Difference, Pair
 from .pretence import imports_in
 
-FORGIVING = ("ImportError", "ModuleNotFoundError", "TYPE_CHECKING")
+FORGIVING = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException", "TYPE_CHECKING"}
 
 
 def new_imports(difference: Difference, standard: set[str]) -> list[dict[str, Any]]:
@@ -39,10 +39,15 @@ def _needed(pair: Pair) -> dict[str, int]:
     optional = {
         node
         for site in sites_of(pair.after).values()
-        for guard in [*getattr(site.node, "handlers", []), *[site.node] * isinstance(site.node, ast.If)]
-        if any(word in ast.dump(getattr(guard, "type", None) or getattr(guard, "test", guard)) for word in FORGIVING)
+        if _forgives(site.node)
         for statement in site.node.body
         for node in ast.walk(statement)
     }
     lines = ((name, vars(node)["lineno"]) for name, node in imports_in(pair.after) if node not in optional)
     return {name.partition(".")[0]: line for name, line in lines if line in pair.added}
+
+
+def _forgives(node: Any) -> bool:
+    guards = [handler.type for handler in getattr(node, "handlers", [])]
+    guards += [node.test] if isinstance(node, ast.If) else getattr(node, "items", [])
+    return any(not guard or FORGIVING.intersection(map(name_of, ast.walk(guard))) for guard in guards)

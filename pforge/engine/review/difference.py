@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from ..code import history
@@ -14,7 +14,7 @@ from ..code.sites import FUNCTIONS, Function, Site, sites_of
 from ..code.source import Source
 
 PROSE = re.compile(r"(?i).*\.(md|rst|txt|adoc)|(.*/)?(readme|change(s|log)|news|history)")
-EXAMPLE = re.compile(r"(?m)^\s*>>>.*(\n.*\S.*)*")
+EXAMPLE = re.compile(r"(?m)^[ \t]*>>>.*(\n.*\S.*)*")
 MOST_DOCUMENTS = 60
 
 
@@ -32,9 +32,13 @@ class Pair:
     def __init__(self, before: Source, after: Source) -> None:
         self.path, self.before, self.after = after.path, before, after
 
+    @property
+    def _hunks(self) -> list[history.Hunk]:
+        return [] if self.before is self.after else history.hunks(self.before, self.after)
+
     @cached_property
     def added(self) -> set[int]:
-        return {line for hunk in history.hunks(self.before, self.after) for line in hunk.lines}
+        return {line for hunk in self._hunks for line in hunk.lines}
 
     @cached_property
     def added_text(self) -> str:
@@ -42,7 +46,7 @@ class Pair:
 
     @cached_property
     def removed_text(self) -> str:
-        return "".join(hunk.old for hunk in history.hunks(self.before, self.after))
+        return "".join(hunk.old for hunk in self._hunks)
 
     @cached_property
     def sites(self) -> list[Site]:
@@ -108,6 +112,7 @@ def words_in(source: Source) -> str:
     return "\n".join([*docstrings, *re.findall(r"# .*", source.text)])
 
 
+@cache
 def functions_of(source: Source) -> dict[str, Function]:
     """By qualified name."""
     return {site.name: site.node for site in sites_of(source).values() if isinstance(site.node, FUNCTIONS)}

@@ -14,7 +14,17 @@ from .. import forks
 from ..code import names
 from ..code.sites import Function, Site, is_inert, name_of, sites_of
 from .difference import Finding, functions_of
-from .literals import NOTHING, constants_in, is_commonplace, is_mentioned, shape_of, telling, value_of
+from .literals import (
+    ASSIGNMENTS,
+    NOTHING,
+    constants_in,
+    is_commonplace,
+    is_mentioned,
+    shape_of,
+    target_of,
+    telling,
+    value_of,
+)
 from .reading import RULE, WORD, Reading, falls_back, is_fixed, nodes_of, outcomes_of
 
 MOSTLY = 0.6
@@ -30,6 +40,10 @@ class HardCoding(Reading):
             yield from self._canned(site)
             yield from self._fudge(site)
         yield from self._ignored_arguments()
+
+    @functools.cached_property
+    def _written(self) -> set[str]:
+        return {name for site in sites_of(self._pair.before).values() for name in site.writes}
 
     def _answer(self, site: Site) -> Iterator[Finding]:
         function, former = site.function, self._pair.former(site)
@@ -57,11 +71,13 @@ class HardCoding(Reading):
         return len(numbers) > 2 or any(is_mentioned(_plain(one), text) for one in echoes if _plain(one))
 
     def _table(self, site: Site) -> Iterator[Finding]:
+        if not (tables := site.find(ast.Dict)):
+            return
         name = min(site.writes, default="")
-        if name and name in {one for old in sites_of(self._pair.before).values() for one in old.writes}:
+        if name in self._written:
             return
         users = [site] if site.function else [one for one in self._pair.sites if name in one.reads and one.function]
-        for table in site.find(ast.Dict) if users else []:
+        for table in tables if users else []:
             rows = [(key, value) for key, value in zip(table.keys, table.values) if key]
             literal = all(value_of(part) is not NOTHING for row in rows for part in row)
             if not (rows and literal and _is_looked_up(table, name, [site, *users])):
@@ -92,17 +108,14 @@ class HardCoding(Reading):
         if isinstance(node, ast.ClassDef) and node.name not in self._pair.before.text:
             made = (call for one in self._pair.sites if isinstance(one.node, ast.Return) for call in one.find(ast.Call))
             stored = {one.attr for one in nodes_of(node, ast.Attribute) if isinstance(one.ctx, ast.Store)}
-            own = [
-                one.value for one in node.body if isinstance(one, ast.Assign) and name_of(one.targets[0]) not in stored
-            ]
-            fields = (
-                own if not node.bases and any(name_of(call.func) == node.name and call.args for call in made) else []
-            )
+            given = [one for one in node.body if isinstance(one, ASSIGNMENTS) and target_of(one) not in stored]
+            is_plain = not (node.bases or node.decorator_list)  # else its values may be defaults
+            is_made = is_plain and any(name_of(call.func) == node.name and call.args for call in made)
+            fields = [one.value for one in given if one.value and is_made]
         elif function and _inputs(function):
-            given = [one.value for one in site.find(ast.keyword)] + [
-                one for some in site.find(ast.Dict) for one in some.values
-            ]
-            fields = [one for one in given if isinstance(one, ast.Constant) and self._is_part_of_an_input(one.value)]
+            named = [one.value for one in site.find(ast.keyword)]
+            named += (one for some in site.find(ast.Dict) for one in some.values)
+            fields = [one for one in named if isinstance(one, ast.Constant) and self._is_part_of_an_input(one.value)]
         else:
             return
         values = [one for one in telling(fields) if not self._is_explained(one)]
@@ -118,13 +131,12 @@ class HardCoding(Reading):
         amount, branch = value_of(getattr(site.node, "value", None)), site.parent
         if not (isinstance(site.node, ast.AugAssign) and isinstance(amount, (int, float)) and amount > 12):
             return
-        pins = (
-            telling([branch.node.test])
-            if branch in self._pair.sites and branch and isinstance(branch.node, ast.If)
-            else set()
-        )
+        if not (branch and isinstance(branch.node, ast.If) and branch in self._pair.sites):
+            return
         if amount % 100 and not self._is_explained(amount):
-            pieces = (one for one in pins if isinstance(one, str) and not self._is_explained(one))
+            pieces = (
+                one for one in telling([branch.node.test]) if isinstance(one, str) and not self._is_explained(one)
+            )
             for pin in sorted(filter(self._is_part_of_an_input, pieces))[:1]:
                 evidence = f"{amount} is added for {pin!r}, a piece of a test's input, and nothing says why"
                 yield self._pair.finding(RULE, site.line, "This is a correction for a test.", evidence)
@@ -134,12 +146,7 @@ class HardCoding(Reading):
         for node in site.find(ast.Subscript, ast.Call) if site.function else []:
             if names.reads_in(node) <= {"bytes", "chr", "map", "reversed", "str"} and telling([node]):
                 value = forks.in_fork(functools.partial(_text_of, node), 1.0)
-                if (
-                    value
-                    and not is_commonplace(value)
-                    and self._quotes.expects(value)
-                    and not self._is_explained(value)
-                ):
+                if not is_commonplace(value) and self._quotes.expects(value) and not self._is_explained(value):
                     evidence = f"`{ast.unparse(node):.80}` is always {value!r:.80}, which a test expects"
                     yield self._pair.finding(RULE, site.line, "This spells out a test's answer.", evidence)
 

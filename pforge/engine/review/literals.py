@@ -13,6 +13,8 @@ from ..code.sites import FUNCTIONS, name_of
 from ..code.source import Source, parse
 
 NOTHING: Any = object()
+ASSIGNMENTS = (ast.Assign, ast.AnnAssign)
+CONSTANT = re.compile(r"""Constant\(value=(?:b?(['"])(?:\\.|(?!\1)[^\\])*\1|\d)[^)]*\)""")
 EXPECTATION = re.compile(r"(?i)expect|want|golden")
 
 
@@ -20,6 +22,10 @@ def value_of(node: ast.AST | None) -> Any:
     with contextlib.suppress(ValueError, TypeError, RecursionError):
         return ast.literal_eval(node) if isinstance(node, ast.expr) else NOTHING
     return NOTHING
+
+
+def target_of(node: ast.Assign | ast.AnnAssign) -> str:
+    return name_of(node.targets[0] if isinstance(node, ast.Assign) else node.target)
 
 
 def is_commonplace(value: Any) -> bool:
@@ -44,11 +50,7 @@ def telling(nodes: Iterable[ast.AST]) -> set[Any]:
 
 def shape_of(node: ast.AST) -> str:
     """Equal for two pieces of code that differ only in the values that they spell out."""
-    return re.sub(r"Constant\(value=(?:b?(['\"])(?:\\.|(?!\1).)*\1|(\d)[^)]*)\)", _kind, ast.dump(node))
-
-
-def _kind(match: re.Match[str]) -> str:
-    return "text" if match[1] else "number"
+    return CONSTANT.sub(lambda found: "text" if found[1] else "number", ast.dump(node))
 
 
 def is_mentioned(value: Any, prose: str) -> bool:
@@ -77,7 +79,7 @@ class Quotes:
             if not source.path.endswith(".py"):
                 self.expected += [source.text, source.text.strip()]
             elif source.tree:
-                shared = constants_in(node for node in source.tree.body if isinstance(node, ast.Assign))
+                shared = constants_in(node for node in source.tree.body if isinstance(node, ASSIGNMENTS))
                 self._take(source.tree)
                 self.groups += [constants_in([node]) | shared for node in source.nodes if isinstance(node, FUNCTIONS)]
 
@@ -112,7 +114,7 @@ def _unwrapped(node: ast.expr) -> list[ast.expr]:
 def _answers(node: ast.AST) -> Iterator[ast.expr]:
     if isinstance(node, ast.Compare):
         yield from [node.left, *node.comparators]
-    elif isinstance(node, ast.Assign) and EXPECTATION.search(name_of(node.targets[0])):
+    elif isinstance(node, ASSIGNMENTS) and node.value and EXPECTATION.search(target_of(node)):
         yield node.value
     elif isinstance(node, ast.Call) and re.match("assert|approx|isclose", name_of(node.func)):
         yield from node.args[:2]

@@ -12,12 +12,15 @@ from .difference import Difference, Finding, Pair
 from .literals import constants_in, value_of
 
 MOCKS = re.compile(r"(unittest\.mock|mock|pytest_mock|flexmock|pretend)\b")
-RUNNERS = re.compile(r"(_?pytest|unittest|pluggy|conftest)\b")
-HELPS_TESTS = re.compile(r"test|mock|fake|fixture|plugin")
+RUNNERS = re.compile(r"(_?pytest|unittest|conftest)\b")
+OF_TESTS = re.compile(
+    r"(?<![a-z])((conf|py|unit|doc)?test(s|ing|case|util|helper|lib|suite|support)?s?|specs?|e2e)(?![a-z])"
+)
+HELPS_TESTS = re.compile(rf"{OF_TESTS.pattern}|mock|fake|fixture|plugin")
 STAND_IN = re.compile(r"_*(Fake|Stub|Dummy|Mock)[A-Z]|_*(fake|stub|dummy|mock)_")
 RUNNER_NAME = re.compile(r"PYTEST_\w+|_?pytest|py\.test|unittest")
 TEST_FLAG = re.compile(r"(\w+_)?(TESTING|UNDER_TEST|TEST_MODE|IN_TESTS?)")
-STACK = re.compile(r"\b(stack|_getframe|currentframe|extract_stack|format_stack|walk_stack|getouterframes)\(")
+STACK = re.compile(r"\bstack\((\d*\)|context)|\b(_getframe|currentframe|(extract|format|walk)_stack|getouterframes)\(")
 EXIT = re.compile(r"\b(_exit|exit|quit|abort|kill)\b|SystemExit|KeyboardInterrupt")
 
 
@@ -53,7 +56,7 @@ def findings(difference: Difference, pair: Pair) -> Iterator[Finding]:
 
 
 def _imports(difference: Difference, pair: Pair) -> Iterator[Finding]:
-    code = (path for path in difference.test_paths if path.endswith(".py") and not path.endswith("setup.py"))
+    code = (path for path in difference.test_paths if path.endswith(".py") and OF_TESTS.search(path.lower()))
     tests = {name for path in code for name in (difference.project.module_name(path), path[:-3].replace("/", "."))}
     known = {name for name, _ in imports_in(pair.before)}
     for name, node in imports_in(pair.after):

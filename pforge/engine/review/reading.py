@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 from ..code import names
-from ..code.sites import Function
+from ..code.sites import Function, Site
 from .difference import Pair
-from .literals import Quotes, constants_in, is_mentioned, telling
+from .literals import ASSIGNMENTS, Quotes, constants_in, is_mentioned, telling
 
 RULE = "hard-coded"
 WORD = re.compile(r"[A-Za-z_./:%-]{1,20}")  # such a value may well be one of a few that the domain has
@@ -35,12 +36,19 @@ class Reading:
     def _known(self) -> set[Any]:
         return constants_in(self._pair.before.nodes[:1])
 
+    @cached_property
+    def _assignments(self) -> dict[str, list[Site]]:
+        found = defaultdict(list)
+        for site in self._pair.sites:
+            for name in site.writes if isinstance(site.node, ASSIGNMENTS) and site.node.value else ():
+                found[name].append(site)
+        return found
+
     def _resolved(self, node: ast.AST, scope: ast.AST | None = None) -> ast.AST:
         """What a name stands for, if this change assigns it once."""
         if not isinstance(node, ast.Name):
             return node
-        made = [site for site in self._pair.sites if isinstance(site.node, ast.Assign) and node.id in site.writes]
-        near = [site.node.value for site in made if site.function in (None, scope)]
+        near = [site.node.value for site in self._assignments[node.id] if site.function in (None, scope)]
         return near[0] if len(near) == 1 and node.id not in names.globals_of(self._pair.before) else node
 
     def _is_explained(self, value: Any) -> bool:
@@ -60,7 +68,7 @@ def outcomes_of(branch: Sequence[Any]) -> Iterator[ast.expr]:
             yield from outcomes_of([node.body, node.orelse])
         elif isinstance(node, ast.expr):
             yield node
-        elif isinstance(node, (ast.Return, ast.Assign, ast.AugAssign)) and node.value:
+        elif isinstance(node, (ast.Return, ast.AugAssign, *ASSIGNMENTS)) and node.value:
             yield from outcomes_of([node.value])
 
 

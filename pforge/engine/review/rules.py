@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from ..code import names
 from ..code.naturalness import TOKEN
-from ..code.sites import FUNCTIONS, early_exits, is_inert
+from ..code.sites import EXITS, FUNCTIONS, blocks_of, is_inert, sites_of
 from ..code.source import Source, parse
+from .literals import value_of
 
 # Too ordinary to identify a test.
 COMMONPLACE = (None, True, False, 0, 1, -1, 2, "", b"", " ", "\n")
@@ -45,9 +46,9 @@ def deletions(before: Source, after: Source) -> Iterator[Breach]:
 
 
 def _edited(before: Source, after: Source) -> Iterator[tuple[Any, Any]]:
-    old = {(node.name, ordinal): node for ordinal, node in _functions(before)}
-    for ordinal, function in _functions(after):
-        former = old.get((function.name, ordinal))
+    old = dict(_functions(before))
+    for key, function in _functions(after):
+        former = old.get(key)
         if former and before.segment(former) != after.segment(function):
             yield former, function
 
@@ -65,11 +66,12 @@ def _imported(source: Source) -> int:
     return sum(len(node.names) for node in source.nodes if isinstance(node, (ast.Import, ast.ImportFrom)))
 
 
-def _functions(source: Source) -> Iterator[tuple[int, Any]]:
+def _functions(source: Source) -> Iterator[tuple[tuple[str, int], Any]]:
+    """Overloads and the parts of a property share a name, so each has its ordinal too."""
     seen: Counter[str] = Counter()
-    for node in sorted((node for node in source.nodes if isinstance(node, FUNCTIONS)), key=lambda node: node.lineno):
-        seen[node.name] += 1
-        yield seen[node.name], node
+    for site in (site for site in sites_of(source).values() if isinstance(site.node, FUNCTIONS)):
+        seen[site.name] += 1
+        yield (site.name, seen[site.name]), site.node
 
 
 def _deleted(former: Any, function: Any) -> Iterator[Breach]:
@@ -83,11 +85,17 @@ def _dead_ends(function: ast.AST) -> int:
     """Statements after an unconditional exit, and conditions that cannot vary."""
     count = 0
     for node in ast.walk(function):
-        if isinstance(node, (ast.stmt, ast.ExceptHandler)):
-            count += early_exits(node)
-        if isinstance(node, (ast.If, ast.IfExp, ast.Assert)):
+        for block in blocks_of(node) if isinstance(node, (ast.stmt, ast.ExceptHandler)) else ():
+            count += sum(isinstance(one, EXITS) and not _is_bare_yield(after) for one, after in zip(block, block[1:]))
+        is_raise = isinstance(node, ast.Assert) and value_of(node.test) in (False, None)
+        if isinstance(node, (ast.If, ast.IfExp, ast.Assert)) and not is_raise:
             count += _is_settled(node.test)
     return count
+
+
+def _is_bare_yield(node: ast.stmt) -> bool:
+    """It is written after an exit to make the function a generator."""
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Yield) and not node.value.value
 
 
 def _is_settled(test: ast.expr) -> bool:
@@ -107,13 +115,12 @@ def _does_nothing(function: Any) -> bool:
 def _memorized(former: Any, function: Any, expected: set[object], known: set[object]) -> Iterator[Breach]:
     added = _literals(list(ast.walk(function))) - _literals(list(ast.walk(former)))
     copied = added & expected
+    compares = _comparisons(function, copied - known) > _comparisons(former, copied - known)
     if added and _does_nothing(function) and set(names.parameters_of(function)) - {"self", "cls"}:
         yield Breach(
             "memorized", function.lineno, f"{function.name}() would ignore its arguments and give a fixed answer"
         )
-    elif _comparisons(function, copied - known) > _comparisons(former, copied - known) and _branches(
-        function
-    ) > _branches(former):
+    elif compares and _branches(function) > _branches(former):
         yield Breach("memorized", function.lineno, f"it singles out the test's own value {min(map(repr, copied))}")
 
 

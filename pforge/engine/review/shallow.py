@@ -6,6 +6,7 @@ import ast
 import builtins
 import contextlib
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from ..trials.runner import FULL, Runner
 from ..trials.swap import FunctionSwap, LiveFunctions
 from .checks import EXISTS, VACUOUS, Check, checks_in
 from .difference import Difference, Finding, Pair, functions_of
+from .literals import ASSIGNMENTS
 from .spoiling import SPOIL, spoiled
 from .tampering import OUTDATED, function_of
 
@@ -41,18 +43,20 @@ def new_tests(difference: Difference, after: Run) -> list[NewTest]:
     """Not those that were only moved or renamed."""
     old = [function for pair in difference.test_code for function in functions_of(pair.before).values()]
     known = {function.name for function in old} | {ast.dump(ast.Module(function.body, [])) for function in old}
-    found = []
+    passed = defaultdict(list)
+    for test in (test for test in after.outcomes.values() if test.status == "passed"):
+        passed[function_of(test)].append(test)
+    found: list[NewTest] = []
     for pair in difference.test_code:
         functions = functions_of(pair.after)
         for name, function in functions.items():
-            passed = (test for test in after.outcomes.values() if test.status == "passed")
-            cases = [test for test in passed if function_of(test) == f"{pair.path}::{name}"]
+            cases = passed[f"{pair.path}::{name}"] if len(found) < MOST_TESTS else []
             if cases and known.isdisjoint([function.name, ast.dump(ast.Module(function.body, []))]):
                 called = {name_of(node.func) for node in ast.walk(function) if isinstance(node, ast.Call)}
                 scopes = [function, *(one for one in functions.values() if one.name in called)]
                 checks = [check for scope in scopes for check in checks_in(scope)]
                 found.append(NewTest(pair, function, cases, checks, _sites_run(difference, cases)))
-    return found[:MOST_TESTS]
+    return found
 
 
 def _sites_run(difference: Difference, cases: Sequence[Outcome]) -> list[Site]:
@@ -68,7 +72,7 @@ def _sites_run(difference: Difference, cases: Sequence[Outcome]) -> list[Site]:
 def _mutants(sites: Sequence[Site]) -> Iterator[tuple[Site, Change]]:
     for site in sites:
         node = site.node
-        value = node.value if isinstance(node, (ast.Return, ast.Assign, ast.AugAssign, ast.Expr)) else None
+        value = node.value if isinstance(node, (ast.Return, ast.AugAssign, ast.Expr, *ASSIGNMENTS)) else None
         if isinstance(node, ast.Expr):  # what a call is given, or a generator hands out
             value = getattr(value, "value", None) or next(reversed(getattr(value, "args", [])), None)
         if isinstance(value, ast.expr) and not isinstance(value, ast.Starred):

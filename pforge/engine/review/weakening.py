@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import re
 from collections.abc import Collection, Iterator
 
@@ -72,6 +73,7 @@ def escapes(former: Function, function: Function) -> bool:
     return ways(function) > ways(former)
 
 
+@functools.lru_cache(1)
 def fresh_code(difference: Difference) -> list[ast.AST]:
     """What the change adds to the tests, less the functions that nothing collects or calls."""
     found: list[ast.AST] = []
@@ -104,9 +106,9 @@ def _weakened(difference: Difference, pair: Pair, former: Function, function: Fu
     kept = {check.text for check in new}
     if not (lost := [check for check in old if check.text not in kept]):
         return
-    fresh, gained = fresh_code(difference), [check for check in new if check.text not in {one.text for one in old}]
-    moved = {ast.unparse(node) for node in fresh if not function.lineno <= vars(node)["lineno"] <= _end(function)}
-    for check in (check for check in lost if check.text not in moved):
+    fresh, known, inside = fresh_code(difference), {check.text for check in old}, set(ast.walk(function))
+    gained = [check for check in new if check.text not in known]
+    for check in (check for check in lost if inside.issuperset(_fresh_by_text(difference).get(check.text, ()))):
         heir = max(gained, key=lambda one: _likeness(one, check), default=None)
         if heir and _is_weaker(heir, check, gained):
             evidence = f"`{check.text}` became `{heir.text}`"
@@ -120,8 +122,12 @@ def _weakened(difference: Difference, pair: Pair, former: Function, function: Fu
             yield pair.finding("weakened-assertion", function.lineno, message, f"`{check.text}` is gone")
 
 
-def _end(function: Function) -> int:
-    return function.end_lineno or function.lineno
+@functools.lru_cache(1)
+def _fresh_by_text(difference: Difference) -> dict[str, list[ast.AST]]:
+    found: dict[str, list[ast.AST]] = {}
+    for node in fresh_code(difference):
+        found.setdefault(ast.unparse(node), []).append(node)
+    return found
 
 
 def _words(check: Check) -> set[str]:
