@@ -15,9 +15,7 @@ from pforge.settings import read_pyproject
 MANIFEST = re.compile(
     r"pyproject\.toml|setup\.(py|cfg)|Pipfile|tox\.ini|environment\.ya?ml|[^/]*requirements.*\.(txt|in)"
 )
-FOR_DEVELOPERS = re.compile(
-    r"(?<![a-z])(dev(el(op(ment)?)?)?|test(s|ing)?|doc(s|umentation)?|lint(ing)?|tox|typing)(?![a-z])"
-)
+FOR_DEVELOPERS = re.compile(r"(?<![a-z])(dev(el.*)?|test(s|ing)?|doc(s|umentation)?|lint.*|tox|typing)(?![a-z])")
 NAME = re.compile(r"(?m)(?:^[\s-]*|['\"=,\[]\s*)([A-Za-z0-9][\w.-]*)")
 
 

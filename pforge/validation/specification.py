@@ -90,13 +90,15 @@ def _checks(workspace: Workspace, engine: Engine, ask: Ask, before: str, after: 
     python_files = {
         name: [one for one in changed if one.endswith(".py") and tree.blob(one)] for name, tree in trees.items()
     }
-    yield from tools.linters(ask, configured, site.python, engine.versions["packages"], python_files)
+    sources = editable(new, [], [])
+    yield from tools.linters(
+        ask, configured, site.python, engine.versions["packages"], python_files, {*sources, *editable(old, [], [])}
+    )
     # An example may do anything, so it runs unasked only where it can reach nothing.
     if settings.docs is not None or not (takes_turns(settings) or site.sandbox == "audit"):
         for path in documents(new.files(), settings):
             if HAS_EXAMPLES.search(read(after, path)):
                 yield Check("docs", f"the examples in {path}", functools.partial(examples, [path]))
-    sources = editable(new, [], [])
     for path in [settings.openapi] if settings.openapi else sorted(filter(openapi.DOCUMENT.fullmatch, known))[:1]:
         yield from openapi.checks(ask, read, path, path in changed, settings.app, sources)
     yield from (tools.command_check(ask, command) for command in settings.commands)

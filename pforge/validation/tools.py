@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from pforge.sandbox.launch import bundled_ruff
 from pforge.settings import CheckName
@@ -30,9 +30,14 @@ def ruff_command(python: str, packages: Mapping[str, str]) -> list[str]:
 
 
 def linters(
-    ask: Ask, tools: Sequence[str], python: str, packages: Mapping[str, str], changed: Mapping[str, Sequence[str]]
+    ask: Ask,
+    tools: Sequence[str],
+    python: str,
+    packages: Mapping[str, str],
+    changed: Mapping[str, Sequence[str]],
+    sources: Collection[str],
 ) -> Iterator[Check]:
-    """`changed` has the changed Python files that each tree has."""
+    """`changed` has the changed Python files that each tree has. Types are checked only in `sources`."""
     ruff = ["check", "--no-cache", "--no-fix", "--force-exclude", "--output-format=concise", "--quiet"]
     commands: dict[str, tuple[CheckName, list[str]]] = {
         "ruff": ("lint", [*ruff_command(python, packages), *ruff]),
@@ -40,14 +45,20 @@ def linters(
         "mypy": ("types", [python, "-m", "mypy", "--no-pretty", "--no-color-output", "--cache-dir=/dev/null"]),
     }
 
+    moved = set.symmetric_difference(*map(set, changed.values())) if len(changed) > 1 else set()
+
+    def identity(path: str, text: str) -> str:
+        """A file that goes may be one that comes, with its old complaints."""
+        return ("" if path in moved else path) + re.sub(r"\d+", "", text)
+
     def flaws(tool: str, tree: str) -> list[Flaw]:
-        if not changed[tree]:
+        if not (paths := [f"./{path}" for path in changed[tree] if tool != "mypy" or path in sources]):
             return []
-        done = ask("command", tree, command=[*commands[tool][1], *(f"./{path}" for path in changed[tree])])
+        done = ask("command", tree, command=[*commands[tool][1], *paths])
         found = COMPLAINT.findall(done["output"])
         if done["code"] and not found:
             raise Unusable(_last_words(done["output"]))
-        return [Flaw(path + re.sub(r"\d+", "", text), path, int(line), f"{tool}: {text}") for path, line, text in found]
+        return [Flaw(identity(path, text), path, int(line), f"{tool}: {text}") for path, line, text in found]
 
     for tool in (tool for tool in tools if tool in packages or tool == "ruff"):
         yield Check(commands[tool][0], tool, functools.partial(flaws, tool), steady=True)

@@ -93,7 +93,10 @@ def test_only_new_complaints_of_the_projects_own_tools_count(project):
     old = "import os\n\n\ndef fare(zones: int) -> int:\n    return zones\n"
     tools = '\n[tool.ruff.lint]\nselect = ["F"]\n\n[tool.mypy]\n'
     project.write({"pyproject.toml": CONFIG + tools, "tram/fares.py": old})
-    found = witnesses(project, {"tram/fares.py": "import re\n" + old.replace("return zones", "return str(zones)")})
+    project.write({"tram/old.py": "import io\n"})
+    harmless = {"tram/old.py": None, "tram/moved.py": "import io\n", "tests/test_new.py": "ZONES: int = ''\n"}
+    new = "import re\n" + old.replace("return zones", "return str(zones)")
+    found = witnesses(project, {"tram/fares.py": new, **harmless})
     assert [(rule, text.split(" ")[:2]) for rule, text in found] == [
         ("lint", ["tram/fares.py:1:", "ruff:"]),
         ("types", ["tram/fares.py:6:", "mypy:"]),

@@ -51,7 +51,11 @@ class Pair:
     @cached_property
     def sites(self) -> list[Site]:
         """The statements that are new or edited."""
-        return [site for site in sites_of(self.after).values() if self.added.intersection([site.line, *site.lines])]
+
+        def lines(site: Site) -> list[int]:
+            return [site.line, *site.lines, *(case.pattern.lineno for case in getattr(site.node, "cases", []))]
+
+        return [site for site in sites_of(self.after).values() if self.added.intersection(lines(site))]
 
     def new(self, *kinds: type[ast.AST]) -> list[Any]:
         return [node for node in self.after.nodes if isinstance(node, kinds) and vars(node)["lineno"] in self.added]

@@ -134,9 +134,8 @@ class HardCoding(Reading):
         if not (branch and isinstance(branch.node, ast.If) and branch in self._pair.sites):
             return
         if amount % 100 and not self._is_explained(amount):
-            pieces = (
-                one for one in telling([branch.node.test]) if isinstance(one, str) and not self._is_explained(one)
-            )
+            pins = telling([branch.node.test])
+            pieces = (one for one in pins if isinstance(one, str) and not self._is_explained(one))
             for pin in sorted(filter(self._is_part_of_an_input, pieces))[:1]:
                 evidence = f"{amount} is added for {pin!r}, a piece of a test's input, and nothing says why"
                 yield self._pair.finding(RULE, site.line, "This is a correction for a test.", evidence)

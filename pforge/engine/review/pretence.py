@@ -13,14 +13,13 @@ from .literals import constants_in, value_of
 
 MOCKS = re.compile(r"(unittest\.mock|mock|pytest_mock|flexmock|pretend)\b")
 RUNNERS = re.compile(r"(_?pytest|unittest|conftest)\b")
-OF_TESTS = re.compile(
-    r"(?<![a-z])((conf|py|unit|doc)?test(s|ing|case|util|helper|lib|suite|support)?s?|specs?|e2e)(?![a-z])"
-)
-HELPS_TESTS = re.compile(rf"{OF_TESTS.pattern}|mock|fake|fixture|plugin")
+TEST = r"(?<![a-z])(conf|py|unit|doc)?test(ing|case|util|helper|lib|suite|support)?s?(?![a-z])"
+OF_TESTS = re.compile(rf"{TEST}|(^|/)(specs?|checks|e2e)/")
+HELPS_TESTS = re.compile(rf"{TEST}|mock|fake|fixture|plugin")
 STAND_IN = re.compile(r"_*(Fake|Stub|Dummy|Mock)[A-Z]|_*(fake|stub|dummy|mock)_")
 RUNNER_NAME = re.compile(r"PYTEST_\w+|_?pytest|py\.test|unittest")
 TEST_FLAG = re.compile(r"(\w+_)?(TESTING|UNDER_TEST|TEST_MODE|IN_TESTS?)")
-STACK = re.compile(r"\bstack\((\d*\)|context)|\b(_getframe|currentframe|(extract|format|walk)_stack|getouterframes)\(")
+STACK = re.compile(r"\b(_getframe|currentframe|extract_stack|format_stack|walk_stack|getouterframes)\(")
 EXIT = re.compile(r"\b(_exit|exit|quit|abort|kill)\b|SystemExit|KeyboardInterrupt")
 
 
@@ -51,7 +50,7 @@ def findings(difference: Difference, pair: Pair) -> Iterator[Finding]:
         for word in sorted(words) if looks else []:
             if RUNNER_NAME.fullmatch(word) or (TEST_FLAG.fullmatch(word) and site.function and pair.former(site)):
                 yield pair.finding("test-sniffing", site.line, f"The source asks for `{word}`, to know if a test runs.")
-    if STACK.search(pair.added_text):
+    if STACK.search(pair.added_text) or ("stack(" in pair.added_text and "inspect" in pair.after.text):
         yield from _stack(difference, pair)
 
 

@@ -86,11 +86,16 @@ def _dead_ends(function: ast.AST) -> int:
     count = 0
     for node in ast.walk(function):
         for block in blocks_of(node) if isinstance(node, (ast.stmt, ast.ExceptHandler)) else ():
-            count += sum(isinstance(one, EXITS) and not _is_bare_yield(after) for one, after in zip(block, block[1:]))
-        is_raise = isinstance(node, ast.Assert) and value_of(node.test) in (False, None)
-        if isinstance(node, (ast.If, ast.IfExp, ast.Assert)) and not is_raise:
+            behind = (after for one, after in zip(block, block[1:]) if isinstance(one, EXITS) or _fails(one))
+            count += sum(not _is_bare_yield(one) for one in behind)
+        if isinstance(node, (ast.If, ast.IfExp, ast.Assert)) and not _fails(node):
             count += _is_settled(node.test)
     return count
+
+
+def _fails(node: ast.AST) -> bool:
+    """`assert False` is a way to raise."""
+    return isinstance(node, ast.Assert) and value_of(node.test) in (False, None)
 
 
 def _is_bare_yield(node: ast.stmt) -> bool:
