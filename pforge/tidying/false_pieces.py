@@ -11,9 +11,9 @@ from pforge.messaging.pieces import Piece
 from pforge.messaging.records import Observation
 from pforge.sandbox.tree import matches
 from pforge.sandbox.workspace import Workspace
+from pforge.tidying.manifests import Read, excused_files, library_folders
 from pforge.tidying.strays import find_strays
 from pforge.tidying.unused_dependencies import declarations, pieces_of
-from pforge.tidying.unused_manifests import Read, excused_files, library_folders
 
 UNUSED = {
     "module": "nothing imports it or names it",

@@ -13,7 +13,7 @@ from pforge.validation.examination import seconds_until
 def edits_for(workspace: Workspace, digest: str, pieces: Sequence[Piece], deadline: float | None) -> list[Edit]:
     """A file's last cut comes first, so that the others stay where they are. Formatting comes last."""
     tree = workspace.tree(digest)
-    gone = {one.path: one for one in pieces if not one.cuts and one.kind != "misfit"}
+    gone = {one.path: one for one in pieces if one.kind in ("module", "stray")}
     cuts = (_edit(one, cut.start, cut.end, cut.data) for one in pieces for cut in one.cuts if one.path not in gone)
     edits = sorted(cuts, key=lambda edit: (edit.path, -edit.start, -edit.end))
     edits += [_edit(one, 0, len(workspace.read(tree, path)), "", removes=True) for path, one in gone.items()]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pforge.messaging.pieces import Piece
 from pforge.messaging.records import Observation
-from pforge.tidying.unused_manifests import Read
+from pforge.tidying.manifests import Read
 from pforge.validation.protection import ANSWERS
 
 

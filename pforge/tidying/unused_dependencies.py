@@ -8,7 +8,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from pforge.messaging.pieces import Cut, Piece
-from pforge.tidying.unused_manifests import Read, table_at
+from pforge.tidying.manifests import Read, table_at
 
 PYPROJECT, REQUIREMENTS = "pyproject.toml", "requirements.txt"
 OPENING = re.compile(rb"""(?m)^[ \t]*(?:project\.)?["']?dependencies["']?[ \t]*=[ \t]*\[""")

@@ -47,6 +47,11 @@ def test_a_misfit_is_one_that_differs_from_its_own_project(habit):
     assert misfits({**dict.fromkeys(LINES, ODD[habit]), "odd.py": NEAT}) == {"odd.py": {habit}}
 
 
+def test_what_a_formatter_writes_for_types_is_no_habit():
+    typed = "def stop(zones: dict[str, int] = ZONES): ...\n\n\n" * 30
+    assert misfits({**LINES, "typed.py": typed + NEAT}) == {}
+
+
 def test_a_project_of_two_minds_has_no_misfit():
     assert misfits({**LINES, **{f"other/{path}": ODD["single"] for path in LINES}}) == {}
 

@@ -8,6 +8,7 @@ from typing import Any
 from ..code import names
 from ..code.sites import FUNCTIONS
 from ..code.source import Source
+from ..unused.units import is_typing_block
 
 REMOVABLE = (*FUNCTIONS, ast.ClassDef, ast.Import, ast.ImportFrom, ast.alias)
 
@@ -17,23 +18,16 @@ def objection(before: Source | None, after: Source | None) -> str:
         return "it does not parse"
     if not _is_less(before.tree, after.tree):
         return "it changes what the code does"
-    lost = _bound(before.tree) - _bound(after.tree)
-    return next((f"`{name}` is still used" for name in sorted(lost.intersection(names.reads_in(after.tree)))), "")
+    variables = (node for node in after.nodes if isinstance(node, (ast.Name, ast.arg)))
+    lost = _defined(before).difference(_defined(after), *map(names.bound_by, variables)) & names.reads_in(after.tree)
+    return f"`{min(lost)}` is still used" if lost else ""
 
 
-def _bound(tree: ast.AST) -> set[str]:
-    found = set()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.alias):
-            found.add(node.asname or node.name.partition(".")[0])
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            found.add(node.id)
-        elif isinstance(node, ast.arg):
-            found.add(node.arg)
-        elif not isinstance(node, ast.ClassDef):  # a method is no name to the code around it
-            body = getattr(node, "body", None)
-            found.update(getattr(one, "name", "") for one in (body if isinstance(body, list) else ()))
-    return found
+def _defined(source: Source) -> set[str]:
+    """A method is no name to the code around it."""
+    members = {one for node in source.nodes if isinstance(node, ast.ClassDef) for one in node.body}
+    nodes = (node for node in source.nodes if isinstance(node, REMOVABLE) and node not in members)
+    return {name for node in nodes for name in names.bound_by(node)}
 
 
 def _is_less(old: Any, new: Any) -> bool:
@@ -42,7 +36,7 @@ def _is_less(old: Any, new: Any) -> bool:
         for one in (one for one in old if not isinstance(one, ast.Pass)):
             if rest and _is_less(one, rest[0]):
                 rest.pop(0)
-            elif not isinstance(one, REMOVABLE):
+            elif not (isinstance(one, REMOVABLE) or is_typing_block(one)):
                 return False
         return not rest
     if type(old) is not type(new):

@@ -13,6 +13,7 @@ from typing import Any
 
 from ..code.sites import FUNCTIONS
 from ..code.source import Source
+from ..unused.units import readable
 
 SPACED = {"=", "==", "!=", "<", ">", "<=", ">=", "+=", "-=", "*=", "/=", "|=", "->"}
 GENERATED = re.compile(r"(?i)#.*(generated (by|from|file|code)|auto-?generated|do not edit|fmt: off)")
@@ -22,7 +23,7 @@ Count = Callable[[str, object], None]
 
 def habits(source: Source | None) -> dict[str, Any] | None:
     """None for a file that nobody lays out by hand, or that cannot be read."""
-    if not (source and source.tree) or GENERATED.search(source.text[:1000]):
+    if not (source and (tree := readable(source))) or GENERATED.search(source.text[:1000]):
         return None
     counts: dict[str, list[int]] = defaultdict(lambda: [0, 0])
 
@@ -36,7 +37,7 @@ def habits(source: Source | None) -> dict[str, Any] | None:
     except (tokenize.TokenError, SyntaxError):
         return None
     _of_the_tokens(tokens, count)
-    _of_the_statements(source.tree, text.split("\n"), count)
+    _of_the_statements(tree, text.split("\n"), count)
     for line in source.data.splitlines(keepends=True):
         count("crlf", line.endswith(b"\r\n"))
     ends = [token for token in tokens if token.type in (tokenize.NEWLINE, tokenize.NL) and token.line.strip()]
@@ -47,6 +48,8 @@ def habits(source: Source | None) -> dict[str, Any] | None:
 
 def _of_the_tokens(tokens: list[tokenize.TokenInfo], count: Count) -> None:
     depth, indents, formatted = 0, [""], 0
+    code = [token for token in tokens if token.type not in (tokenize.NL, tokenize.COMMENT)]
+    keywords = {token for opening, token in zip(code, code[2:]) if token.string == "=" and opening.string in ("(", ",")}
     for before, token, after in zip(tokens, tokens[1:], tokens[2:]):
         text, kind = token.string, tokenize.tok_name[token.type]
         left = token.start[1] - before.end[1] if before.end[0] == token.start[0] and before.string.strip() else None
@@ -74,7 +77,8 @@ def _of_the_tokens(tokens: list[tokenize.TokenInfo], count: Count) -> None:
             if text == "," and right is not None and after.string not in (")", "]", "}"):
                 count("cramped-comma", right == 0)
             elif text == "=" and depth:
-                count("spaced-keyword", left and right and not re.search(r": [^,(]+$", token.line[: token.start[1]]))
+                if token in keywords:  # and no default after an annotation
+                    count("spaced-keyword", left and right)
             elif text in SPACED:
                 count("cramped-operator", 0 in (left, right))
             elif text in ("(", "[") and right is not None:
@@ -87,7 +91,8 @@ def _of_the_statements(tree: ast.Module, lines: list[str], count: Count) -> None
     for parent in ast.walk(tree):
         body = getattr(parent, "body", None)
         for earlier, node in zip([parent, *body], body) if isinstance(body, list) else ():
-            count("crowded", getattr(earlier, "lineno", 0) == node.lineno)
+            is_stub = isinstance(node, ast.Expr) and getattr(node.value, "value", None) is Ellipsis
+            count("crowded", getattr(earlier, "lineno", 0) == node.lineno and not is_stub)
             if isinstance(node, FUNCTIONS) and node.name.strip("_")[:1].islower():
                 count("camel", node.name != node.name.lower())
             if isinstance(node, (*FUNCTIONS, ast.ClassDef)) and earlier is not parent:

@@ -41,7 +41,9 @@ PLAIN_DECORATORS = _names(
     """asynccontextmanager cache cached_property classmethod contextmanager dataclass define final frozen lru_cache
     no_type_check overload property runtime_checkable singledispatch staticmethod total_ordering unique wraps"""
 )
-METHOD_DECORATORS = PLAIN_DECORATORS | _names("abstractmethod deleter getter override setter")
+# Another module's `define` or `cache` may well register what it decorates.
+PLAIN_DECORATORS_HOMES = _names("attr attrs contextlib dataclasses enum functools typing typing_extensions")
+METHOD_DECORATORS = _names("abstractmethod deleter getter override setter")
 # The classes of these modules call no private method of a subclass that CALLED_BY_NAME lacks.
 PLAIN_BASES = _names("abc builtins collections contextlib dataclasses enum typing typing_extensions")
 

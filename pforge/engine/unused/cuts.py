@@ -7,6 +7,7 @@ all gone (the rest of an import, the body of a block, the space around a group) 
 from __future__ import annotations
 
 import ast
+import bisect
 import re
 from collections import defaultdict
 from typing import Any, NamedTuple
@@ -30,6 +31,7 @@ class Cutter:
         self._module, self._source, self._dead = module, module.source, dead
         self.cuts: dict[Unit, list[tuple[int, int, str]]] = defaultdict(list)
         self.needs: dict[Unit, set[Unit]] = defaultdict(set)
+        self._taken: list[Span] = []  # in order
         self._cut_block(module.tree.body, module.tree)
 
     def _cut_block(self, block: list[Any], holder: Any) -> Unit | None:
@@ -67,7 +69,8 @@ class Cutter:
             return unit
         emptied = [self._cut_block(block, node) for block in blocks_of(node)]
         if holder is self._module.tree and is_typing_block(node) and emptied[0]:
-            del self.cuts[emptied[0]]
+            for start, end, _ in self.cuts.pop(emptied[0]):
+                self._taken.remove((start, end))
             return emptied[0]
         return None
 
@@ -125,9 +128,11 @@ class Cutter:
     def _take(self, unit: Unit, span: Span, text: str = "") -> None:
         """Give the unit what no other has of a span."""
         start, end = span
-        inside = sorted(cut[:2] for cuts in self.cuts.values() for cut in cuts if cut[0] < end and start < cut[1])
+        first, stop = (bisect.bisect_left(self._taken, (offset, 0)) for offset in span)
+        inside = [one for one in self._taken[max(first - 1, 0) : stop] if start < one[1]]
         for before, after in [*inside, (end, end)]:
             if start < before:
                 self.cuts[unit].append((start, before, text))
+                bisect.insort(self._taken, (start, before))
                 text = ""
             start = after

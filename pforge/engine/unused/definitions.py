@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from typing import Any
 
+from ..code.sites import FUNCTIONS
 from . import conventions
 from .extent import remarks_on, stands_alone
 from .layout import Layout, is_script
 from .lineage import Lineage
-from .units import DEFINITIONS, FUNCTIONS, Module, Unit, dotted, last, statements_at_import
+from .units import DEFINITIONS, Module, Unit, dotted, last, statements_at_import
 
 UNKNOWN_USERS = "it is public, and no program that starts in this project is known to be its only user"
 
@@ -19,7 +21,7 @@ def judge_module(module: Module, layout: Layout, lineage: Lineage) -> None:
     stem = module.path.removesuffix("py")
     beside = [path for path in layout.others if path.startswith(f"{module.folder}/" if module.is_package else stem)]
     is_bare_package = module.is_package and len(layout.under(module.folder)) == 1
-    acts = has_effects(module, lineage)
+    acts = has_effects(module, layout, lineage)
     unit.needed |= bool(
         is_open(module, layout)
         or (is_public and module.stem in conventions.LOADED_BY_NAME | conventions.LAUNCHERS)
@@ -48,19 +50,31 @@ def is_open(module: Module, layout: Layout) -> bool:
     return layout.in_library(module) or is_loaded
 
 
-def has_effects(module: Module, lineage: Lineage) -> bool:
+def has_effects(module: Module, layout: Layout, lineage: Lineage) -> bool:
     """Whether importing it does more than bind its own names."""
     for node in statements_at_import(module.tree):
         if isinstance(node, DEFINITIONS):
             is_known = isinstance(node, ast.ClassDef) and (lineage.is_enrolled(node) or lineage.framework_of(node))
             if is_known or _is_hooked(node, module):
                 return True
-        elif isinstance(node, ast.Assign):
-            if any(isinstance(target, (ast.Attribute, ast.Subscript)) for target in node.targets):
+        elif isinstance(node, (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Delete)):
+            if any(_reaches_out(one, module, layout) for one in ast.walk(node)):
+                return True
+            if isinstance(node, ast.AugAssign) and dotted(node.target) in module.origins:
                 return True
         elif isinstance(node, ast.Expr) and not isinstance(node.value, ast.Constant):
             return True
     return False
+
+
+def _reaches_out(node: ast.AST, module: Module, layout: Layout) -> bool:
+    """Whether it changes an object, or calls a function of another of the project's modules."""
+    if not isinstance(node, ast.Call):
+        return isinstance(node, (ast.Attribute, ast.Subscript)) and not isinstance(node.ctx, ast.Load)
+    if dotted(node).partition(".")[0] not in module.origins or last(dotted(node))[:1].isupper():
+        return False
+    name = module.origin(node)
+    return name.startswith(".") or bool(layout.resolve(name.partition(".")[0], module))
 
 
 def judge_definition(unit: Unit, layout: Layout, lineage: Lineage, holder: ast.ClassDef | None) -> None:
@@ -119,12 +133,19 @@ def _judge_method(unit: Unit, holder: ast.ClassDef, layout: Layout, lineage: Lin
 
 
 def _is_hooked(node: Any, module: Module) -> bool:
-    return any(last(module.origin(one)) not in conventions.PLAIN_DECORATORS for one in node.decorator_list)
+    return not all(_is_plain(module.origin(one)) for one in node.decorator_list)
+
+
+def _is_plain(decorator: str) -> bool:
+    home, _, name = decorator.rpartition(".")
+    is_known = home in conventions.PLAIN_DECORATORS_HOMES or hasattr(builtins, decorator)
+    return is_known and name in conventions.PLAIN_DECORATORS
 
 
 def _has_hooked_methods(node: ast.ClassDef, module: Module) -> bool:
     decorators = (one for method in node.body if isinstance(method, FUNCTIONS) for one in method.decorator_list)
-    return any(last(module.origin(one)) not in conventions.METHOD_DECORATORS for one in decorators)
+    names = map(module.origin, decorators)
+    return not all(_is_plain(one) or last(one) in conventions.METHOD_DECORATORS for one in names)
 
 
 def _has_run(unit: Unit, executed: set[int]) -> bool:

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from .distributions import Installed, canonical
+from ..libraries import canonical
+from .distributions import Installed
 from .layout import Layout
 from .reach import Reach
 from .units import Unit

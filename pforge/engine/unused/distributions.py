@@ -7,12 +7,10 @@ import importlib.metadata
 import re
 from pathlib import Path
 
+from ..libraries import canonical
+
 NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 SCRIPTS = {"console_scripts", "gui_scripts"}
-
-
-def canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 class Installed:

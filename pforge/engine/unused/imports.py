@@ -28,7 +28,7 @@ class Imports:
     def __init__(self, layout: Layout, lineage: Lineage, excused: list[str]) -> None:
         """`excused` has globs of the files whose unused imports the project's linter is told to allow."""
         self._layout, self._excused = layout, excused
-        self._acting = {module for module in layout.modules if has_effects(module, lineage)}
+        self._acting = {module for module in layout.modules if has_effects(module, layout, lineage)}
         self._eager = {module: _eager_imports(module, layout) for module in layout.modules}
         self._loaded: set[Module] = set()  # whatever becomes of the unused imports of the module being judged
         self._named = {module: {key for unit in module.units for key in unit.uses} for module in layout.modules}

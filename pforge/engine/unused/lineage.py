@@ -7,9 +7,10 @@ import builtins
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from ..code.sites import FUNCTIONS
 from .conventions import PLAIN_BASES
 from .layout import Layout
-from .units import FUNCTIONS, dotted, last
+from .units import dotted, last
 
 
 class Lineage:

@@ -30,7 +30,7 @@ class Reflection:
 
     def read(self, module: Module) -> None:
         nodes: list[Any] = module.source.nodes
-        calls = [(last(dotted(node.func)), node) for node in nodes if isinstance(node, ast.Call)]
+        calls = [(last(module.origin(node.func)), node) for node in nodes if isinstance(node, ast.Call)]
         called = {name for name, _ in calls}
         strings = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
         for text in strings:
@@ -145,7 +145,7 @@ def _names_loaded(call: ast.Call, module: Module) -> set[str]:
     if (template := template_of(call.args[0])).strip("*"):
         return {template}
     built = {one for one in templates_in(module) if "." in one and re.fullmatch(r"[\w.*]*\*\w*(\.\w+)?", one)}
-    is_relative = last(dotted(call.func)) == "import_module" and len(call.args) + len(call.keywords) > 1
+    is_relative = last(module.origin(call.func)) == "import_module" and len(call.args) + len(call.keywords) > 1
     return {"*", *built, *[".*"] * is_relative}
 
 

@@ -16,7 +16,7 @@ from .lineage import Lineage
 from .mentions import WORD, keys_in
 from .reach import Reach
 from .reflection import Reflection
-from .units import Key, Module, statements_at_import
+from .units import Key, Module, readable, statements_at_import
 from .uses import read_uses
 
 LARGEST_TEXT = 4 << 20
@@ -29,8 +29,8 @@ class Survey:
         for path in sorted(set(request["files"]) & project.checkout.files.keys()):
             check_time()
             source = project.source(path) if path.endswith(".py") else None
-            if source and source.tree:
-                modules.append(Module(source, source.tree))
+            if source and (tree := readable(source)):
+                modules.append(Module(source, tree))
                 continue
             others.append(path)
             data = b"" if conventions.RECORDS.fullmatch(path) else project.checkout.read(path)[:LARGEST_TEXT]

@@ -6,15 +6,17 @@ import ast
 import re
 from typing import Any
 
+from ..code.sites import FUNCTIONS
 from .layout import Layout, source_of
 from .mentions import WORD, keys_in
-from .units import DEFINITIONS, FUNCTIONS, IMPORTS, Key, Module, Unit, dotted, is_typing_block, last
+from .units import DEFINITIONS, IMPORTS, Key, Module, Unit, dotted, is_typing_block, last
 
 OWN_SCOPES = (*DEFINITIONS, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 TAKE_TYPES = {"cast", "TypeVar", "NewType", "NamedTuple", "TypedDict", "ForwardRef", "TypeAliasType", "assert_type"}
+TYPE_SYNTAX = {"TypeAlias", "TypeVar", "TypeVarTuple", "ParamSpec"}  # nodes that Python 3.9 lacks
 GENERIC = re.compile(r"(?!Literal)_*[A-Z]\w*|list|dict|set|frozenset|tuple|type|deque|defaultdict")
 TYPE_COMMENT = re.compile(r"#\s*type:(.*)")
-EXAMPLE = re.compile(r"(?m)^\s*(?:>>>|\.\.\.) (.*)")
+EXAMPLE = re.compile(r"(?m)^[ \t]*(?:>>>|\.\.\.) (.*)")
 TEXT_ROLE = re.compile(r":\w+:`~?(\w+)")
 
 Step = tuple[Any, Unit, frozenset[str]]  # a node, the unit around it, and the local names that hide the module's
@@ -50,19 +52,23 @@ def _read(node: ast.AST, unit: Unit) -> None:
     module = unit.module
     if isinstance(node, ast.Attribute):
         unit.uses.update((("word", node.attr), ("member", last(module.origin(node.value)), node.attr)))
+    elif hasattr(node, "kwd_attrs"):  # `case Point(x=0)`
+        unit.uses.update(("word", name) for name in node.kwd_attrs)
+    elif type(node).__name__ in TYPE_SYNTAX:
+        _use_strings(node, unit)
     elif isinstance(node, ast.Global):
         unit.uses.update(("name", module.path, name) for name in node.names)
     elif isinstance(node, ast.Subscript) and GENERIC.fullmatch(last(module.origin(node.value))):
         _use_strings(node.slice, unit)
     elif isinstance(node, ast.Call):
-        if last(dotted(node.func)) in TAKE_TYPES or dotted(node.func).startswith("__all__."):
+        if last(module.origin(node.func)) in TAKE_TYPES or dotted(node.func).startswith("__all__."):
             _use_strings(node, unit)
         for owner, name in zip(node.args, node.args[1:]):  # as in `setattr(module, "name", value)`
             if isinstance(name, ast.Constant) and isinstance(name.value, str):
                 unit.uses.add(("member", last(module.origin(owner)), name.value))
     elif isinstance(node, (ast.Assign, ast.AugAssign, ast.AnnAssign)):
         target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-        if dotted(target) == "__all__" or last(dotted(getattr(node, "annotation", None))) == "TypeAlias":
+        if dotted(target) == "__all__" or last(module.origin(getattr(node, "annotation", node))) == "TypeAlias":
             _use_strings(node, unit)
     if annotation := getattr(node, "annotation", None) or getattr(node, "returns", None):
         _use_strings(annotation, unit)
