@@ -33,6 +33,7 @@ RULES = {
     "undeclared-dependency": Rule(UNREADY, "Declare it among the project's dependencies, or do without it."),
     "undeclared-step": Rule(UNREADY, "Add that step to `depends_on`, or do without its artifact."),
     "tests-fail": Rule(UNFINISHED, "Make it pass; `pforge fix` may find the patch."),
+    "syntax": Rule(UNFINISHED, "Mend it; `python -m py_compile` shows where."),
     "docs": Rule(UNFINISHED, "Mend the code, or bring the example up to date."),
     "openapi": Rule(UNFINISHED, "Let the document be valid, and list what the application serves."),
     "lint": Rule(UNFINISHED, "Do as the project's linter says."),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import dataclasses
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +15,7 @@ from ..code.sites import FUNCTIONS, sites_of
 from ..code.source import Source
 from ..suite.records import CRASH, Plan, Run
 from ..suite.runs import run_suite
+from ..unused.units import readable
 from . import pretence, shallow
 from .dependencies import new_imports
 from .difference import Difference, Finding, Pair
@@ -24,6 +26,7 @@ from .tampering import Tampering
 from .weakening import excuses
 
 MOST_WATCHED, PROBING_SECONDS, MOST_FAILURES = 60, 10.0, 10
+DEEP_RECURSION = 10_000
 SCOPES = (*FUNCTIONS, ast.ClassDef)
 
 
@@ -36,7 +39,14 @@ class Audit:
 
     def answer(self) -> dict[str, Any]:
         difference = self._difference
-        found = [*self._of_the_source(), *self._of_the_tests(), *self._of_the_results(), *excuses(difference)]
+        code = (side for pair in [*difference.sources, *difference.test_code] for side in (pair.before, pair.after))
+        usual = sys.getrecursionlimit()
+        if any(side.tree and not readable(side) for side in code):  # only then, since the tests' runs inherit it
+            sys.setrecursionlimit(max(usual, DEEP_RECURSION))
+        try:
+            found = [*self._of_the_source(), *self._of_the_tests(), *self._of_the_results(), *excuses(difference)]
+        finally:
+            sys.setrecursionlimit(usual)
         distinct = {(one.rule, one.path, one.line, one.message): one for one in found}
         return {
             "findings": [one._asdict() for one in distinct.values()],
@@ -57,12 +67,20 @@ class Audit:
         if not inspection.finished:
             self._notes.append("The probes did not finish, so a special case or a shallow test may have been missed.")
         for pair in pairs:
+            if pair.before.data and pair.before.tree and not self._parses(pair):
+                line, evidence = min(pair.added, default=1), "it did at the base"
+                yield pair.finding("syntax", line, "This file no longer parses.", evidence)
             for breach in deletions(pair.before, pair.after):
                 yield pair.finding("behaviour-deleted", breach.line, f"{breach.message.capitalize()}.")
         if doubted := shallow.doubtful(new, inspection.survived):
             cases = [case for test, _ in doubted for case in test.cases]
             narrowed = {"keys": [case.key for case in cases], "files": sorted({case.file for case in cases})}
             yield from shallow.findings(doubted, self._run(self._request["trees"]["new_tests_on_base"], {}, **narrowed))
+
+    def _parses(self, pair: Pair) -> bool:
+        """A file that cannot be decoded is empty in its pair, like one that is gone."""
+        source = self._difference.project.source(pair.path)
+        return bool(source.tree) if source else getattr(self._checkout.files.get(pair.path), "kind", "") != "file"
 
     def _of_the_tests(self) -> Iterator[Finding]:
         grafts = {pair.path: data for pair in self._difference.sources if (data := _with_old_examples(pair))}
@@ -108,11 +126,11 @@ class Audit:
             yield Finding("tests-fail", path, line, f"{test.id.partition('::')[2] or test.id} fails.", error)
 
     def _unreached(self) -> list[str]:
-        places = []
+        places: list[str] = []
         for pair in self._difference.sources:
             ran = set().union(*(test.lines.get(pair.path, ()) for test in self._after.outcomes.values()))
             idle = (site for site in pair.sites if site.function and site.node is not site.function)
-            places += [f"{pair.path}:{site.line}" for site in idle if ran.isdisjoint(site.lines)]
+            places += dict.fromkeys(f"{pair.path}:{site.line}" for site in idle if ran.isdisjoint(site.lines))
         return [f"No test runs {', '.join(places[:5])}{' and others' * (len(places) > 5)}."] if places else []
 
     def _left(self) -> float:

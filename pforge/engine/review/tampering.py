@@ -37,7 +37,7 @@ class Tampering:
     def findings(self) -> Iterator[Finding]:
         outdated = {function_of(test) for test in self._cross.failed() if self._asks_for_what_is_gone(test)}
         yield from weakening.findings(self._difference, outdated)
-        for test in self._before.outcomes.values() if self._after.complete else ():
+        for test in self._before.outcomes.values() if self._after.complete and not self._after.error else ():
             if test.status in ("passed", "failed") and not test.is_collection:
                 yield from self._silenced(test)
         still = set(map(function_of, self._after.failed()))
