@@ -50,7 +50,7 @@ class LocalStore:
                 write_atomically(self.path / name, content)
         with self._guarded():
             self._database = sqlite3.connect(
-                self.path / "journal.sqlite", 30, isolation_level=None, check_same_thread=False
+                self.path / "journal.sqlite", timeout=30, isolation_level=None, check_same_thread=False
             )
             version = self._value("PRAGMA user_version")
             if version == 0:
