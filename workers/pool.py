@@ -1,7 +1,8 @@
-"""Lets a worker outlive the death of a process of its pool."""
+"""A worker's pool: it forks, and outlives the death of one of its processes."""
 
 from typing import Any
 
+import billiard
 from celery.concurrency import asynpool, prefork
 
 
@@ -14,4 +15,5 @@ class Pool(asynpool.AsynPool):  # type: ignore[misc, unused-ignore]
 
 
 def install() -> None:
+    billiard.set_start_method("fork", force=True)  # on macOS it would spawn, and the app cannot be pickled
     prefork.TaskPool.Pool = Pool  # type: ignore[attr-defined, misc, unused-ignore]

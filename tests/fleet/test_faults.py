@@ -2,13 +2,14 @@
 
 import signal
 
+import billiard
 import psutil
 import pytest
 
 from faults import Chaos, closings, poisoned, slipped
 from fleets import kill_tree
 from pforge.fleet.queues import UNACKED
-from pforge.workers.pool import Pool
+from pforge.workers.pool import Pool, install
 from support import COMMAND, gated, wait_for
 
 
@@ -100,3 +101,9 @@ def test_a_pool_whose_pipes_are_all_taken_makes_more_for_a_new_process():
     pool.synack, pool._queues = False, {"pipes": "a process that has died"}
     fresh = pool.get_process_queues()
     assert (pool._queues[fresh], pool.get_process_queues()) == (None, fresh)
+
+
+def test_a_pool_forks_even_where_billiard_would_spawn():
+    billiard.set_start_method("spawn", force=True)
+    install()
+    assert billiard.get_start_method() == "fork"
