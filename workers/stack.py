@@ -13,6 +13,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import redis
@@ -31,6 +32,7 @@ class Service:
     name: str
     command: list[str]
     is_ready: Callable[[], bool]
+    cwd: Path | None = None
     process: subprocess.Popen[bytes] | None = None
     started: float = 0.0
 
@@ -55,8 +57,9 @@ class Stack:
             Service(
                 "worker", [*python, "pforge", "worker", f"--name={name}", *size], functools.partial(self._has, name)
             ),
-            Service("beat", [*celery, "beat"], lambda: True),
-            Service("flower", flower, functools.partial(_listens, flower_port)),
+            # `celery` imports from the folder that it starts in, and Flower runs a flowerconfig.py that lies there.
+            Service("beat", [*celery, "beat"], lambda: True, self.folder),
+            Service("flower", flower, functools.partial(_listens, flower_port), self.folder),
         ]
 
     @contextlib.contextmanager
@@ -78,33 +81,31 @@ class Stack:
 
     def revive(self) -> list[str]:
         """Start again those that have ended, and name them."""
-        ended = [service for service in self._services if service.process and service.process.poll() is not None]
-        for service in ended:
-            if (
-                time.monotonic() - service.started < STEADY_SECONDS
-                and service.process
-                and service.process.returncode >= 0
-            ):
-                raise self._failure(service)
-            self._start(service)
-        return [service.name for service in ended]
+        ended = []
+        for service in self._services:
+            if service.process and (code := service.process.poll()) is not None:
+                if code >= 0 and time.monotonic() - service.started < STEADY_SECONDS:
+                    raise self._failure(service)
+                self._start(service)
+                ended.append(service.name)
+        return ended
 
     def _has(self, name: str) -> bool:
         return any(worker.name == name for worker in self._hub.roster.living())
 
     def _start(self, service: Service) -> None:
+        resolved = {"PFORGE_BROKER_URL": self._settings.broker_url, "PFORGE_WATCH": ",".join(self._settings.watch)}
         with (self.folder / f"{service.name}.log").open("ab" if service.process else "wb") as log:
-            service.started, service.process = (
-                time.monotonic(),
-                subprocess.Popen(
-                    service.command,
-                    env={**os.environ, "PFORGE_BROKER_URL": self._settings.broker_url},
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    start_new_session=True,  # Ctrl-C must not reach Redis before the worker has gone
-                    preexec_fn=_end_with_parent,
-                ),
+            service.started = time.monotonic()
+            service.process = subprocess.Popen(
+                service.command,
+                cwd=service.cwd,
+                env={**os.environ, **resolved},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,  # Ctrl-C must not reach Redis before the worker has gone
+                preexec_fn=_end_with_parent,
             )
 
     def _await(self, service: Service) -> None:
