@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -33,11 +33,13 @@ class FleetSettings(BaseModel):
         with contextlib.suppress(ValueError):  # whose text may quote a part of the password
             parts = urlsplit(url)
             whole = re.fullmatch(r"/?\d*", parts.path) and "@" not in parts.query + parts.fragment
-            if parts.scheme in ("redis", "rediss") and parts.hostname and whole:
+            # kombu takes no other options from a URL, and fails on them with a traceback.
+            known = all(parts.scheme == "rediss" and name.startswith("ssl_") for name, _ in parse_qsl(parts.query))
+            if parts.scheme in ("redis", "rediss") and parts.hostname and whole and known:
                 return parts._replace(netloc=parts.netloc.rstrip(":") + ("" if parts.port else ":6379")).geturl()
         raise ValueError(
-            "it has to look like redis://HOST[:PORT][/NUMBER], or rediss:// for TLS. A password goes between "
-            "`redis://:` and `@HOST`, with %23, %2F and %3F for #, / and ?"
+            "it has to look like redis://HOST[:PORT][/NUMBER], or rediss:// for TLS, which alone takes options "
+            "(?ssl_…). A password goes between `redis://:` and `@HOST`, with %23, %2F and %3F for #, / and ?"
         )
 
     @field_validator("allowed_roots", "watch", mode="before")
@@ -68,8 +70,8 @@ def load_fleet_settings(broker: str | None = None) -> FleetSettings:
         return FleetSettings.model_validate(values)
     except ValidationError as error:
         problem = error.errors()[0]
-        given, why = re.sub(r"(?s)[^/]*:(?!//).*@", "…@", str(problem["input"])), problem["msg"]
-        why = why.removeprefix("Value error, ")
+        given = re.sub(r"(?s)[^/]*:(?!//).*@", "…@", str(problem["input"]))
+        given, why = re.sub(r"(?s)(?<=password=).*", "…", given), problem["msg"].removeprefix("Value error, ")
         raise PForgeError(
             f"{variables[str(problem['loc'][0])]} cannot be {given!r}.", f"{why[0].upper()}{why[1:]}."
         ) from None

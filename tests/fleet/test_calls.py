@@ -123,6 +123,7 @@ def test_time_in_a_queue_is_not_the_jobs(fleet, project):
         ("redis://:hunter22#x@127.0.0.1:{}", "between `redis://:` and `@HOST`, with %23"),
         ("redis://:x/hunter22@127.0.0.1:{}", "with %23, %2F"),
         ("redis://:6379#hunter22@127.0.0.1:{}", "with %23, %2F"),
+        ("redis://127.0.0.1:{}?password=hunter22", "which alone takes options"),
         ("redis://127.0.0.1:port{}", "--broker cannot be"),
     ],
 )
