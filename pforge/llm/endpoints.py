@@ -20,7 +20,8 @@ from pforge.llm.texts import Answer, Message, Trouble
 
 LONGEST_REPLY = 1 << 20
 PASSING = (408, 409, 429)  # with every 5xx, the statuses that are worth another try
-OUT_OF_MONEY = re.compile(r"insufficient_quota|credit_balance|spend_limit|usage_limit|billing")
+# Error codes, and not words: the text of a plain rate limit may link to a page on billing.
+OUT_OF_MONEY = re.compile(r"insufficient_quota|credit_balance|spend_limit|usage_limit|billing_")
 
 
 class Endpoint(Protocol):
@@ -39,7 +40,7 @@ def endpoint_for(model: str) -> Endpoint:
     if kind == "openai":
         return OpenAI(variable("OPENAI_BASE_URL") or "https://api.openai.com/v1", name, variable("OPENAI_API_KEY"))
     if kind == "ollama":
-        host = variable("OLLAMA_HOST") or "127.0.0.1"
+        host = (variable("OLLAMA_HOST") or "127.0.0.1").rstrip("/")
         return OpenAI(f"{host}/v1" if "//" in host else f"http://{host}{':11434' * (':' not in host)}/v1", name, None)
     url, _, name = model.partition("#")
     return OpenAI(url, name or "default", variable("PFORGE_MODEL_KEY"))
@@ -51,7 +52,7 @@ class OpenAI:
 
     def complete(self, system: str, messages: Sequence[Message], most: int, seconds: float) -> Answer:
         # OpenAI's newer models refuse `max_tokens`, and other servers know nothing else.
-        limit = "max_completion_tokens" if self.vendor.endswith("openai.com") else "max_tokens"
+        limit = "max_completion_tokens" if self.vendor.endswith(("openai.com", "openai.azure.com")) else "max_tokens"
         turns = [one._asdict() for one in [Message("system", system), *messages]]
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         body = {"model": self._name, "messages": turns, limit: most}

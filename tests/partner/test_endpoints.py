@@ -4,15 +4,17 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
+from unittest import mock
 
 import pytest
 
 from fleets import free_port
 from models import KEY, SILENCE, Ended, Raw, cut_off
 from pforge.errors import PForgeError
+from pforge.llm import endpoints
 from pforge.llm.meter import Meter, Unavailable
 from pforge.llm.model import Model
-from pforge.llm.texts import Message, quoted, replacements_in
+from pforge.llm.texts import Message, Trouble, quoted, replacements_in
 from pforge.settings import Settings, load_settings
 from pforge.storage.local import LocalStore
 
@@ -47,6 +49,26 @@ def test_any_compatible_address_will_do(server, model_of, monkeypatch):
     assert ask(model_of(f"{server.says('Hi').variables['OPENAI_BASE_URL']}#tiny")).text == "Hi"
 
 
+@pytest.mark.parametrize(
+    ("model", "address", "limit"),
+    [
+        ("ollama:tiny", "http://127.0.0.1:11434/v1", "max_tokens"),
+        (
+            "https://mine.openai.azure.com/openai/v1#tiny",
+            "https://mine.openai.azure.com/openai/v1",
+            "max_completion_tokens",
+        ),
+    ],
+)
+def test_each_host_is_asked_in_its_own_way(model_of, monkeypatch, model, address, limit):
+    monkeypatch.setenv("OLLAMA_HOST", "http://127.0.0.1:11434/")
+    monkeypatch.setattr(endpoints, "_post", post := mock.Mock(side_effect=Trouble("nothing is sent")))
+    with pytest.raises(Unavailable):
+        ask(model_of(model))
+    url, _, body, _ = post.call_args.args
+    assert (url, body[limit]) == (f"{address}/chat/completions", 500)
+
+
 @pytest.mark.parametrize("as_date", [False, True])
 def test_retry_after_is_heeded(either_server, model_of, pauses, as_date):
     after = formatdate(time.time() + 40, usegmt=True) if as_date else "40"
@@ -63,6 +85,7 @@ def test_retry_after_is_heeded(either_server, model_of, pauses, as_date):
         (Raw(429, "{}", {"Retry-After": "3600"}), 1, "a pause of 3600 s"),
         (Raw(307, "", {"Location": "/elsewhere"}), 1, "307"),
         (Ended("", "content_filter", "refusal"), 1, "refuses"),
+        (Raw(429, '{"error": {"message": "Rate limit reached. See /account/billing"}}'), 3, "Rate limit"),
         (Raw(500, "down"), 3, "500: down"),
         (Raw(200, "<html>"), 3, "the API's form"),
         (Raw(200, '{"choices": [], "content": 3}'), 3, "the API's form"),
