@@ -17,9 +17,23 @@ x-pforge: &pforge
     PFORGE_SIGNING_KEY: ${PFORGE_SIGNING_KEY:-} # if it is empty, the workers agree on one through Redis
     PFORGE_ALLOWED_ROOTS: /projects,${PFORGE_ALLOWED_URLS:-}
     PFORGE_WATCH: ${PFORGE_WATCH:-}
+    PFORGE_MODEL: ${PFORGE_MODEL:-}
+    PFORGE_MODEL_TIMEOUT: ${PFORGE_MODEL_TIMEOUT:-}
+    PFORGE_JOB_TOKENS: ${PFORGE_JOB_TOKENS:-}
+    PFORGE_VENDOR_TOKENS: ${PFORGE_VENDOR_TOKENS:-}
   volumes:
     - ${PFORGE_PROJECTS:-./examples}:/projects:ro
     - cache:/home/pforge/.cache
+
+# Only the agents that call a model get its address and its key.
+x-with-keys: &with-keys
+  <<: *environment
+  PFORGE_MODEL_KEY: ${PFORGE_MODEL_KEY:-}
+  OPENAI_API_KEY: ${OPENAI_API_KEY:-}
+  OPENAI_BASE_URL: ${OPENAI_BASE_URL:-}
+  ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
+  ANTHROPIC_BASE_URL: ${ANTHROPIC_BASE_URL:-}
+  OLLAMA_HOST: ${OLLAMA_HOST:-}
 
 x-check: &check
   interval: 30s
@@ -94,6 +108,7 @@ services:
   fixer:
     <<: *pforge
     command: pforge worker fixer --concurrency 1 --name fixer@%h
+    environment: *with-keys
     healthcheck:
       <<: *check
       test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d fixer@$$(hostname)"]
@@ -101,6 +116,7 @@ services:
   spec_oracle:
     <<: *pforge
     command: pforge worker spec_oracle --concurrency 2 --name spec_oracle@%h
+    environment: *with-keys
     healthcheck:
       <<: *check
       test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d spec_oracle@$$(hostname)"]
@@ -108,6 +124,7 @@ services:
   summarizer:
     <<: *pforge
     command: pforge worker summarizer --concurrency 1 --name summarizer@%h
+    environment: *with-keys
     healthcheck:
       <<: *check
       test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d summarizer@$$(hostname)"]
@@ -122,6 +139,7 @@ services:
   false_piece:
     <<: *pforge
     command: pforge worker false_piece --concurrency 1 --name false_piece@%h
+    environment: *with-keys
     healthcheck:
       <<: *check
       test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d false_piece@$$(hostname)"]
@@ -129,6 +147,7 @@ services:
   intent_router:
     <<: *pforge
     command: pforge worker intent_router --concurrency 1 --name intent_router@%h
+    environment: *with-keys
     healthcheck:
       <<: *check
       test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d intent_router@$$(hostname)"]

@@ -19,6 +19,7 @@ import yaml
 
 from faults import slipped
 from fleets import CELERY, REDIS, Fleet, free_port, is_listening
+from pforge.agents.registry import AGENT_CLASSES
 from pforge.fleet import stream
 from pforge.messaging.subscriptions import AGENTS, agents_for
 from pforge.reflector.events import RuntimeEvent
@@ -197,7 +198,15 @@ def services():
     return json.loads(text.replace("$$", "$"))["services"]
 
 
-def test_compose_accepts_the_file_and_reads_it_as_these_tests_do(services):
+def test_compose_names_the_model_to_all_agents_and_gives_keys_to_those_that_call_it(services):
+    for name, agent in AGENT_CLASSES.items():
+        given = services[name]["environment"]
+        assert ("PFORGE_MODEL" in given, "OPENAI_API_KEY" in given) == (True, "llm.call" in agent.capabilities)
+
+
+def test_compose_accepts_the_file_and_reads_it_as_these_tests_do(services, monkeypatch):
+    for name in re.findall(r"\$\{(\w+)", (CHECKOUT / "compose.yaml").read_text()):
+        monkeypatch.delenv(name, raising=False)
     ways = (["docker", "compose"], ["docker-compose"])
     ran = (
         subprocess.run([*way, "config", "--format=json"], cwd=CHECKOUT, capture_output=True)
