@@ -5,6 +5,7 @@ from typing import Any
 
 from pforge.recovery.needs import Files
 
+OWN_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")  # pytest takes these even if they are empty
 # A plugin, with the options that pytest would not know without it, and the settings that it would ignore.
 PLUGINS = {
     "pytest-asyncio": (r"--asyncio-mode", r"asyncio_\w+"),
@@ -25,12 +26,11 @@ PLUGINS = {
 
 def pytest_settings(files: Files) -> dict[str, Any]:
     """From the first file that has them, in pytest's own order."""
+    if own := next(filter(files.has, OWN_FILES), None):
+        return files.toml(own, "pytest") if own.endswith(".toml") else files.ini(own, "pytest")
     in_pyproject = files.toml("pyproject.toml", "tool", "pytest")
     return (
-        files.toml("pytest.toml", "pytest")
-        or files.ini("pytest.ini", "pytest")
-        or files.ini(".pytest.ini", "pytest")
-        or in_pyproject.get("ini_options", in_pyproject)
+        in_pyproject.get("ini_options", in_pyproject)
         or files.ini("tox.ini", "pytest")
         or files.ini("setup.cfg", "tool:pytest")
     )

@@ -18,7 +18,16 @@ from pforge.sandbox.tree import Tree
 from pforge.settings import Settings, read_pyproject
 from pforge.storage.blobs import BlobFolder
 
-MARKERS = ("pyproject.toml", "pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "setup.cfg", "setup.py")
+MARKERS = (
+    "pyproject.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "tox.ini",
+    "setup.cfg",
+    "setup.py",
+)
 
 
 def find_root(folder: Path) -> Path:

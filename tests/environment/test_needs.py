@@ -33,6 +33,7 @@ WAYS = {
     },
     "a file from PowerShell": {"requirements.txt": "# maps\r\nzoning>=2\r\n".encode("utf-16")},
     "required plugins": {"pytest.ini": "[pytest]\nrequired_plugins = zoning>=2"},
+    "a hidden pytest.toml": {".pytest.toml": '[pytest]\nrequired_plugins = ["zoning>=2"]'},
 }
 
 
@@ -68,6 +69,7 @@ def test_a_plugin_is_installed_only_if_it_is_declared():
     declared = "[dependency-groups]\nci = ['pytest-cov>3']"
     found = [problems({"pyproject.toml": text})[0] for text in (settings, settings + declared)]
     assert [(one.remedy, one.requirement) for one in found] == [(None, ""), ("pkg_resolve", "pytest-cov>3")]
+    assert problems({"pyproject.toml": settings, "pytest.ini": ""}) == []
 
 
 @pytest.mark.parametrize(
