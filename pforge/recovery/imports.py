@@ -5,24 +5,21 @@ import contextlib
 import sys
 import warnings
 from collections.abc import Iterator
-from importlib import metadata
 from pathlib import Path, PurePosixPath
 
 from packaging.utils import canonicalize_name
 
 from pforge.messaging.records import Problem
 from pforge.recovery.diagnosis import Prerequisites, requirements_in
-from pforge.recovery.inventory import ask_interpreter
+from pforge.recovery.inventory import ask_interpreter, packages_on
 
 ASIDE = {"doc", "docs", "example", "examples", "bench", "benchmarks", "scripts", "tools", "setup.py", "noxfile.py"}
 
 
 def undeclared(root: Path, files: list[str], python: str, wanted: Prerequisites, own: str) -> Iterator[Problem]:
     """`own` is the name under which the project is installed."""
-    path = ask_interpreter(python)[1]
     given, requires = dict[str, set[str]](), list[str]()
-    for package in metadata.distributions(path=path):
-        name = canonicalize_name(package.name or "")
+    for name, package in packages_on(ask_interpreter(python)[1]).items():
         requires += (package.requires or []) if name == own else []
         for top in {file.parts[0].partition(".")[0] for file in package.files or []}:
             given.setdefault(top, set()).add(name)

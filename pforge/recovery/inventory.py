@@ -34,12 +34,20 @@ def ask_interpreter(python: str) -> tuple[str, list[str]]:
     return version, [os.path.realpath(entry) for entry in path if entry and os.path.isdir(entry)]
 
 
-def stock_of(python: str, root: Path, name: str) -> Stock:
-    version, path = ask_interpreter(python)
+def packages_on(path: Sequence[str]) -> dict[str, metadata.Distribution]:
+    """By canonical name, and of two the one that Python would import."""
     packages: dict[str, metadata.Distribution] = {}
     for package in metadata.distributions(path=list(path)):
-        packages.setdefault(canonicalize_name(package.metadata["Name"] or ""), package)
-    own = next((one for one, package in packages.items() if one and _is_project(package, root, name)), "")
+        with contextlib.suppress(KeyError, FileNotFoundError):  # from 3.15, for what a broken install has left
+            if name := package.name:
+                packages.setdefault(canonicalize_name(name), package)
+    return packages
+
+
+def stock_of(python: str, root: Path, name: str) -> Stock:
+    version, path = ask_interpreter(python)
+    packages = packages_on(path)
+    own = next((one for one, package in packages.items() if _is_project(package, root, name)), "")
     versions = {one: package.version for one, package in packages.items()}
     return Stock(version, versions, lambda one: packages[one].requires or [], own)
 
@@ -69,22 +77,20 @@ def recipe_of(version: str, path: Sequence[str], root: Path, name: str, tree: Tr
     paths = [folder for folder in inside if folder == "." or folder in tree.entries]
     packages: dict[str, str | None] = {}
     own = None
-    for package in metadata.distributions(path=list(path)):
-        if not (found := canonicalize_name(package.metadata["Name"] or "")):
-            continue
+    for found, package in packages_on(path).items():
         source = json.loads(package.read_text("direct_url.json") or "{}")
         if _is_project(package, root, name):
             own = own or package
         else:
             by_conda = (package.read_text("INSTALLER") or "").strip() == "conda"  # which names its build's folder
-            packages.setdefault(found, _pin(found, package.version, {} if by_conda else source))
+            packages[found] = _pin(found, package.version, {} if by_conda else source)
     return Recipe(
         python_version=version,
         folder=root.name,
         packages=sorted(filter(None, packages.values())),
         left_out=sorted(package for package, pin in packages.items() if not pin),
         paths=list(dict.fromkeys([*paths, *(_homes(own, tree) if own else [])])),
-        installed=(own.metadata["Name"], own.version) if own else None,
+        installed=(own.name, own.version) if own else None,
         entry_points=(own and own.read_text("entry_points.txt")) or "",
     )
 
@@ -115,7 +121,7 @@ def _homes(own: metadata.Distribution, tree: Tree) -> list[str]:
     """The folders of the tree that hold the project's installed modules."""
     names = (own.read_text("top_level.txt") or "").split()
     names += [file.parts[0].removesuffix(".py") for file in own.files or [] if file.suffix == ".py"]
-    names.append(canonicalize_name(own.metadata["Name"]).replace("-", "_"))
+    names.append(canonicalize_name(own.name).replace("-", "_"))
     homes = []
     for name in dict.fromkeys(names):
         found = [Path(path) for path in tree.entries if path.rpartition("/")[2] in (name, f"{name}.py")]

@@ -6,6 +6,7 @@ import pytest
 
 from pforge.errors import PForgeError
 from pforge.recovery.diagnosis import Prerequisites, Stock
+from pforge.recovery.inventory import packages_on
 from pforge.recovery.needs import Files
 
 PROJECT = '[project]\nname = "tram"\n'
@@ -82,6 +83,15 @@ def test_a_lock_that_lacks_a_declared_version_is_stale(lock, key):
         )
 
     assert (found("2.1"), [one.remedy for one in found("1.0")]) == ([], ["env_relock"])
+
+
+@pytest.mark.filterwarnings("ignore:Implicit None")
+def test_what_a_broken_install_has_left_is_no_package(tmp_path):
+    for name in ("empty", "nameless", "whole"):
+        (tmp_path / f"{name}-1.dist-info").mkdir()
+    (tmp_path / "nameless-1.dist-info/METADATA").write_text("Version: 1")
+    (tmp_path / "whole-1.dist-info/METADATA").write_text("Name: Whole")
+    assert list(packages_on([str(tmp_path)])) == ["whole"]
 
 
 def test_a_bad_requirement_is_named():
