@@ -23,7 +23,7 @@ from pforge.recovery.remedies import Treatment
 from pforge.recovery.tools import PATIENCE, run_tool, run_uv
 from pforge.sandbox import git
 from pforge.sandbox.snapshot import ALWAYS_LINKED, CACHES, is_environment
-from pforge.storage.store import digest_of, parse
+from pforge.storage.store import Damaged, digest_of, parse
 
 KEPT_SECONDS, RETRY_SECONDS = 30 * 24 * 3600, 600
 BUILT = "pforge-built"  # in the environment: the files that the build has made, which an engine adds to its copy
@@ -52,7 +52,9 @@ def is_ready(python: Path) -> bool:
 def provide(root: Path, python: Path, seconds: float = PATIENCE) -> Provision:
     home = python.parents[2]
     with locked(home):
-        provision = parse(Provision, (home / READY).read_bytes()) if is_ready(python) else None
+        provision = None
+        with contextlib.suppress(Damaged):  # a write was cut short, so it is built again
+            provision = parse(Provision, (home / READY).read_bytes()) if is_ready(python) else None
         if provision is None or (provision.setbacks and provision.at < time.time() - RETRY_SECONDS):
             shutil.rmtree(home, ignore_errors=True)
             try:

@@ -6,6 +6,8 @@ import sys
 import pytest
 from uv import find_uv_bin
 
+from pforge.recovery.own import own_python
+from pforge.recovery.rebuild import READY
 from support import BROKEN, CONFIG, MENDED, TESTS, added
 
 USES = "import zoning\n\n\ndef zone(stop):\n    return zoning.zone_of(stop)\n"
@@ -51,6 +53,7 @@ def test_a_fresh_clone_is_mended_at_its_locked_versions_and_left_as_it_was(proje
     result = project.fix()
     assert (result.status, result.passed, project.contents()) == ("fixed", 3, before)
     assert "one of pForge's own" in result.notes[0]
+    (own_python(project.root).parents[2] / READY).write_bytes(b"")
     assert project.json("verify", result.job)[1]["holds"]
 
 
