@@ -73,5 +73,5 @@ def tidy_cache(settings: FleetSettings) -> None:
     cache, seconds = settings.worker_cache, settings.retention_seconds
     with contextlib.suppress(OSError):
         Environments(cache / "environments").collect(seconds)
-        for folder in ("objects", "proofs", "patches"):
+        for folder in ("objects", "proofs", "patches", "reviews"):
             BlobFolder(cache / folder).collect([], seconds)

@@ -1,5 +1,6 @@
 """Workers that have never seen the project's folder. Their index is a folder of wheels that the tests make."""
 
+import os
 import shutil
 import subprocess
 
@@ -7,6 +8,8 @@ import pytest
 from uv import find_uv_bin
 
 from fleets import Fleet
+from pforge.fleet.settings import FleetSettings
+from pforge.fleet.sites import tidy_cache
 from support import BROKEN, CONFIG, MENDED, TESTS, Project, wait_for
 from wheels import write_wheel
 
@@ -144,6 +147,16 @@ def test_a_package_that_cannot_be_had_blocks_the_job_and_a_local_one_is_never_lo
         True,
         True,
     )
+
+
+def test_a_workers_cache_keeps_only_what_is_recent(tmp_path):
+    files = [tmp_path / folder / name for folder in ("objects", "proofs", "reviews") for name in ("old", "new")]
+    for file in files:
+        file.parent.mkdir(exist_ok=True)
+        file.touch()
+        os.utime(file, (0, 0) if file.name == "old" else None)
+    tidy_cache(FleetSettings(worker_cache=tmp_path))
+    assert [file.name for file in files if file.exists()] == ["new"] * 3
 
 
 @pytest.mark.thorough
