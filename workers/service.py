@@ -11,7 +11,7 @@ from pforge.fleet.member import Member
 from pforge.fleet.settings import FleetSettings, load_fleet_settings
 from pforge.tasks import agents, entries, upkeep, watching
 from pforge.tasks.dispatch import Dispatcher
-from pforge.workers import flower, keeper, pool, signals
+from pforge.workers import flower, pool, signals, startup
 from pforge.workers.app import Unconfigured
 from pforge.workers.client import FleetApp
 
@@ -47,7 +47,7 @@ def make_service(settings: FleetSettings) -> FleetApp:
         beat_schedule=schedule(settings),
         beat_scheduler="pforge.workers.beat:Scheduler",
     )
-    identity, lock = keeper.Identity(), threading.Lock()
+    identity, lock = startup.Identity(), threading.Lock()
 
     @functools.cache
     def of_process(_pid: int) -> Dispatcher:
@@ -62,6 +62,6 @@ def make_service(settings: FleetSettings) -> FleetApp:
         family.register(app, dispatcher)
     signals.reflect(app, lambda: dispatcher().runtime)
     signals.drive_lifecycle(app, lambda: dispatcher().member)
-    keeper.install(app, identity)
+    startup.install(app, identity)
     pool.install()
     return app

@@ -44,9 +44,8 @@ def _environment(request: Request, tree: Tree) -> tuple[Recipe, Original | None]
         names = inventory.names_in(recipe)
         if named or ("pytest" in names and (Path(python).is_relative_to(root) or is_enough(python, root))):
             # A worker has its own variables, so it cannot use an environment that leans on the sender's.
-            return recipe, None if os.environ.get("PYTHONPATH") and recipe.paths else inventory.original_of(
-                python, path
-            )
+            leans = os.environ.get("PYTHONPATH") and recipe.paths
+            return recipe, None if leans else inventory.original_of(python, path)
     for name in USUAL_NAMES:
         recipe = inventory.recipe_of(*inventory.read_layout(root / name), root, request.name, tree)
         if "pytest" in inventory.names_in(recipe):

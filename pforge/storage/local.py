@@ -52,7 +52,7 @@ class LocalStore:
             self._database = sqlite3.connect(
                 self.path / "journal.sqlite", timeout=30, isolation_level=None, check_same_thread=False
             )
-            version = self._value("PRAGMA user_version")
+            (version,) = self._database.execute("PRAGMA user_version").fetchone()
             if version == 0:
                 self._database.executescript(SCHEMA)
             elif version != FORMAT:
@@ -114,10 +114,8 @@ class LocalStore:
 
     def file(self, shelf: str, name: str, text: str) -> bool:
         with self._guarded():
-            return (
-                self._database.execute("INSERT OR IGNORE INTO shelves VALUES (?, ?, ?)", (shelf, name, text)).rowcount
-                > 0
-            )
+            cursor = self._database.execute("INSERT OR IGNORE INTO shelves VALUES (?, ?, ?)", (shelf, name, text))
+            return cursor.rowcount > 0
 
     def filed(self, shelf: str) -> list[str]:
         return self._column("SELECT text FROM shelves WHERE shelf = ?", shelf)
@@ -140,9 +138,6 @@ class LocalStore:
 
     def jobs(self) -> list[str]:
         return self._column("SELECT job FROM journal WHERE position = 0 ORDER BY rowid")
-
-    def _value(self, query: str) -> object:
-        return self._column(query)[0]
 
     def _column(self, query: str, *parameters: object) -> list[str]:
         with self._guarded():
