@@ -161,15 +161,16 @@ def test_self_repair_mends_pforges_own_code_on_request(fleet, tmp_path, level):
 def test_up_starts_everything_on_loopback_revives_it_and_stops_it(redis_server, project, tmp_path):
     fleet, port = Fleet(tmp_path), free_port()
     for name in ("flowerconfig.py", "platformdirs.py"):
-        (fleet.home / name).write_text("raise SystemExit('a file of the project was run')")
-    up = fleet.spawn([*COMMAND, "up", f"--flower-port={port}"], FLOWER_UNAUTHENTICATED_API="true", PFORGE_WATCH="gone")
+        (tmp_path / name).write_text("raise SystemExit('a file of the project was run')")
+    command = [sys.executable, "-P", "-m", "pforge", "up", f"--flower-port={port}"]
+    up = fleet.spawn(command, tmp_path, FLOWER_UNAUTHENTICATED_API="true", PFORGE_WATCH="gone")
     try:
         wait_for(lambda: "Ready" in up.said() or up.poll() is not None)
         family = psutil.Process(up.pid).children(recursive=True)
         listening = {one.laddr for process in family for one in process.net_connections() if one.status == "LISTEN"}
         assert listening == {("127.0.0.1", fleet.port), ("127.0.0.1", port)}
         assert f"port {fleet.port} cannot be had" in fleet.pforge("up").stderr
-        assert wait_for(fleet.hub.watched) == [str(fleet.home / "gone")]
+        assert wait_for(fleet.hub.watched) == [str(tmp_path / "gone")]
         job = fleet.fix(project.root)["job"]
 
         def tasks():
