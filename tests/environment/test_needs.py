@@ -6,6 +6,7 @@ import pytest
 
 from pforge.errors import PForgeError
 from pforge.recovery.diagnosis import Prerequisites, Stock
+from pforge.recovery.inventory import packages_on
 from pforge.recovery.needs import Files
 
 PROJECT = '[project]\nname = "tram"\n'
@@ -33,6 +34,7 @@ WAYS = {
     },
     "a file from PowerShell": {"requirements.txt": "# maps\r\nzoning>=2\r\n".encode("utf-16")},
     "required plugins": {"pytest.ini": "[pytest]\nrequired_plugins = zoning>=2"},
+    "a hidden pytest.toml": {".pytest.toml": '[pytest]\nrequired_plugins = ["zoning>=2"]'},
 }
 
 
@@ -68,6 +70,7 @@ def test_a_plugin_is_installed_only_if_it_is_declared():
     declared = "[dependency-groups]\nci = ['pytest-cov>3']"
     found = [problems({"pyproject.toml": text})[0] for text in (settings, settings + declared)]
     assert [(one.remedy, one.requirement) for one in found] == [(None, ""), ("pkg_resolve", "pytest-cov>3")]
+    assert problems({"pyproject.toml": settings, "pytest.ini": ""}) == []
 
 
 @pytest.mark.parametrize(
@@ -80,6 +83,15 @@ def test_a_lock_that_lacks_a_declared_version_is_stale(lock, key):
         )
 
     assert (found("2.1"), [one.remedy for one in found("1.0")]) == ([], ["env_relock"])
+
+
+@pytest.mark.filterwarnings("ignore:Implicit None")
+def test_what_a_broken_install_has_left_is_no_package(tmp_path):
+    for name in ("empty", "nameless", "whole"):
+        (tmp_path / f"{name}-1.dist-info").mkdir()
+    (tmp_path / "nameless-1.dist-info/METADATA").write_text("Version: 1")
+    (tmp_path / "whole-1.dist-info/METADATA").write_text("Name: Whole")
+    assert list(packages_on([str(tmp_path)])) == ["whole"]
 
 
 def test_a_bad_requirement_is_named():

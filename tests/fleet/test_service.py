@@ -19,6 +19,7 @@ import yaml
 
 from faults import slipped
 from fleets import CELERY, REDIS, Fleet, free_port, is_listening
+from pforge.agents.registry import AGENT_CLASSES
 from pforge.fleet import stream
 from pforge.messaging.subscriptions import AGENTS, agents_for
 from pforge.reflector.events import RuntimeEvent
@@ -159,13 +160,17 @@ def test_self_repair_mends_pforges_own_code_on_request(fleet, tmp_path, level):
 
 def test_up_starts_everything_on_loopback_revives_it_and_stops_it(redis_server, project, tmp_path):
     fleet, port = Fleet(tmp_path), free_port()
-    up = fleet.spawn([*COMMAND, "up", f"--flower-port={port}"], FLOWER_UNAUTHENTICATED_API="true")
+    for name in ("flowerconfig.py", "platformdirs.py"):
+        (tmp_path / name).write_text("raise SystemExit('a file of the project was run')")
+    command = [sys.executable, "-P", "-m", "pforge", "up", f"--flower-port={port}"]
+    up = fleet.spawn(command, tmp_path, FLOWER_UNAUTHENTICATED_API="true", PFORGE_WATCH="gone")
     try:
         wait_for(lambda: "Ready" in up.said() or up.poll() is not None)
         family = psutil.Process(up.pid).children(recursive=True)
         listening = {one.laddr for process in family for one in process.net_connections() if one.status == "LISTEN"}
         assert listening == {("127.0.0.1", fleet.port), ("127.0.0.1", port)}
         assert f"port {fleet.port} cannot be had" in fleet.pforge("up").stderr
+        assert wait_for(fleet.hub.watched) == [str(tmp_path / "gone")]
         job = fleet.fix(project.root)["job"]
 
         def tasks():
@@ -194,7 +199,15 @@ def services():
     return json.loads(text.replace("$$", "$"))["services"]
 
 
-def test_compose_accepts_the_file_and_reads_it_as_these_tests_do(services):
+def test_compose_names_the_model_to_all_agents_and_gives_keys_to_those_that_call_it(services):
+    for name, agent in AGENT_CLASSES.items():
+        given = services[name]["environment"]
+        assert ("PFORGE_MODEL" in given, "OPENAI_API_KEY" in given) == (True, "llm.call" in agent.capabilities)
+
+
+def test_compose_accepts_the_file_and_reads_it_as_these_tests_do(services, monkeypatch):
+    for name in re.findall(r"\$\{(\w+)", (CHECKOUT / "compose.yaml").read_text()):
+        monkeypatch.delenv(name, raising=False)
     ways = (["docker", "compose"], ["docker-compose"])
     ran = (
         subprocess.run([*way, "config", "--format=json"], cwd=CHECKOUT, capture_output=True)
