@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from pforge.errors import PForgeError
+from pforge.errors import PForgeError, check_system
 
 if TYPE_CHECKING:
     from pforge.api import fix, review
@@ -23,4 +23,5 @@ def __getattr__(name: str) -> Any:
     """Nothing heavy is imported until it is used, so that `pforge --help` is quick."""
     if name not in _HOMES:
         raise AttributeError(f"module 'pforge' has no attribute {name!r}")
+    check_system()
     return getattr(importlib.import_module(_HOMES[name]), name)

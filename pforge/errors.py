@@ -1,5 +1,7 @@
 """The error that users see."""
 
+import sys
+
 
 class PForgeError(Exception):
     """pForge could not do what was asked. `cause` says why, and `remedy` what to do about it."""
@@ -10,3 +12,9 @@ class PForgeError(Exception):
 
     def __str__(self) -> str:
         return f"{self.cause} {self.remedy}".strip()
+
+
+def check_system() -> None:
+    """Call it before anything that needs POSIX is imported."""
+    if sys.platform == "win32":
+        raise PForgeError("pForge does not run on Windows, which cannot fork a process.", "Run it under WSL.")

@@ -33,6 +33,7 @@ from pforge.cli import (
     worker,
 )
 from pforge.cli.options import Version
+from pforge.errors import PForgeError, check_system
 
 COLLECT_AFTER = 50_000  # new objects; imports make many, and no garbage
 
@@ -61,6 +62,11 @@ def main() -> None:
     arguments = sys.argv[1:]
     cut = arguments.index("--") if "--" in arguments else len(arguments)
     gc.set_threshold(COLLECT_AFTER)
+    try:
+        check_system()
+    except PForgeError as error:
+        print(f"pforge: {error}", file=sys.stderr)
+        sys.exit(2)
     try:
         app(arguments[:cut], prog_name="pforge", obj=arguments[cut + 1 :])
     finally:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -31,15 +32,23 @@ def installed() -> dict[str, str]:
     return found
 
 
-def providers() -> dict[str, set[str]]:
-    """The distributions that give each top-level module."""
+def distributions() -> Iterator[tuple[str, Any]]:
+    """Each with its name. What a broken install has left has none, or raises when it is asked."""
     import importlib.metadata
 
-    found = defaultdict(set)
     for distribution in importlib.metadata.distributions():
+        with contextlib.suppress(KeyError, FileNotFoundError):
+            if name := distribution.metadata["Name"]:
+                yield name, distribution
+
+
+def providers() -> dict[str, set[str]]:
+    """The distributions that give each top-level module."""
+    found = defaultdict(set)
+    for name, distribution in distributions():
         tops = (distribution.read_text("top_level.txt") or "").split()
         for top in tops or {file.parts[0].partition(".")[0] for file in distribution.files or []}:
-            found[top].add(distribution.metadata["Name"])
+            found[top].add(name)
     return found
 
 

@@ -90,7 +90,9 @@ def _names(root: Path, *arguments: str) -> list[str]:
 def _git(root: Path, *arguments: str, given: bytes = b"") -> bytes:
     """Only plumbing is used: `git diff` and `git status` may rewrite the index."""
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
-    variables = {name: value for name, value in os.environ.items() if name != "GIT_DIR"}  # a hook's makes `root` the top
+    variables = {
+        name: value for name, value in os.environ.items() if name != "GIT_DIR"
+    }  # a hook's makes `root` the top
     try:
         return subprocess.run(command, cwd=root, env=variables, input=given, capture_output=True, check=True).stdout
     except (OSError, ValueError, subprocess.CalledProcessError):

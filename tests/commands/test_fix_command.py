@@ -113,6 +113,13 @@ def test_a_cache_folder_elsewhere_leaves_nothing_in_the_project(project, tmp_pat
     assert project.read() == BROKEN
 
 
+def test_windows_is_refused_before_anything_needs_posix():
+    posing = "import sys, typer; sys.modules.update(fcntl=None, resource=None); import pforge.cli; "
+    code = posing + "sys.platform = 'win32'; pforge.cli.main()"
+    done = subprocess.run([sys.executable, "-c", code, "fix"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n"), "WSL" in done.stderr) == (2, 1, True)
+
+
 def test_the_users_celery_and_django_settings_are_not_picked_up(project):
     variables = {
         "CELERY_BROKER_URL": "nonsense://",

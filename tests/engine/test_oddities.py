@@ -20,6 +20,7 @@ def odd_lines(text):
         ("def f(end=None): pass\ndef g(end=None): pass\ndef h(end=None): pass", "h(end=None", "h(end=0", [3]),
         ("class Unit(Enum):\n    A = 1\n    B = 2\n    C = 3", "2", "3", [3, 4]),
         ("def f(self, a):\n    self.a = a", "self.a =", "a =", [2]),
+        ("def f(a, **options):\n    return g(a, **options)", "g(a, **options)", "g(a)", [2]),
         (TABLE, "%w", "%", [1]),
     ],
 )

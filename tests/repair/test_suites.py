@@ -116,7 +116,7 @@ def test_optimized_python_does_not_hide_a_failure(project, monkeypatch):
     assert project.fix().status == "fixed"
 
 
-def test_an_assertion_keeps_no_object_alive(project):
+def test_an_assertion_keeps_objects_alive_as_long_as_pytest_does(project):
     tests = """\
         import weakref
         class A: pass
@@ -124,6 +124,8 @@ def test_an_assertion_keeps_no_object_alive(project):
             a = A()
             ref = weakref.ref(a)
             assert ref() is a
+            assert id(ref()) == id(a)
+            assert id(A()) != id(A())
             del a
             assert not ref()
         """

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from .names import unused_in
 from .sites import FUNCTIONS, Function, Site, name_of
 from .source import Source
 
@@ -20,6 +21,8 @@ def oddities(site: Site) -> Iterator[tuple[float, str]]:
         yield 25, f"it passes `{first.id}` where `{second.id}` is asked for"
     for parameter, _, usual in unusual_defaults(site):
         yield 4, f"other functions give `{parameter}` the default `{usual}`"
+    for rest in dropped_rests(site):
+        yield 4, f"its function passes `{rest}` nowhere"
     for key in stunted_keys(site):
         yield 8, f"the key {key.value!r} is shorter than all the others"
     owner = site.around[-1] if site.around else None
@@ -48,6 +51,14 @@ def crossed_arguments(site: Site) -> Iterator[tuple[ast.Name, ast.Name]]:
             for name, one in passed.items():
                 if one.id > name and one.id in passed and passed[one.id].id == name:
                     yield one, passed[one.id]
+
+
+def dropped_rests(site: Site) -> Iterator[str]:
+    """The `*args` and `**kwargs` that a call here could have been given, and that nothing reads."""
+    if site.function and site.find(ast.Call):
+        for stars, rest in (("*", site.function.args.vararg), ("**", site.function.args.kwarg)):
+            if rest and rest.arg in unused_in(site.function):
+                yield stars + rest.arg
 
 
 def _defaults(function: Function) -> Iterator[tuple[str, Any]]:

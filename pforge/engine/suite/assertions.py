@@ -1,6 +1,7 @@
 """Stands in for pytest's assertion rewriting, which takes longer than all the tests of a typical suite.
 
 pytest keeps every part of an assertion, to explain it. A search needs only the two sides of an equality.
+The other parts live just as long as with pytest, since a test may rest on that: `assert id(A()) != id(A())`.
 """
 
 from __future__ import annotations
@@ -11,6 +12,8 @@ from typing import Any
 from ..code.sites import blocks_of
 
 SIDES = ("@pforge_left", "@pforge_right")  # no source can spell these names
+MADE = (ast.Call, ast.Attribute, ast.BinOp, ast.UnaryOp)
+OPENED = (*MADE, ast.BoolOp, ast.Compare, ast.Starred, ast.keyword)
 
 
 def rewrite_asserts(module: ast.Module, *_: object) -> None:
@@ -24,12 +27,31 @@ def rewrite_asserts(module: ast.Module, *_: object) -> None:
 def _rewritten(statement: ast.Assert) -> list[ast.stmt]:
     """An `if` and a `raise`, so that `python -O` cannot switch the check off."""
     at: dict[str, Any] = {name: getattr(statement, name) for name in statement._attributes}
-    test, message = statement.test, [statement.msg] if statement.msg else []
+    names = list[str]()
+    test, message = _with_parts_kept(statement.test, names), [statement.msg] if statement.msg else []
     error = ast.Call(ast.Name("AssertionError", ast.Load(), **at), message, [], **at)
-    check = ast.If(ast.UnaryOp(ast.Not(), test, **at), [ast.Raise(error, None, **at)], [], **at)
-    if not (isinstance(test, ast.Compare) and len(test.ops) == 1 and isinstance(test.ops[0], (ast.Eq, ast.Is))):
-        return [check]
-    sides = zip(SIDES, (test.left, test.comparators[0]))
-    keep = [ast.Assign([ast.Name(name, ast.Store(), **at)], side, **at) for name, side in sides]
-    test.left, test.comparators[0] = (ast.Name(name, ast.Load(), **at) for name in SIDES)
-    return [*keep, check, ast.Delete([ast.Name(name, ast.Del(), **at) for name in SIDES], **at)]
+    steps: list[ast.stmt] = [ast.If(ast.UnaryOp(ast.Not(), test, **at), [ast.Raise(error, None, **at)], [], **at)]
+    if isinstance(test, ast.Compare) and len(test.ops) == 1 and isinstance(test.ops[0], (ast.Eq, ast.Is)):
+        sides = zip(SIDES, (test.left, test.comparators[0]))
+        steps[:0] = [ast.Assign([ast.Name(name, ast.Store(), **at)], side, **at) for name, side in sides]
+        test.left, test.comparators[0] = (ast.Name(name, ast.Load(), **at) for name in SIDES)
+        steps.append(ast.Delete([ast.Name(name, ast.Del(), **at) for name in SIDES], **at))
+    if names:
+        steps.append(ast.Assign([ast.Name(name, ast.Store(), **at) for name in names], ast.Constant(None, **at), **at))
+    return steps
+
+
+def _with_parts_kept(node: Any, names: list[str]) -> Any:
+    """Binds what the operands of `node` make to new names."""
+
+    def kept(part: Any) -> Any:
+        _with_parts_kept(part, names)
+        if not isinstance(part, MADE) or isinstance(node, ast.Compare) or part is getattr(node, "func", None):
+            return part
+        names.append(f"@pforge_part{len(names)}")
+        at: dict[str, Any] = {name: getattr(part, name) for name in part._attributes}
+        return ast.NamedExpr(ast.Name(names[-1], ast.Store(), **at), part, **at)
+
+    for field, value in ast.iter_fields(node) if isinstance(node, OPENED) else ():
+        setattr(node, field, list(map(kept, value)) if isinstance(value, list) else kept(value))
+    return node

@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 from multiprocessing.connection import Connection
 
 from .. import forks
@@ -23,7 +24,7 @@ from .verdicts import FURTHER, PASSED, UNSWAPPABLE
 MOST_PARTIAL_TRIALS = 10
 MOST_STEPS, LEAST_STEP = 30, 5e-5  # of those that only let a test get further: how many, and how likely at least
 MOST_MISLED = 3  # each costs a trial, so a mode is given up after so many
-CHEAP_SUITE = 0.15  # seconds
+CHEAP_SUITE, PARTIAL_SUITE = 0.15, 1.0  # estimated seconds
 
 
 class Funnel:
@@ -85,7 +86,7 @@ class Funnel:
                 if not remaining:
                     break
             candidate, trials = remaining[0], trials + 1
-            tests = self._tests_for(candidate)
+            tests = self._tests_for(candidate, whole)
             stopper, mended = self._trial(candidate, tests, whole)
             if stopper is None:
                 spent += sum(test.cost for test in tests) * ranking.keep(remaining[0], mended)
@@ -112,10 +113,13 @@ class Funnel:
             not test.is_collection for test in self._bench.brief.covering(self._actions[candidate.action], "failed")
         )
 
-    def _tests_for(self, candidate: Candidate) -> list[Test]:
+    def _tests_for(self, candidate: Candidate, whole: bool) -> list[Test]:
         brief, action = self._bench.brief, self._actions[candidate.action]
-        tests = [*brief.covering(action, "failed"), *brief.covering(action, "passed")]
-        return [test for test in tests if not test.is_collection]
+        passing = brief.covering(action, "passed")
+        if not whole:  # few partial patches are ever built on, and the oracle runs the rest for those
+            costs = accumulate(test.cost for test in passing)
+            passing = [test for test, cost in zip(passing, costs) if cost < PARTIAL_SUITE or test in self._stoppers]
+        return [test for test in [*brief.covering(action, "failed"), *passing] if not test.is_collection]
 
     def _recipe(self, test: Test) -> Recipe | None:
         if test.key in self._recipes:

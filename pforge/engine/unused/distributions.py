@@ -7,7 +7,7 @@ import importlib.metadata
 import re
 from pathlib import Path
 
-from ..libraries import canonical
+from ..libraries import canonical, distributions
 
 NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 SCRIPTS = {"console_scripts", "gui_scripts"}
@@ -16,8 +16,8 @@ SCRIPTS = {"console_scripts", "gui_scripts"}
 class Installed:
     def __init__(self) -> None:
         self._all: dict[str, importlib.metadata.Distribution] = {}
-        for distribution in importlib.metadata.distributions():
-            self._all.setdefault(canonical(distribution.metadata["Name"] or ""), distribution)
+        for name, distribution in distributions():
+            self._all.setdefault(canonical(name), distribution)
 
     def __contains__(self, name: str) -> bool:
         return name in self._all
