@@ -90,6 +90,7 @@ def test_a_known_failure_opens_no_second_job_and_a_mended_one_cancels_its_job(lo
     assert (lookout.tick().watched.job, lookout.runtime.journal.is_cancelled(job)) == (None, True)
 
 
+@pytest.mark.thorough
 def test_watch_has_a_proposal_waiting_after_a_bad_save_and_outlives_bad_settings(project):
     def next_of(kind):
         return next(found for line in process.stdout if (found := json.loads(line))["type"] == kind)

@@ -85,6 +85,7 @@ def test_an_undeclared_import_is_reported_and_never_installed(project):
     assert (code, found["applied"], [one["check"] for one in found["problems"]]) == (1, [], ["import"])
 
 
+@pytest.mark.thorough
 def test_the_users_environment_changes_only_with_apply(project):
     install(declaring(project), "pytest", "zoning==2.0")
     result = project.fix()

@@ -45,6 +45,7 @@ def rebuilt(fleet, job):
     return {site.rebuilt for site in fleet.state(job).sites}
 
 
+@pytest.mark.thorough
 def test_the_snapshot_and_the_recorded_versions_are_rebuilt_and_kept(far, project, tmp_path):
     """The project has a src layout and is installed, with a script, and its folder is gone before the job starts."""
     script = "import subprocess\n\n\ndef test_script():\n    assert subprocess.check_output('tram') == b'hello\\n'\n"

@@ -36,6 +36,7 @@ def fetch(url, login=None):
         return answer.read().decode()
 
 
+@pytest.mark.thorough
 def test_beat_sees_a_new_failure_and_leaves_one_proposal(fleet, project):
     def watched():
         return fleet.json("status")["watched"]
@@ -226,6 +227,7 @@ def test_compose_accepts_the_file_and_reads_it_as_these_tests_do(services, monke
         assert all(volume["read_only"] for volume in service["volumes"] if volume["type"] == "bind")
 
 
+@pytest.mark.thorough
 def test_the_commands_of_the_compose_file_make_a_healthy_fleet(redis_server, services, project, tmp_path):
     """Only what a container would give them differs: the host names, the ports and the folders."""
     fleet, port = Fleet(tmp_path), free_port()

@@ -15,6 +15,7 @@ from support import BROKEN, MENDED
 CHEAT = "def fare(zones, rate, fee):\n    return {(3, 5, 0): 15, (3, 5, 4): 19, (7, 2, 9): 23}[zones, rate, fee]\n"
 
 
+@pytest.mark.thorough
 def test_the_sdks_client_drives_a_fix_and_a_review(project):
     async def drive():
         async def call(tool, **arguments):

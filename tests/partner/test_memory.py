@@ -116,6 +116,7 @@ def test_a_failure_that_comes_back_is_mended_from_memory_and_proven_afresh(proje
     assert project.json("replay", again.job)[1]["same"]
 
 
+@pytest.mark.thorough
 def test_a_remembered_patch_that_no_longer_holds_gives_way_to_the_search(project):
     project.fix()
     tests = "def test_with_fee():\n    assert (fare(3, 5, 4), fare(7, 2, 9)) == (60, 126)\n"
