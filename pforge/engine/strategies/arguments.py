@@ -119,6 +119,11 @@ def _additions(scene: Scene, call: ast.Call) -> dict[str, float]:
     options.update(
         {f"{name}={name}": 0.2 * known.get(name, 0.1) for name in scene.variables if takes_any and name not in given}
     )
+    asked = {parameter.name for parameter in parameters or []}
+    for name in scene.variables:
+        held = scene.live.value(name)
+        if type(held) is dict and held and all(type(key) is str and key not in given for key in held):
+            options.update({f"**{name}": 2.0} if held.keys() <= asked else {f"**{name}": 0.2} if takes_any else {})
     for function in scene.site.functions[-1:]:
         for stars, rest in (("*", function.args.vararg), ("**", function.args.kwarg)):
             if rest:
@@ -131,6 +136,11 @@ def _additions(scene: Scene, call: ast.Call) -> dict[str, float]:
 @strategy(
     Example("def f(a, n):\n    return round(a)  #!", "round(a, n)", "assert f(1.26, 1) == 1.3"),
     Example("def f(a):\n    return sorted(a)  #!", "sorted(a, reverse=True)", "assert f([1, 2]) == [2, 1]"),
+    Example(
+        "def f(a):\n    how = {'key': abs, 'reverse': True}\n    return sorted(a)  #!",
+        "sorted(a, **how)",
+        "assert f([1, -3, 2]) == [-3, 2, 1]",
+    ),
     prior=0.7,
 )
 def missing_argument(scene: Scene) -> Iterator[Change]:
