@@ -112,8 +112,9 @@ def mend(root: Path, arguments: list[str], limit: float, file: Path, original: b
     command = [sys.executable, "-P", "-m", "pforge", "fix", "--apply", f"--time-limit={limit}", "--output-format=json"]
     database = {"PFORGE_SERVICES": f"localhost:{os.environ.get('POSTGRES_PORT')}", "PFORGE_PASS_ENV": "POSTGRES_PORT"}
     variables = {**os.environ, **(database if "django" in root.name else {})}
+    began = time.monotonic()
     done = subprocess.run([*command, "--", *arguments], cwd=root, env=variables, capture_output=True)
-    result = json.loads(done.stdout)
+    result, seconds = json.loads(done.stdout), time.monotonic() - began
     patched = {root / one["path"] for one in result.get("files", [])} if result.get("applied") else set()
     is_harmed = {path for path, _ in before.items() ^ digests(root).items()} != patched
     is_exact = ast.dump(ast.parse(file.read_bytes())) == ast.dump(ast.parse(original))
@@ -121,8 +122,9 @@ def mend(root: Path, arguments: list[str], limit: float, file: Path, original: b
     if patched:
         verdict = "FAILING" if run_suite(root, arguments, limit).returncode else verdict
         subprocess.run([sys.executable, "-P", "-m", "pforge", "undo"], cwd=root, capture_output=True, check=True)
+    verdict = "LATE" if patched and seconds > limit else verdict
     said = [one["reason"] for one in result.get("changes", [])] or [result.get("message") or result["error"]]
-    return verdict or "error", f"{result.get('seconds', 0):5.1f} s  {'; '.join(said)}"
+    return verdict or "error", f"{seconds:5.1f} of {limit:3.0f} s  {'; '.join(said)}"
 
 
 def measure(root: Path, package: str, bugs: int) -> Iterator[str]:

@@ -52,7 +52,7 @@ class FixerAgent(BaseAgent):
         workspace, round_ = context.workspace, context.state.round
         observation = context.observation(round_.observation)
         suspects = observation.suspects
-        place = {"path", "line", "column", "tests", "chance"}
+        place = {"path", "line", "column", "tests", "chance", "imported"}
         actions = [{**suspects[action.suspect].model_dump(include=place), **dict(action)} for action in message.actions]
         with workspace.engine(round_.tree, round_.observation) as engine:
             if not (seconds := seconds_until(context.started + message.until)):

@@ -47,6 +47,21 @@ def test_two_faults_behind_one_test_are_both_mended(project):
     assert project.json("replay", result.job)[1]["same"]
 
 
+def test_one_edit_is_seen_to_mend_what_it_does_in_a_test_and_at_import(project):
+    source = BROKEN + "\n\nDAY_PASS = fare(4, 6, 5)\n"
+    tests = """
+        def test_a_ride():
+            assert (fare(3, 5, 4), fare(7, 2, 9)) == (19, 23)
+
+        def test_a_day():
+            assert DAY_PASS == 29
+    """
+    result = project.code(source, tests).fix()
+    assert (result.status, added(result)) == ("fixed", ["return zones * rate + fee"])
+    (check,) = state_of(project, result).rounds[0].checks.values()
+    assert (check.patch.mends, check.patch.leaves) == (2, 0)
+
+
 @pytest.mark.thorough
 def test_a_step_that_leads_nowhere_is_not_offered(project):
     tests = """

@@ -6,6 +6,7 @@ import ast
 import functools
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from .names import unused_in
@@ -19,7 +20,7 @@ def oddities(site: Site) -> Iterator[tuple[float, str]]:
         yield 12, "it has no effect"
     for first, second in crossed_arguments(site):
         yield 25, f"it passes `{first.id}` where `{second.id}` is asked for"
-    for parameter, _, usual in unusual_defaults(site):
+    for parameter, _, usual in islice(unusual_defaults(site), 1):  # several are a habit, not several slips
         yield 4, f"other functions give `{parameter}` the default `{usual}`"
     for rest in dropped_rests(site):
         yield 4, f"its function passes `{rest}` nowhere"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from .. import forks
@@ -37,6 +38,7 @@ class ColdSearch:
                 generate = functools.partial(changes_for, action, Live(), self._project, self._brief)
                 changes = forks.in_fork(generate, min(3 * CPU_SECONDS, self._deadline - forks.now()))
                 sort_out(findings, self._actions, {index: (COLD, changes or [])})
+        self._recount()
         ranking = Ranking(self._actions, self._project, request["refuted"], findings, self._brief)
         strays = [one for one in findings.cold if not self._actions[one.action].cold and not one.change.lead]
         best = max((one.score for one in findings.survivors if one.mends >= self._brief.gaps), default=0.0)
@@ -51,6 +53,23 @@ class ColdSearch:
             mends, reveals = self._trial(candidate)
             kept += bool(mends and ranking.keep(candidate, mends, reveals) and not reveals)
 
+    def _recount(self) -> None:
+        """A line that also runs at import, such as a decorator's, may mend tests that never come to it."""
+        survivors, brief = self._findings.survivors, self._brief
+        for survivor in sorted(survivors, key=lambda one: (-one.mends, -one.score))[:1]:
+            action = self._actions[survivor.candidate.action]
+            others = [one for one in brief.tests.values() if one.status == "failed" and not brief.reaches(action, one)]
+            if action.imported and others and survivor.mends + len(others) == brief.gaps:
+                with self._holding(survivor.candidate):
+                    run = self._run(others, others)
+                mends = survivor.mends + sum(self._passes(test, run) for test in others)
+                survivors[survivors.index(survivor)] = survivor._replace(mends=mends)
+
+    def _holding(self, candidate: Candidate) -> AbstractContextManager[object]:
+        action = self._actions[candidate.action]
+        source = action.site.source
+        return self._project.checkout.holding(source.path, splice_of(action, candidate).apply(source.data))
+
     def _trial(self, candidate: Candidate) -> tuple[int, int]:
         """How many tests it mends (none, if it breaks one), and how many new ones it shows to fail."""
         action = self._actions[candidate.action]
@@ -60,7 +79,7 @@ class ColdSearch:
             return 0, 0
         failing, passing = (self._brief.covering(action, status) for status in ("failed", "passed"))
         stoppers = [test for test in passing if test.key in self._stoppers]
-        with self._project.checkout.holding(source.path, splice_of(action, candidate).apply(source.data)):
+        with self._holding(candidate):
             first = self._run([action.probe, *stoppers], [action.probe, *stoppers])
             if not all(self._passes(test, first) for test in [action.probe, *stoppers]):
                 return 0, 0

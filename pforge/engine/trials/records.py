@@ -91,6 +91,7 @@ class Action(NamedTuple):
     chance: float
     cold: bool
     window: slice
+    imported: bool  # the site also runs while the project is imported
 
 
 class Candidate(NamedTuple):

@@ -29,7 +29,8 @@ def actions_of(request: dict[str, Any], project: Project, brief: Brief) -> list[
         assert source
         window = slice(one["skip"], one["skip"] + one["take"])
         site, probe = site_at(source, one["line"], one["column"]), brief.tests[one["probe"]]
-        actions.append(Action(site, one["depth"], probe, int(one["tests"], 16), one["chance"], one["cold"], window))
+        tests = int(one["tests"], 16)
+        actions.append(Action(site, one["depth"], probe, tests, one["chance"], one["cold"], window, one["imported"]))
     return actions
 
 
