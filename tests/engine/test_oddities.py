@@ -21,6 +21,7 @@ def odd_lines(text):
         ("class Unit(Enum):\n    A = 1\n    B = 2\n    C = 3", "2", "3", [3, 4]),
         ("def f(self, a):\n    self.a = a", "self.a =", "a =", [2]),
         ("def f(a, **options):\n    return g(a, **options)", "g(a, **options)", "g(a)", [2]),
+        ("def f(a, b):\n    setattr(a, b, 0)", "(a, b, 0)", "(a, a, 0)", [2]),
         (TABLE, "%w", "%", [1]),
     ],
 )

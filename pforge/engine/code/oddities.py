@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from .names import unused_in
+from .names import nodes_in, unused_in
 from .sites import FUNCTIONS, Function, Site, name_of
 from .source import Source
 
@@ -22,8 +22,11 @@ def oddities(site: Site) -> Iterator[tuple[float, str]]:
         yield 25, f"it passes `{first.id}` where `{second.id}` is asked for"
     for parameter, _, usual in islice(unusual_defaults(site), 1):  # several are a habit, not several slips
         yield 4, f"other functions give `{parameter}` the default `{usual}`"
+    for name in doubled_names(site)[:1]:
+        yield 6, f"it has `{name.id}` twice"
     for rest in dropped_rests(site):
-        yield 4, f"its function passes `{rest}` nowhere"
+        calls = {node.lineno for node in nodes_in(site.functions[-1]) if isinstance(node, ast.Call)}
+        yield min(4, 1 + 6 / len(calls)), f"its function passes `{rest}` nowhere"
     for key in stunted_keys(site):
         yield 8, f"the key {key.value!r} is shorter than all the others"
     owner = site.around[-1] if site.around else None
@@ -52,6 +55,16 @@ def crossed_arguments(site: Site) -> Iterator[tuple[ast.Name, ast.Name]]:
             for name, one in passed.items():
                 if one.id > name and one.id in passed and passed[one.id].id == name:
                     yield one, passed[one.id]
+
+
+def doubled_names(site: Site) -> list[ast.Name]:
+    """A variable that is passed twice in one call, or compared with itself."""
+    found = []
+    for node in site.find(ast.Call, ast.Compare):
+        parts = node.args if isinstance(node, ast.Call) else [node.left, *node.comparators]
+        names = [one for one in parts if isinstance(one, ast.Name)]
+        found += [one for one in names if sum(one.id == other.id for other in names) > 1]
+    return found
 
 
 def dropped_rests(site: Site) -> Iterator[str]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from ..code import names
 from ..code.live import UNKNOWN, fit
+from ..code.oddities import doubled_names
 from . import ingredients
 from .scene import Change, Example, Scene, strategy
 
@@ -105,6 +106,7 @@ def wrong_name(scene: Scene) -> Iterator[Change]:
             weights[name] = weight * suits * kinship(node.id, name) ** (3 if blamed and old is UNKNOWN else 1)
         refuses = scene.clues.failure.kind == "TypeError" and scene.clues.failure.message.startswith(f"{node.id}()")
         boost = 10.0 if blamed else 0.3 if stored or node.id in ("self", "cls") else 1.0
+        boost *= 5 if node in doubled_names(scene.site) else 1
         for name in sorted(weights, key=lambda name: -weights[name])[: 2000 // len(nodes) + 5]:
             if weights[name]:
                 yield scene.replace(node, name, weights[name], f"use `{name}` instead of `{node.id}`")._replace(
