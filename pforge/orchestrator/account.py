@@ -150,4 +150,5 @@ def _what_was_tried(state: PuzzleState, observation: Observation) -> list[str]:
         for check in round_.checks.values()
         for violation in check.verdict.violations[:1]
     ]
-    return found + [f"Not offered: {edit.reason} at {edit.path}:{edit.line}, since {why}." for edit, why in refused[:3]]
+    said = (f"Not offered: {edit.reason} at {edit.path}:{edit.line}, since {why}." for edit, why in refused)
+    return found + list(dict.fromkeys(said))[:3]
