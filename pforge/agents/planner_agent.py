@@ -58,7 +58,8 @@ class PlannerAgent(BaseAgent):
         number = 1 + max((task.wave for task in round_.tasks.values()), default=-1)
         options = Agenda(round_, observation, state.flaky(), state.entropy, state.outlook).options() if in_time else []
         budget, survivors = waves.wave_budget(number), choice.unchecked(round_, state.outlook)
-        best = next((one for one in survivors if in_time or one.mends), None)
+        can_build = in_time and supervisor.allows_a_round(state, observation)
+        best = next((one for one in survivors if can_build or one.mends), None)
         if in_time and (not best or best.leaves):
             wave = waves.choose(choice.challengers(round_, best, options)[0] if best else options, budget)
             if purchase.promises_more(state, request, wave) and not (best and best.edit.strategy == MODEL):
@@ -66,7 +67,7 @@ class PlannerAgent(BaseAgent):
         if best:
             options, left = choice.challengers(round_, best, options)
             budget = min(budget, left)
-            if best.leaves:
+            if best.leaves and can_build:  # otherwise only a whole patch can turn the suite green
                 until = round_.observed_at + choice.wait_share(best) * (until - round_.observed_at)
             if not options or state.now >= until:
                 rivals = choice.rivals(best, survivors)

@@ -16,9 +16,17 @@ def search_deadline(state: PuzzleState, request: Request, observation: Observati
         searched += sum(one.searched_before for one in state.rounds)
         return state.round.observed_at + SEARCH_SECONDS + MODEL_SECONDS * bool(request.settings.model) - searched
     left = state.deadline - state.round.observed_at
-    steady = observation.collect_seconds + sum(test.seconds for test in observation.having("passed"))
-    proving = 1.5 + 1.5 * steady if observation.complete else left
-    return state.deadline - min(proving, 0.45 * left)
+    return state.deadline - min(_proving_seconds(observation) if observation.complete else left, 0.45 * left)
+
+
+def allows_a_round(state: PuzzleState, observation: Observation) -> bool:
+    """Whether there is time to check a partial patch, to observe its tree and to prove one more edit."""
+    return state.deadline is None or state.now + 2 * _proving_seconds(observation) < state.deadline
+
+
+def _proving_seconds(observation: Observation) -> float:
+    """On the safe side: the observed times include tracing."""
+    return 1.5 + 1.2 * (observation.collect_seconds + sum(test.seconds for test in observation.having("passed")))
 
 
 def verdict(state: PuzzleState, request: Request, observation: Observation) -> StopReason | None:

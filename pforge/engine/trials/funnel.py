@@ -24,6 +24,7 @@ from .verdicts import FURTHER, PASSED, UNSWAPPABLE
 MOST_PARTIAL_TRIALS = 10
 MOST_STEPS, LEAST_STEP = 30, 5e-5  # of those that only let a test get further: how many, and how likely at least
 MOST_MISLED = 3  # each costs a trial, so a mode is given up after so many
+SCREENING = 0.7  # of the time that is left; once a candidate has passed, the rest is for its other tests
 CHEAP_SUITE, PARTIAL_SUITE = 0.15, 1.0  # estimated seconds
 
 
@@ -49,7 +50,9 @@ class Funnel:
             batch = [one for one in candidates if (self._findings.routes[one.action] == FORK) == alone]
             changes = [(self._actions[one.action].site, one.change) for one in batch]
             screen = Screen(self._bench, recipe, changes, alone)
-            verdicts = screen.verdicts(self._deadline)
+            verdicts = screen.verdicts(forks.now() + SCREENING * (self._deadline - forks.now()))
+            if PASSED not in verdicts.values():
+                verdicts = screen.verdicts(self._deadline)
             self._findings.runs += screen.runs
             for index, verdict in sorted(verdicts.items()):
                 if verdict == UNSWAPPABLE:
