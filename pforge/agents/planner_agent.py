@@ -80,7 +80,7 @@ class PlannerAgent(BaseAgent):
         ):
             return [amp.ConflictSuspected(green=False)]
         if not options:
-            return [amp.JobEnded(reason=amp.StopReason.EXHAUSTED if in_time else amp.StopReason.TIME)]
+            return [amp.JobEnded(reason=amp.StopReason.EXHAUSTED if in_time and not survivors else amp.StopReason.TIME)]
         return [
             amp.FixTask(
                 wave=number,

@@ -171,6 +171,13 @@ def test_the_supervisor_ends_a_job_at_qed_and_at_its_deadline():
     assert Job(suspect(1, 1.0), deadline=1.0).first == [amp.JobEnded(reason="time")]
 
 
+def test_no_time_goes_into_a_step_that_there_is_no_time_to_build_on():
+    def after(deadline):
+        return Job(suspect(1, 1.0), deadline=deadline).answer(survivor("step", 0.9, mends=0, leaves=2))[0]
+
+    assert (after(6.0).patch.op_id, after(4.9)) == ("step", amp.JobEnded(reason="time"))
+
+
 def lesson(kept, job="earlier", path="a.py", function="g", strategy="other"):
     return Lesson(job=job, path=path, function=function, strategy=strategy, kept=kept)
 
