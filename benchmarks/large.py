@@ -122,7 +122,7 @@ def mend(root: Path, arguments: list[str], limit: float, file: Path, original: b
     if patched:
         verdict = "FAILING" if run_suite(root, arguments, limit).returncode else verdict
         subprocess.run([sys.executable, "-P", "-m", "pforge", "undo"], cwd=root, capture_output=True, check=True)
-    verdict = "LATE" if patched and seconds > limit else verdict
+    verdict = "LATE" if verdict in ("exact", "plausible") and seconds > limit else verdict
     said = [one["reason"] for one in result.get("changes", [])] or [result.get("message") or result["error"]]
     return verdict or "error", f"{seconds:5.1f} of {limit:3.0f} s  {'; '.join(said)}"
 
