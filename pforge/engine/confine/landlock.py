@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import struct
+from collections.abc import Iterable
 
 from ..place import Place
 
@@ -22,7 +23,16 @@ SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
 SERVICE_PORTS = {*range(1024), 1433, 1521, 3306, 5432, 5672, 6379, 9042, 9092, 9200, 11211, 27017}
 
 
+def restrict_writes(paths: Iterable[str]) -> None:
+    """Let this process and its children write only under these paths. The network stays open."""
+    _restrict(paths, None)
+
+
 def restrict(here: Place) -> None:
+    _restrict(here.writable, here)
+
+
+def _restrict(paths: Iterable[str], here: Place | None) -> None:
     libc = ctypes.CDLL(None, use_errno=True)
 
     def call(*arguments: object) -> int:
@@ -34,15 +44,15 @@ def restrict(here: Place) -> None:
     version = call(CREATE_RULESET, None, 0, ASK_FOR_VERSION)
     on_files = WRITE_FILE | (TRUNCATE if version >= 3 else 0)
     on_folders = on_files | REMOVE_AND_MAKE | (REFER if version >= 2 else 0)
-    network = CONNECT_TCP if version >= 4 else 0
+    network = CONNECT_TCP if version >= 4 and here else 0
     handled = struct.pack("QQQ", on_folders, network, SIGNALS_AND_ABSTRACT_SOCKETS if version >= 6 else 0)
     ruleset = call(CREATE_RULESET, handled, len(handled), 0)
-    for path in filter(os.path.exists, here.writable):
+    for path in filter(os.path.exists, paths):
         descriptor = os.open(path, os.O_PATH)
         rule = struct.pack("=Qi", on_folders if os.path.isdir(path) else on_files, descriptor)
         call(ADD_RULE, ruleset, PATH_RULE, rule, 0)
         os.close(descriptor)
-    if network:  # rules only allow, and a test's own server may listen anywhere
+    if network and here:  # rules only allow, and a test's own server may listen anywhere
         asked = {int(port) for port in (service.rpartition(":")[2] for service in here.services) if port.isdigit()}
         pack = struct.Struct("QQ").pack
         for port in set(range(1 << 16)) - (SERVICE_PORTS.union(here.closed_ports) - asked):
