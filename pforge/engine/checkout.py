@@ -30,8 +30,13 @@ FOLDER = Entry("folder", "", 0o755)
 
 
 def blob(digest: str) -> bytes:
-    with open(os.path.join(place.current().objects, digest), "rb") as file:
+    with open(_file_of(digest), "rb") as file:
         return file.read()
+
+
+def _file_of(digest: str) -> str:
+    usual = os.path.join(place.current().objects, digest)
+    return usual if os.path.exists(usual) else os.path.join(place.current().aside, digest)
 
 
 def stored(digest: str) -> Any:
@@ -155,11 +160,10 @@ class Checkout:
 
 def _entries(tree: str) -> dict[str, Entry]:
     """An ignored file may have stayed on the machine that sent the project."""
-    objects = place.current().objects
     return _built() | {
         path: Entry(one["kind"], one["content"], one["mode"])
         for path, one in stored(tree)["entries"].items()
-        if not (one["ignored"] and one["kind"] == "file") or os.path.exists(os.path.join(objects, one["content"]))
+        if not (one["ignored"] and one["kind"] == "file") or os.path.exists(_file_of(one["content"]))
     }
 
 

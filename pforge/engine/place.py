@@ -17,6 +17,7 @@ class Place(NamedTuple):
     name: str  # the project's distribution name, if it declares one
     linked: list[str]  # folders that are shared read-only instead of copied
     objects: str  # the folder of blobs
+    aside: str  # that of the ignored files' blobs
     tree: str  # the digest of the first tree to check out
     bytecode: str  # a folder for what cannot go into `__pycache__`
     writable: list[str]

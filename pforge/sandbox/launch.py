@@ -34,6 +34,7 @@ class Confinement(NamedTuple):
     linked: tuple[str, ...]
     pytest_args: tuple[str, ...]
     settings: Settings
+    aside: Path | None = None  # holds the blobs of ignored files, if they are not with the others
 
 
 class Launch(NamedTuple):
@@ -104,6 +105,7 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
         "name": confinement.name,
         "linked": confinement.linked,
         "objects": "/dev/.objects" if mounted else str(objects),
+        "aside": "/dev/.aside" if mounted else str(confinement.aside or objects),
         "tree": tree,
         "bytecode": f"{private}/.bytecode",
         "writable": [str(root), writable, *DEVICES, *allowed],
@@ -150,6 +152,7 @@ def _mounts(
     for path in allowed:
         command += ["--bind-try", path, path]
     command += ["--ro-bind", str(objects), "/dev/.objects", "--ro-bind", str(temporary.parent / "place"), "/dev/.place"]
+    command += ["--ro-bind", str(confinement.aside or objects), "/dev/.aside"]
     command += ["--bind", str(copy), origin]
     for path in confinement.linked:
         command += ["--ro-bind-try", f"{origin}/{path}", f"{origin}/{path}"]
