@@ -1,4 +1,5 @@
 # A fleet with a service for each agent: `docker compose up --scale fixer=4`. See docs/fleet.md.
+# It does not start without PFORGE_REDIS_PASSWORD.
 name: pforge
 
 x-pforge: &pforge
@@ -13,7 +14,7 @@ x-pforge: &pforge
     redis:
       condition: service_healthy
   environment: &environment
-    PFORGE_BROKER_URL: redis://:${PFORGE_REDIS_PASSWORD:-}@redis:6379/0
+    PFORGE_BROKER_URL: redis://:${PFORGE_REDIS_PASSWORD:?make one with `openssl rand -hex 24`}@redis:6379/0
     PFORGE_SIGNING_KEY: ${PFORGE_SIGNING_KEY:-} # if it is empty, the workers agree on one through Redis
     PFORGE_ALLOWED_ROOTS: /projects,${PFORGE_ALLOWED_URLS:-}
     PFORGE_WATCH: ${PFORGE_WATCH:-}
@@ -44,11 +45,21 @@ x-check: &check
 services:
   redis:
     image: redis:7.2-bookworm
-    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction, --requirepass, "${PFORGE_REDIS_PASSWORD:-}"]
+    # The password goes through stdin, since every user of the host can read a container's command lines.
+    command:
+      - sh
+      - -c
+      - |
+        exec redis-server - <<END
+        port 6379
+        appendonly yes
+        maxmemory-policy noeviction
+        requirepass "$$(printf %s "$$REDISCLI_AUTH" | sed 's/[\\"]/\\&/g')"
+        END
     restart: unless-stopped
     user: redis
     environment:
-      REDISCLI_AUTH: ${PFORGE_REDIS_PASSWORD:-}
+      REDISCLI_AUTH: ${PFORGE_REDIS_PASSWORD:?make one with `openssl rand -hex 24`}
     ports: ["127.0.0.1:${PFORGE_REDIS_PORT:-6379}:6379"]
     volumes: ["redis:/data"]
     healthcheck:
@@ -171,8 +182,8 @@ services:
     command: celery -A pforge flower --port=5555
     environment:
       <<: *environment
-      FLOWER_ADDRESS: 0.0.0.0 # inside the container, so it needs a login
-      FLOWER_BASIC_AUTH: ${FLOWER_BASIC_AUTH:-} # NAME:PASSWORD; if it is empty, Flower makes one up and logs it
+      FLOWER_ADDRESS: 0.0.0.0 # inside the container
+      FLOWER_BASIC_AUTH: ${FLOWER_BASIC_AUTH:-} # NAME:PASSWORD; if it is empty, Flower makes one up and logs its file
     ports: ["127.0.0.1:${PFORGE_FLOWER_PORT:-5555}:5555"]
     healthcheck:
       <<: *check

@@ -1,5 +1,6 @@
 """Real fleets for the tests and the benchmarks: a Redis on a free port, and worker processes."""
 
+import base64
 import contextlib
 import json
 import os
@@ -8,7 +9,9 @@ import signal
 import socket
 import subprocess
 import sys
+import urllib.request
 import zlib
+from urllib.parse import quote
 
 import psutil
 
@@ -41,16 +44,17 @@ def kill_tree(pid):
 class Fleet:
     """Its workers may open what lies under `folder`."""
 
-    def __init__(self, folder, **variables):
+    def __init__(self, folder, password="", **variables):
         self.folder, self.port, self.processes = folder, free_port(), []
         self.home = folder / "fleet"
         self.home.mkdir(parents=True)
-        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.url = f"redis://{f':{quote(password)}@' if password else ''}127.0.0.1:{self.port}/0"
         self.variables = {
             **{name: value for name, value in os.environ.items() if not name.startswith(UNWANTED)},
             "PFORGE_BROKER_URL": self.url,
             "PFORGE_ALLOWED_ROOTS": str(folder),
             "PFORGE_WORKER_CACHE": str(self.home / "cache"),
+            "XDG_STATE_HOME": str(self.home / "state"),
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "VIRTUAL_ENV": sys.prefix,
             **variables,
@@ -92,6 +96,18 @@ class Fleet:
         if forgetting:
             shutil.rmtree(self.home / "appendonlydir")
         self.start_redis()
+
+    def up(self, *, cwd=None, **variables):
+        """In place of `start_redis`. For `hub` to log in, this process needs the fleet's XDG_STATE_HOME."""
+        self.flower_port = free_port()
+        command = [sys.executable, "-P", "-m", "pforge", "up", f"--flower-port={self.flower_port}"]
+        process = self.spawn(command, cwd, **variables)
+        wait_for(lambda: "Ready" in process.said() or process.poll() is not None)
+        assert process.poll() is None, process.said()
+        return process
+
+    def password(self, name):
+        return (self.home / "state/pforge/passwords" / name).read_text().strip()
 
     def worker(self, *agents, processes=2, prefix=(), wait=True, **options):
         name = f"w{len(self.processes)}"
@@ -156,6 +172,13 @@ class Fleet:
     def _run(self, command, cwd):
         options = {"capture_output": True, "text": True, "timeout": 200}
         return subprocess.run(command, cwd=cwd or self.home, env=self.variables, **options)
+
+
+def fetch(url, login=None):
+    headers = {"Authorization": f"Basic {base64.b64encode(login.encode()).decode()}"} if login else {}
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(urllib.request.Request(url, headers=headers)) as answer:
+        return answer.read().decode()
 
 
 def is_listening(port):

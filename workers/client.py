@@ -12,10 +12,12 @@ from celery.app.amqp import AMQP
 from celery.loaders.base import BaseLoader
 from celery.result import AsyncResult
 from celery.utils import uuid
+from kombu import Connection
 
 from pforge.errors import PForgeError
 from pforge.fleet.hub import OUTAGE_SECONDS, RETRY_SECONDS, Hub, explained
 from pforge.fleet.line import Called
+from pforge.fleet.login import login_for
 from pforge.fleet.queues import TRANSPORT_OPTIONS
 from pforge.fleet.settings import FleetSettings
 from pforge.messaging.redaction import redact
@@ -39,6 +41,7 @@ class FleetApp(App):
             broker_transport_options=TRANSPORT_OPTIONS,
             broker_use_ssl=tls,
             redis_backend_use_ssl=tls,
+            redis_backend_credential_provider=login_for(settings.broker_url),
             task_publish_retry_policy={"max_retries": round(OUTAGE_SECONDS / RETRY_SECONDS), **patience},
             task_send_sent_event=True,  # Flower learns a task's queue from it
             result_serializer="json",
@@ -48,6 +51,12 @@ class FleetApp(App):
             result_backend_max_retries=60,
             result_backend_max_sleep_between_retries_ms=1000,
         )
+
+    def _connection(self, url: str, *arguments: Any, **options: Any) -> Connection:
+        """Celery makes every connection to the broker here, and has no setting for kombu's provider."""
+        connection: Any = super()._connection(url, *arguments, **options)  # type: ignore[misc]
+        connection.credential_provider = login_for(url)
+        return connection  # type: ignore[no-any-return]
 
     @property
     def hub(self) -> Hub:

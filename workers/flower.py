@@ -1,31 +1,45 @@
-"""Keeps Flower on loopback, or behind a login. Left alone, it opens every interface to everyone."""
+"""Keeps Flower behind a login, and by default on loopback. Left alone, it opens every interface to everyone."""
 
-import ipaddress
 import logging
-import secrets
 from typing import Any
+
+from pforge.fleet.login import LOOPBACK, login_for
+from pforge.passwords import new_password, password_folder, read_private, write_private
+from pforge.workers.ports import listens
 
 
 def guard() -> None:
     from flower.options import options
+    from flower.utils.broker import Redis
+
+    def with_login(client: Any) -> dict[str, Any]:
+        """Flower measures the queues with a client of its own, which knows only the URL."""
+        login = None if client.password else login_for(f"redis://{client.host}:{client.port}")
+        return {**plain(client), "credential_provider": login}
 
     secure(options)
+    plain, Redis._get_redis_client_args = Redis._get_redis_client_args, with_login
 
 
 def secure(options: Any) -> None:
-    options.address = options.address or "127.0.0.1"
+    options.address = options.address or LOOPBACK
     options.basic_auth = [login for login in options.basic_auth or [] if login]
-    if not (_is_loopback(options.address) or options.basic_auth or options.auth):
-        options.basic_auth = [login := f"pforge:{secrets.token_urlsafe(18)}"]
-        logging.getLogger("pforge").warning("Flower's login is %s. FLOWER_BASIC_AUTH sets one of your own.", login)
+    if not (options.basic_auth or options.auth):
+        options.basic_auth = [_make_login(options.port)]
+        logging.getLogger("pforge").warning("Flower's login is in %s.", password_folder() / login_file(options.port))
     options.tasks_columns = options.tasks_columns.replace(
         "name,uuid,state,received,runtime,worker",
         "name,routing_key,state,args,kwargs,result,received,runtime,worker,uuid",
     )
 
 
-def _is_loopback(address: str) -> bool:
-    try:
-        return ipaddress.ip_address(address).is_loopback
-    except ValueError:
-        return address == "localhost"
+def login_file(port: int) -> str:
+    return f"flower-{port}"
+
+
+def _make_login(port: int) -> str:
+    """A new one at each start, since an open browser sends the last one to whoever has the port in between."""
+    if listens(port) and (running := read_private(login_file(port))):  # this Flower is about to fail
+        return running
+    write_private(login_file(port), login := f"pforge:{new_password()}")
+    return login

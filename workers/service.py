@@ -7,6 +7,7 @@ import threading
 import click
 
 from pforge.beat_schedule import schedule
+from pforge.errors import PForgeError
 from pforge.fleet.member import Member
 from pforge.fleet.settings import FleetSettings, load_fleet_settings
 from pforge.tasks import agents, entries, upkeep, watching
@@ -21,7 +22,10 @@ class _Loader(Unconfigured):
         """Flower comes here when it has read its options and has not yet opened its port."""
         context = click.get_current_context(silent=True)
         if context and context.info_name == "flower":
-            flower.guard()
+            try:
+                flower.guard()
+            except PForgeError as error:
+                raise SystemExit(f"pforge: {error}") from None
         return []
 
 

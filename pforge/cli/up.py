@@ -17,14 +17,17 @@ def up(
 ) -> None:
     """Run Redis, a worker, beat and Flower, until Ctrl-C.
 
-    They listen on loopback, and the worker serves all agents.
+    They listen on loopback behind passwords, and the worker serves all agents.
     """
+    import os
     import time
 
     from pforge.cli.console import broker_option, console
     from pforge.fleet.settings import DEFAULT_BROKER, load_fleet_settings
     from pforge.messaging.redaction import MASK, URL_PASSWORD
+    from pforge.passwords import password_folder
     from pforge.reflector.report import labelled
+    from pforge.workers.flower import login_file
     from pforge.workers.stack import Stack
 
     with console("up", output_format, color, output_file, ends_by_signal=True) as out:
@@ -32,16 +35,20 @@ def up(
         stack = Stack(settings, flower_port, concurrency)
         url, flower = URL_PASSWORD.sub(rf"\1{MASK}", settings.broker_url), f"http://127.0.0.1:{flower_port}"
         choice = broker_option(None if settings.broker_url == DEFAULT_BROKER else broker, fleet=True)
+        login = "FLOWER_BASIC_AUTH"
+        if not os.environ.get(login):
+            login = str(password_folder() / login_file(flower_port))
         with stack.running():
             lines = [
                 *labelled("Redis", url),
-                *labelled("Flower", flower),
+                *labelled("Flower", flower, f"The login is in {login}"),
                 *labelled("Roots", *settings.allowed_roots),
                 *labelled("Watched", *settings.watch),
                 *labelled("Logs", str(stack.folder)),
                 *labelled("Ready", f"Send it a project with `pforge fix{choice}`. Ctrl-C stops it.", style="green"),
             ]
-            out.stream(lines, {"type": "ready", "broker": url, "flower": flower, "logs": str(stack.folder)})
+            places = {"broker": url, "flower": flower, "flower_login": login, "logs": str(stack.folder)}
+            out.stream(lines, {"type": "ready", **places})
             while True:
                 time.sleep(0.5)
                 for name in stack.revive():

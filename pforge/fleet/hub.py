@@ -16,6 +16,7 @@ from redis.retry import Retry
 from pforge.errors import PForgeError
 from pforge.fleet.leases import Leases
 from pforge.fleet.line import Line
+from pforge.fleet.login import login_for
 from pforge.fleet.queues import Queues
 from pforge.fleet.roster import Roster
 from pforge.fleet.settings import FleetSettings
@@ -49,6 +50,7 @@ class Hub:
         pause = Pause(lambda failures: self.on_outage() if failures == round(1 / RETRY_SECONDS) else None)
         self.redis: Any = redis.Redis.from_url(
             settings.broker_url,
+            credential_provider=login_for(settings.broker_url),
             protocol=2,
             socket_timeout=30,
             socket_connect_timeout=3,
@@ -115,7 +117,9 @@ def explained(settings: FleetSettings) -> Iterator[None]:
     try:
         yield
     except redis.AuthenticationError:
-        remedy = "Put the right one in the URL, between `redis://:` and `@HOST`."
+        remedy = "Put the right one in PFORGE_BROKER_URL, between `redis://:` and `@HOST`."
+        if login_for(settings.broker_url):
+            remedy += " Only the user who runs `pforge up` needs none."
         raise PForgeError(f"Redis at {settings.address} wants a password, or another one.", remedy) from None
     except UNREACHABLE as error:
         remedy = "Start a fleet with `pforge up`, or name another with --broker or PFORGE_BROKER_URL."

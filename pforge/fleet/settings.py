@@ -36,7 +36,10 @@ class FleetSettings(BaseModel):
             # kombu takes no other options from a URL, and fails on them with a traceback.
             known = all(parts.scheme == "rediss" and name.startswith("ssl_") for name, _ in parse_qsl(parts.query))
             if parts.scheme in ("redis", "rediss") and parts.hostname and whole and known:
-                return parts._replace(netloc=parts.netloc.rstrip(":") + ("" if parts.port else ":6379")).geturl()
+                place = parts.netloc.rstrip(":") + ("" if parts.port else ":6379")
+                if parts.scheme == "redis":  # `localhost` is also ::1, where another user can listen on the same port
+                    place = re.sub(r"(?i)(^|@)localhost(?=:\d+$)", r"\g<1>127.0.0.1", place)
+                return parts._replace(netloc=place).geturl()
         raise ValueError(
             "it has to look like redis://HOST[:PORT][/NUMBER], or rediss:// for TLS, which alone takes options "
             "(?ssl_…). A password goes between `redis://:` and `@HOST`, with %23, %2F and %3F for #, / and ?"

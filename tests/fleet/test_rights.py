@@ -2,7 +2,6 @@
 
 import pickle
 import time
-from types import SimpleNamespace
 from unittest import mock
 
 import pytest
@@ -16,7 +15,6 @@ from pforge.messaging.capabilities import LIFETIME_SECONDS, Authority
 from pforge.messaging.subscriptions import subscribers
 from pforge.orchestrator.journal import Journal
 from pforge.tasks.agents import send
-from pforge.workers.flower import secure
 from support import BASE, Project, gated, wait_for
 
 ROOTS = ["https://git.invalid/team", "git@git.invalid:team/", "https://other.invalid"]
@@ -127,18 +125,3 @@ def test_code_under_test_sees_neither_the_broker_nor_a_key(fleet, project, level
     project.code("", tests).configure('pass-env = ["PFORGE_SIGNING_KEY", "CELERY_BROKER_URL", "QUEUE"]')
     result = fleet.fix(project.root)
     assert (result["status"], result["tests"], result["sandbox"]) == ("green", 2, level)
-
-
-@pytest.mark.parametrize(
-    ("address", "login", "bound", "logins"),
-    [
-        ("", None, "127.0.0.1", 0),
-        ("::1", None, "::1", 0),
-        ("0.0.0.0", [""], "0.0.0.0", 1),
-        ("host", ["me:mine"], "host", 1),
-    ],
-)
-def test_flower_stays_on_loopback_or_gets_a_login(address, login, bound, logins):
-    secure(options := SimpleNamespace(address=address, basic_auth=login, auth="", tasks_columns=""))
-    assert (options.address, len(options.basic_auth)) == (bound, logins)
-    assert all(one == "me:mine" or len(one) > 24 for one in options.basic_auth)

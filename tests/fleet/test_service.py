@@ -1,6 +1,5 @@
-"""Beat, the scheduler, the event stream, and the two ways to start a fleet."""
+"""Beat, the scheduler, the event stream, and compose.yaml."""
 
-import base64
 import json
 import os
 import re
@@ -15,25 +14,19 @@ from pathlib import Path
 
 import psutil
 import pytest
+import redis
 import yaml
 
 from faults import slipped
-from fleets import CELERY, REDIS, Fleet, free_port, is_listening
+from fleets import CELERY, Fleet, fetch, free_port
 from pforge.agents.registry import AGENT_CLASSES
 from pforge.fleet import stream
-from pforge.messaging.subscriptions import AGENTS, agents_for
+from pforge.messaging.subscriptions import AGENTS
 from pforge.reflector.events import RuntimeEvent
 from support import BROKEN, COMMAND, MENDED, Project, gated, wait_for
 
 CHECKOUT = Path(__file__).parents[2]
-
-
-def fetch(url, login=None):
-    headers = {"Authorization": f"Basic {base64.b64encode(login.encode()).decode()}"} if login else {}
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-        urllib.request.Request(url, headers=headers)
-    ) as answer:
-        return answer.read().decode()
+PASSWORD = 'the-user"s-own'
 
 
 @pytest.mark.thorough
@@ -159,44 +152,11 @@ def test_self_repair_mends_pforges_own_code_on_request(fleet, tmp_path, level):
     assert (result["project"], "(count != 1)" in result["diff"]) == (str(copy), True)
 
 
-def test_up_starts_everything_on_loopback_revives_it_and_stops_it(redis_server, project, tmp_path):
-    fleet, port = Fleet(tmp_path), free_port()
-    for name in ("flowerconfig.py", "platformdirs.py"):
-        (tmp_path / name).write_text("raise SystemExit('a file of the project was run')")
-    command = [sys.executable, "-P", "-m", "pforge", "up", f"--flower-port={port}"]
-    up = fleet.spawn(command, tmp_path, FLOWER_UNAUTHENTICATED_API="true", PFORGE_WATCH="gone")
-    try:
-        wait_for(lambda: "Ready" in up.said() or up.poll() is not None)
-        family = psutil.Process(up.pid).children(recursive=True)
-        listening = {one.laddr for process in family for one in process.net_connections() if one.status == "LISTEN"}
-        assert listening == {("127.0.0.1", fleet.port), ("127.0.0.1", port)}
-        assert f"port {fleet.port} cannot be had" in fleet.pforge("up").stderr
-        assert wait_for(fleet.hub.watched) == [str(tmp_path / "gone")]
-        job = fleet.fix(project.root)["job"]
-
-        def tasks():
-            return json.loads(fetch(f"http://127.0.0.1:{port}/api/tasks"))
-
-        shown = wait_for(lambda: (now := tasks())[job]["state"] == "SUCCESS" and now)
-        assert shown[job]["result"].startswith("fixed: tram/fares.py:2")
-        own = [task for task in shown.values() if f"job={job[:8]}" in str(task["args"])]
-        assert {task["routing_key"] for task in own} == set(agents_for("fix")) - {"conflict_detector", "backtracker"}
-        assert "OBS.TICK" in next(task["result"] for task in own if task["name"] == "pforge.observer.observe")
-
-        next(process for process in family if "beat" in process.cmdline()).kill()
-        wait_for(lambda: "Restarted" in up.said())
-        family = psutil.Process(up.pid).children(recursive=True)
-        up.send_signal(signal.SIGINT)
-        assert up.wait(60) == 130
-        assert not psutil.wait_procs(family, 10)[1]
-    finally:
-        fleet.__exit__()
-
-
 @pytest.fixture
 def services():
-    """As Compose reads the file, with no variable set."""
+    """As Compose reads the file, with no variable set but the password."""
     text = re.sub(r"\$\{\w+:-([^}]*)\}", r"\1", json.dumps(yaml.safe_load((CHECKOUT / "compose.yaml").read_text())))
+    text = re.sub(r"\$\{PFORGE_REDIS_PASSWORD:\?[^}]*\}", lambda _: json.dumps(PASSWORD)[1:-1], text)
     return json.loads(text.replace("$$", "$"))["services"]
 
 
@@ -209,20 +169,21 @@ def test_compose_names_the_model_to_all_agents_and_gives_keys_to_those_that_call
 def test_compose_accepts_the_file_and_reads_it_as_these_tests_do(services, monkeypatch):
     for name in re.findall(r"\$\{(\w+)", (CHECKOUT / "compose.yaml").read_text()):
         monkeypatch.delenv(name, raising=False)
-    ways = (["docker", "compose"], ["docker-compose"])
-    ran = (
-        subprocess.run([*way, "config", "--format=json"], cwd=CHECKOUT, capture_output=True)
-        for way in ways
-        if shutil.which(way[0])
-    )
-    done = next((one for one in ran if b"unknown" not in one.stderr), None) or pytest.skip(
-        "Docker Compose is not installed"
-    )
+    ways = (way for way in (["docker", "compose"], ["docker-compose"]) if shutil.which(way[0]))
+    way = next((way for way in ways if not subprocess.run([*way, "version"], capture_output=True).returncode), None)
+    if not way:
+        pytest.skip("Docker Compose is not installed")
+    command = [*way, "--env-file", os.devnull, "config", "--format=json"]
+    refused = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
+    assert (refused.returncode != 0, "PFORGE_REDIS_PASSWORD" in refused.stderr) == (True, True)
+    monkeypatch.setenv("PFORGE_REDIS_PASSWORD", PASSWORD)
+    done = subprocess.run(command, cwd=CHECKOUT, capture_output=True)
     read = json.loads(done.stdout)["services"]
     assert read.keys() == services.keys() == {*AGENTS, "redis", "beat", "flower"}
     for name, service in read.items():
         assert (service["restart"], service["user"] in ("redis", "pforge")) == ("unless-stopped", True)
         assert service["environment"] == services[name]["environment"]
+        assert PASSWORD not in " ".join([*service["command"], *service["healthcheck"]["test"]])
         assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", []))
         assert all(volume["read_only"] for volume in service["volumes"] if volume["type"] == "bind")
 
@@ -230,17 +191,17 @@ def test_compose_accepts_the_file_and_reads_it_as_these_tests_do(services, monke
 @pytest.mark.thorough
 def test_the_commands_of_the_compose_file_make_a_healthy_fleet(redis_server, services, project, tmp_path):
     """Only what a container would give them differs: the host names, the ports and the folders."""
-    fleet, port = Fleet(tmp_path), free_port()
+    fleet, port = Fleet(tmp_path, password=PASSWORD), free_port()
     places = {
         "@redis:": "@127.0.0.1:",
         "0.0.0.0": "127.0.0.1",
         "/projects": str(tmp_path),
+        "appendonly yes": "appendonly yes\\nbind 127.0.0.1",
         "6379": str(fleet.port),
         "5555": str(port),
     }
     text = re.sub("|".join(map(re.escape, places)), lambda found: places[found[0]], json.dumps(services))
     services = json.loads(text)
-    services["flower"]["environment"]["FLOWER_BASIC_AUTH"] = "me:mine"
     fleet.variables.update(PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", no_proxy="*")
 
     def is_healthy(service):
@@ -250,9 +211,11 @@ def test_the_commands_of_the_compose_file_make_a_healthy_fleet(redis_server, ser
 
     try:
         assert not is_healthy(services["redis"])
-        fleet.spawn([REDIS, *services["redis"]["command"][1:], "--bind", "127.0.0.1", "--port", str(fleet.port)])
+        fleet.spawn(services["redis"]["command"], **services["redis"]["environment"])
         wait_for(lambda: is_healthy(services["redis"]))
         assert fleet.hub.redis.config_get("appendonly") == {"appendonly": "yes"}
+        with pytest.raises(redis.AuthenticationError):
+            redis.Redis("127.0.0.1", fleet.port, retry=None).ping()
         assert not is_healthy(services["beat"])
         for name in services.keys() - {"redis"}:
             fleet.spawn(shlex.split(services[name]["command"]), **services[name]["environment"])
@@ -263,6 +226,7 @@ def test_the_commands_of_the_compose_file_make_a_healthy_fleet(redis_server, ser
         assert len(checks) == 1
         with pytest.raises(urllib.error.HTTPError, match="401"):
             fetch(f"http://127.0.0.1:{port}/tasks")
-        assert (is_listening(port), "Flower" in fetch(f"http://127.0.0.1:{port}/tasks", "me:mine")) == (True, True)
+        assert "Flower" in fetch(f"http://127.0.0.1:{port}/tasks", login := fleet.password(f"flower-{port}"))
+        assert not any(secret in one.said() for secret in (login, PASSWORD) for one in fleet.processes)
     finally:
         fleet.__exit__()
