@@ -39,16 +39,17 @@ def _has_bubblewrap() -> bool:
     return bool(shutil.which("bwrap")) and subprocess.run(command, capture_output=True).returncode == 0
 
 
-def _has_landlock() -> bool:
+def landlock_version() -> int:
+    """Below 1 if there is none."""
     if sys.platform != "linux":
-        return False
+        return 0
     version: int = ctypes.CDLL(None).syscall(LANDLOCK_CREATE_RULESET, None, 0, LANDLOCK_ASK_FOR_VERSION)
-    return version > 0
+    return version
 
 
 AVAILABLE: dict[Level, Callable[[], bool]] = {
     "bubblewrap": _has_bubblewrap,
-    "landlock": _has_landlock,
+    "landlock": lambda: landlock_version() > 0,
     "audit": lambda: True,
 }
 NEEDS = {"bubblewrap": "`bwrap` and the right to make namespaces", "landlock": "Linux 5.13 or later with Landlock on"}

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..place import Place
 
@@ -14,7 +15,7 @@ ASK_FOR_VERSION = 1
 PATH_RULE, PORT_RULE = 1, 2
 PR_SET_NO_NEW_PRIVS = 38
 
-WRITE_FILE, REFER, TRUNCATE = 1 << 1, 1 << 13, 1 << 14
+WRITE_FILE, READ_FILE, REFER, TRUNCATE = 1 << 1, 1 << 2, 1 << 13, 1 << 14
 REMOVE_AND_MAKE = sum(1 << bit for bit in range(4, 13))
 CONNECT_TCP = 1 << 1
 SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
@@ -23,16 +24,26 @@ SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
 SERVICE_PORTS = {*range(1024), 1433, 1521, 3306, 5432, 5672, 6379, 9042, 9092, 9200, 11211, 27017}
 
 
-def restrict_writes(paths: Iterable[str]) -> None:
-    """Let this process and its children write only under these paths. The network stays open."""
-    _restrict(paths, None)
+def restrict_writes(paths: Iterable[str], hidden: Sequence[str] = ()) -> None:
+    """Let this process and its children write only under `paths`, and read nothing `hidden`. The network stays open."""
+    _restrict(paths, None, hidden)
 
 
 def restrict(here: Place) -> None:
     _restrict(here.writable, here)
 
 
-def _restrict(paths: Iterable[str], here: Place | None) -> None:
+def _all_but(hidden: Sequence[str], folder: str = "/") -> Iterator[str]:
+    """Rules only allow, so a path is hidden by allowing everything beside it. A link is judged by its target."""
+    with contextlib.suppress(OSError):
+        for entry in os.scandir(folder):
+            if any(path.startswith(entry.path + "/") for path in hidden):
+                yield from _all_but(hidden, entry.path)
+            elif entry.path not in hidden and not entry.is_symlink():
+                yield entry.path
+
+
+def _restrict(paths: Iterable[str], here: Place | None, hidden: Sequence[str] = ()) -> None:
     libc = ctypes.CDLL(None, use_errno=True)
 
     def call(*arguments: object) -> int:
@@ -42,7 +53,7 @@ def _restrict(paths: Iterable[str], here: Place | None) -> None:
         return result
 
     version = call(CREATE_RULESET, None, 0, ASK_FOR_VERSION)
-    on_files = WRITE_FILE | (TRUNCATE if version >= 3 else 0)
+    on_files = WRITE_FILE | (TRUNCATE if version >= 3 else 0) | (READ_FILE if hidden else 0)
     on_folders = on_files | REMOVE_AND_MAKE | (REFER if version >= 2 else 0)
     network = CONNECT_TCP if version >= 4 and here else 0
     handled = struct.pack("QQQ", on_folders, network, SIGNALS_AND_ABSTRACT_SOCKETS if version >= 6 else 0)
@@ -52,6 +63,11 @@ def _restrict(paths: Iterable[str], here: Place | None) -> None:
         rule = struct.pack("=Qi", on_folders if os.path.isdir(path) else on_files, descriptor)
         call(ADD_RULE, ruleset, PATH_RULE, rule, 0)
         os.close(descriptor)
+    for path in _all_but(hidden) if hidden else ():
+        with contextlib.suppress(OSError):  # it has just gone, or is of a kind that takes no rule
+            descriptor = os.open(path, os.O_PATH)
+            libc.syscall(ADD_RULE, ruleset, PATH_RULE, struct.pack("=Qi", READ_FILE, descriptor), 0)
+            os.close(descriptor)
     if network and here:  # rules only allow, and a test's own server may listen anywhere
         asked = {int(port) for port in (service.rpartition(":")[2] for service in here.services) if port.isdigit()}
         pack = struct.Struct("QQ").pack
