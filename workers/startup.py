@@ -11,7 +11,7 @@ import redis
 from celery import bootsteps, signals
 
 from pforge.errors import PForgeError
-from pforge.fleet.hub import UNREACHABLE, Hub, explained
+from pforge.fleet.hub import PASSING, Hub, explained
 from pforge.sandbox.levels import choose_level, keep_environment_private
 from pforge.settings import load_settings
 from pforge.tasks import names
@@ -67,7 +67,7 @@ def install(app: FleetApp, identity: Identity) -> None:
 
 
 def _check_fit(app: FleetApp) -> None:
-    """A Redis that is not up yet is waited for, but one that could never take this worker is not."""
+    """A Redis that is not up yet, or is full, is waited for, but one that could never take this worker is not."""
     choose_level(load_settings(Path(), {}, isolated=True).sandbox)
     try:
         (app.settings.worker_cache / "objects").mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -79,7 +79,7 @@ def _check_fit(app: FleetApp) -> None:
         try:
             hub.check_format()
             others = [worker.name for worker in hub.roster.living() if worker.key not in ("", key_digest(hub))]
-        except UNREACHABLE as error:
+        except PASSING as error:
             if isinstance(error, redis.AuthenticationError):
                 raise
         else:

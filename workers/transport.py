@@ -1,12 +1,40 @@
-"""Lets a worker outlive a restart of Redis."""
+"""Lets a worker outlive a Redis that restarts or is full. To the worker, a full one is away."""
 
 from typing import Any
 
 import redis
 from kombu.transport import redis as kombu_redis
+from kombu.transport import virtual
+
+from pforge.fleet.hub import has_room
 
 
-class _Channel(kombu_redis.Channel):
+class _QoS(kombu_redis.QoS):
+    """A message that cannot be settled in Redis comes again later, but must not keep its place in this worker."""
+
+    def ack(self, delivery_tag: Any) -> None:
+        try:
+            super().ack(delivery_tag)
+        except redis.OutOfMemoryError:
+            virtual.QoS.ack(self, delivery_tag)
+
+    def reject(self, delivery_tag: Any, requeue: bool = False) -> None:
+        try:
+            super().reject(delivery_tag, requeue)
+        except redis.OutOfMemoryError:
+            virtual.QoS.ack(self, delivery_tag)
+
+
+class Channel(kombu_redis.Channel):
+    QoS = _QoS
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        """Refusing to open makes Celery pause between its tries, and leaves the messages in their queues."""
+        super().__init__(*arguments, **options)
+        if not has_room(self.client):
+            self.close()
+            raise redis.ConnectionError("Redis is full")
+
     def _connparams(self, asynchronous: bool = False) -> Any:
         """A task that ends after the restart is acknowledged on its old channel. kombu 5.7 would end the worker."""
         if getattr(self.connection, "client", None) is None:
@@ -15,4 +43,5 @@ class _Channel(kombu_redis.Channel):
 
 
 def install() -> None:
-    kombu_redis.Transport.Channel = _Channel
+    kombu_redis.Transport.Channel = Channel
+    kombu_redis.Transport.connection_errors += (redis.OutOfMemoryError,)

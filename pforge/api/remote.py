@@ -5,12 +5,13 @@ import time
 import uuid
 
 import redis
+from kombu.exceptions import OperationalError
 
 from pforge.api.history import adopt, find_job, result_of
 from pforge.api.project import Project
 from pforge.api.status import outage
 from pforge.errors import PForgeError
-from pforge.fleet.hub import UNREACHABLE, Hub
+from pforge.fleet.hub import UNREACHABLE, Hub, has_room
 from pforge.messaging.records import Request
 from pforge.messaging.results import Result
 from pforge.messaging.subscriptions import agents_for
@@ -71,7 +72,10 @@ def _cancel(hub: Hub, job: str) -> None:
 
 def _send(hub: Hub, task: str, **options: object) -> None:
     with FleetApp(hub.settings) as app:
-        app.send_task(task, ignore_result=True, **options)
+        try:
+            app.send_task(task, ignore_result=True, **options)
+        except OperationalError as error:  # kombu's wrapping of what Redis has said
+            raise error.__cause__ or error from None
 
 
 def _unserved(hub: Hub, needed: list[str]) -> list[str]:
@@ -88,6 +92,12 @@ def _await_workers(hub: Hub, bus: EventBus, needed: list[str]) -> None:
             raise PForgeError(cause, f"Start one with `{' '.join(['pforge worker', *missing * (not everyone)])}`.")
         _say_waiting(bus, missing)
         time.sleep(0.2)
+
+
+def _is_full(hub: Hub) -> bool:
+    with contextlib.suppress(*UNREACHABLE), contextlib.closing(Hub(hub.settings, None, outage=0).redis) as client:
+        return not has_room(client)
+    return False
 
 
 def _say_waiting(bus: EventBus, unserved: list[str]) -> None:
@@ -115,5 +125,8 @@ def _follow(hub: Hub, bus: EventBus, job: str, position: int, needed: list[str])
         if not held:
             lost = "Redis has lost the job. Run Redis with `appendonly yes`, and send the job again."
             raise PForgeError(hub.store.recall(f"failure:{job}") or lost)
-        if not own and ((unserved := _unserved(hub, needed)) or not state.environment):
+        if not own and _is_full(hub):
+            reason = f"waiting for room in Redis at {hub.settings.address}"
+            bus.publish(RuntimeEvent(type="waiting", source="fleet", data={"reason": reason}))
+        elif not own and ((unserved := _unserved(hub, needed)) or not state.environment):
             _say_waiting(bus, unserved)

@@ -28,6 +28,7 @@ OUTAGE_SECONDS, RETRY_SECONDS = 60, 0.25
 FORMAT = 1
 KEY, BEAT, BEAT_SECONDS = "pforge:key", "pforge:beat", 15
 UNREACHABLE = (redis.ConnectionError, redis.TimeoutError)
+PASSING = (*UNREACHABLE, redis.OutOfMemoryError)  # worth waiting out
 
 
 class Pause(ConstantBackoff):
@@ -44,7 +45,7 @@ class Pause(ConstantBackoff):
 
 class Hub:
     def __init__(self, settings: FleetSettings, cache: Path | None, outage: float = OUTAGE_SECONDS) -> None:
-        """A command waits out so many seconds of `outage`. Only the store needs a `cache`."""
+        """A command waits out so many seconds of `outage`, or of a full Redis. Only the store needs a `cache`."""
         self.settings, self._cache, retention = settings, cache, settings.retention_seconds
         self.on_outage: Callable[[], None] = lambda: None  # called once Redis has been away for a second
         pause = Pause(lambda failures: self.on_outage() if failures == round(1 / RETRY_SECONDS) else None)
@@ -54,7 +55,7 @@ class Hub:
             protocol=2,
             socket_timeout=30,
             socket_connect_timeout=3,
-            retry=Retry(pause, round(outage / RETRY_SECONDS)),
+            retry=Retry(pause, round(outage / RETRY_SECONDS), PASSING),
         )
         self.leases, self.queues, self.roster = Leases(self.redis), Queues(self.redis), Roster(self.redis)
         self.line, self.stream = Line(self.redis, retention), Stream(self.redis, retention)
@@ -102,6 +103,15 @@ class Hub:
         return bool(self.redis.exists(f"pforge:chore:{chore}"))
 
 
+def has_room(client: Any) -> bool:
+    """Asks by a write that changes nothing. The client must be one that does not wait for room."""
+    try:
+        client.set("pforge:never-set", "", xx=True)
+    except redis.OutOfMemoryError:
+        return False
+    return True
+
+
 @contextlib.contextmanager
 def visit(settings: FleetSettings, outage: float = OUTAGE_SECONDS) -> Iterator[Hub]:
     """For a command. It fails at once if Redis is not there to begin with, and leaves no files behind."""
@@ -121,6 +131,9 @@ def explained(settings: FleetSettings) -> Iterator[None]:
         if login_for(settings.broker_url):
             remedy += " Only the user who runs `pforge up` needs none."
         raise PForgeError(f"Redis at {settings.address} wants a password, or another one.", remedy) from None
+    except redis.OutOfMemoryError:
+        remedy = "Raise its `maxmemory`, or free some of it. Jobs that it has taken then go on."
+        raise PForgeError(f"Redis at {settings.address} is full.", remedy) from None
     except UNREACHABLE as error:
         remedy = "Start a fleet with `pforge up`, or name another with --broker or PFORGE_BROKER_URL."
         raise PForgeError(f"No Redis answers at {settings.address}: {str(error).rstrip('.')}.", remedy) from None

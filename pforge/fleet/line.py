@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pforge.orchestrator.scheduler import Ticket, next_jobs
 
 CALLED, WAITING, RUNNING = "pforge:called", "pforge:waiting", "pforge:running"
+RETRY_SECONDS = 0.05  # a transaction is repeated for as long as Redis is full
 
 
 class Called(NamedTuple):
@@ -41,7 +42,9 @@ class Line:
         self._redis.hdel(CALLED, job)
 
     def holds(self, job: str) -> bool:
-        return any(self._redis.pipeline().hexists(CALLED, job).hexists(WAITING, job).hexists(RUNNING, job).execute())
+        """It looks in the order in which a job moves, so it needs no transaction, which a full Redis would refuse."""
+        pipeline = self._redis.pipeline(transaction=False)
+        return any(pipeline.hexists(CALLED, job).hexists(WAITING, job).hexists(RUNNING, job).execute())
 
     def waiting(self) -> list[Ticket]:
         return _tickets(self._redis.hgetall(WAITING))
@@ -64,7 +67,9 @@ class Line:
 
         if not self._redis.exists(WAITING):
             return []
-        admitted: list[str] = self._redis.transaction(move, RUNNING, value_from_callable=True)
+        admitted: list[str] = self._redis.transaction(
+            move, RUNNING, value_from_callable=True, watch_delay=RETRY_SECONDS
+        )
         return admitted
 
 

@@ -10,7 +10,8 @@ from faults import Chaos, closings, poisoned, slipped
 from fleets import kill_tree
 from pforge.fleet.queues import UNACKED
 from pforge.workers.pool import Pool, install
-from support import COMMAND, gated, wait_for
+from pforge.workers.transport import Channel
+from support import COMMAND, MENDED, gated, wait_for
 
 
 def test_jobs_end_right_under_every_kind_of_fault_and_a_poison_job_fails_alone(fleet, tmp_path):
@@ -52,6 +53,44 @@ def test_a_long_task_is_neither_taken_back_nor_run_twice_over_a_restart_of_redis
     gate.touch()
     assert (client.wait(120), worker.poll()) == (0, None)
     assert "cut short" not in fleet.incidents()
+
+
+def test_a_full_redis_ends_no_worker_and_the_job_goes_on_when_there_is_room(fleet, project):
+    worker, gate = fleet.worker(processes=1), gated(project)
+    client = fleet.spawn(
+        [*COMMAND, "fix", "--fleet", "--apply", "--output-format", "json"],
+        cwd=project.root,
+        PFORGE_FD3=str(told := fleet.home / "told"),
+    )
+    wait_for(lambda: "observer" in fleet.report_of(worker).working)
+    fleet.hub.redis.config_set("maxmemory", 1)
+    late = fleet.worker(processes=1, wait=False)
+    gate.touch()
+    wait_for(lambda: not fleet.report_of(worker))  # its report has run out, after eight seconds
+    wait_for(lambda: "Redis is full" in late.said() or late.poll() is not None)
+    assert (worker.poll(), late.poll()) == (None, None)
+    wait_for(lambda: "waiting for room in Redis" in told.read_text())
+    refused = fleet.pforge("fix", "--fleet", cwd=project.root)
+    assert (refused.returncode, "is full" in refused.stderr, "maxmemory" in refused.stderr) == (2, True, True)
+    fleet.hub.redis.config_set("maxmemory", 0)
+    assert (client.wait(120), project.read()) == (0, MENDED)
+    fleet.joined(worker)
+    fleet.joined(late)
+
+
+def test_a_task_that_ends_while_redis_is_full_frees_its_place(fleet):
+    with fleet.app.connection_for_read() as connection:
+        channel = Channel(connection.transport)
+        for _ in range(2):
+            fleet.app.send_task("pforge.fixer.warm", ignore_result=True)
+        done, lost = channel.basic_get("fixer"), channel.basic_get("fixer")
+        channel.basic_qos(prefetch_count=2)
+        fleet.hub.redis.config_set("maxmemory", 1)
+        done.ack()
+        lost.reject(requeue=True)
+        assert channel.qos.can_consume_max_estimate() == 2
+        fleet.hub.redis.config_set("maxmemory", 0)
+        channel.close()
 
 
 @pytest.mark.thorough
