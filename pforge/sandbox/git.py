@@ -66,6 +66,18 @@ def merge_base(root: Path, commit: str) -> str:
     return _git(root, "merge-base", "HEAD", commit).decode().strip()
 
 
+def worktrees(root: Path) -> list[Path]:
+    """The top folders of all the checkouts of this repository."""
+    rows = os.fsdecode(_git(root, "worktree", "list", "--porcelain")).split("\n")
+    tops = (Path(row.removeprefix("worktree ")) for row in rows if row.startswith("worktree "))
+    return [top.resolve() for top in tops if os.path.exists(top / ".git")]
+
+
+def first_head(root: Path) -> str:
+    """The commit at which this checkout was made, as far back as its log goes."""
+    return "".join(_git(root, "rev-list", "--walk-reflogs", "HEAD", "--").decode().split()[-1:])
+
+
 def files_at(root: Path, commit: str) -> dict[str, tuple[str, str]]:
     """Each with its mode and git's name for its content."""
     rows = (row.partition("\t") for row in _names(root, "ls-tree", "-r", "-z", commit))
