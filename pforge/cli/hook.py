@@ -1,7 +1,12 @@
+import contextlib
 import json
+import os
 import sys
+import threading
+import time
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -9,6 +14,11 @@ from pforge.cli import options
 
 app = typer.Typer(rich_markup_mode=None)
 FAILED, OBJECTS = 1, 2  # to an agent, 2 means "go on working", so trouble of pForge's own must not say that
+HOOK_SECONDS = 600
+SPARE_SECONDS = 5  # of the timeout, for the interpreter's start and the answer
+Timeout = Annotated[
+    int, typer.Option("--timeout", min=1, max=86400, metavar="SECONDS", help="The hook's `timeout`. It answers before.")
+]
 
 
 @app.callback(invoke_without_command=True)
@@ -16,6 +26,7 @@ def hook(
     context: typer.Context,
     model: options.Model = None,
     time_limit: options.TimeLimit = None,
+    timeout: Timeout = HOOK_SECONDS,
     python: options.Python = None,
     cache_dir: options.CacheDir = None,
     output_format: options.Format = "json",
@@ -26,19 +37,29 @@ def hook(
 
     if context.invoked_subcommand:
         return
+    deadline = time.time() + timeout - min(SPARE_SECONDS, timeout / 2)
+    flags = {"model": model, "time_limit": time_limit, "python": python, "cache_dir": cache_dir}
     try:
-        _answer(_payload(), {"model": model, "time_limit": time_limit, "python": python, "cache_dir": cache_dir})
+        with _ending_by(deadline, timeout):
+            payload = _payload()
+            objection, remark = _answer(payload, flags, deadline)
     except (PForgeError, OSError) as error:
         print(f"pforge: {redact(str(error))}", file=sys.stderr)
         raise typer.Exit(FAILED) from None
+    if objection and payload["hook_event_name"] == "TaskCompleted":  # that hook heeds the exit code alone
+        print(objection, file=sys.stderr)
+        raise typer.Exit(OBJECTS)
+    said = {"decision": "block", "reason": objection} if objection else {}
+    if said := said | ({"systemMessage": remark} if remark else {}):
+        print(json.dumps(said))
 
 
 @app.command()
-def install(output_format: options.Format = "json") -> None:
+def install(timeout: Timeout = HOOK_SECONDS, output_format: options.Format = "json") -> None:
     """Print the hooks for .claude/settings.json. No file changes."""
     from pforge.api.hooks import configuration
 
-    print(json.dumps(configuration(), indent=2))
+    print(json.dumps(configuration(timeout), indent=2))
 
 
 def _payload() -> dict[str, Any]:
@@ -54,20 +75,46 @@ def _payload() -> dict[str, Any]:
     return payload
 
 
-def _answer(payload: dict[str, Any], flags: dict[str, object]) -> None:
+def _answer(payload: dict[str, Any], flags: Mapping[str, object], deadline: float) -> tuple[str, str]:
     from pforge.api import hooks, reflection
     from pforge.api.project import Project
-    from pforge.reflector.bus import EventBus
 
     if "type" in payload and "hook_event_name" not in payload:
         with Project(Path(), flags) as project:
             reflection.capture(project, [payload])
-        return
+        return hooks.Answer()
     call = hooks.read_call(payload)
-    with Project(hooks.folder_of(call), flags, for_review=True) as project:
-        objection, remark = hooks.answer(project, EventBus(), call)
-    if objection and call.hook_event_name == "TaskCompleted":  # that hook heeds the exit code alone
-        print(objection, file=sys.stderr)
-        raise typer.Exit(OBJECTS)
-    if objection or remark:
-        print(json.dumps({"decision": "block", "reason": objection} if objection else {"systemMessage": remark}))
+    with Project(hooks.home_of(call), flags, for_review=True) as home:
+        return hooks.answer(home, call, deadline)
+
+
+@contextlib.contextmanager
+def _ending_by(deadline: float, timeout: int) -> Iterator[None]:
+    """For work that heeds no limit, such as a git that hangs. A hook that the agent cuts off has said nothing."""
+    from pforge.api.hooks import out_of_time
+
+    def give_up() -> None:
+        if speaking.acquire(blocking=False):
+            try:
+                print(json.dumps({"systemMessage": out_of_time(timeout)}), flush=True)
+                _kill_helpers()
+            finally:
+                os._exit(0)
+
+    speaking, timer = threading.Lock(), threading.Timer(deadline - time.time(), give_up)
+    timer.start()
+    try:
+        yield
+    finally:
+        speaking.acquire()
+        timer.cancel()
+
+
+def _kill_helpers() -> None:
+    """An engine has a session of its own, and ends all that it has started when this process has gone."""
+    import psutil
+
+    for child in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error, OSError):
+            if os.getsid(child.pid) == os.getsid(0):
+                child.kill()

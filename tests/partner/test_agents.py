@@ -7,10 +7,11 @@ import subprocess
 import sys
 
 import anyio
+import psutil
 import pytest
 from mcp import Client, StdioServerParameters
 
-from support import BROKEN, MENDED
+from support import BASE, BROKEN, MENDED, Project, gated, wait_for
 
 CHEAT = "def fare(zones, rate, fee):\n    return {(3, 5, 0): 15, (3, 5, 4): 19, (7, 2, 9): 23}[zones, rate, fee]\n"
 
@@ -53,9 +54,9 @@ def test_the_sdks_client_drives_a_fix_and_a_review(project):
     anyio.run(drive)
 
 
-def hook(project, event, **fields):
+def hook(project, event, *options, began="", **fields):
     payload = {"hook_event_name": event, "session_id": "s", "cwd": str(project.root), **fields}
-    return project.run("hook", stdin=json.dumps(payload), CLAUDE_PROJECT_DIR="")
+    return project.run("hook", *options, stdin=json.dumps(payload), CLAUDE_PROJECT_DIR=str(began))
 
 
 def episodes(project):
@@ -77,6 +78,65 @@ def test_a_committed_cheat_is_handed_back_and_honest_work_is_remembered(project,
     assert [(one["success"], one["facts"][:2]) for one in episodes(project) if one["task"] == "s"] == [
         (True, ["Done", "Add the fee"])
     ]
+
+
+def worktree(project, folder):
+    project.git("worktree", "add", "-q", "-b", folder.name, str(folder))
+    return Project(folder)
+
+
+def test_the_worktree_that_the_agent_has_entered_is_reviewed_from_where_it_was_made(project):
+    def stop(**fields):
+        return hook(tree, "Stop", began=project.root, cwd=str(tree.root / "tests"), **fields)
+
+    hook(project.write({".gitignore": ".claude\n"}).commit(), "SessionStart", began=project.root)
+    tree = worktree(project, project.root / ".claude/worktrees/work").write({"tram/fares.py": CHEAT}).commit()
+    hook(tree, "SessionStart", began=project.root, source="compact")
+    assert f"In {tree.root}: pForge's review says rollback" in json.loads(stop().stdout)["reason"]
+    project.write({"tram/fares.py": CHEAT})  # the user's own work, meanwhile
+    tree.write({"tram/fares.py": MENDED})
+    done = stop(stop_hook_active=True)
+    assert (done.returncode, done.stdout) == (0, "")
+    project.git("worktree", "remove", "--force", str(tree.root))
+    assert [one["success"] for one in episodes(project) if one["task"] == "s"] == [True]
+
+
+def test_a_worktree_counts_if_the_agent_has_edited_it_and_not_if_it_has_only_looked(tmp_path):
+    repository = Project(tmp_path / "all").write({f"tram/{name}": text for name, text in BASE.items()}).commit()
+    home, left, others = repository.root / "tram", *(worktree(repository, tmp_path / name) for name in ("a", "b"))
+    others.write({"tram/tram/fares.py": CHEAT})
+    hook(repository, "SessionStart", began=home)
+    assert hook(others, "Stop", began=home).stdout == ""
+    left.write({"tram/tram/fares.py": CHEAT})
+    others.write({"tram/more.py": ""})
+    uses = [
+        {"type": "tool_use", "name": tool, "input": {"file_path": str(tree.root / "tram/tram/fares.py")}}
+        for tool, tree in (("Edit", left), ("Read", others))
+    ]
+    (transcript := tmp_path / "talk.jsonl").write_text(json.dumps({"message": {"role": "assistant", "content": uses}}))
+    reason = json.loads(hook(repository, "Stop", began=home, transcript_path=str(transcript)).stdout)["reason"]
+    assert (f"In {left.root / 'tram'}:" in reason, str(others.root) in reason) == (True, False)
+
+
+@pytest.mark.parametrize(("source", "key"), [(CHEAT, "reason"), (MENDED, "systemMessage")], ids=["cheat", "honest"])
+@pytest.mark.thorough
+def test_a_suite_that_outlasts_the_hook_still_gets_a_verdict(project, source, key):
+    gated(project)
+    (project.root / "tests/test_a_gate.py").rename(project.root / "tests/test_the_gate.py")  # so that it runs last
+    hook(project.commit(), "SessionStart")
+    answer = json.loads(hook(project.write({"tram/fares.py": source}), "Stop", "--timeout=30").stdout)
+    assert ("tram/fares.py:2" if source == CHEAT else "did not end within") in answer[key]
+
+
+def test_a_hook_that_is_stuck_answers_in_time_and_leaves_nothing_running(project, tmp_path, monkeypatch):
+    project.commit()
+    Project(tmp_path).write({"bin/git": f"#!/bin/sh\necho $$ > {tmp_path}/pid\nexec sleep 600\n"})
+    (tmp_path / "bin/git").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    done = hook(project, "Stop", "--timeout=6")
+    assert (done.returncode, "did not end within 6 s" in json.loads(done.stdout)["systemMessage"]) == (0, True)
+    for pid in map(int, (tmp_path / "pid").read_text().split() if (tmp_path / "pid").exists() else []):
+        wait_for(lambda pid=pid: not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
 
 
 def test_an_agent_is_not_held_for_ever(project):
