@@ -1,9 +1,11 @@
 """A result together with the texts that it speaks of, as its job saw them."""
 
+import contextlib
 from pathlib import Path
 
 from pforge.api.history import find_job
 from pforge.api.project import Project
+from pforge.errors import PForgeError
 from pforge.messaging.records import Request
 from pforge.messaging.results import FixResult, Result
 from pforge.orchestrator.journal import Journal
@@ -19,14 +21,20 @@ def exhibit_of(project: Project, result: Result) -> Exhibit:
     store = find_job(project, result.job)[0]
     opened = Journal(store).state(result.job).opened
     assert opened
-    tree = Tree.load(store, load(store, Request, opened.request).tree)
-    patched = {file.path: file.after for file in result.files} if isinstance(result, FixResult) else {}
+    files = {file.path: file for file in result.files} if isinstance(result, FixResult) else {}
+
+    def before(path: str) -> str:
+        if path in files:
+            return text(files[path].before)
+        with contextlib.suppress(PForgeError):  # of an old job, only the files of its patch are kept
+            return text(Tree.load(store, load(store, Request, opened.request).tree).blob(path))
+        return ""
 
     def text(digest: str | None) -> str:
         return decoded(store.get(digest)) if digest else ""
 
     folder = project.root.relative_to(git.top_of(project.root) or project.root)
-    return Exhibit(result, folder.as_posix(), lambda path: text(tree.blob(path)), lambda path: text(patched[path]))
+    return Exhibit(result, folder.as_posix(), before, lambda path: text(files[path].after))
 
 
 def export(project: Project, result: Result, form: str) -> bytes:

@@ -8,7 +8,7 @@ from pforge.messaging.results import FixResult, Result
 from pforge.messaging.reviews import ReviewResult
 from pforge.orchestrator import memory
 from pforge.orchestrator.journal import Journal
-from pforge.orchestrator.references import blobs_of
+from pforge.orchestrator.references import blobs_of, trees_of
 from pforge.proof.delivery import deliver
 from pforge.storage.store import Store
 
@@ -16,10 +16,10 @@ from pforge.storage.store import Store
 def find_job(project: Project, prefix: str) -> tuple[Store, str]:
     """The project's own jobs come first, so they can be had while its fleet is down."""
     store: Store | None = project.store if project.cache.is_dir() else None
-    found = _starting(store.jobs() if store else [], prefix)
+    found = starting(store.jobs() if store else [], prefix)
     if not found and project.has_fleet:
         store = project.hub.store
-        found = _starting({*store.jobs(), *project.hub.line.calls()}, prefix)
+        found = starting({*store.jobs(), *project.hub.line.calls()}, prefix)
         if not found and (failure := store.recall(f"failure:{prefix.strip()}")):
             raise PForgeError(f"The call {prefix[:8]} has failed: {failure}")
     if not (found and store):
@@ -54,7 +54,10 @@ def adopt(project: Project, prefix: str) -> None:
     journal, own = Journal(store), project.store
     if store is own or not (state := journal.state(job)).closed:
         return
-    missing = [digest for digest in blobs_of(store, state) if not own.blobs.touch(digest)]
+    trees = trees_of(store, state)
+    private = {blob for tree in trees for blob in tree.blobs(without=tree.files())}  # `send-ignored` may have sent some
+    private -= {tree.entries[path].content for tree in trees for path in tree.files()}
+    missing = [digest for digest in blobs_of(store, state) - private if not own.blobs.touch(digest)]
     store.folder(missing)
     for digest in missing:
         own.put(store.get(digest))
@@ -78,7 +81,7 @@ def is_elsewhere(project: Project, result: FixResult) -> bool:
     return result.project != str(project.root) and not any((project.root / one.path).exists() for one in result.files)
 
 
-def _starting(jobs: Iterable[str], prefix: str) -> list[str]:
+def starting(jobs: Iterable[str], prefix: str) -> list[str]:
     start = prefix.strip().lower()
     found = [job for job in jobs if start and job.lower().startswith(start)]
     return [job for job in found if job.lower() == start] or found

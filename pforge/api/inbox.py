@@ -1,9 +1,10 @@
 """The user's decisions on a patch. The commands and the dashboard all come through here."""
 
+import contextlib
 from pathlib import Path
 from typing import NamedTuple
 
-from pforge.api.history import adopt, find_job, proposal
+from pforge.api.history import adopt, find_job, proposal, starting
 from pforge.api.project import Project
 from pforge.api.repair import write
 from pforge.errors import PForgeError
@@ -49,20 +50,30 @@ def reject(project: Project, bus: EventBus, prefix: str) -> str:
 
 def undo(project: Project, bus: EventBus, prefix: str | None) -> tuple[str, list[str]]:
     """By default, the patch that was applied last. Returns the job's whole id, and the paths that were restored."""
-    job = last_applied(project) if prefix is None else find_job(project, prefix)[1]
+    job = last_applied(project) if prefix is None else _job_to_undo(project, prefix)
     record(bus, project.cache)
     paths = [file.path for file in project.ledger.undo(job).files]
-    _take_note(project, job, "undone")
+    with contextlib.suppress(PForgeError):  # the journal may have been lost, and the files are back all the same
+        _take_note(project, job, "undone")
     bus.publish(resolved(job, "undone"))
     return job, paths
 
 
 def last_applied(project: Project) -> str:
-    decisions = project.ledger.decisions().values() if project.cache.is_dir() else []
-    applied = [decision.job for decision in decisions if decision.state == "applied"]
-    if not applied:
+    if not (applied := _applied(project)):
         raise PForgeError(f"pForge has applied no patch in {project.root}, so there is nothing to undo.")
     return applied[-1]
+
+
+def _applied(project: Project) -> list[str]:
+    decisions = project.ledger.decisions().values() if project.cache.is_dir() else []
+    return [decision.job for decision in decisions if decision.state == "applied"]
+
+
+def _job_to_undo(project: Project, prefix: str) -> str:
+    """The decisions are asked first, since they need no journal."""
+    found = starting(_applied(project), prefix)
+    return found[0] if len(found) == 1 else find_job(project, prefix)[1]
 
 
 def _take_note(project: Project, job: str, decision: memory.Decision) -> None:

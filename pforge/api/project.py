@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -13,6 +13,7 @@ from pforge.messaging.subscriptions import AGENTS
 from pforge.recovery.project import find_root
 from pforge.sandbox import git
 from pforge.sandbox.base import settings_at
+from pforge.sandbox.scratch import Scratch
 from pforge.sandbox.writeback import Ledger
 from pforge.settings import Settings, load_settings
 from pforge.storage.local import LocalStore
@@ -72,7 +73,20 @@ class Project:
 
     @cached_property
     def store(self) -> LocalStore:
-        return self._opened.enter_context(contextlib.closing(LocalStore(self.cache)))
+        return self._opened.enter_context(contextlib.closing(LocalStore(self.cache, self._make_aside)))
+
+    def _make_aside(self) -> Path:
+        self._opened.callback((scratch := Scratch()).remove)
+        return scratch.path
+
+    def clear_out(self, but: Collection[str] = ()) -> None:
+        """Call it when no job of this process is running. If it cannot be done now, a later command does it."""
+        with contextlib.suppress(PForgeError, OSError):
+            self.store.blobs.release(but)
+            if self.store.needs_clearing():
+                from pforge.api.retention import clear_out
+
+                clear_out(self.root, self.store, self.ledger)
 
     @cached_property
     def hub(self) -> "Hub":
@@ -96,4 +110,8 @@ class Project:
         return self
 
     def __exit__(self, *outcome: Any) -> None:
-        self._opened.__exit__(*outcome)
+        try:
+            if "store" in vars(self) and outcome[0] is not KeyboardInterrupt:
+                self.clear_out()
+        finally:
+            self._opened.__exit__(*outcome)

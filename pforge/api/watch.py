@@ -11,10 +11,11 @@ import watchfiles
 
 from pforge.agents.lookout import Lookout, Tick, last_seen
 from pforge.agents.runtime import Runtime
-from pforge.agents.self_repair_agent import GRACE_SECONDS, SelfRepairAgent, Vitals
+from pforge.agents.self_repair_agent import SelfRepairAgent, Vitals
 from pforge.api.outputs import outputs_in
 from pforge.api.project import Project
 from pforge.api.repair import request_for, run_here
+from pforge.errors import PForgeError
 from pforge.messaging.records import Request
 from pforge.messaging.results import FixResult, Result
 from pforge.orchestrator.references import blobs_of_request
@@ -35,7 +36,7 @@ class Watch:
         self._lookout = Lookout(
             self._runtime, self._name, lambda: fingerprint(project.root, project.cache), self._snapshot, self._open
         )
-        self._collected_at = -float("inf")
+        self._cleared_for = ""  # the request that was the latest then
 
     def run(self) -> Generator[Tick | FixResult, None, None]:
         """Without end. The first look runs the whole suite."""
@@ -82,9 +83,11 @@ class Watch:
         watched = last_seen(store, self._name)
         if self._jobs or not watched.request:
             return False
-        if time.monotonic() - self._collected_at > GRACE_SECONDS:
-            self._collected_at = time.monotonic()
-            agent.collect(store, {watched.request, *blobs_of_request(store, self._runtime.request(watched.request))})
+        if watched.request != self._cleared_for:
+            self._cleared_for, seen = watched.request, {watched.request}
+            with contextlib.suppress(PForgeError):  # it is an earlier watch's, and has been cleared out
+                seen |= blobs_of_request(store, self._runtime.request(watched.request))
+            self._project.clear_out(but=seen)
         return bool(agent.diagnose(Vitals(time.time(), stale=[(self._name, watched.at)] * watched.stale)))
 
     def _snapshot(self) -> Request:

@@ -71,6 +71,10 @@ def _with_marks(submission: Submission, tree: str, memory: Memory) -> Submission
     return submission.model_copy(update={"steps": list(map(marked, submission.steps))})
 
 
+def last_green(store: Store, project: str) -> str:
+    return _recall(store, project).green
+
+
 def note_green(store: Store, request: Request) -> None:
     if not request.pytest_args:
         _keep(store, request.project, green=request.tree)

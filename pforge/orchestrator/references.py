@@ -13,6 +13,14 @@ def blobs_of_request(store: Store, request: Request) -> set[str]:
     return {*trees, *request.earlier_blobs()}.union(*(Tree.load(store, one).blobs(kept_back) for one in trees))
 
 
+def trees_of(store: Store, state: PuzzleState) -> list[Tree]:
+    """The files that a job was given, and those of a review's base."""
+    if not state.opened:
+        return []
+    request = load(store, Request, state.opened.request)
+    return [Tree.load(store, one) for one in (request.tree, *([request.submission.base] if request.submission else []))]
+
+
 def blobs_of(store: Store, state: PuzzleState) -> set[str]:
     """The trees of survivors that were never checked count only while the job is open."""
     if not state.opened:

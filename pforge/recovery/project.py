@@ -74,7 +74,7 @@ def make_request(
     goal: Goal = "fix",
     junit: Path | None = None,
 ) -> Request:
-    tree = take_snapshot(root, blobs, blobs.path.parent)
+    tree = take_snapshot(root, blobs, blobs.path.parent, blobs.put_aside)
     return Request(
         goal=goal,
         project=str(root),
@@ -93,7 +93,7 @@ def make_request(
 def review_request(
     root: Path, blobs: BlobFolder, settings: Settings, pytest_args: Sequence[str], handed: Handed
 ) -> Request:
-    commit, tree = find_base(root, handed.base), take_snapshot(root, blobs, blobs.path.parent)
+    commit, tree = find_base(root, handed.base), take_snapshot(root, blobs, blobs.path.parent, blobs.put_aside)
     return Request(
         goal="review",
         project=str(root),

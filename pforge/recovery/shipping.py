@@ -9,7 +9,6 @@ from pforge.messaging.records import Original, Recipe, Request, Shipment
 from pforge.recovery import inventory, own
 from pforge.recovery.interpreter import USUAL_NAMES, ambient_python, find_python
 from pforge.recovery.prerequisites import is_enough
-from pforge.sandbox import git
 from pforge.sandbox.snapshot import ALWAYS_LINKED, is_environment
 from pforge.sandbox.tree import Tree, matches
 
@@ -17,9 +16,6 @@ from pforge.sandbox.tree import Tree, matches
 def ship(request: Request, tree: Tree) -> Request:
     """For a project in a folder of this machine."""
     root = Path(request.project)
-    if git.top_of(root) and not git.answers(root):
-        cause = f"git cannot say which files of {root} are ignored, and those must not reach the broker."
-        raise PForgeError(cause, "Install git, and see that `git status` works there for this user.")
     recipe, original = _environment(request, tree)
     ignored = (path for path, entry in tree.entries.items() if entry.ignored and entry.kind == "file")
     kept_back = [path for path in ignored if not matches(path, request.settings.send_ignored)]

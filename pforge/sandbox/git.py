@@ -23,6 +23,21 @@ def ignored(root: Path) -> set[str]:
     return {name.rstrip("/") for name in names}
 
 
+def is_ignored(folder: Path) -> bool:
+    """Whether the repository around a folder ignores all of it."""
+    return top_of(folder) != folder and bool(_git(folder, "check-ignore", "--", str(folder)))
+
+
+def tracks(file: Path) -> bool:
+    return bool(_git(file.parent, "--literal-pathspecs", "ls-files", "--", file.name))
+
+
+def own_ignore_file(root: Path) -> Path:
+    """The user's patterns for every repository."""
+    named = os.fsdecode(_git(root, "config", "--path", "core.excludesFile")).removesuffix("\n")
+    return Path(named or f"{os.environ.get('XDG_CONFIG_HOME') or os.path.expanduser('~/.config')}/git/ignore")
+
+
 def earlier_versions(root: Path) -> list[tuple[str, bytes, bool]]:
     """Python files as they were before the uncommitted changes and before the last commit, and which of the two."""
     found = []

@@ -3,12 +3,14 @@
 import contextlib
 import os
 import stat
+from collections.abc import Callable
 from pathlib import Path
 
 from pforge.errors import PForgeError
 from pforge.limits import DEEPEST_FOLDER, LARGEST_SOURCE, MEGABYTE, MOST_FILES
 from pforge.messaging.records import Base, Older
 from pforge.sandbox import git
+from pforge.sandbox.ignoring import Rules
 from pforge.sandbox.tree import Entry, Tree
 from pforge.storage.store import Sink, digest_of
 
@@ -19,17 +21,20 @@ BULKY_FILES, BULKY_BYTES = 2000, 50 << 20
 Found = list[tuple[str, os.stat_result, bool]]  # with whether git ignores it
 
 
-def take_snapshot(root: Path, store: Sink, leave_out: Path | None = None) -> Tree:
+def take_snapshot(
+    root: Path, store: Sink, leave_out: Path | None = None, put_aside: Callable[[bytes], str] = digest_of
+) -> Tree:
+    """The bytes of ignored files go to `put_aside`, and never to the store."""
     scan = _Scan(root, leave_out)
     entries = {}
-    for path, found, ignored in scan.folder("", ignored=False):
+    for path, found, ignored in scan.everything():
         mode = stat.S_IMODE(found.st_mode)
         if stat.S_ISDIR(found.st_mode):
             entries[path] = Entry("folder", "", mode, ignored)
         elif stat.S_ISLNK(found.st_mode):
             entries[path] = Entry("link", _target(root, root / path), 0, ignored)
         elif (data := _read(root / path)) is not None:
-            entries[path] = Entry("file", store.put(data), mode, ignored)
+            entries[path] = Entry("file", put_aside(data) if ignored else store.put(data), mode, ignored)
     return Tree(entries, sorted(scan.linked))
 
 
@@ -38,7 +43,7 @@ def fingerprint(root: Path, leave_out: Path | None = None) -> tuple[str, str]:
     scan = _Scan(root, leave_out)
     files = [
         (path, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
-        for path, found, ignored in scan.folder("", ignored=False)
+        for path, found, ignored in scan.everything()
         if not ignored and not stat.S_ISDIR(found.st_mode)
     ]
     packages = [str(info) for path in scan.linked for info in (root / path).glob("lib/*/site-packages/*-info")]
@@ -47,22 +52,29 @@ def fingerprint(root: Path, leave_out: Path | None = None) -> tuple[str, str]:
 
 def source_paths(root: Path) -> list[str]:
     """The files that git does not ignore."""
-    found = _Scan(root, None).folder("", ignored=False)
+    found = _Scan(root, None).everything()
     return [path for path, facts, ignored in found if not ignored and stat.S_ISREG(facts.st_mode)]
+
+
+def files_by_kind(root: Path, leave_out: Path) -> tuple[set[str], set[str]]:
+    """The paths that are not ignored, and those that are."""
+    found = _Scan(root, leave_out).everything()
+    return {path for path, _, ignored in found if not ignored}, {path for path, _, ignored in found if ignored}
 
 
 def older_versions(root: Path, tree: Tree, store: Sink) -> Older:
     older: Older = {}
+    own = set(tree.files())
     for path, data, uncommitted in git.earlier_versions(root):
-        if path in tree.entries and (digest := store.put(data)) != tree.entries[path].content:
+        if path in own and (digest := store.put(data)) != tree.entries[path].content:
             older.setdefault(path, []).append((digest, uncommitted))
     return older
 
 
 def earlier_trees(root: Path, tree: Tree, store: Sink) -> list[Base]:
-    bases = []
+    bases, own = [], set(tree.files())
     for steps, (commit, files) in enumerate(git.earlier_commits(root)):
-        digests = {path: store.put(data) for path, data in files.items() if path in tree.entries}
+        digests = {path: store.put(data) for path, data in files.items() if path in own}
         changed = {path: (blob, not steps) for path, blob in digests.items() if blob != tree.entries[path].content}
         bases += [Base(name=f"in commit {commit[:7]}", files=changed)] if changed else []
     return bases
@@ -71,22 +83,26 @@ def earlier_trees(root: Path, tree: Tree, store: Sink) -> list[Base]:
 class _Scan:
     def __init__(self, root: Path, leave_out: Path | None) -> None:
         self.linked: list[str] = []
-        self._root, self._leave_out, self._ignored = root, str(leave_out), git.ignored(root)
+        self._root, self._leave_out = root, str(leave_out)
         self._count = 0
 
-    def folder(self, folder: str, ignored: bool) -> Found:
+    def everything(self) -> Found:
+        return self._folder("", Rules.of_project(self._root))
+
+    def _folder(self, folder: str, rules: Rules | None) -> Found:
+        """An ignored folder has no rules: all that it holds is ignored."""
         found: Found = []
         with contextlib.suppress(PermissionError, FileNotFoundError):
             for item in list(os.scandir(self._root / folder)):
                 if item.name not in CACHES and item.path != self._leave_out:
                     with contextlib.suppress(FileNotFoundError):
-                        found += self._item(item, f"{folder}/{item.name}" if folder else item.name, ignored)
-                if ignored and len(found) > BULKY_FILES:
+                        found += self._item(item, f"{folder}/{item.name}" if folder else item.name, rules)
+                if rules is None and len(found) > BULKY_FILES:
                     break
         return found
 
-    def _item(self, item: os.DirEntry[str], path: str, ignored: bool) -> Found:
-        found, ignored = item.stat(follow_symlinks=False), ignored or path in self._ignored
+    def _item(self, item: os.DirEntry[str], path: str, rules: Rules | None) -> Found:
+        found, ignored = item.stat(follow_symlinks=False), rules is None or rules.ignore(item)
         self._count += 1
         if self._count > MOST_FILES:
             raise PForgeError(f"{self._root} holds more than {MOST_FILES:,} files.", "Name the project's own folder.")
@@ -104,11 +120,11 @@ class _Scan:
             cause = f"The folders in {self._root / path.partition('/')[0]} are nested more than {DEEPEST_FOLDER} deep."
             raise PForgeError(cause, "Move them out of the project.")
         known = len(self.linked)
-        inside = self.folder(path, ignored)
+        inside = self._folder(path, None if rules is None or ignored else rules.inside(Path(item.path)))
         bulky = len(inside) > BULKY_FILES or sum(one.st_size for _, one, _ in inside) > BULKY_BYTES
         if bulky and (ignored or not any(name.endswith(".py") for name, _, _ in inside)):
             self.linked[known:] = [path]
-            if ignored and path not in self._ignored:  # so the ignored folder around it is bulky too
+            if rules is None:  # so the ignored folder around it is bulky too
                 return inside
             return []
         return [(path, found, ignored), *inside]

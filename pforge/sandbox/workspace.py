@@ -52,7 +52,7 @@ class Workspace:
         request, tree = self.request, Tree.load(self.store, digest)
         confinement = Confinement(
             self.job, self.site, request.name, tuple(tree.linked), tuple(request.pytest_args), request.settings
-        )
+        )._replace(aside=self.store.aside())
         kept_back = request.kept_back
         if base := request.submission and request.submission.base:
             blobs += (base, *Tree.load(self.store, base).blobs(kept_back))

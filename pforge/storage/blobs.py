@@ -23,6 +23,10 @@ class BlobFolder:
             write_atomically(self.path / digest, data)
         return digest
 
+    def put_aside(self, data: bytes) -> str:
+        """For an ignored file's bytes. A folder that lies in no project can hold them itself."""
+        return self.put(data)
+
     def find(self, digest: str) -> bytes | None:
         """None if it is missing or damaged."""
         with contextlib.suppress(FileNotFoundError):

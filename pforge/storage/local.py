@@ -4,14 +4,18 @@ import contextlib
 import fcntl
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Literal
 
 from pforge.errors import PForgeError
-from pforge.storage.blobs import BlobFolder
+from pforge.messaging.base import Record
+from pforge.storage.claims import ClaimedBlobs
 from pforge.storage.files import write_atomically
+from pforge.storage.store import parse
 
 FORMAT = 1
+GROWTH = 4 << 20  # bytes, after which the store is cleared out again
 MARKERS = {
     ".gitignore": b"*\n",
     "CACHEDIR.TAG": b"Signature: 8a477f597d28d172789f06886806bc55\n# pForge keeps its jobs and proofs here.\n",
@@ -31,12 +35,21 @@ COMMIT;
 """
 
 
+class Cleared(Record):
+    """The store as it was left when it was last cleared out."""
+
+    version: Literal[1] = 1
+    size: int
+    doubles: set[str]  # the blobs of ignored files that stayed, since other files have the same bytes
+
+
 class LocalStore:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, make_aside: Callable[[], Path] | None = None) -> None:
+        """`make_aside` gives a folder outside the project, for the bytes of ignored files."""
+        self.path, self._make_aside = path, make_aside
         self._lock = threading.RLock()
         try:
-            path.mkdir(mode=0o700, parents=True, exist_ok=True)  # snapshots hold ignored files, secrets too
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
             with self.exclusively():
                 self._set_up()
         except OSError as error:
@@ -44,7 +57,7 @@ class LocalStore:
             raise PForgeError(f"pForge cannot keep its files in {path}: {error.strerror}.", remedy) from None
 
     def _set_up(self) -> None:
-        self.blobs = BlobFolder(self.path / "objects")
+        self.blobs = ClaimedBlobs(self.path / "objects", self._make_aside)
         for name, content in MARKERS.items():
             if not (self.path / name).exists():
                 write_atomically(self.path / name, content)
@@ -76,19 +89,39 @@ class LocalStore:
             yield
 
     def close(self) -> None:
+        self.blobs.release()
         with self._lock:
             self._database.close()
+
+    def needs_clearing(self) -> bool:
+        if not (text := self.recall("cleared")):
+            return True
+        last = parse(Cleared, text)
+        return bool(self.blobs.doubles - last.doubles) or (self.blobs.is_used and self._size() > last.size + GROWTH)
+
+    def note_cleared(self) -> None:
+        self.remember("cleared", Cleared(size=self._size(), doubles=self.blobs.doubles).model_dump_json())
+
+    def forget(self, job: str) -> None:
+        with self._guarded():
+            self._database.execute("DELETE FROM journal WHERE job = ?", (job,))
+        for file in (f"reviews/{job}.json", f"pages/{job}.html"):
+            (self.path / file).unlink(missing_ok=True)
 
     def put(self, data: bytes) -> str:
         return self.blobs.put(data)
 
     def get(self, digest: str) -> bytes:
         if (data := self.blobs.find(digest)) is None:
-            raise PForgeError(f"{self.blobs.path / digest} is missing or damaged.", "Run `pforge fix` again.")
+            remedy = "Run `pforge fix` again. Of an old job, only the result, the patch and the proof are kept."
+            raise PForgeError(f"{self.blobs.path / digest} is missing or damaged.", remedy)
         return data
 
     def folder(self, digests: Iterable[str]) -> Path:
         return self.blobs.path
+
+    def aside(self) -> Path:
+        return self.blobs.aside().path
 
     def collect(self, keep: Iterable[str], seconds: float) -> int:
         return self.blobs.collect(keep, seconds)
@@ -139,6 +172,12 @@ class LocalStore:
     def jobs(self) -> list[str]:
         return self._column("SELECT job FROM journal WHERE position = 0 ORDER BY rowid")
 
+    def _size(self) -> int:
+        pages, free, size = (
+            int(self._column(f"PRAGMA {name}")[0]) for name in ("page_count", "freelist_count", "page_size")
+        )
+        return (pages - free) * size + sum(self.blobs.sizes().values())
+
     def _column(self, query: str, *parameters: object) -> list[str]:
         with self._guarded():
             return [row[0] for row in self._database.execute(query, parameters)]
@@ -149,5 +188,8 @@ class LocalStore:
             with self._lock:
                 yield
         except sqlite3.Error as error:
-            remedy = "Check that the disk has room. Move a damaged file away: it holds only past jobs and memory."
+            remedy = (
+                "Check that the disk has room. If the file is damaged, move it away: the list of jobs and the memory"
+                " go with it, while `pforge undo` still works and the files in proofs/ and patches/ stay."
+            )
             raise PForgeError(f"{self.path / 'journal.sqlite'} cannot be used: {error}.", remedy) from None

@@ -78,7 +78,8 @@ class RedisStore:
                 pipeline.expire(BLOB + digest, self._blob_life)
             for digest, known in zip(batch, pipeline.execute(), strict=True):
                 if not known:
-                    data = (source.path / digest).read_bytes()
+                    if (data := source.find(digest)) is None:
+                        raise PForgeError(f"{source.path / digest} is missing or damaged.", "Send the job again.")
                     pipeline.set(BLOB + digest, zlib.compress(data, 1), ex=self._blob_life)
             pipeline.execute()
 
@@ -90,6 +91,9 @@ class RedisStore:
     def folder(self, digests: Iterable[str]) -> Path:
         for batch in _batches([digest for digest in set(digests) if not self.cache.touch(digest)]):
             self._download(batch)
+        return self.cache.path
+
+    def aside(self) -> Path:
         return self.cache.path
 
     def collect(self, keep: Iterable[str], seconds: float) -> int:

@@ -23,6 +23,9 @@ class Store(Sink, Protocol):
     def folder(self, digests: Iterable[str]) -> Path:
         """A folder on this machine that holds these blobs, each under its digest."""
 
+    def aside(self) -> Path:
+        """A folder on this machine, outside the project, for what must not be stored or sent."""
+
     def collect(self, keep: Iterable[str], seconds: float) -> int:
         """Remove the other blobs that nobody has stored for so long, and say how many."""
 

@@ -64,3 +64,17 @@ def test_a_fleets_store_opens_whole(recorded, fleet, tmp_path):
     restore(fleet.hub.redis, recorded["redis"])
     listed = use_everything(project, jobs, f"{recorded['folder']}/sent", "--broker", fleet.url)
     assert (set(listed), listed[jobs["waiting"]]) == (set(jobs.values()), "pending")
+
+
+def test_any_command_clears_the_ignored_files_that_the_release_has_stored(recorded, tmp_path):
+    project = Project(tmp_path / "local")
+    Project(project.root / "vendor").commit()
+    project.commit()
+
+    def left():
+        stored = b"".join(file.read_bytes() for file in project.root.glob(".pforge/**/*") if file.is_file())
+        return [secret in stored for secret in (b"plum4817tart", b"fig9034flan")]
+
+    assert left() == [True, True]
+    project.run("jobs")
+    assert left() == [False, False]
