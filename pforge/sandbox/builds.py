@@ -1,15 +1,13 @@
 """Confines an installer, and with it each `setup.py` and build back end that it runs. The network stays open."""
 
-import json
 import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from pforge.messaging.records import Request
 from pforge.messaging.redaction import is_secret, redact
-from pforge.sandbox.launch import DEVICES, ENGINE, without_own_variables
+from pforge.sandbox.launch import DEVICES, ENGINE, under_landlock, without_own_variables
 from pforge.sandbox.levels import bubblewrap_command, choose_level, landlock_version
 from pforge.settings import Level
 
@@ -27,11 +25,6 @@ NAMING_VARIABLES = (
 )
 WAYS_TO_SECRETS = ("GIT_CONFIG_", "GIT_ASKPASS", "GIT_SSH", "SSH_", "DBUS_", "ACTIONS_", "UV_PUBLISH_")
 WAYS_TO_THE_INDEX = ("UV_INDEX", "UV_DEFAULT_INDEX", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS")
-UNDER_LANDLOCK = """
-import json, os, runpy, sys
-runpy.run_path(sys.argv[1])["load"]("confine.landlock").restrict_writes(*json.loads(sys.argv[2]))
-os.execv(sys.argv[3], sys.argv[3:])
-"""
 
 
 class Builds(NamedTuple):
@@ -69,8 +62,7 @@ class Builds(NamedTuple):
             options = [*mounts, *(word for mask in masks for word in mask)]
             return [*bubblewrap_command(), "--die-with-parent", *map(str, options), "--", *words]
         if self.level == "landlock":
-            paths = json.dumps([[*DEVICES, *opened], outermost], default=str)
-            return [sys.executable, "-I", "-S", "-c", UNDER_LANDLOCK, str(ENGINE / "boot.py"), paths, *words]
+            return under_landlock(words, [*DEVICES, *opened], outermost)
         return words
 
 

@@ -6,6 +6,8 @@ import os
 import re
 import shutil
 import subprocess
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -23,6 +25,14 @@ SEARCH_HASH_SEED = "0"
 # They would make a test run keep no bytecode, look for stale bytecode elsewhere, or stop to ask.
 UNHELPFUL = {"PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX", "PYTHONINSPECT", "PYTHONHOME", "PYTEST_CURRENT_TEST"}
 LISTENING = "0A"
+UNDER_LANDLOCK = """
+import json, os, runpy, sys
+runpy.run_path(sys.argv[1])["load"]("confine.landlock").restrict_writes(*json.loads(sys.argv[2]))
+try:
+    os.execv(sys.argv[3], sys.argv[3:])
+except OSError as error:
+    sys.exit(f"{sys.argv[3]} cannot be run ({error.strerror})")
+"""
 
 
 class Confinement(NamedTuple):
@@ -67,6 +77,12 @@ def bundled_ruff() -> str:
     return str(find_ruff_bin())
 
 
+def under_landlock(command: list[str], writable: Sequence[str | Path], hidden: Sequence[Path] = ()) -> list[str]:
+    """The command, with its writes restricted from its very start."""
+    paths = json.dumps([writable, hidden], default=str)
+    return [sys.executable, "-I", "-S", "-c", UNDER_LANDLOCK, str(ENGINE / "boot.py"), paths, *command]
+
+
 def precompile(site: Site, version: str) -> None:
     """A confined engine cannot keep its own bytecode, so without this each would compile all its source again."""
     sample = ENGINE / f"__pycache__/server.cpython-{''.join(version.split('.')[:2])}.pyc"
@@ -98,6 +114,9 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
     root, writable = (origin, "/tmp") if mounted else (copy, str(temporary))
     private = f"{writable}/own"  # a folder of /tmp that is mounted read-only may have a name that the tests want
     (temporary / "own").mkdir()
+    if confinement.site.sandbox == "landlock" and (confinement.site.provided or confinement.site.rebuilt):
+        # Python runs what builds have left in `.pth` files before the engine can confine itself.
+        command = under_landlock(command, [scratch, *DEVICES, *allowed])
     place = {
         "level": confinement.site.sandbox,
         "root": str(root),

@@ -13,9 +13,9 @@ YOUNG_SECONDS = 10  # a folder exists for a moment before it is locked
 
 
 class Scratch:
-    def __init__(self) -> None:
-        _sweep()
-        self.path = Path(tempfile.mkdtemp(prefix=PREFIX)).resolve()
+    def __init__(self, parent: Path | None = None) -> None:
+        _sweep(parent := parent or Path(tempfile.gettempdir()))
+        self.path = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent)).resolve()
         self._lock = os.open(self.path, os.O_RDONLY)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
 
@@ -24,8 +24,8 @@ class Scratch:
         os.close(self._lock)
 
 
-def _sweep() -> None:
-    for folder in Path(tempfile.gettempdir()).glob(f"{PREFIX}*"):
+def _sweep(parent: Path) -> None:
+    for folder in parent.glob(f"{PREFIX}*"):
         with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
             descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
             stack.callback(os.close, descriptor)
