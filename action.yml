@@ -36,10 +36,22 @@ runs:
     - name: Install pForge beside the project's environment
       shell: bash
       run: |
+        # The project's modules and its settings for uv are not for this install. The runner's own index is.
+        cd "$RUNNER_TEMP"
+        unset PYTHONPATH UV_CONFIG_FILE UV_PROJECT UV_WORKING_DIR UV_CONSTRAINT UV_BUILD_CONSTRAINT UV_OVERRIDE
+        unset UV_EXCLUDE UV_EXCLUDE_NEWER UV_RESOLUTION UV_PRERELEASE UV_REQUIRE_HASHES PIP_CONSTRAINT PIP_REQUIRE_HASHES
         python3 -m venv "$RUNNER_TEMP/pforge-uv"
         "$RUNNER_TEMP/pforge-uv/bin/pip" install -q uv
         "$RUNNER_TEMP/pforge-uv/bin/uv" venv -q --clear --no-project --python '>=3.11' "$RUNNER_TEMP/pforge"
         "$RUNNER_TEMP/pforge-uv/bin/uv" pip install -q --compile-bytecode -p "$RUNNER_TEMP/pforge" "$GITHUB_ACTION_PATH"
+
+    - name: Fetch the commits that a regression is traced in
+      shell: bash
+      env:
+        PROJECT: ${{ inputs.project }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+      run: |
+        "$RUNNER_TEMP/pforge/bin/python" -P -m pforge.action deepen
 
     # A process that runs the project's code does not get the token.
     - id: fix
@@ -51,7 +63,7 @@ runs:
         PFORGE_PYTHON: ${{ inputs.python }}
         PFORGE_TIME_LIMIT: ${{ inputs.time-limit }}
       run: |
-        "$RUNNER_TEMP/pforge/bin/python" -P -m pforge.action fix
+        exec "$RUNNER_TEMP/pforge/bin/python" -P -m pforge.action fix
 
     - name: Suggest it
       shell: bash

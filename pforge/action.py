@@ -1,8 +1,10 @@
-"""The two steps of the GitHub Action in `action.yml`: `fix`, and then `suggest`, which alone has the token."""
+"""The steps of the GitHub Action in `action.yml`. `fix` runs the project's code, and alone has no token."""
 
+import base64
 import json
 import os
 import shlex
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -13,20 +15,36 @@ from pforge.api.exhibits import exhibit_of
 from pforge.api.history import result_of
 from pforge.api.project import Project
 from pforge.api.repair import repair
+from pforge.checkouts import credentials_withdrawn, stored_credentials
 from pforge.errors import PForgeError
 from pforge.messaging.results import FixResult
 from pforge.reflector.bus import EventBus
 from pforge.reflector.exports import markdown, render
 from pforge.reflector.exports.exhibit import Exhibit, Hunk, plain
 from pforge.sandbox import git
+from pforge.sandbox.levels import keep_environment_private
 from pforge.storage.store import digest_of
 
 NOT_IN_THE_DIFF, SECONDS = 422, 30
 
 
-def fix(project: Project) -> int:
+def deepen(project: Project) -> int:
+    """With the checkout's own credentials if it has kept any, and else with the token, which is written nowhere."""
+    if (token := os.environ.get("GITHUB_TOKEN")) and not stored_credentials(git.top_of(project.root) or project.root):
+        number = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        os.environ[f"GIT_CONFIG_KEY_{number}"] = f"http.{os.environ['GITHUB_SERVER_URL']}/.extraheader"
+        os.environ[f"GIT_CONFIG_VALUE_{number}"] = f"Authorization: Basic {login}"
+        os.environ["GIT_CONFIG_COUNT"] = str(number + 1)
     git.deepen(project.root)
-    result = repair(project, EventBus(), shlex.split(os.environ.get("PYTEST_ARGS", "")))
+    return 0
+
+
+def fix(project: Project) -> int:
+    keep_environment_private()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a step that is cancelled puts the credentials back too
+    with credentials_withdrawn(git.top_of(project.root) or project.root):
+        result = repair(project, EventBus(), shlex.split(os.environ.get("PYTEST_ARGS", "")))
     exhibit = exhibit_of(project, result)
     print(render("github", exhibit))
     _append("GITHUB_STEP_SUMMARY", render("markdown", exhibit))
@@ -91,7 +109,7 @@ def _append(variable: str, text: str) -> None:
 def main(step: str) -> int:
     try:
         with Project(Path(os.environ.get("PROJECT") or "."), {}) as project:
-            return {"fix": fix, "suggest": suggest}[step](project)
+            return {"deepen": deepen, "fix": fix, "suggest": suggest}[step](project)
     except (PForgeError, ValueError, OSError) as error:
         print(f"pforge: {plain(str(error))}", file=sys.stderr)
         return 2

@@ -1,0 +1,45 @@
+"""Keeps what `actions/checkout` has stored for git away from a project's tests."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+HEADER = re.compile(rb"(?im)^[ \t]*extraheader[ \t]*=[ \t\"]*authorization:.*\n?")
+SSH_KEY = re.compile(rb"(?im)^\s*sshcommand\s*=.* -i \\?\"\$RUNNER_TEMP/([\w-]+)")
+BESIDE_SETTINGS = ("objects", "refs", "logs", "lfs")
+
+
+def stored_credentials(top: Path) -> dict[Path, bytes]:
+    """The files that hold a token or a key, each with what it would be without.
+
+    Up to v5 the token is in the settings of each repository and submodule, and from v6 in a file that they include.
+    """
+    temporary, workspace = Path(os.environ["RUNNER_TEMP"]), Path(os.environ.get("GITHUB_WORKSPACE") or top)
+    repositories = {top / ".git", workspace / ".git", *workspace.glob("*/.git"), *workspace.glob("*/*/.git")}
+    files = [*temporary.glob("git-credentials-*.config"), *(one for each in repositories for one in _settings(each))]
+    found = {}
+    for file in files:
+        if HEADER.search(text := file.read_bytes()):
+            found[file.resolve()] = HEADER.sub(b"", text)
+        keys = (temporary / name.decode() for name in SSH_KEY.findall(text))
+        found.update((key, b"") for key in keys if key.is_file())
+    return found
+
+
+@contextlib.contextmanager
+def credentials_withdrawn(top: Path) -> Iterator[None]:
+    """Meanwhile they are only in this process's memory. Later steps of the workflow find them as they were."""
+    with contextlib.ExitStack() as stack:
+        for file, harmless in stored_credentials(top).items():
+            stack.callback(file.write_bytes, file.read_bytes())
+            file.write_bytes(harmless)
+        yield
+
+
+def _settings(repository: Path) -> Iterator[Path]:
+    for folder, inner, names in os.walk(repository):
+        if "config" in names and "HEAD" in names:
+            inner[:] = set(inner).difference(BESIDE_SETTINGS)
+            yield Path(folder, "config")
