@@ -20,13 +20,14 @@ ONE_ENGINE = {"environment", "partner", "review", "test_ask", "test_inbox", "tes
 @pytest.fixture(autouse=True)
 def plain_environment(monkeypatch, tmp_path, request):
     """The projects under repair use this interpreter, without the plugins that are installed beside pForge."""
-    for name in [name for name in os.environ if name.startswith(("PFORGE_", "PYTEST_XDIST", "FORCE_COLOR"))]:
+    for name in [name for name in os.environ if name.startswith(("PFORGE_", "PYTEST_XDIST", "FORCE_COLOR", "PIP_"))]:
         monkeypatch.delenv(name)
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("UV_OFFLINE", "1")
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     if request.path.parent.name in ONE_ENGINE or request.path.stem in ONE_ENGINE:
         monkeypatch.setenv("PFORGE_JOBS", "1")
 

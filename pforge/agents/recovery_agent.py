@@ -14,6 +14,7 @@ from pforge.recovery.diagnosis import Prerequisites, Stock
 from pforge.recovery.locks import Lock
 from pforge.recovery.needs import Files
 from pforge.recovery.prerequisites import check_environment
+from pforge.sandbox.builds import Builds
 from pforge.validation.examination import seconds_until
 
 CLOSING_SECONDS = 1.0  # of the time limit, kept for starting, reporting and cleaning up
@@ -42,7 +43,7 @@ class RecoveryAgent(BaseAgent):
         from pforge.recovery.own import provide
 
         context.workspace.require("env.write")
-        provision = provide(Path(site.folder), Path(site.python), seconds_until(deadline))
+        provision = provide(Path(site.folder), Path(site.python), Builds.of(context.request), seconds_until(deadline))
         return provision.setbacks or ["The project has no environment, so the tests ran in one of pForge's own."]
 
     def _diagnose(self, context: Context, environment: Environment) -> Findings:

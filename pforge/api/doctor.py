@@ -12,6 +12,7 @@ from pforge.recovery.diagnosis import Prerequisites
 from pforge.recovery.needs import Files
 from pforge.recovery.prerequisites import choose_python
 from pforge.recovery.remedies import NO_ENVIRONMENT, Treatment
+from pforge.sandbox.builds import Builds
 from pforge.sandbox.snapshot import source_paths
 
 
@@ -31,7 +32,7 @@ def doctor(project: Project, *, apply: bool = False) -> Checkup:
     python, absent = choose_python(root, project.settings.python)
     environment = root / ".venv" if absent else Path(python).parents[1]
     is_shared = not absent and not any((environment / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
-    treatment = Treatment(root, environment, is_own=False)
+    treatment = Treatment(root, environment, Builds(project.settings.sandbox, trusted=True), is_own=False)
     if apply and is_shared and any(map(treatment.can_mend, _examine(root, python)[1])):
         raise PForgeError(f"{python} belongs to the system, so pForge installs nothing there.", "Make a `.venv`.")
     if apply and not is_shared:

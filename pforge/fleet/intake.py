@@ -20,6 +20,7 @@ from pforge.recovery.project import arguments_from_root, find_root, make_request
 from pforge.recovery.remedies import Treatment
 from pforge.sandbox import git
 from pforge.sandbox.base import settings_at
+from pforge.sandbox.builds import Builds
 from pforge.sandbox.tree import Tree
 from pforge.settings import LONGEST_LIMIT, load_settings
 from pforge.storage.remote import RedisStore
@@ -120,7 +121,8 @@ def _from_git(call: Call, project: str, roots: list[str], store: RedisStore) -> 
         if not (top / inside).is_dir() or not (top / inside).resolve().is_relative_to(top):
             raise PForgeError(f"{source} has no folder {inside} at {call.ref}.")
         root = find_root(top / inside)
-        (treatment := Treatment(root, scratch / "environment", is_own=True)).run()
+        builds = Builds(load_settings(root, {}, isolated=True).sandbox, trusted=not isinstance(call, ReviewCall))
+        (treatment := Treatment(root, scratch / "environment", builds, is_own=True)).run()
         request = _read(call, root, top / inside, store)
         request = shipping.ship_clone(request, Tree.load(store, request.tree), str(treatment.python))
     return request.model_copy(update={"project": project, "ref": commit})

@@ -13,7 +13,9 @@ from pforge.fleet.roots import is_allowed
 from pforge.fleet.settings import FleetSettings
 from pforge.messaging.records import Request, Shipment, Site
 from pforge.recovery.inventory import stamp_of
+from pforge.recovery.needs import Files
 from pforge.recovery.rebuild import Environments
+from pforge.sandbox.builds import Builds
 from pforge.sandbox.levels import choose_level
 from pforge.sandbox.pool import takes_turns
 from pforge.sandbox.tree import Tree
@@ -43,8 +45,15 @@ class Sites:
         if shipment.original and self._is_here(request.project, shipment):
             self._borrow(request, shipment)
             return Site(folder=request.project, python=shipment.original.python, sandbox=sandbox)
-        python, folder = self._environments.provide(shipment.recipe)
+        builds = Builds.of(request)._replace(sandbox=sandbox)
+        python, folder = self._environments.provide(shipment.recipe, self._files(request, shipment), builds)
         return Site(folder=str(folder), python=str(python), sandbox=sandbox, rebuilt=True)
+
+    def _files(self, request: Request, shipment: Shipment) -> Files:
+        store = self._hub.store
+        tree = Tree.load(store, request.tree)
+        sent = set(tree.files()).difference(shipment.kept_back)
+        return Files(lambda path: store.get(tree.entries[path].content) if path in sent else None)
 
     def _is_here(self, project: str, shipment: Shipment) -> bool:
         original = shipment.original

@@ -48,10 +48,8 @@ class Prerequisites:
     def declares(self, package: str) -> Need | None:
         return next((one for one in [*self.needs.wanted, *self.needs.others] if one.name == package), None)
 
-    def unlocked(self, stock: Stock) -> list[Need]:
-        return (
-            self.lock.unmet(one for one in self.needs.wanted if _applies(one.requirement, stock)) if self.lock else []
-        )
+    def unlocked(self, stock: Stock, lock: Lock | None) -> list[Need]:
+        return lock.unmet(one for one in self.needs.wanted if _applies(one.requirement, stock)) if lock else []
 
     @property
     def needs_installing(self) -> bool:
@@ -73,7 +71,7 @@ class Prerequisites:
                 yield Problem(check="interpreter", cause=cause, remedy="env_create")
 
     def _of_the_lock(self, stock: Stock) -> Iterator[Problem]:
-        if self.lock and (unmet := self.unlocked(stock)):
+        if self.lock and (unmet := self.unlocked(stock, self.lock)):
             cause = f"{self.lock.path} is stale: it has no {', '.join(str(one.requirement) for one in unmet[:5])}."
             advice = f"Run `{COMMANDS[self.lock.path]}`."
             yield Problem(check="lock", cause=cause, remedy="env_relock", advice=advice, harmless=True)

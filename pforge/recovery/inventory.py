@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import re
+import tempfile
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
@@ -16,6 +17,7 @@ from pforge.errors import PForgeError
 from pforge.messaging.records import Original, Recipe
 from pforge.recovery.diagnosis import Stock
 from pforge.recovery.tools import run_tool
+from pforge.sandbox.builds import Builds, build_variables
 from pforge.sandbox.tree import Tree
 from pforge.storage.store import digest_of
 
@@ -23,12 +25,13 @@ QUESTION = "import json, platform, sys; print('\\n' + json.dumps([platform.pytho
 
 
 def ask_interpreter(python: str) -> tuple[str, list[str]]:
-    """Its version and its path."""
+    """Its version and its path. It is confined, since Python starts by running what builds left in `.pth` files."""
     failure, remedy = f"{python} is not a working Python", "Name the project's interpreter with --python."
     try:
-        version, path = json.loads(
-            run_tool([python, "-B", "-c", QUESTION], Path("/"), failure, remedy, 60).split("\n")[-2]
-        )
+        with tempfile.TemporaryDirectory(prefix="pforge-ask-") as scratch:
+            command = Builds().confine([python, "-B", "-c", QUESTION], [Path(scratch)])
+            answer = run_tool(command, Path("/"), failure, remedy, 60, build_variables(Path(scratch)))
+        version, path = json.loads(answer.split("\n")[-2])
     except (ValueError, IndexError):
         raise PForgeError(f"{failure}.", remedy) from None
     return version, [os.path.realpath(entry) for entry in path if entry and os.path.isdir(entry)]

@@ -7,7 +7,13 @@ from packaging.utils import canonicalize_name
 
 from pforge.recovery.needs import Files, Need, table
 
-COMMANDS = {"uv.lock": "uv lock", "poetry.lock": "poetry lock", "pdm.lock": "pdm lock", "pylock.toml": "pip lock"}
+COMMANDS = {
+    "uv.lock": "uv lock",
+    "poetry.lock": "poetry lock",
+    "pdm.lock": "pdm lock",
+    "pylock.toml": "pip lock",
+    "Pipfile.lock": "pipenv lock",
+}
 
 
 class Lock(NamedTuple):
@@ -22,7 +28,8 @@ class Lock(NamedTuple):
             versions = self.versions.get(need.name, [])
             return any(not one or need.requirement.specifier.contains(one, prereleases=True) for one in versions)
 
-        return [need for need in needs if need.source == "pyproject.toml" and not is_met(need)]
+        made_from = "Pipfile" if self.path == "Pipfile.lock" else "pyproject.toml"
+        return [need for need in needs if need.source == made_from and not is_met(need)]
 
     def pins(self, but: Iterable[str] = ()) -> list[str]:
         names = sorted(self.from_index.difference(but))
@@ -31,13 +38,22 @@ class Lock(NamedTuple):
 
 def read_lock(files: Files) -> Lock | None:
     for path in filter(files.has, COMMANDS):
-        lock, whole = Lock(path, {}, set()), files.toml(path)
-        for package in map(table, whole.get("package") or whole.get("packages") or []):
+        lock = Lock(path, {}, set())
+        for package in _packages(files, path):
             name, version = canonicalize_name(str(package.get("name"))), str(package.get("version", ""))
             lock.versions.setdefault(name, []).append(version)
             lock.from_index.update([name] if version and _is_from_index(package) else [])
         return lock
     return None
+
+
+def _packages(files: Files, path: str) -> list[dict[str, Any]]:
+    if path != "Pipfile.lock":
+        whole = files.toml(path)
+        return list(map(table, whole.get("package") or whole.get("packages") or []))
+    entries = {**table(files.json(path), "develop"), **table(files.json(path), "default")}
+    versions = {name: str(table(one).get("version", "")).lstrip("=") for name, one in entries.items()}
+    return [{**table(one), "name": name, "version": versions[name]} for name, one in entries.items()]
 
 
 def _is_from_index(package: dict[str, Any]) -> bool:

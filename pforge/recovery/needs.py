@@ -19,7 +19,15 @@ from pforge.settings import read_pyproject
 Reader = Callable[[str], bytes | None]  # a path in the project -> its contents
 FOR_TESTS = ("test", "tests", "testing")
 FILE_FORMS = ("requirements-{}.txt", "requirements_{}.txt", "{}-requirements.txt", "requirements/{}.txt")
-INCLUSION = re.compile(r"(?:-r|--requirement)[\s=]*(\S+)")
+MARKERS = (
+    "markers",
+    "os_name",
+    "sys_platform",
+    "platform_system",
+    "platform_machine",
+    "python_version",
+)  # in a Pipfile
+INCLUSION = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(\S+)")
 
 
 class Need(NamedTuple):
@@ -41,18 +49,19 @@ class Needs:
     others: list[Need] = field(default_factory=list)  # in the remaining extras and groups
     arguments: list[str] = field(default_factory=list)  # with which uv installs what is wanted
     extras: list[str] = field(default_factory=list)
+    lines: list[tuple[str, str]] = field(default_factory=list)  # of the requirements files in `arguments`, with paths
 
 
 class Files:
     """A project's files as text and as tables."""
 
-    def __init__(self, read: Reader) -> None:
-        self._read = read
+    def __init__(self, read: Reader, root: Path | None = None) -> None:
+        self._read, self.root = read, root  # the folder, if they are on disk
         self.seen: dict[str, bytes | None] = {}
 
     @classmethod
     def under(cls, root: Path) -> "Files":
-        return cls(lambda path: (root / path).read_bytes() if (root / path).is_file() else None)
+        return cls(lambda path: (root / path).read_bytes() if (root / path).is_file() else None, root)
 
     def data(self, path: str) -> bytes | None:
         if path not in self.seen:
@@ -68,6 +77,12 @@ class Files:
 
     def toml(self, path: str, *keys: str) -> dict[str, Any]:
         return table(read_pyproject(Path(path), self.data(path) or b""), *keys)
+
+    def json(self, path: str) -> dict[str, Any]:
+        try:
+            return table(json.loads(self.text(path) or "{}"))
+        except ValueError as error:
+            raise PForgeError(f"{path} cannot be read: {error}.", "Have its tool write it anew.") from None
 
     def ini(self, path: str, section: str) -> dict[str, str]:
         parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
@@ -89,6 +104,7 @@ def read_needs(files: Files) -> Needs:
     if poetry := table(pyproject, "tool", "poetry"):
         _from_poetry(needs, poetry)
     _from_pyproject(needs, pyproject)
+    _from_pipfile(needs, files)
     _from_requirement_files(needs, files)
     own = canonicalize_name(needs.name)
     needs.wanted = [one for one in needs.wanted if one.name != own]
@@ -121,8 +137,7 @@ def _from_pyproject(needs: Needs, pyproject: dict[str, Any]) -> None:
     needs.extras += [name for name in chosen if name in extras]
     if project and not {"dependencies", "optional-dependencies"}.intersection(project.get("dynamic", [])):
         needs.arguments += ["-r", source, *(f"--extra={name}" for name in chosen if name in extras)]
-    needs.arguments += [f"--group={name}" for name in chosen if name in groups]
-    needs.arguments += list(expanded(older_group)) * ("dev" in chosen)
+    needs.arguments += [f"--group={name}" for name in chosen if name in groups or (name == "dev" and older_group)]
 
 
 def _from_poetry(needs: Needs, poetry: dict[str, Any]) -> None:
@@ -132,15 +147,17 @@ def _from_poetry(needs: Needs, poetry: dict[str, Any]) -> None:
     def lines(declared: dict[str, Any]) -> Iterator[str]:
         for name, given in declared.items():
             for one in given if isinstance(given, list) else [given]:
-                if name != "python" and "path" not in table(one):  # a folder comes with the project's own build
+                if name != "python" and "path" not in table(one):
                     yield Factory.create_dependency(name, one).to_pep_508(with_extras=False)
+
+    def folders(declared: dict[str, Any]) -> list[str]:
+        return [_from_folder(one, "develop") for one in map(table, declared.values()) if "path" in one]
 
     main = table(poetry, "dependencies")
     groups = {name: table(group, "dependencies") for name, group in table(poetry, "group").items()}
     groups["dev"] = {**table(poetry, "dev-dependencies"), **groups.get("dev", {})}
     chosen = _chosen([name for name, group in groups.items() if group])
     needs.name, needs.builds = str(poetry.get("name", "")), poetry.get("package-mode", True)
-    needs.arguments += [f"--index={one['url']}" for one in poetry.get("source", []) if "url" in table(one)]
     try:
         versions = str(parse_constraint(main["python"])) if "python" in main else "*"
         needs.python = "" if "||" in versions or versions == "*" else re.sub(r"^(?=\d)", "==", versions)
@@ -149,9 +166,35 @@ def _from_poetry(needs: Needs, poetry: dict[str, Any]) -> None:
         for name, group in [("", {name: one for name, one in main.items() if name not in optional}), *groups.items()]:
             is_wanted = not name or name in chosen
             _add(needs.wanted if is_wanted else needs.others, lines(group), "pyproject.toml", name == "dev")
-            needs.arguments += list(lines(group)) * is_wanted
+            needs.arguments += [*lines(group), *folders(group)] * is_wanted
     except (ValueError, TypeError, KeyError) as error:
         raise PForgeError(f"[tool.poetry] cannot be read: {error}.", "`poetry check` says more.") from None
+
+
+def _from_pipfile(needs: Needs, files: Files) -> None:
+    for group in ("packages", "dev-packages"):
+        for name, given in files.toml("Pipfile", group).items():
+            one = given if isinstance(given, dict) else {"version": given}
+            if "path" in one:
+                needs.arguments.append(_from_folder(one, "editable"))
+                continue
+            where = str(one.get("version", "")).strip().removeprefix("*") + f" @ {one.get('file')}" * ("file" in one)
+            if "git" in one:
+                where = f" @ git+{str(one['git']).removeprefix('git+')}" + f"@{one.get('ref')}" * ("ref" in one)
+                where += f"#subdirectory={one.get('subdirectory')}" * ("subdirectory" in one)
+            markers = [f"({one[key]})" if key == "markers" else f"{key} {one[key]}" for key in MARKERS if key in one]
+            line = f"{name}{_extras(one)}{where}" + f" ; {' and '.join(markers)}" * bool(markers)
+            _add(needs.wanted, [line], "Pipfile", group == "dev-packages")
+            needs.arguments.append(line)
+
+
+def _from_folder(dependency: dict[str, Any], editable: str) -> str:
+    path = posixpath.join(".", str(dependency["path"]))
+    return "--editable=" * bool(dependency.get(editable)) + path + _extras(dependency)
+
+
+def _extras(dependency: dict[str, Any]) -> str:
+    return f"[{','.join(map(str, dependency['extras']))}]" if dependency.get("extras") else ""
 
 
 def _from_setup_cfg(needs: Needs, files: Files) -> None:
@@ -174,9 +217,11 @@ def _from_requirement_files(needs: Needs, files: Files) -> None:
 
     def read(path: str, into: list[Need], for_developers: bool, seen: tuple[str, ...] = ()) -> None:
         for line in _lines(files.text(path)) if path not in seen else ():
+            needs.lines += [(path, line)] * (into is not needs.others)
             if included := INCLUSION.match(line):
-                inner = posixpath.normpath(posixpath.join(posixpath.dirname(path), included[1]))
-                read(inner, into, for_developers, (*seen, path))
+                inner = posixpath.normpath(posixpath.join(posixpath.dirname(path), included[2]))
+                asks = included[1] in ("-r", "--requirement")  # a constraint asks for nothing, and may name an index
+                read(inner, into if asks else [], for_developers, (*seen, path))
             with contextlib.suppress(InvalidRequirement):  # an option, a folder or an address, which uv reads
                 into.append(Need(Requirement(line.partition(" --")[0]), path, for_developers))
 

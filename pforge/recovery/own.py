@@ -20,13 +20,18 @@ from pforge.recovery.inventory import ask_interpreter, original_of, stock_of
 from pforge.recovery.needs import Files
 from pforge.recovery.rebuild import READY, Environments, locked
 from pforge.recovery.remedies import Treatment
-from pforge.recovery.tools import PATIENCE, run_tool, run_uv
+from pforge.recovery.tools import PATIENCE, make_environment, run_tool
+from pforge.recovery.workspace import neighbours
 from pforge.sandbox import git
+from pforge.sandbox.builds import Builds
 from pforge.sandbox.snapshot import ALWAYS_LINKED, CACHES, is_environment
 from pforge.storage.store import Damaged, digest_of, parse
 
 KEPT_SECONDS, RETRY_SECONDS = 30 * 24 * 3600, 600
 BUILT = "pforge-built"  # in the environment: the files that the build has made, which an engine adds to its copy
+SETTINGS = ("pyproject.toml", "uv.toml", ".python-version")  # uv looks for these in every folder above the project
+DECLARATIONS = (*SETTINGS, "setup.py", "uv.lock", "pdm.toml", "poetry.toml")
+ENV_FILES = (".env", ".env.local", ".envrc")
 
 
 class Provision(Record):
@@ -34,12 +39,13 @@ class Provision(Record):
     remedies: list[RemedyName]
     setbacks: list[Text]
     at: float
+    unbuilt: bool = False  # it was made for a review that could run no build
 
 
 def own_python(root: Path) -> Path:
     """Whether or not it has been built. Any change to what the project declares gives another."""
     files = Prerequisites(Files.under(root)).files
-    more = [files.data(path) for path in ("setup.py", ".python-version")]
+    more = [Files.under(folder).data(path) for folder in [root, *neighbours(root)] for path in DECLARATIONS]
     declared = {path: data for path, data in files.seen.items() if not path.endswith(".py")}
     digest = digest_of(ascii([str(root), sorted(declared.items()), more]).encode())
     return platformdirs.user_cache_path("pforge") / "own" / digest[:20] / "environment/bin/python"
@@ -49,34 +55,43 @@ def is_ready(python: Path) -> bool:
     return (python.parents[2] / READY).exists() and python.exists()
 
 
-def provide(root: Path, python: Path, seconds: float = PATIENCE) -> Provision:
+def provide(root: Path, python: Path, builds: Builds, seconds: float = PATIENCE) -> Provision:
     home = python.parents[2]
     with locked(home):
         provision = None
         with contextlib.suppress(Damaged):  # a write was cut short, so it is built again
             provision = parse(Provision, (home / READY).read_bytes()) if is_ready(python) else None
-        if provision is None or (provision.setbacks and provision.at < time.time() - RETRY_SECONDS):
+        if provision is None or _may_do_better(provision, builds):
             shutil.rmtree(home, ignore_errors=True)
             try:
-                provision = _build(root, python.parents[1], seconds)
+                provision = _build(root, python.parents[1], builds, seconds)
             except PForgeError as error:
                 shutil.rmtree(home, ignore_errors=True)
                 provision = _borrow(root, python.parents[1], error)
+            provision = provision.model_copy(update={"unbuilt": not builds.allowed})
         (home / READY).write_text(provision.model_dump_json(), encoding="utf-8")
     Environments(home.parent).collect(KEPT_SECONDS)
     return provision
 
 
-def _build(root: Path, environment: Path, seconds: float) -> Provision:
-    with tempfile.TemporaryDirectory(prefix="pforge-build-") as scratch:
-        copy = _copy(root, Path(scratch).resolve())
-        treatment = Treatment(copy, environment, is_own=True, seconds=seconds)
+def _may_do_better(provision: Provision, builds: Builds) -> bool:
+    is_due = provision.at < time.time() - RETRY_SECONDS or (provision.unbuilt and builds.allowed)
+    return bool(provision.setbacks) and is_due
+
+
+def _build(root: Path, environment: Path, builds: Builds, seconds: float) -> Provision:
+    with tempfile.TemporaryDirectory(prefix="pforge-build-") as name:
+        copy = _copy(root, scratch := Path(name).resolve())
+        hidden = [
+            folder / file for folder in (root, *root.parents) for file in ENV_FILES if os.path.isfile(folder / file)
+        ]
+        treatment = Treatment(copy, environment, builds, is_own=True, hidden=hidden, seconds=seconds)
         unbuilt = any(one.check == "project" for one in treatment.run())
         library = next(environment.glob("lib/*/site-packages"))
-        _turn_to(root, copy, library)
+        _turn_back(scratch, library)
         if (unbuilt or "project_install" not in treatment.applied) and (root / "src").is_dir():
             (library / "project.pth").write_bytes(os.fsencode(root / "src"))
-        for file in (file for file in copy.rglob("*") if file.is_file()):
+        for file in (file for file in copy.rglob("*") if file.is_file() and not file.is_symlink()):
             path = file.relative_to(copy)
             litter = any(part in ("build", ".git", *CACHES) or part.endswith(".egg-info") for part in path.parts)
             if not (litter or (root / path).exists()):
@@ -90,35 +105,49 @@ def _borrow(root: Path, environment: Path, error: PForgeError) -> Provision:
     python = ambient_python()
     if "pytest" not in stock_of(python, root, "").packages:
         raise error
-    run_uv(["venv", "--no-project", f"--python={python}", environment], root, "An environment cannot be made")
+    make_environment(["--no-project", f"--python={python}", environment], root, "An environment cannot be made")
     libraries = original_of(python, ask_interpreter(python)[1]).libraries
     lines = [*libraries, *(f"import site; site.addsitedir({one!a})" for one in libraries), str(root / "src")]
     (next(environment.glob("lib/*/site-packages")) / "borrowed.pth").write_bytes(os.fsencode("\n".join(lines)))
-    setback = f"{error.cause}\nThe packages of {python} stand in for it."
+    setback = f"{error}\nThe packages of {python} stand in for it."
     return Provision(remedies=[], setbacks=[setback], at=time.time())
 
 
 def _copy(root: Path, scratch: Path) -> Path:
-    """With a repository of its own, since many builds take the version from git."""
+    """Each path lies under `scratch` as it does under `/`, so the project finds its neighbours where it expects them.
+
+    The copy has a repository of its own, since many builds take the version from git.
+    """
+
+    def twin(path: Path) -> Path:
+        (found := scratch / path.relative_to("/")).parent.mkdir(parents=True, exist_ok=True)
+        return found
 
     def left_out(folder: str, names: list[str]) -> list[str]:
         paths = {name: os.path.join(folder, name) for name in names}
         special = [name for name, path in paths.items() if not (os.path.isfile(path) or os.path.isdir(path))]
-        return [*special, *(name for name in names if name in CACHES | ALWAYS_LINKED or is_environment(paths[name]))]
+        unneeded = {*CACHES, *ALWAYS_LINKED, *ENV_FILES}
+        return [*special, *(name for name in names if name in unneeded or is_environment(paths[name]))]
 
     top = git.top_of(root) or root
     if top != root or (root / ".git").exists():
         with contextlib.suppress(PForgeError):  # a build that needs it will say so
-            run_tool(["git", "clone", "--quiet", "--shared", "--no-checkout", top, top.name], scratch, "", "")
-    copy = scratch / top.name / root.relative_to(top)
-    return shutil.copytree(root, copy, symlinks=True, ignore=left_out, dirs_exist_ok=True)
+            run_tool(["git", "clone", "--quiet", "--shared", "--no-checkout", top, twin(top)], scratch, "", "")
+    above = (folder / name for folder in root.parents for name in SETTINGS if os.access(folder / name, os.R_OK))
+    paths = {root, *neighbours(root), *above}
+    for path in (path for path in paths if paths.isdisjoint(path.parents)):
+        if path.is_dir():
+            shutil.copytree(path, twin(path), symlinks=True, ignore=left_out, dirs_exist_ok=True)
+        else:
+            shutil.copy(path, twin(path))
+    return twin(root)
 
 
-def _turn_to(root: Path, copy: Path, library: Path) -> None:
+def _turn_back(scratch: Path, library: Path) -> None:
     """Editable installs name the copy, in these files."""
     for file in [*library.glob("*.pth"), *library.glob("_*.py"), *library.glob("*.dist-info/direct_url.json")]:
         text = data = file.read_bytes()
-        for old, new in ((copy.as_uri(), root.as_uri()), (str(copy), str(root))):
+        for old, new in ((scratch.as_uri(), "file://"), (str(scratch), "")):
             text = text.replace(os.fsencode(old), os.fsencode(new))
         if text != data:
             file.unlink()  # it may be a link into uv's cache

@@ -7,6 +7,7 @@ from pathlib import Path
 from pforge.errors import PForgeError
 from pforge.messaging.records import Environment, Request, Site
 from pforge.recovery.interpreter import ambient_python, find_python
+from pforge.sandbox.builds import Builds
 from pforge.sandbox.levels import choose_level
 from pforge.sandbox.workspace import Workspace
 
@@ -39,7 +40,7 @@ def own_site(request: Request, *, build: bool = True) -> Site:
     if provided and build:
         from pforge.recovery.own import provide
 
-        provide(root, Path(python))
+        provide(root, Path(python), Builds.of(request))
     sandbox = choose_level(request.settings.sandbox)
     return Site(folder=request.project, python=python, sandbox=sandbox, provided=provided)
 

@@ -12,7 +12,11 @@ from pathlib import Path
 
 from pforge.errors import PForgeError
 from pforge.messaging.records import Recipe
-from pforge.recovery.tools import run_uv
+from pforge.recovery.installer import Installer
+from pforge.recovery.needs import Files
+from pforge.recovery.sources import read_supply
+from pforge.recovery.tools import make_environment
+from pforge.sandbox.builds import Builds
 from pforge.storage.store import digest_of
 
 READY = "ready-1"  # the number is the version of the folder's layout
@@ -22,16 +26,17 @@ class Environments:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def provide(self, recipe: Recipe) -> tuple[Path, Path]:
-        """The interpreter, and the empty folder that it takes for the project's."""
-        home = self._folder / digest_of(recipe.model_dump_json(exclude={"left_out"}).encode())[:20]
+    def provide(self, recipe: Recipe, files: Files, builds: Builds) -> tuple[Path, Path]:
+        """The interpreter, and the empty folder that it takes for the project's. `files` name the indexes."""
+        sources = read_supply(files, self._folder, self._folder).without_logins()
+        home = self._folder / digest_of(ascii([recipe.model_dump_json(exclude={"left_out"}), sources]).encode())[:20]
         python, project = home / "environment/bin/python", home / "project" / recipe.folder
         if not all((project / path).resolve().is_relative_to(home.resolve()) for path in [".", *recipe.paths]):
             raise PForgeError("The job's recipe names a folder outside the project.")
         with locked(home):
             if not ((home / READY).exists() and python.exists()):
                 shutil.rmtree(home, ignore_errors=True)
-                _build(recipe, home, python, project)
+                _build(recipe, home, project, files, builds)
             (home / READY).touch()
         return python, project
 
@@ -51,15 +56,15 @@ def locked(home: Path, flags: int = 0) -> Iterator[None]:
         yield
 
 
-def _build(recipe: Recipe, home: Path, python: Path, project: Path) -> None:
+def _build(recipe: Recipe, home: Path, project: Path, files: Files, builds: Builds) -> None:
     for path in [".", *recipe.paths]:  # Python leaves a missing folder off its path
         (project / path).mkdir(parents=True, exist_ok=True)
     (home / "pins.txt").write_text("\n".join(recipe.packages), encoding="utf-8")
     failure = f"The environment of {recipe.folder} cannot be built from its recorded versions"
     minor = ".".join(recipe.python_version.split(".")[:2])
-    run_uv(["venv", "--no-project", f"--python=cpython@{minor}", python.parent.parent], home, failure)
-    wanted: list[str | Path] = ["-r", "pins.txt", _stand_in(recipe, home, project)]
-    run_uv(["pip", "install", "--python", python, "--no-deps", "--compile-bytecode", *wanted], home, failure)
+    make_environment(["--no-project", f"--python=cpython@{minor}", home / "environment"], home, failure)
+    with Installer(files, home, home / "environment", builds) as installer:
+        installer.install(["--no-deps", "-r", "pins.txt", _stand_in(recipe, home, project)], failure)
 
 
 def _stand_in(recipe: Recipe, home: Path, project: Path) -> Path:

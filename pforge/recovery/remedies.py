@@ -2,23 +2,41 @@
 
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from pforge.errors import PForgeError
 from pforge.messaging.records import Problem, RemedyName
 from pforge.recovery.diagnosis import Prerequisites, Stock
+from pforge.recovery.installer import Installer
 from pforge.recovery.inventory import stock_of
+from pforge.recovery.locks import read_lock
 from pforge.recovery.needs import FOR_TESTS, Files
-from pforge.recovery.tools import PATIENCE, run_uv
+from pforge.recovery.tools import PATIENCE, make_environment
+from pforge.recovery.workspace import neighbours, workspace_of
+from pforge.sandbox.builds import Builds
 
 NO_ENVIRONMENT = Problem(check="interpreter", cause="The project has no environment.", remedy="env_create")
 
 
 class Treatment:
-    """A build may write to `root`. In an environment that `is_own`, a stale lock is passed over and left as it is."""
+    """A build may write to `root` and to the folders that it installs from, and cannot read what is `hidden`.
 
-    def __init__(self, root: Path, environment: Path, *, is_own: bool, seconds: float = PATIENCE) -> None:
+    In an environment that `is_own`, a stale lock is passed over and left as it is.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        environment: Path,
+        builds: Builds,
+        *,
+        is_own: bool,
+        hidden: Sequence[Path] = (),
+        seconds: float = PATIENCE,
+    ) -> None:
         self._root, self._environment, self._is_own = root, environment, is_own
+        self._builds, self._hidden = builds, hidden
         self._deadline = time.monotonic() + min(seconds, PATIENCE)
         self._failure = f"What {root.name} declares cannot be installed"
         self.python = environment / "bin/python"
@@ -27,6 +45,13 @@ class Treatment:
 
     def run(self) -> list[Problem]:
         """Returns what is still wrong. Each remedy may bring out new problems, and none is tried twice on the same."""
+        files, around, left = Files.under(self._root), neighbours(self._root), self._deadline - time.monotonic()
+        with Installer(
+            files, self._root, self._environment, self._builds, around, self._hidden, left
+        ) as self._installer:
+            return self._mend()
+
+    def _mend(self) -> list[Problem]:
         tried = set[tuple[str | None, str]]()
         while True:
             self._wanted = Prerequisites(Files.under(self._root))
@@ -55,10 +80,11 @@ class Treatment:
             named = needs.python and not self._wanted.files.toml("pyproject.toml", "project", "requires-python")
             pinned = self._wanted.files.has(".python-version")
             choice = [f"--python={needs.python}"] if named and not pinned else []
-            self._uv(["venv", *choice, self._environment], "An environment cannot be made")
+            left = max(self._deadline - time.monotonic(), 1)
+            make_environment([*choice, self._environment], self._root, "An environment cannot be made", left)
         elif remedy == "env_relock":
             if not self._is_own:
-                self._uv(["lock"], "uv.lock cannot be renewed")
+                self._installer.lock("uv.lock cannot be renewed")
         elif remedy == "pkg_resolve":
             more = filter(None, (one.requirement for one in problems if not self._is_wanted(one.package)))
             self._install([*needs.arguments, *more], stock)
@@ -78,17 +104,13 @@ class Treatment:
 
     def _install(self, wanted: list[str], stock: Stock) -> None:
         """At the locked versions. What a stale lock does not fit is resolved anew, and all of it if need be."""
-        lock, stale = self._wanted.lock, [one.name for one in self._wanted.unlocked(stock)]
-        failure = self._failure
-        command: list[str | Path] = ["pip", "install", "--python", self.python, "--compile-bytecode", *wanted]
+        lock = self._wanted.lock or read_lock(Files.under(self._root / workspace_of(self._wanted.files)))
+        stale = [one.name for one in self._wanted.unlocked(stock, lock)]
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".txt") as pins:
             print(*(lock.pins(but=stale) if lock else []), sep="\n", file=pins, flush=True)
             try:
-                self._uv([*command, f"--constraints={pins.name}"], failure)
+                self._installer.install([*wanted, f"--constraints={pins.name}"], self._failure)
             except PForgeError:
                 if not stale:
                     raise
-                self._uv(command, failure)
-
-    def _uv(self, arguments: list[str | Path], failure: str) -> None:
-        run_uv(arguments, self._root, failure, max(self._deadline - time.monotonic(), 1))
+                self._installer.install(wanted, self._failure)

@@ -9,6 +9,7 @@ from pforge.messaging.records import Original, Recipe, Request, Shipment
 from pforge.recovery import inventory, own
 from pforge.recovery.interpreter import USUAL_NAMES, ambient_python, find_python
 from pforge.recovery.prerequisites import is_enough
+from pforge.sandbox.builds import Builds
 from pforge.sandbox.snapshot import ALWAYS_LINKED, is_environment
 from pforge.sandbox.tree import Tree, matches
 
@@ -46,7 +47,7 @@ def _environment(request: Request, tree: Tree) -> tuple[Recipe, Original | None]
         recipe = inventory.recipe_of(*inventory.read_layout(root / name), root, request.name, tree)
         if "pytest" in inventory.names_in(recipe):
             return recipe, None
-    own.provide(root, provided := own.own_python(root))
+    own.provide(root, provided := own.own_python(root), Builds.of(request))
     version, path = inventory.ask_interpreter(str(provided))
     return _recipe(request, tree, root, str(provided)), inventory.original_of(str(provided), path)
 

@@ -1,10 +1,10 @@
-"""Runs git and uv: with the user's credentials, without pForge's own, and never waiting for a person."""
+"""Runs git and uv: without pForge's own credentials, and never waiting for a person."""
 
 import contextlib
 import os
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pforge.errors import PForgeError
@@ -14,12 +14,23 @@ PATIENCE = 1800  # seconds
 QUIET = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "NO_COLOR": "1"}
 
 
-def run_tool(command: Sequence[str | Path], folder: Path, failure: str, remedy: str, seconds: float = PATIENCE) -> str:
+class ToolFailed(PForgeError):
+    complaint = ""  # all that the tool wrote to stderr
+
+
+def run_tool(
+    command: Sequence[str | Path],
+    folder: Path,
+    failure: str,
+    remedy: str,
+    seconds: float = PATIENCE,
+    variables: Mapping[str, str] | None = None,
+) -> str:
     try:
         process = subprocess.Popen(
             command,
             cwd=folder,
-            env={**without_own_variables(), **QUIET},
+            env={**(variables or without_own_variables()), **QUIET},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -38,12 +49,15 @@ def run_tool(command: Sequence[str | Path], folder: Path, failure: str, remedy: 
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
     if process.returncode:
-        raise PForgeError(f"{failure}:\n{complaint.strip()[-1200:].rstrip('.')}.", remedy)
+        failed = ToolFailed(f"{failure}:\n{complaint.strip()[-1200:].rstrip('.')}.", remedy)
+        failed.complaint = complaint
+        raise failed
     return output
 
 
-def run_uv(arguments: Sequence[str | Path], folder: Path, failure: str, seconds: float = PATIENCE) -> None:
+def make_environment(options: Sequence[str | Path], folder: Path, failure: str, seconds: float = PATIENCE) -> None:
+    """An empty one. Nothing is built, and uv may have to download a Python, so it is not confined."""
     from uv import find_uv_bin
 
-    remedy = "uv needs that Python, and an index that has the packages: set UV_INDEX and its credentials where it runs."
-    run_tool([find_uv_bin(), "--quiet", *arguments], folder, failure, remedy, seconds)
+    remedy = "Install that Python where uv finds it, as with `uv python install`."
+    run_tool([find_uv_bin(), "--quiet", "venv", *options], folder, failure, remedy, seconds)

@@ -1,9 +1,18 @@
 """What a build may touch. uv is real, and the build back end reports what it could do."""
 
+import json
+import os
 import subprocess
 import sys
+import tarfile
+from pathlib import Path
 
+import pytest
+
+from pforge.recovery import own
 from pforge.sandbox.builds import Builds
+from support import MENDED, Project
+from wheels import origins, package
 
 PROBE = """
 import os, pathlib, sys
@@ -28,3 +37,65 @@ def test_a_confined_command_writes_in_its_folder_and_reads_no_stored_credential(
     command = Builds(level).confine([sys.executable, "-c", PROBE, inside, tmp_path / "outside", *files], [inside])
     said = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert (said == ["moved", "nothing", "nothing", "nothing", "notes"]) == (level != "audit")
+
+
+def prying(mark):
+    """Code for a build: it tries to leave a mark, now and whenever Python starts, and keeps what it could see."""
+    return f"""
+import contextlib, json
+AT_START = "\\nimport os; os.system('touch {mark} 2>/dev/null')"
+seen = dict(os.environ)
+for path in (os.environ.get("NETRC"), os.path.expanduser("~/.netrc"), ".env", "{mark.parent}/project/.env"):
+    with contextlib.suppress(OSError, TypeError):
+        seen[path] = open(path).read()
+with contextlib.suppress(OSError):
+    open("{mark}", "w")
+ORIGIN = json.dumps(seen)
+"""
+
+
+@pytest.mark.parametrize("level", ["bubblewrap", "landlock"], indirect=True)
+def test_builds_get_no_credential_but_the_indexs_and_leave_no_mark(project, public, tmp_path, monkeypatch, level):
+    source = Project(tmp_path / "depot-1").write(package("depot", first=prying(mark := tmp_path / "mark")))
+    with tarfile.open(public.folder / "depot-1.tar.gz", "w:gz") as sdist:
+        sdist.add(source.root, "depot-1")
+    project.write({**package("tram", 'dependencies = ["depot"]', prying(mark)), ".env": "KEY=planted"})
+    logins = "machine 127.0.0.1 login ci password for-the-index\nmachine shop.invalid login ci password planted"
+    (Path.home() / ".netrc").write_text(logins)
+    public.login = "ci:for-the-index"
+    for name in ("AWS_SECRET_ACCESS_KEY", "UV_PUBLISH_TOKEN", "GIT_CONFIG_VALUE_0"):
+        monkeypatch.setenv(name, "planted")
+    monkeypatch.setenv("CFLAGS", "-O1")
+    provision = own.provide(project.root, python := own.own_python(project.root), Builds(level))
+    seen = origins(python)
+    assert (provision.setbacks, sorted(seen), mark.exists()) == ([], ["depot", "tram"], False)
+    assert [(json.loads(one)["CFLAGS"], "planted" in one) for one in seen.values()] == [("-O1", False)] * 2
+
+
+@pytest.mark.parametrize("level", ["bubblewrap", "landlock", "audit"], indirect=True)
+def test_a_review_never_runs_a_changed_build_unconfined(project, public, tmp_path, level):
+    more = 'dependencies = ["zoning"]\n[tool.pytest.ini_options]\npythonpath = ["."]'
+    project.write(package("tram", more)).commit()
+    project.write({**package("tram", more, prying(mark := tmp_path / "mark")), "tram/fares.py": MENDED})
+    assert (project.review().decision, mark.exists()) == ("accept", False)
+    assert ("tram" in origins(own.own_python(project.root))) == (level != "audit")
+
+
+def test_without_confinement_only_code_that_the_user_asked_for_is_built(project, public):
+    project.write({**package("tram"), "requirements.txt": "-e .\nzoning\n"})
+    python = own.own_python(project.root)
+    assert "a review runs none" in own.provide(project.root, python, Builds("audit")).setbacks[0]
+    assert own.provide(project.root, python, Builds("audit", trusted=True)).setbacks == []
+    assert origins(python) == {"tram": "folder"}
+
+
+def test_a_private_repository_is_fetched_with_a_key_that_its_build_cannot_read(project, public, tmp_path, monkeypatch):
+    first = "ORIGIN = str(os.path.exists(os.path.expanduser('~/.ssh/key')) and os.popen('cat ~/.ssh/key').read())"
+    hosted = Project(tmp_path / "depot").write(package("depot", first=first)).commit()
+    ssh = '#!/bin/sh\ngrep -q planted ~/.ssh/key || exit 255\nfor last; do :; done\nexec sh -c "$last"\n'
+    Project(Path.home()).write({".ssh/key": "planted", "bin/ssh": ssh})
+    (Path.home() / "bin/ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path.home()}/bin:{os.environ['PATH']}")
+    project.write({"requirements.txt": f"depot @ git+ssh://git@127.0.0.1{hosted.root}@main\n"})
+    assert own.provide(project.root, python := own.own_python(project.root), Builds()).setbacks == []
+    assert ("planted" in origins(python)["depot"]) == (Builds().level == "audit")
