@@ -1,12 +1,15 @@
 """The fleet's events, numbered without gaps in one Redis stream. Writers never wait for a reader."""
 
+import uuid
 from typing import Any
 
 from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
 
 EVENTS, SEQUENCE = "pforge:events", "pforge:sequence"
 KEPT = 20_000
+# The client repeats a command whose answer a restart has swallowed, so each event leaves a mark for a while.
 APPEND = """
+if not redis.call('SET', table.remove(KEYS), 1, 'NX', 'EX', 120) then return end
 local sequence = redis.call('INCR', KEYS[2])
 if sequence == 1 then redis.call('DEL', KEYS[1]) end
 redis.call('XADD', KEYS[1], 'MAXLEN', '~', ARGV[2], sequence .. '-0', 'event', ARGV[1])
@@ -22,7 +25,8 @@ class Stream:
         self._append = redis.register_script(APPEND)
 
     def append(self, event: RuntimeEvent) -> None:
-        self._append([EVENTS, SEQUENCE], [event.model_dump_json(exclude={"sequence"}), KEPT, self._retention])
+        keys = [EVENTS, SEQUENCE, f"pforge:appended:{uuid.uuid4().hex}"]
+        self._append(keys, [event.model_dump_json(exclude={"sequence"}), KEPT, self._retention])
 
     def latest(self) -> int:
         return int(self._redis.get(SEQUENCE) or 0)

@@ -125,6 +125,14 @@ def test_followers_see_every_event_in_order_though_one_stops_and_redis_restarts(
     assert lasting == {b"shelf"}
 
 
+def test_an_event_that_is_sent_again_after_a_lost_answer_is_kept_once(fleet, monkeypatch):
+    send = fleet.hub.redis.evalsha
+    monkeypatch.setattr(fleet.hub.redis, "evalsha", lambda *arguments: [send(*arguments), send(*arguments)])
+    for _ in range(2):
+        fleet.hub.stream.append(RuntimeEvent(type="progress", source="observer"))
+    assert [event.sequence for event in fleet.events()] == [1, 2]
+
+
 def test_a_follower_is_told_of_events_that_are_no_longer_kept(fleet):
     for _ in range(3):
         fleet.hub.stream.append(RuntimeEvent(type="progress", source="observer"))
