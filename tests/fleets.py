@@ -87,7 +87,9 @@ class Fleet:
 
     def start_redis(self, *options):
         address = ["--bind", "127.0.0.1", "--port", str(self.port)]
-        self.redis = self.spawn([REDIS, *address, "--save", "", "--appendonly", "yes", "--dir", self.home, *options])
+        # With `everysec`, a busy disk makes Redis put off its writes, and a kill loses what it has confirmed.
+        keeping = ["--save", "", "--appendonly", "yes", "--appendfsync", "no", "--dir", self.home]
+        self.redis = self.spawn([REDIS, *address, *keeping, *options])
         self.hub.redis.ping()
 
     def restart_redis(self, forgetting=False):

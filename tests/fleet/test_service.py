@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -20,7 +21,8 @@ import yaml
 from faults import slipped
 from fleets import CELERY, Fleet, fetch, free_port
 from pforge.agents.registry import AGENT_CLASSES
-from pforge.fleet import stream
+from pforge.fleet import line, stream
+from pforge.fleet.queues import UNACKED
 from pforge.messaging.subscriptions import AGENTS
 from pforge.reflector.events import RuntimeEvent
 from support import BROKEN, COMMAND, MENDED, Project, gated, wait_for
@@ -66,14 +68,15 @@ def test_an_idle_pool_shrinks_and_a_backlog_grows_it(fleet, project, tmp_path):
 @pytest.mark.thorough
 def test_a_project_with_one_job_does_not_wait_behind_anothers_many(fleet, tmp_path):
     greedy, modest = slipped(tmp_path, 0), slipped(tmp_path, 1)
-    fleet.worker("recovery", processes=1)
-    jobs = [*(fleet.call(greedy.root) for _ in range(8)), fleet.call(modest.root)]
-    wait_for(lambda: not fleet.hub.line.calls())
-    assert [ticket.job for ticket in fleet.hub.line.running()] == jobs[:4]
-    fleet.worker("summarizer", processes=1)
-    fleet.pforge("cancel", jobs[0])
-    wait_for(lambda: len(fleet.hub.line.waiting()) == 4)
-    assert [ticket.job for ticket in fleet.hub.line.running()] == [*jobs[1:4], jobs[-1]]
+    # All four places are taken. A job gives up its place with age, so these begin in the future.
+    ticket = json.dumps([str(greedy.root), time.time() + 3600])
+    fleet.hub.redis.hset(line.RUNNING, mapping=dict.fromkeys("abcd", ticket))
+    fleet.worker("recovery", "summarizer", processes=1)
+    jobs = [*(fleet.call(greedy.root) for _ in range(3)), fleet.call(modest.root)]
+    wait_for(lambda: len(fleet.hub.line.waiting()) == len(jobs))
+    fleet.hub.line.leave("a")
+    fleet.pforge("cancel", jobs[0])  # the end of any job has the free places given out
+    assert wait_for(lambda: [one.job for one in fleet.hub.line.running() if one.job in jobs])[0] == jobs[-1]
 
 
 @pytest.mark.thorough
@@ -106,6 +109,7 @@ def test_followers_see_every_event_in_order_though_one_stops_and_redis_restarts(
     wait_for(lambda: "waiting for Redis" in steady.said())
     fleet.start_redis()
     assert fleet.fix(project.root)["status"] == "fixed"
+    wait_for(lambda: not fleet.hub.redis.exists(UNACKED))  # a task that was in hand at the kill has to come round again
     worker.terminate()
     assert (worker.wait(60), fleet.hub.roster.roll_call()) == (0, ([], []))
     slow.send_signal(signal.SIGCONT)
