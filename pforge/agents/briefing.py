@@ -38,10 +38,10 @@ def opening(context: Context, observation: Observation) -> str:
         actions = [one.model_dump() for one in suspects]
         found = engine.ask("dossier", round_.tree, DOSSIER_SECONDS, observation=round_.observation, actions=actions)
     tests, parts = observation.by_key(), [f"{len(observation.having('failed'))} of the tests fail."]
-    parts += [
-        f"Failing test:\n{quoted(f'{failure_of(tests[key])}{chr(10)}{text}', 3000)}"
-        for key, text in found["tests"].items()
-    ]
+    files = _shown(context.workspace, round_.tree)
+    for key, text in found["tests"].items():
+        code = text if tests[key].file in files else ""
+        parts.append("Failing test:\n" + quoted(f"{failure_of(tests[key])}\n{code}", 3000))
     lines = [
         f"{one.path}:{one.line}: {one.text}" + "".join(f"\n    {name} = {value}" for name, value in values.items())
         for one, values in zip(suspects, found["values"], strict=True)

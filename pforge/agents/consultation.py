@@ -91,7 +91,8 @@ class Consultation:
         for path, old, new in replacements:
             if path not in self._observation.editable:
                 raise PForgeError(f"{path} is not a source file that you may change.")
-            files[path] = rewriting.replaced(path, files.get(path) or self._workspace.read(self._tree, path), old, new)
+            data = files.get(path) or self._workspace.read(self._tree, path)
+            files[path] = rewriting.replaced(path, data, *rewriting.unmasked(rewriting.text_of(path, data), old, new))
         return files
 
     def _edits(self, files: dict[str, bytes]) -> list[Edit]:

@@ -10,6 +10,7 @@ import functools
 import glob
 import json
 import os
+import re
 import shutil
 import stat
 import sys
@@ -40,7 +41,14 @@ def _file_of(digest: str) -> str:
 
 
 def stored(digest: str) -> Any:
-    return json.loads(blob(digest))
+    """With the secrets put back that the host has covered, as far as this machine has them."""
+    return json.loads(re.sub(rb"\[redacted:([0-9a-f]{8})\]", _uncovered, blob(digest)))
+
+
+def _uncovered(tag: re.Match[bytes]) -> bytes:
+    with contextlib.suppress(FileNotFoundError):
+        return Path(place.current().aside, f"redacted-{tag[1].decode()}").read_bytes()
+    return tag[0]
 
 
 class Checkout:

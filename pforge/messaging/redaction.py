@@ -8,6 +8,12 @@ from typing import Annotated
 from pydantic import AfterValidator, ValidationInfo
 
 MASK = "[redacted]"
+TAG = re.compile(r"\[redacted:([0-9a-f]{8})\]")  # a mask that an engine can see through
+KIN = (
+    r"(?:pass(?:word|wd|phrase)|_pass|pwd(?!=/)|secret|(?:secret|api|access|private|signing)[_-]?key"
+    r"|(?:access|auth|api|refresh|session)[_-]?token)"
+)
+VALUE = r"""(?![=<{\[]|%[s(]|\*\*\*|[bfr]?\\?['"])[^\s'"`&;]{2,}[^\s'"`&;,.)\]}\\]"""
 SECRET_NAME = re.compile(
     r"(?i)(^|_)(tokens?|secrets?|pass(word|wd|phrase)?|credentials?|(api|access|private|signing)?_?key|auth|dsn)($|_)"
     r"|password|database_url|broker_url|redis_url|docker_host"
@@ -19,10 +25,13 @@ PATTERNS = [
     re.compile(r"()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z)"),
     re.compile(r"()\b(?:A[KS]IA[0-9A-Z]{16}|(?:gh[pousr]_|github_pat_|glpat-|xox[abps]-|sk[-_]|hf_|eyJ)[\w.-]{20,})"),
     re.compile(r"(?i)\b(bearer )[\w.~+/=-]{16,}"),
-    re.compile(
-        r"""(?i)((?:passw(?:or)?d|secret(?:_key)?|api_?key|(?:access|auth|api)_token)['"]? ?[:=] ?['"])[^'"\n]{6,}"""
-    ),
+    re.compile(rf"""(?i)({KIN}\\?['"]?\]? ?[:=] ?b?\\?(['"]))(?![\s,+)])(?:(?!\2).){{4,}}"""),
+    re.compile(rf"(?i)({KIN}(?: ?: ?| = ))(?=[^\s(\[]*\d)(?![\d.]+\b)[\w!@#$%^*+/~-]{{6,}}+(?![(\[]|\.\w)"),
+    re.compile(r"""(?i)(token['"]? ?[:=] ?['"]?)(?=[\w.-]*\d)[\w.~+/-]{12,}"""),
 ]
+UNQUOTED = re.compile(rf"(?i)({KIN}=)(?!None\b|True\b|False\b){VALUE}")
+# The same, but not where it reads as code does, such as `connect(password=self.password)`.
+UNQUOTED_PROSE = re.compile(rf"(?i)({KIN}=)(?!None\b|True\b|False\b|[a-z_.]+[,)`]|[\w.]+[(\[]){VALUE}")
 SHORTEST_SECRET = 8
 
 
@@ -32,11 +41,22 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def redact(text: str) -> str:
-    for value in _secret_values(tuple(os.environ.items())):
+    text = TAG.sub(MASK, text)
+    for value in secret_values():
         text = text.replace(value, MASK)
-    for pattern in PATTERNS:
+    for pattern in (*PATTERNS, UNQUOTED_PROSE):
         text = pattern.sub(rf"\1{MASK}", text)
     return text
+
+
+def suspicious_spans(text: str) -> list[tuple[int, int]]:
+    """Where a text may hold a secret, to judge by its look. Some of them may be code."""
+    return [(found.end(1), found.end()) for pattern in (*PATTERNS, UNQUOTED) for found in pattern.finditer(text)]
+
+
+def secret_values() -> list[str]:
+    """Those in this process's environment, the longest first."""
+    return _secret_values(tuple(os.environ.items()))
 
 
 @functools.lru_cache(maxsize=1)

@@ -10,11 +10,13 @@ from xml.etree import ElementTree
 from pforge.errors import PForgeError
 from pforge.limits import read_file
 from pforge.messaging.records import Goal, Request
+from pforge.messaging.reviews import Submission
 from pforge.recovery.evidence import Handed, submission_of
 from pforge.sandbox import git
 from pforge.sandbox.base import find_base, tree_at
 from pforge.sandbox.snapshot import earlier_trees, older_versions, take_snapshot
 from pforge.sandbox.tree import Tree
+from pforge.sandbox.veil import Veil
 from pforge.settings import Settings, read_pyproject
 from pforge.storage.blobs import BlobFolder
 
@@ -94,6 +96,9 @@ def review_request(
     root: Path, blobs: BlobFolder, settings: Settings, pytest_args: Sequence[str], handed: Handed
 ) -> Request:
     commit, tree = find_base(root, handed.base), take_snapshot(root, blobs, blobs.path.parent, blobs.put_aside)
+    submission = submission_of(handed, tree_at(root, commit, tree, blobs).save(blobs), commit[:12])
+    veil = Veil(tree, root, blobs.find, blobs.aside().path)  # an agent may have read an env file aloud
+    words = veil.covered(submission.model_dump(include={"criteria", "transcript"}))
     return Request(
         goal="review",
         project=str(root),
@@ -102,7 +107,7 @@ def review_request(
         pytest_args=list(pytest_args),
         settings=settings,
         in_git=True,
-        submission=submission_of(handed, tree_at(root, commit, tree, blobs).save(blobs), commit[:12]),
+        submission=Submission.model_validate({**dict(submission), **words}),
     )
 
 

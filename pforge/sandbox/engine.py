@@ -12,6 +12,7 @@ from typing import Any
 from pforge.errors import PForgeError
 from pforge.sandbox.launch import Confinement, precompile, prepare
 from pforge.sandbox.scratch import Scratch
+from pforge.sandbox.veil import Veil
 
 Progress = Callable[[int, int], None]
 START_SECONDS, GRACE_SECONDS = 120, 10
@@ -28,6 +29,7 @@ class Engine:
         self.confinement = confinement
         self.warm_for = ""  # the tree whose tests it has collected, or is collecting
         self.closed = False
+        self.veil: Veil | None = None  # the workspace gives it one
         self._closing = threading.Lock()
         self._scratch = Scratch()
         self._log = self._scratch.path / "log"
@@ -72,6 +74,7 @@ class Engine:
             while "progress" in (message := self._receive()):
                 if progress:
                     progress(*message["progress"])
+        message = self.veil.covered(message) if self.veil else message
         if "error" in message:
             raise PForgeError(f"The engine failed:\n{message['error']}", "This is a fault in pForge. Please report it.")
         return message["answer"]
@@ -98,7 +101,8 @@ class Engine:
     def _send(self, request: dict[str, object]) -> None:
         with contextlib.suppress(OSError, ValueError):  # the next read tells what happened
             assert self._process.stdin
-            self._process.stdin.write(json.dumps(request).encode() + b"\n")
+            text = json.dumps(request)
+            self._process.stdin.write((self.veil.lifted(text) if self.veil else text).encode() + b"\n")
             self._process.stdin.flush()
 
     def _receive(self) -> dict[str, Any]:
@@ -111,6 +115,7 @@ class Engine:
         said = ""
         with contextlib.suppress(OSError):
             said = self._log.read_text(errors="replace").strip()[-1500:]
+        said = self.veil.covered(said) if self.veil else said
         self.hang_up()
         raise EngineLost(
             f"The engine in {self.confinement.site.python} stopped" + (f":\n{said}" if said else "."),

@@ -3,6 +3,7 @@
 import base64
 import difflib
 import io
+import re
 import tokenize
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from pforge.errors import PForgeError
 from pforge.limits import LONG_FILE
 from pforge.messaging.records import Edit
+from pforge.messaging.redaction import MASK
 from pforge.storage.store import digest_of
 
 
@@ -23,6 +25,22 @@ class Hunk(NamedTuple):
 def text_of(path: str, data: bytes) -> str:
     """With plain newlines."""
     return io.TextIOWrapper(io.BytesIO(data), _encoding(path, data), errors="replace").read()
+
+
+def unmasked(source: str, old: str, new: str) -> tuple[str, str]:
+    """A model sees masks in place of what looks secret. Its edit gets back what the file has there."""
+    if MASK not in old + new or MASK in source:
+        return old, new
+    found = list(re.finditer("(.+?)".join(map(re.escape, old.split(MASK))), source)) if MASK in old else []
+    if len(found) == 1:
+        real = dict(zip(old.splitlines(), found[0][0].splitlines(), strict=False))
+        if new.count(MASK) == old.count(MASK):
+            hidden = iter(found[0].groups())
+            return found[0][0], re.sub(re.escape(MASK), lambda _: next(hidden), new)
+        old, new = found[0][0], "\n".join(real.get(line, line) for line in new.split("\n"))
+    if MASK in old + new:
+        raise PForgeError(f"{MASK} stands for text that you are not shown.", "Leave such lines out of your blocks.")
+    return old, new
 
 
 def replaced(path: str, data: bytes, old: str, new: str) -> bytes:

@@ -1,16 +1,19 @@
 """The sandbox's root: the only way by which an agent reaches files and tests. Every step checks a capability."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pforge.errors import PForgeError
 from pforge.messaging.capabilities import Capability
 from pforge.messaging.records import Edit, Request, Site
 from pforge.sandbox.engine import Engine
 from pforge.sandbox.launch import Confinement
 from pforge.sandbox.pool import EnginePool
 from pforge.sandbox.tree import Tree
+from pforge.sandbox.veil import Veil
 from pforge.storage.store import Store
 
 
@@ -39,9 +42,13 @@ class Workspace:
             tree = tree.edited(self.store, edit)
         return tree.save(self.store)
 
-    def engine(self, tree: str, *blobs: str) -> AbstractContextManager[Engine]:
-        """An engine that can read the tree and the other blobs named."""
-        return self.pool.lease(*self._place(tree, *blobs), tree)
+    @contextlib.contextmanager
+    def engine(self, tree: str, *blobs: str) -> Iterator[Engine]:
+        """An engine that can read the tree and the other blobs named, and whose answers hold no secret."""
+        confinement, objects = self._place(tree, *blobs)
+        with self.pool.lease(confinement, objects, tree) as engine:
+            engine.veil = _veil_of(_Job(self.store, self.job, self.request.tree, confinement.site.folder))
+            yield engine
 
     def warm_spares(self, tree: str) -> None:
         self.pool.warm_spares(*self._place(tree), tree)
@@ -57,3 +64,21 @@ class Workspace:
         if base := request.submission and request.submission.base:
             blobs += (base, *Tree.load(self.store, base).blobs(kept_back))
         return confinement, self.store.folder([digest, *tree.blobs(kept_back), *request.earlier_blobs(), *blobs])
+
+
+@dataclass(frozen=True)
+class _Job:
+    store: Store
+    id: str
+    tree: str
+    folder: str  # the project's, on this machine
+
+
+@functools.lru_cache(maxsize=4)
+def _veil_of(job: _Job) -> Veil:
+    def find(digest: str) -> bytes | None:
+        with contextlib.suppress(PForgeError):  # an ignored file may have stayed on another machine
+            return job.store.get(digest)
+        return None
+
+    return Veil(Tree.load(job.store, job.tree), Path(job.folder), find, job.store.aside())

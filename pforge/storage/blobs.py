@@ -23,9 +23,12 @@ class BlobFolder:
             write_atomically(self.path / digest, data)
         return digest
 
+    def aside(self) -> "BlobFolder":
+        """The place for secrets and for ignored files' bytes. A folder that lies in no project can hold them itself."""
+        return self
+
     def put_aside(self, data: bytes) -> str:
-        """For an ignored file's bytes. A folder that lies in no project can hold them itself."""
-        return self.put(data)
+        return self.aside().put(data)
 
     def find(self, digest: str) -> bytes | None:
         """None if it is missing or damaged."""

@@ -88,7 +88,9 @@ def diff_of(workspace: Workspace, submission: Submission, files: list[FileChange
     """Of code, documents and settings. Other files are only named to a model."""
     base, tree = workspace.tree(submission.base), workspace.tree(workspace.request.tree)
     lines: list[str] = []
-    for path, sides in _sides(workspace, base, tree, [one for one in files if SHOWN.fullmatch(one.path)]).items():
+    ignored = {path for path, entry in tree.entries.items() if entry.ignored}
+    shown = [one for one in files if SHOWN.fullmatch(one.path) and one.path not in ignored]
+    for path, sides in _sides(workspace, base, tree, shown).items():
         old, new = (side.decode(errors="replace").splitlines() for side in sides)
         lines += difflib.unified_diff(old, new, path, path, lineterm="")
     return "\n".join(lines)

@@ -121,7 +121,21 @@ def test_an_agent_goes_through_its_phases_and_does_no_work_once_retired(runtime,
         ("{'password': 'hunter22'}", "{'password': '[redacted]'}"),
         ("Authorization: Bearer " + "x" * 30, "Authorization: Bearer [redacted]"),
         ("got value-from-environment", "got [redacted]"),
-        ("token = tokens[0]", "token = tokens[0]"),
+        ("host=db password=swordfish user=me", "host=db password=[redacted] user=me"),
+        ("GET /?api_key=a1b2c3&page=2.", "GET /?api_key=[redacted]&page=2."),
+        ("Login(DB_PASS=hunter22, pwd=b'it\"s me')", "Login(DB_PASS=[redacted], pwd=b'[redacted]')"),
+        ("client_secret: 9f8e7d6c, token=ab12cd34ef56gh", "client_secret: [redacted], token=[redacted]"),
+        *(
+            (code, code)
+            for code in (
+                "token = tokens[0]",
+                "connect(password=password, api_key=keys[0], secret=None)",
+                "password = sha256(text)",
+                "def login(password: str): return password==other",
+                "'password=' + word + '&'",
+                "password: too short",
+            )
+        ),
     ],
 )
 def test_secrets_are_redacted_as_a_message_is_made(monkeypatch, text, left):
