@@ -145,7 +145,8 @@ class Installer:
 
     def _uv(self, arguments: Sequence[str | Path], variables: dict[str, str], failure: str) -> None:
         scratch = self._scratch
-        own = {"UV_CACHE_DIR": str(scratch / "uv"), "UV_NO_WRAP": "1"}
+        # The cache does not last, so symbolic links into it would not either.
+        own = {"UV_CACHE_DIR": str(scratch / "uv"), "UV_LINK_MODE": "hardlink", "UV_NO_WRAP": "1"}
         given = {**build_variables(scratch), **variables, **own}
         given = {name: value for name, value in given.items() if value or not name.startswith("UV_")}
         command = self._builds.confine([find_uv_bin(), "--quiet", *arguments], [*self._writable, scratch], self._hidden)

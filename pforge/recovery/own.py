@@ -20,10 +20,11 @@ from pforge.recovery.inventory import ask_interpreter, original_of, stock_of
 from pforge.recovery.needs import Files
 from pforge.recovery.rebuild import READY, Environments, locked
 from pforge.recovery.remedies import Treatment
-from pforge.recovery.tools import PATIENCE, make_environment, run_tool
+from pforge.recovery.tools import NO_PROJECT, PATIENCE, make_environment, run_tool
 from pforge.recovery.workspace import neighbours
 from pforge.sandbox import git
 from pforge.sandbox.builds import Builds
+from pforge.sandbox.ignoring import is_env_file
 from pforge.sandbox.snapshot import ALWAYS_LINKED, CACHES, is_environment
 from pforge.storage.store import Damaged, digest_of, parse
 
@@ -31,7 +32,6 @@ KEPT_SECONDS, RETRY_SECONDS = 30 * 24 * 3600, 600
 BUILT = "pforge-built"  # in the environment: the files that the build has made, which an engine adds to its copy
 SETTINGS = ("pyproject.toml", "uv.toml", ".python-version")  # uv looks for these in every folder above the project
 DECLARATIONS = (*SETTINGS, "setup.py", "uv.lock", "pdm.toml", "poetry.toml")
-ENV_FILES = (".env", ".env.local", ".envrc")
 
 
 class Provision(Record):
@@ -81,10 +81,7 @@ def _may_do_better(provision: Provision, builds: Builds) -> bool:
 
 def _build(root: Path, environment: Path, builds: Builds, seconds: float) -> Provision:
     with tempfile.TemporaryDirectory(prefix="pforge-build-") as name:
-        copy = _copy(root, scratch := Path(name).resolve())
-        hidden = [
-            folder / file for folder in (root, *root.parents) for file in ENV_FILES if os.path.isfile(folder / file)
-        ]
+        copy, hidden = _copy(root, scratch := Path(name).resolve())
         treatment = Treatment(copy, environment, builds, is_own=True, hidden=hidden, seconds=seconds)
         unbuilt = any(one.check == "project" for one in treatment.run())
         library = next(environment.glob("lib/*/site-packages"))
@@ -105,7 +102,7 @@ def _borrow(root: Path, environment: Path, error: PForgeError) -> Provision:
     python = ambient_python()
     if "pytest" not in stock_of(python, root, "").packages:
         raise error
-    make_environment(["--no-project", f"--python={python}", environment], root, "An environment cannot be made")
+    make_environment(["--no-project", f"--python={python}", environment], NO_PROJECT, "An environment cannot be made")
     libraries = original_of(python, ask_interpreter(python)[1]).libraries
     lines = [*libraries, *(f"import site; site.addsitedir({one!a})" for one in libraries), str(root / "src")]
     (next(environment.glob("lib/*/site-packages")) / "borrowed.pth").write_bytes(os.fsencode("\n".join(lines)))
@@ -113,9 +110,10 @@ def _borrow(root: Path, environment: Path, error: PForgeError) -> Provision:
     return Provision(remedies=[], setbacks=[setback], at=time.time())
 
 
-def _copy(root: Path, scratch: Path) -> Path:
-    """Each path lies under `scratch` as it does under `/`, so the project finds its neighbours where it expects them.
+def _copy(root: Path, scratch: Path) -> tuple[Path, list[Path]]:
+    """The copy, and the files with credentials that are left out of it, which a build is not to read either.
 
+    Each path lies under `scratch` as it does under `/`, so the project finds its neighbours where it expects them.
     The copy has a repository of its own, since many builds take the version from git.
     """
 
@@ -126,10 +124,15 @@ def _copy(root: Path, scratch: Path) -> Path:
     def left_out(folder: str, names: list[str]) -> list[str]:
         paths = {name: os.path.join(folder, name) for name in names}
         special = [name for name, path in paths.items() if not (os.path.isfile(path) or os.path.isdir(path))]
-        unneeded = {*CACHES, *ALWAYS_LINKED, *ENV_FILES}
+        hidden.extend(private := _env_files(Path(folder), names))
+        unneeded = {*CACHES, *ALWAYS_LINKED, *(file.name for file in private)}
         return [*special, *(name for name in names if name in unneeded or is_environment(paths[name]))]
 
     top = git.top_of(root) or root
+    hidden = [top / ".git/config"]  # a remote's address may hold a token
+    for folder in root.parents:
+        with contextlib.suppress(OSError):
+            hidden += _env_files(folder, os.listdir(folder))
     if top != root or (root / ".git").exists():
         with contextlib.suppress(PForgeError):  # a build that needs it will say so
             run_tool(["git", "clone", "--quiet", "--shared", "--no-checkout", top, twin(top)], scratch, "", "")
@@ -140,7 +143,16 @@ def _copy(root: Path, scratch: Path) -> Path:
             shutil.copytree(path, twin(path), symlinks=True, ignore=left_out, dirs_exist_ok=True)
         else:
             shutil.copy(path, twin(path))
-    return twin(root)
+    return twin(root), hidden
+
+
+def _env_files(folder: Path, names: list[str]) -> list[Path]:
+    """One that git tracks is part of the project."""
+    return [
+        folder / one
+        for one in names
+        if is_env_file(one) and os.path.isfile(folder / one) and not git.tracks(folder / one)
+    ]
 
 
 def _turn_back(scratch: Path, library: Path) -> None:

@@ -1,5 +1,7 @@
 """Applies remedies to an environment with uv, until nothing is wrong or nothing more helps."""
 
+import os
+import re
 import tempfile
 import time
 from collections.abc import Sequence
@@ -12,11 +14,12 @@ from pforge.recovery.installer import Installer
 from pforge.recovery.inventory import stock_of
 from pforge.recovery.locks import read_lock
 from pforge.recovery.needs import FOR_TESTS, Files
-from pforge.recovery.tools import PATIENCE, make_environment
+from pforge.recovery.tools import NO_PROJECT, PATIENCE, make_environment
 from pforge.recovery.workspace import neighbours, workspace_of
 from pforge.sandbox.builds import Builds
 
 NO_ENVIRONMENT = Problem(check="interpreter", cause="The project has no environment.", remedy="env_create")
+PYTHON_VERSION = re.compile(r"((c?python|pypy|graalpy)[-@]?)?[<>=!~\d][\w.<>=!~,*+ -]*")
 
 
 class Treatment:
@@ -76,12 +79,9 @@ class Treatment:
     def _apply(self, remedy: RemedyName, problems: list[Problem], stock: Stock | None) -> None:
         needs = self._wanted.needs
         if stock is None:
-            # uv reads `.python-version` and `requires-python` itself, and not the other ways to say it.
-            named = needs.python and not self._wanted.files.toml("pyproject.toml", "project", "requires-python")
-            pinned = self._wanted.files.has(".python-version")
-            choice = [f"--python={needs.python}"] if named and not pinned else []
+            choice, folder = self._choice_of_python()
             left = max(self._deadline - time.monotonic(), 1)
-            make_environment([*choice, self._environment], self._root, "An environment cannot be made", left)
+            make_environment([*choice, self._environment], folder, "An environment cannot be made", left)
         elif remedy == "env_relock":
             if not self._is_own:
                 self._installer.lock("uv.lock cannot be renewed")
@@ -90,6 +90,20 @@ class Treatment:
             self._install([*needs.arguments, *more], stock)
         else:
             self._install_project(stock)
+
+    def _choice_of_python(self) -> tuple[list[str], Path]:
+        """The options for `uv venv`, and the folder to run it in."""
+        files, allowed = self._wanted.files, self._wanted.needs.python
+        if self._builds.trusted:
+            # uv reads `.python-version` and `requires-python` itself, and not the other ways to say it.
+            named = allowed and not files.toml("pyproject.toml", "project", "requires-python")
+            return [f"--python={allowed}"] if named and not files.has(".python-version") else [], self._root
+        # A project can name any program as its Python, or a place to download one from, and uv would run it.
+        # So of a change that is under review, uv is told a version and nothing else.
+        pins = (files.text(os.path.join(folder, ".python-version")) for folder in ("", workspace_of(files)))
+        asked = [line.strip() for pin in pins for line in pin.splitlines()]
+        versions = [] if os.environ.get("UV_PYTHON") else [*filter(PYTHON_VERSION.fullmatch, [*asked, allowed.strip()])]
+        return ["--no-project", *(f"--python={one}" for one in versions[:1])], NO_PROJECT
 
     def _is_wanted(self, package: str) -> bool:
         return any(one.name == package for one in self._wanted.needs.wanted)

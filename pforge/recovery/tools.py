@@ -11,6 +11,7 @@ from pforge.errors import PForgeError
 from pforge.sandbox.launch import without_own_variables
 
 PATIENCE = 1800  # seconds
+NO_PROJECT = Path("/")  # a folder in which a tool finds no project's settings
 QUIET = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "NO_COLOR": "1"}
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pforge.messaging.records import Request
 from pforge.messaging.redaction import is_secret, redact
+from pforge.passwords import password_folder
 from pforge.sandbox.launch import DEVICES, ENGINE, under_landlock, without_own_variables
 from pforge.sandbox.levels import bubblewrap_command, choose_level, landlock_version
 from pforge.settings import Level
@@ -82,6 +83,7 @@ def _stored_credentials() -> list[Path]:
     home = Path(os.path.expanduser("~"))
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
     return [
+        password_folder(),  # with these a build could have the fleet run anything
         *(home / name for name in KEPT_AT_HOME),
         *(settings / name for name in KEPT_WITH_SETTINGS),
         *map(Path, [*KEPT_ELSEWHERE, *filter(None, map(os.environ.get, NAMING_VARIABLES))]),

@@ -14,6 +14,7 @@ from pforge.sandbox.builds import Builds
 from support import MENDED, Project
 from wheels import origins, package
 
+ENV_FILES = (".env", ".env.production", "deploy/live.env")
 PROBE = """
 import os, pathlib, sys
 inside, outside, *files = map(pathlib.Path, sys.argv[1:])
@@ -28,15 +29,16 @@ for act in [(inside / "a/b").read_text, lambda: outside.write_text("harm"), *(fi
 
 def test_a_confined_command_writes_in_its_folder_and_reads_no_stored_credential(tmp_path, monkeypatch, level):
     monkeypatch.setenv("HOME", str(tmp_path))
-    files = [tmp_path / name for name in (".ssh/id_ed25519", ".netrc", "notes")]
+    files = [tmp_path / name for name in (".ssh/id_ed25519", ".netrc", "state/pforge/passwords/redis-1", "notes")]
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     for file in files:
-        file.parent.mkdir(exist_ok=True)
+        file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(file.name)
     (inside := tmp_path / "inside").mkdir()
     (tmp_path / "link").symlink_to(tmp_path)
     command = Builds(level).confine([sys.executable, "-c", PROBE, inside, tmp_path / "outside", *files], [inside])
     said = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    assert (said == ["moved", "nothing", "nothing", "nothing", "notes"]) == (level != "audit")
+    assert (said == ["moved", *["nothing"] * 4, "notes"]) == (level != "audit")
 
 
 def prying(mark):
@@ -45,7 +47,8 @@ def prying(mark):
 import contextlib, json
 AT_START = "\\nimport os; os.system('touch {mark} 2>/dev/null')"
 seen = dict(os.environ)
-for path in (os.environ.get("NETRC"), os.path.expanduser("~/.netrc"), ".env", "{mark.parent}/project/.env"):
+inside = [start + name for start in ("", "{mark.parent}/project/") for name in {[*ENV_FILES, ".git/config"]}]
+for path in (os.environ.get("NETRC"), os.path.expanduser("~/.netrc"), *inside):
     with contextlib.suppress(OSError, TypeError):
         seen[path] = open(path).read()
 with contextlib.suppress(OSError):
@@ -59,7 +62,9 @@ def test_builds_get_no_credential_but_the_indexs_and_leave_no_mark(project, publ
     source = Project(tmp_path / "depot-1").write(package("depot", first=prying(mark := tmp_path / "mark")))
     with tarfile.open(public.folder / "depot-1.tar.gz", "w:gz") as sdist:
         sdist.add(source.root, "depot-1")
-    project.write({**package("tram", 'dependencies = ["depot"]', prying(mark)), ".env": "KEY=planted"})
+    project.write(package("tram", 'dependencies = ["depot"]', prying(mark))).commit()
+    project.write(dict.fromkeys(ENV_FILES, "KEY=planted"))
+    project.git("remote", "add", "origin", "https://ci:planted@git.invalid/tram")
     logins = "machine 127.0.0.1 login ci password for-the-index\nmachine shop.invalid login ci password planted"
     (Path.home() / ".netrc").write_text(logins)
     public.login = "ci:for-the-index"
@@ -79,6 +84,34 @@ def test_a_review_never_runs_a_changed_build_unconfined(project, public, tmp_pat
     project.write({**package("tram", more, prying(mark := tmp_path / "mark")), "tram/fares.py": MENDED})
     assert (project.review().decision, mark.exists()) == ("accept", False)
     assert ("tram" in origins(own.own_python(project.root))) == (level != "audit")
+
+
+@pytest.mark.parametrize(
+    "files", [{".python-version": "PROGRAM"}, {"setup.cfg": "[options]\npython_requires = PROGRAM"}], ids=str
+)
+def test_a_review_runs_no_program_that_the_change_names_as_its_python(project, public, tmp_path, monkeypatch, files):
+    monkeypatch.delenv("UV_PYTHON")
+    program, mark = project.root / "python", tmp_path / "mark"
+    project.write({name: text.replace("PROGRAM", str(program)) for name, text in files.items()})
+    project.write({"requirements.txt": "zoning", "python": f"#!/bin/sh\ntouch {mark}\n"})
+    program.chmod(0o755)
+    setbacks = own.provide(project.root, own.own_python(project.root), Builds()).setbacks
+    assert (mark.exists(), setbacks) == (False, [])
+
+
+def test_a_review_keeps_to_a_pinned_version_of_python(project, public, monkeypatch):
+    monkeypatch.delenv("UV_PYTHON")
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    project.write({"requirements.txt": "zoning", ".python-version": "# ours\r\n3.99\r\n"})
+    assert "3.99" in own.provide(project.root, own.own_python(project.root), Builds()).setbacks[0]
+
+
+def test_packages_outlast_the_cache_of_their_install(project, public, monkeypatch):
+    monkeypatch.setenv("UV_LINK_MODE", "symlink")
+    project.write({"requirements.txt": "zoning"})
+    own.provide(project.root, python := own.own_python(project.root), Builds())
+    assert subprocess.run([python, "-c", "from pytest import main"]).returncode == 0
 
 
 def test_without_confinement_only_code_that_the_user_asked_for_is_built(project, public):
