@@ -65,8 +65,22 @@ class Treatment:
                 return problems
             mended = [one for one in fresh if one.remedy == remedy]
             tried.update((remedy, one.package) for one in mended)
+            before = self._frame()
             self._apply(remedy, mended, stock)
+            if stock and self._frame() != before:
+                cause = f"{self._failure}: a build has changed the environment's interpreter or its links."
+                raise PForgeError(cause, "If you trust the change, make the environment with `pforge doctor --apply`.")
             self.applied += [remedy] * (remedy not in self.applied)
+
+    def _frame(self) -> dict[Path, str | bytes]:
+        """What a build under review has to leave alone: pForge starts this Python, and writes here, unconfined."""
+        found: dict[Path, str | bytes] = {}
+        for path in () if self._builds.trusted else self._environment.rglob("*"):
+            if path.is_symlink():
+                found[path] = os.readlink(path)
+            elif (path.name == "pyvenv.cfg" or path.suffix == "._pth") and path.is_file():
+                found[path] = path.read_bytes()
+        return found
 
     def can_mend(self, problem: Problem) -> bool:
         """The user's environment is never thrown away, and only uv's lock is rewritten."""

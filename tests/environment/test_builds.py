@@ -99,6 +99,17 @@ def test_a_review_runs_no_program_that_the_change_names_as_its_python(project, p
     assert (mark.exists(), setbacks) == (False, [])
 
 
+@pytest.mark.parametrize("level", ["bubblewrap", "landlock"], indirect=True)
+def test_an_environment_whose_python_a_build_has_replaced_is_not_used(project, public, monkeypatch, level):
+    more = 'dependencies = ["zoning"]'
+    first = "os.unlink(python := os.environ['TARGET'])\nopen(python, 'w').close()"
+    project.write(package("tram", more, first))
+    monkeypatch.setenv("TARGET", str(python := own.own_python(project.root)))
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    (setback,) = own.provide(project.root, python, Builds(level)).setbacks
+    assert ("changed the environment's interpreter" in setback, python.is_symlink()) == (True, True)
+
+
 def test_a_review_keeps_to_a_pinned_version_of_python(project, public, monkeypatch):
     monkeypatch.delenv("UV_PYTHON")
     monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
