@@ -83,10 +83,11 @@ class Project:
         """Call it when no job of this process is running. If it cannot be done now, a later command does it."""
         with contextlib.suppress(PForgeError, OSError):
             self.store.blobs.release(but)
-            if self.store.needs_clearing():
-                from pforge.api.retention import clear_out
+            if (is_due := self.store.needs_clearing()) or self.store.blobs.is_used:
+                from pforge.api import retention
 
-                clear_out(self.root, self.store, self.ledger)
+                if is_due or retention.holds_ignored(self.store):
+                    retention.clear_out(self.root, self.store, self.ledger)
 
     @cached_property
     def hub(self) -> "Hub":

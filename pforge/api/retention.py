@@ -29,6 +29,17 @@ def clear_out(root: Path, store: LocalStore, ledger: Ledger) -> None:
     store.note_cleared()
 
 
+def holds_ignored(store: LocalStore) -> bool:
+    """Whether a file that the last job found ignored is stored as it was in the job before, or in a review's base."""
+    trees = []
+    for job in store.jobs()[-2:]:
+        with contextlib.suppress(PForgeError):
+            trees += trees_of(store, Journal(store).state(job))
+    ignored = {path for tree in trees for path, entry in tree.entries.items() if entry.ignored}
+    earlier = {tree.entries[path].content for tree in trees for path in ignored.intersection(tree.files())}
+    return any((store.blobs.path / digest).exists() for digest in earlier)
+
+
 class _Needs:
     def __init__(self, root: Path, store: LocalStore, sources: set[str], ignored: set[str]) -> None:
         self._root, self._store, self._sources, self._ignored = root, store, sources, ignored

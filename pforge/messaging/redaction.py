@@ -13,7 +13,9 @@ KIN = (
     r"(?:pass(?:word|wd|phrase)|_pass|pwd(?!=/)|secret|(?:secret|api|access|private|signing)[_-]?key"
     r"|(?:access|auth|api|refresh|session)[_-]?token)"
 )
-VALUE = r"""(?![=<{\[]|%[s(]|\*\*\*|[bfr]?\\?['"])[^\s'"`&;]{2,}[^\s'"`&;,.)\]}\\]"""
+# `&` and `;` end a value only if another field follows.
+INSIDE = r"""(?:[^\s'"`&;]|[&;](?![\w.-]{1,40}(?: \w{1,20})?=))"""
+VALUE = rf"""(?![=<{{\[]|%[s(]|\*\*\*|[bfr]?\\?['"]){INSIDE}{{2,}}[^\s'"`&;,.)\]}}\\]"""
 SECRET_NAME = re.compile(
     r"(?i)(^|_)(tokens?|secrets?|pass(word|wd|phrase)?|credentials?|(api|access|private|signing)?_?key|auth|dsn)($|_)"
     r"|password|database_url|broker_url|redis_url|docker_host"

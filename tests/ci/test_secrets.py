@@ -7,7 +7,7 @@ import tarfile
 import pytest
 
 from models import block
-from support import CONFIG, MENDED, added
+from support import CONFIG, MENDED, Project, added
 
 SECRETS = (b"plum4817tart", b"fig9034flan", b"lime2265pie", b"date7781cake")
 FILES = {
@@ -67,6 +67,17 @@ def test_a_fix_on_a_fleet_leaves_no_secret_in_redis(project, served, tmp_path):
     result = served.json("fix", "--broker", served.url, cwd=project.root)
     assert (result["status"], len(result["mended"])) == ("fixed", 3)
     assert found_in(served.everything()) + found_in(sdist_of(project, tmp_path)) == []
+
+
+def test_what_a_submodule_ignores_reaches_neither_a_model_nor_redis(project, server, served):
+    private = 'def check(fare):\n    login = "lime2265pie"\n    assert fare == sorted(login[:2])\n'
+    Project(project.root / "vendor").write({".gitignore": "local.py\n"}).commit().write({"local.py": private})
+    source = "from vendor import local\n\ndef fare(zones):\n    local.check(zones)\n"
+    project.code(source, "def test_fare():\n    fare(3)\n").commit()
+    project.fix(model=server.says(*["I give up."] * 12).model)
+    served.json("fix", "--broker", served.url, cwd=project.root)
+    assert "local.check(zones)" in server.prompt(0)
+    assert found_in(server.prompt(0).encode() + served.everything()) == []
 
 
 def test_the_search_reads_a_message_as_it_was(project):

@@ -12,6 +12,7 @@ from pforge.storage.local import LocalStore
 from support import BROKEN, COMMAND, MENDED, gated, wait_for
 
 DATA = 5 << 20
+LOGIN = "LOGIN = 'fig9034flan'\n"
 
 
 @pytest.fixture(autouse=True)
@@ -73,10 +74,24 @@ def test_a_blob_stays_while_the_process_that_stored_it_lives(project):
     assert not store.blobs.find(digest)
 
 
-def test_a_file_that_comes_to_be_ignored_leaves_the_store(project):
-    project.write({"local.py": "LOGIN = 'fig9034flan'\n"}).fix()
-    project.write({".gitignore": "local.py\n"}).fix()
-    assert not any(b"fig9034flan" in file.read_bytes() for file in project.root.glob(".pforge/objects/*"))
+def is_stored(project, text):
+    return any(text.encode() in file.read_bytes() for file in project.root.glob(".pforge/objects/*"))
+
+
+@pytest.mark.parametrize("more", ["", "PORT = 1\n"])
+def test_a_file_that_comes_to_be_ignored_leaves_the_store(project, more):
+    project.write({"local.py": LOGIN}).fix()
+    assert is_stored(project, LOGIN)
+    project.write({".gitignore": "local.py\n", "local.py": LOGIN + more}).fix()
+    assert not is_stored(project, LOGIN)
+
+
+def test_a_review_keeps_no_committed_version_of_a_file_that_is_ignored_now(project):
+    project.write({"tram/fares.py": MENDED, ".env": LOGIN}).commit().git("rm", "--cached", ".env")
+    project.write({".env": f"{LOGIN}PORT = 1\n"})
+    for _ in range(2):  # a new store is cleared out in any case
+        assert project.review().decision == "accept"
+        assert not is_stored(project, LOGIN)
 
 
 def test_the_remedy_for_a_damaged_journal_keeps_undo(project):
