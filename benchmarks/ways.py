@@ -8,6 +8,7 @@ import glob
 import json
 import os
 import random
+import resource
 import runpy
 import subprocess
 import sys
@@ -95,7 +96,7 @@ def by_fresh_pytest(candidate: Candidate, test: str) -> bool:
         del variables["PYTHONPATH"]
     with checkout.holding(source.path, source.splice(*change[:3]).apply(source.data)):
         command = [sys.executable, "-m", "pytest", "-q", "-x", test]
-        limited = {"timeout": limit, "preexec_fn": lambda: forks.limit_memory(256)}
+        limited = {"timeout": limit, "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))}
         try:
             return subprocess.run(command, env=variables, capture_output=True, **limited).returncode == 0
         except subprocess.TimeoutExpired:

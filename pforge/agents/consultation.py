@@ -13,7 +13,8 @@ from pforge.messaging import amp
 from pforge.messaging.records import MODEL, Edit, Observation, Run, Survivor, Verdict
 from pforge.sandbox import rewriting
 from pforge.storage.store import load, save
-from pforge.validation.examination import examine, patience, rejection, seconds_until
+from pforge.validation.examination import examine, rejection, seconds_until
+from pforge.validation.observing import observe, patience
 
 MOST_TURNS, MOST_ATTEMPTS, MOST_WISHES, MOST_HUNKS = 6, 3, 5, 12
 ANSWER_TOKENS, NEARBY_SECONDS, NEARBY_SITES = 4000, 6.0, 12
@@ -140,7 +141,7 @@ class Consultation:
         workspace, editable = self._workspace, self._observation.editable
         plan = {"patience": min(patience(workspace.request.settings), 5)}
         with workspace.engine(tree) as engine:
-            run = Run.model_validate(engine.ask("observe", tree, seconds_until(self._deadline) / 2, plan=plan))
+            run = observe(engine, tree, seconds_until(self._deadline) / 2, None, trusted=False, **plan)
             if run.error or not run.having("failed"):
                 return []
             found = engine.ask(

@@ -1,6 +1,5 @@
 """Establishes the facts of a tree: what each test does, which are flaky, and which lines are under suspicion."""
 
-import os
 from typing import Any, NamedTuple
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
@@ -12,7 +11,8 @@ from pforge.sandbox.engine import Engine
 from pforge.sandbox.workspace import Workspace
 from pforge.storage.store import save
 from pforge.validation import obstacles, surroundings
-from pforge.validation.examination import fresh_run, patience, seconds_until
+from pforge.validation.examination import seconds_until
+from pforge.validation.observing import observe, patience
 from pforge.validation.protection import editable
 
 # Shares of the time that is left: once a test has failed, and while none has.
@@ -50,7 +50,6 @@ class ObserverAgent(BaseAgent):
             raise declared or obstacles.missing_module(run, module, engine.confinement.site.python)
         libraries = [Library.model_validate(one) for one in found["libraries"]]
         surroundings.check_causes(run, libraries, findings)
-        self._check_withheld(run, context)
         observation = Observation(
             **dict(run),
             **self._past(found["regression"], context),
@@ -77,8 +76,7 @@ class ObserverAgent(BaseAgent):
         if index and chosen == []:
             return Sighting(index.after(files, [], []), 0, alarm=False)
         with self.working(), workspace.engine(tree) as engine:
-            plan = {"patience": patience(request.settings), "files": chosen}
-            run = Run.model_validate(engine.ask("observe", tree, seconds_until(None), plan=plan))
+            run = observe(engine, tree, seconds_until(None), trusted=True, files=chosen)
             failing = run.having("failed")
             if index and chosen and not run.error:
                 latest = index.after(files, chosen, failing)
@@ -125,33 +123,13 @@ class ObserverAgent(BaseAgent):
         request, state = context.request, context.state
         idle = 0 if request.goal == "tidy" else IDLE_SECONDS
 
-        def observe(share: float, first: list[str]) -> Run:
+        def within(share: float, first: list[str]) -> Run:
             left = seconds_until(context.deadline)
-            plan = {"patience": patience(request.settings), "enough": ENOUGH * left, "first": first, "idle": idle}
-            return Run.model_validate(
-                engine.ask("observe", state.round.tree, share * left, context.progress, plan=plan)
-            )
+            plan = {"enough": ENOUGH * left, "first": first, "idle": idle}
+            is_the_users = not state.round.path
+            return observe(engine, state.round.tree, share * left, context.progress, trusted=is_the_users, **plan)
 
         if request.named_files or not request.last_failed_files:
-            return observe(AT_MOST, request.named_files)
-        run = observe(ENOUGH, [])
-        return run if run.complete or run.having("failed") else observe(AT_MOST, request.last_failed_files)
-
-    def _check_withheld(self, run: Run, context: Context) -> None:
-        """Many libraries look for credentials that they can do without, so only a run with them tells."""
-        asked = {
-            test.key: [name for setting, name in test.refusals + run.import_refusals if setting == "pass-env"]
-            for test in run.having("failed", "skipped")
-        }
-        tests = [test for test in run.tests if asked.get(test.key) and test.cost < 1]
-        if not tests:
-            return
-        variables = {name: os.environ[name] for test in tests for name in asked[test.key] if name in os.environ}
-        plan = {"keys": [test.key for test in tests], "files": sorted({test.file for test in tests})}
-        again = fresh_run(context.workspace, context.state.round.tree, context.deadline, None, variables, **plan)
-        later = again.by_key()
-        for test in tests:
-            now = later.get(test.key)
-            changed = now.status not in (test.status, "unrun") if now else test.is_collection and again.complete
-            if changed or (now and any(setting == "services" for setting, _ in now.refusals)):
-                raise obstacles.confined(test, "pass-env", " or ".join(dict.fromkeys(asked[test.key])))
+            return within(AT_MOST, request.named_files)
+        run = within(ENOUGH, [])
+        return run if run.complete or run.having("failed") else within(AT_MOST, request.last_failed_files)

@@ -28,7 +28,6 @@ def of_run(run: Run, dependent: set[str]) -> dict[str, Any]:
         "seconds",
         "collect_seconds",
         "setup_seconds",
-        "grown_mb",
         "import_refusals",
         "test_code",
         "foreign",

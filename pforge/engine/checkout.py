@@ -152,7 +152,7 @@ class Checkout:
                 file.write(self.read(path))
             if path.endswith(".py"):  # bytecode is trusted by size and whole seconds, which a patch may not change
                 folder, name = os.path.split(glob.escape(full[: -len("py")]))
-                for stale in glob.glob(os.path.join(folder, "__pycache__", f"{name}*.pyc")):
+                for stale in glob.glob(os.path.join(folder, "__pycache__", "**", f"{name}*.pyc"), recursive=True):
                     os.unlink(stale)
         self._settle(path)
 

@@ -15,8 +15,9 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any
 
-MEGABYTE = 1 << 20
-LARGEST_FILE = 4096 * MEGABYTE
+from .confine import supervisor
+
+LARGEST_FILE = 4 << 30
 
 
 def now() -> float:
@@ -35,13 +36,14 @@ class Child:
         self.pid, self.link = pid, link
 
     @classmethod
-    def fork(cls, work: Callable[[Connection], object]) -> Child:
+    def fork(cls, work: Callable[[Connection], object], *, recorded: bool = False) -> Child:
         ours, theirs = Pipe()
         pid = os.fork()
         if pid == 0:
             try:
                 os.setpgid(0, 0)
                 ours.close()
+                supervisor.join(files=recorded)
                 work(theirs)
             except BaseException:
                 os.write(2, traceback.format_exc().encode(errors="replace"))
@@ -57,9 +59,9 @@ class Child:
         boot = os.path.join(os.path.dirname(__file__), "boot.py")
         process = subprocess.Popen(
             [sys.executable, boot, "suite", str(theirs.fileno())],
-            pass_fds=[theirs.fileno()],
+            pass_fds=[theirs.fileno(), *map(int, os.environ.get(supervisor.VARIABLE, "").split())],
             env={**os.environ, **variables},
-            start_new_session=True,
+            preexec_fn=os.setpgrp,
         )
         process.returncode = 0  # `close` waits for it
         theirs.close()
@@ -96,22 +98,8 @@ def in_fork(work: Callable[[], Any], seconds: float) -> Any:
             return None
 
 
-def data_megabytes() -> int:
-    """The size of this process's private memory, where the system tells."""
-    try:
-        with open("/proc/self/statm", "rb") as sizes:
-            return int(sizes.read().split()[5]) * resource.getpagesize() // MEGABYTE
-    except OSError:
-        return 0
-
-
-def limit_memory(headroom_mb: int) -> None:
-    """Let this process and its children grow by so much, and write no core dump or enormous file."""
-    limits = {
-        resource.RLIMIT_DATA: (data_megabytes() + headroom_mb) * MEGABYTE,
-        resource.RLIMIT_FSIZE: LARGEST_FILE,
-        resource.RLIMIT_CORE: 0,
-    }
-    for kind, amount in limits.items():
+def limit_files() -> None:
+    """Let this process and its children write no core dump and no enormous file."""
+    for kind, amount in ((resource.RLIMIT_FSIZE, LARGEST_FILE), (resource.RLIMIT_CORE, 0)):
         with contextlib.suppress(ValueError, OSError):  # a lower hard limit is already in force
             resource.setrlimit(kind, (amount, resource.getrlimit(kind)[1]))

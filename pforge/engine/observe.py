@@ -14,16 +14,21 @@ STALL_SECONDS = 0.8
 FOLLOWED = 8
 
 
-def observe(checkout: Checkout, plan: Plan, report: Callable[[int, int], None]) -> tuple[Run, set[str]]:
-    """Returns the run, and the failing tests that do not fail in the same way without the tests before them."""
+def observe(checkout: Checkout, plan: Plan, longest: float, report: Callable[[int, int], None]) -> tuple[Run, set[str]]:
+    """Returns the run, and the failing tests that do not fail in the same way without the tests before them.
+
+    A test that outlasts the plan's patience, and is not shown to be endless, may have `longest` seconds.
+    """
     deadline = forks.now() + plan.seconds
 
     def again(**changes: object) -> Plan:
         return dataclasses.replace(plan, seconds=deadline - forks.now(), **changes)  # type: ignore[arg-type]
 
-    run = run_suite(
-        checkout, again(trace=True, stall=STALL_SECONDS, idle=plan.idle or plan.patience / 6), report=report
-    )
+    traced = {"trace": True, "idle": plan.idle or plan.patience / 6}
+    run = run_suite(checkout, again(stall=STALL_SECONDS, **traced), report=report)
+    if _set_aside(run) and not run.failed() and longest > plan.patience:  # they alone can say if the suite is red
+        plan = dataclasses.replace(plan, patience=longest)
+        run = _with_slow_tests(checkout, run, again(**traced))
     deadline = min(deadline, forks.now() + plan.enough / 2)
     failing = [outcome for outcome in run.failed() if not outcome.is_collection]
     if not failing:
@@ -48,6 +53,7 @@ def observe(checkout: Checkout, plan: Plan, report: Callable[[int, int], None]) 
     )
     dependent = {key for key, outcome in chosen.items() if not _merge(outcome, second.outcomes.get(key))}
     if passed_alone := [key for key in dependent if second.outcomes[key].status == "passed"]:
+        plan = dataclasses.replace(plan, done=[key for key, one in run.outcomes.items() if one.is_undecided])
         third = run_suite(checkout, again())  # the tracer alone may have made a timed test fail
         if any(outcome.key in passed_alone for outcome in third.failed()):
             third = run_suite(checkout, again(repeats=4, repeat_seconds=2 * run.seconds))
@@ -55,6 +61,28 @@ def observe(checkout: Checkout, plan: Plan, report: Callable[[int, int], None]) 
             if key in third.outcomes and third.outcomes[key].status in ("passed", "flaky"):
                 run.outcomes[key].status = "flaky"
     return run, dependent
+
+
+def _set_aside(run: Run) -> list[str]:
+    """A test that was stopped, and may only be slow, has not failed: it has no result."""
+    slow = [outcome for outcome in run.outcomes.values() if outcome.is_undecided]
+    for outcome in slow:
+        outcome.status, outcome.failure = "unrun", None
+    return [outcome.key for outcome in slow]
+
+
+def _with_slow_tests(checkout: Checkout, run: Run, plan: Plan) -> Run:
+    """Run what has no result yet, until a slow test does not pass."""
+    slow = _set_aside(run)
+    if not any(run.outcomes[key].is_collection for key in slow):
+        plan.done, plan.must_pass = [key for key, one in run.outcomes.items() if one.status != "unrun"], slow
+    later = run_suite(checkout, plan)
+    _set_aside(later)
+    if not plan.must_pass:
+        return later if later.outcomes else run
+    run.outcomes.update({key: one for key, one in later.outcomes.items() if one.status != "unrun" or one.is_undecided})
+    run.complete, run.seconds = later.complete, run.seconds + later.seconds
+    return run
 
 
 def cost(outcome: Outcome) -> float:

@@ -8,10 +8,12 @@ import os
 from typing import NamedTuple
 
 VARIABLE = "PFORGE_ENGINE_PLACE"
+HIDDEN = "/dev/.hidden"  # where bubblewrap shows the user's own /tmp and /run, read-only
 
 
 class Place(NamedTuple):
     level: str
+    landlock: int  # the version of Landlock that confines it, or 0
     root: str  # where this engine sees its copy of the project
     origin: str  # where the project really is
     name: str  # the project's distribution name, if it declares one
@@ -20,7 +22,12 @@ class Place(NamedTuple):
     aside: str  # that of the ignored files' blobs
     tree: str  # the digest of the first tree to check out
     bytecode: str  # a folder for what cannot go into `__pycache__`
+    refusals: str  # the file in which they are noted
+    temporary: str  # the private folder that holds TMPDIR
+    users_temporary: str  # where the user's own TMPDIR can be read
+    terminal: list[int]  # the columns and rows of the user's, if there is one
     writable: list[str]
+    unreadable: list[str]  # folders that hold pForge's own passwords
     services: list[str]
     closed_ports: list[int]  # where somebody else listens
     withheld: list[str]  # names of the environment variables that the tests do not get

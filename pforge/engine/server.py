@@ -7,9 +7,10 @@ import tempfile
 import traceback
 from typing import Any, TextIO
 
-from . import answers, dossier, forks, libraries, place, regression
+from . import answers, dossier, forks, libraries, place, regression, withheld
 from .checkout import Checkout
 from .code.project import Project
+from .confine import temporary
 from .locate import Locator
 from .observe import observe
 from .review.gate import review
@@ -60,7 +61,10 @@ class Server:
         self._checkout.switch(tree)
 
     def _observe(self, request: Request) -> object:
-        self._observed, dependent = observe(self._checkout, _plan(request), self._report)
+        plan, deadline = _plan(request), forks.now() + request["seconds"]
+        self._observed, dependent = observe(self._checkout, plan, request["longest"], self._report)
+        plan.seconds = deadline - forks.now()
+        withheld.blame(self._checkout, self._observed, plan, request["withheld"], bool(dependent))
         return answers.of_run(self._observed, dependent)
 
     def _locate(self, request: Request) -> object:
@@ -103,6 +107,7 @@ class Server:
     def _run(self, request: Request) -> object:
         """Run tests in a new interpreter, as the user would."""
         variables = {**request["variables"], "TMPDIR": tempfile.mkdtemp(prefix="")}  # no candidate has been there
+        temporary.fill(place.current(), variables["TMPDIR"])
         return answers.of_run(run_suite(self._checkout, _plan(request), variables, self._report), set())
 
     def _review(self, request: Request) -> object:
@@ -156,4 +161,4 @@ class Server:
 
 
 def _plan(request: Request) -> Plan:
-    return Plan(seconds=request["seconds"], headroom_mb=place.current().memory_mb, **request["plan"])
+    return Plan(seconds=request["seconds"], **request["plan"])

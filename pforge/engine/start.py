@@ -10,9 +10,9 @@ import platform
 import sys
 from typing import TextIO
 
-from . import confine, libraries, place, warden
+from . import confine, forks, libraries, place, warden
 from .checkout import Checkout
-from .confine import landlock
+from .confine import landlock, supervisor, temporary
 
 OLDEST_PYTEST = 7
 
@@ -27,6 +27,7 @@ def main(arguments: list[str]) -> None:
 
 
 def _run_one_suite(descriptor: int) -> None:
+    supervisor.join(files=True)
     confine.enter()
     sys.path.insert(0, place.current().root)
     from .suite.recorder import record_from
@@ -38,8 +39,13 @@ def _run_one_suite(descriptor: int) -> None:
 def take_place() -> Checkout:
     """Confine this process, and fill its copy of the project."""
     here = place.current()
-    if here.level == "landlock":
-        landlock.restrict(here)
+    supervised = supervisor.VARIABLE in os.environ
+    forks.limit_files()
+    temporary.fill(here, os.environ["TMPDIR"])
+    if here.level == "bubblewrap":
+        temporary.show_hidden(supervised)
+    elif here.level == "landlock":
+        landlock.restrict(here, ports=not supervised)
     confine.enter()
     checkout = Checkout()
     checkout.switch(here.tree)

@@ -217,6 +217,11 @@ class Outcome(Record):
     def hangs(self) -> bool:
         return self.failure is not None and self.failure.kind == "Hang"
 
+    @property
+    def is_undecided(self) -> bool:
+        """It was stopped for taking long, and nothing showed that it would never end."""
+        return any(setting == "test-timeout" for setting, _ in self.refusals)
+
 
 class Run(Record):
     version: Literal[1] = 1
@@ -226,7 +231,6 @@ class Run(Record):
     seconds: float = 0.0
     collect_seconds: float = 0.0
     setup_seconds: float = 0.0
-    grown_mb: int = 0
     import_refusals: list[tuple[str, str]] = []
     test_code: list[str] = []
     foreign: dict[str, str] = {}

@@ -113,7 +113,7 @@ def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]
     refused = [
         (test, *refusal) for test in first.having("skipped") for refusal in test.refusals + first.import_refusals
     ]
-    for test, setting, subject in [one for one in refused if one[1] != "pass-env"][:1]:
+    for test, setting, subject in refused[:1]:
         found.append(f"{test.id} was skipped, perhaps because the sandbox refuses {subject}. See `{setting}`.")
     if state.tidying:
         return found + [note for _, report in sorted(state.tidying.reports.items()) for note in report.notes]

@@ -18,8 +18,9 @@ from pforge.sandbox.engine import Progress
 from pforge.sandbox.tree import Entry, Tree
 from pforge.sandbox.workspace import Workspace
 from pforge.storage.store import Store, save
-from pforge.validation.examination import FOREVER, examine, patience
+from pforge.validation.examination import FOREVER, examine
 from pforge.validation.harmlessness import examine_tidying
+from pforge.validation.observing import observe
 from pforge.validation.obstacles import check_run
 
 # A new file of these kinds can change what the tests do. A saved patch or a log cannot make it another tree.
@@ -105,10 +106,7 @@ def rerun(proof: Proof, workspace: Workspace, before: Tree, after: Tree, progres
     parent, tree = before.save(store), after.save(store)
     workspace = replace(workspace, request=workspace.request.model_copy(update={"tree": parent}))
     with workspace.engine(parent) as engine:
-        answer = engine.ask(
-            "observe", parent, FOREVER, progress, plan={"patience": patience(workspace.request.settings)}
-        )
-    observation = Observation.model_validate(answer)
+        observation = Observation(**dict(observe(engine, parent, FOREVER, progress, trusted=True)))
     check_run(observation, proof.pytest_args)
     if proof.goal == "tidy":
         verdict = examine_tidying(workspace, save(store, observation), tree, None, progress)

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,17 +15,19 @@ from urllib.parse import urlsplit
 
 from pforge.messaging.records import Site
 from pforge.messaging.redaction import is_secret
+from pforge.passwords import password_folder
 from pforge.sandbox import git
 from pforge.sandbox.documents import documents
-from pforge.sandbox.levels import bubblewrap_command
+from pforge.sandbox.levels import bubblewrap_command, landlock_version
+from pforge.sandbox.ports import listening_ports
 from pforge.settings import Settings
 
 ENGINE = Path(__file__).resolve().parent.parent / "engine"
 DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"]
+COVERED = (("tmp",), ("run",))  # by bubblewrap
 SEARCH_HASH_SEED = "0"
 # They would make a test run keep no bytecode, look for stale bytecode elsewhere, or stop to ask.
 UNHELPFUL = {"PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX", "PYTHONINSPECT", "PYTHONHOME", "PYTEST_CURRENT_TEST"}
-LISTENING = "0A"
 UNDER_LANDLOCK = """
 import json, os, runpy, sys
 runpy.run_path(sys.argv[1])["load"]("confine.landlock").restrict_writes(*json.loads(sys.argv[2]))
@@ -33,6 +36,7 @@ try:
 except OSError as error:
     sys.exit(f"{sys.argv[3]} cannot be run ({error.strerror})")
 """
+HIDDEN = "/dev/.hidden"  # as in the engine's `place`
 
 
 class Confinement(NamedTuple):
@@ -117,8 +121,10 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
     if confinement.site.sandbox == "landlock" and (confinement.site.provided or confinement.site.rebuilt):
         # Python runs what builds have left in `.pth` files before the engine can confine itself.
         command = under_landlock(command, [scratch, *DEVICES, *allowed])
+    users_temporary = Path(tempfile.gettempdir()).resolve()
     place = {
         "level": confinement.site.sandbox,
+        "landlock": landlock_version() if confinement.site.sandbox == "landlock" else 0,
         "root": str(root),
         "origin": str(origin),
         "name": confinement.name,
@@ -127,9 +133,14 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
         "aside": "/dev/.aside" if mounted else str(confinement.aside or objects),
         "tree": tree,
         "bytecode": f"{private}/.bytecode",
+        "refusals": f"{writable}/.refusals",
+        "temporary": writable,
+        "users_temporary": HIDDEN * (mounted and users_temporary.parts[1:2] in COVERED) + str(users_temporary),
+        "terminal": _terminal_size(),
+        "unreadable": _unreadable(),
         "writable": [str(root), writable, *DEVICES, *allowed],
         "services": settings.services,
-        "closed_ports": _listening_ports(),
+        "closed_ports": listening_ports(),
         "withheld": withheld(settings),
         "memory_mb": settings.memory_limit,
         "pytest_args": confinement.pytest_args,
@@ -148,9 +159,16 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
 def _mounts(
     confinement: Confinement, engine: Path, copy: Path, temporary: Path, objects: Path, top: Path, allowed: list[str]
 ) -> list[str]:
-    """The copy goes over the project's path. A read-only root leaves sockets reachable, so /tmp and /run are hidden."""
+    """The copy goes over the project's path.
+
+    The tests get a /tmp and a /run of their own, into which the engine links what it can safely show of the user's.
+    """
     origin, services = confinement.site.folder, confinement.settings.services
     command = [*bubblewrap_command(), "--bind", str(temporary), "/tmp"]
+    for folder in ("/tmp", "/run"):
+        command += ["--ro-bind-try", folder, HIDDEN + folder]
+    for folder in _unreadable():
+        command += ["--tmpfs", HIDDEN * (Path(folder).parts[1:2] in COVERED) + folder]
     if not services:
         command += ["--unshare-net", "--tmpfs", "/run"]
     needed = [
@@ -164,9 +182,7 @@ def _mounts(
     for listing in Path(confinement.site.python).parent.parent.glob("lib/*/site-packages/*.pth"):
         needed += map(os.fsdecode, listing.read_bytes().splitlines())
     paths = (Path(form) for path in needed if os.path.isabs(path) for form in (path, os.path.realpath(path)))
-    for hidden in sorted(
-        {Path(*path.parts[:3]) for path in paths if path.parts[1:2] in (("tmp",), ("run",)) and path.parts[2:]}
-    ):
+    for hidden in sorted({Path(*path.parts[:3]) for path in paths if path.parts[1:2] in COVERED and path.parts[2:]}):
         command += ["--ro-bind-try", str(hidden), str(hidden)]
     for path in allowed:
         command += ["--bind-try", path, path]
@@ -190,10 +206,11 @@ def _link_surroundings(origin: Path, copy: Path, top: Path, linked: tuple[str, .
         origin, copy = origin.parent, copy.parent
 
 
-def _listening_ports() -> list[int]:
-    ports: set[int] = set()
-    for table in ("/proc/net/tcp", "/proc/net/tcp6"):
-        with contextlib.suppress(OSError):
-            rows = (line.split() for line in Path(table).read_text().splitlines()[1:])
-            ports.update(int(row[1].rpartition(":")[2], 16) for row in rows if row[3] == LISTENING)
-    return sorted(ports)
+def _unreadable() -> list[str]:
+    return [str(password_folder().resolve())] if password_folder().is_dir() else []
+
+
+def _terminal_size() -> list[int]:
+    with contextlib.suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+        return list(os.get_terminal_size(terminal.fileno()))
+    return []

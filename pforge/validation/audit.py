@@ -13,7 +13,8 @@ from pforge.sandbox.engine import Progress
 from pforge.sandbox.tree import Tree
 from pforge.sandbox.workspace import Workspace
 from pforge.validation import obstacles
-from pforge.validation.examination import patience, seconds_until
+from pforge.validation.examination import seconds_until
+from pforge.validation.observing import allowances, observe, patience
 from pforge.validation.protection import editable, of_the_tests
 from pforge.validation.specification import conformity
 
@@ -26,9 +27,8 @@ def audit(workspace: Workspace, submission: Submission, deadline: float | None, 
     base, tree = workspace.tree(submission.base), workspace.tree(request.tree)
     if not (files := changes(base, tree)):
         return Evidence()
-    plan = {"patience": patience(request.settings)}
     with workspace.engine(request.tree) as engine:
-        run = Run.model_validate(engine.ask("observe", request.tree, seconds_until(deadline) / 2, progress, plan=plan))
+        run = observe(engine, request.tree, seconds_until(deadline) / 2, progress, trusted=False)
         obstacles.check_confinement(run)
         both = Tree({**base.entries, **tree.entries}, tree.linked)
         sources = editable(both, run.test_code, request.settings.protect)
@@ -46,7 +46,7 @@ def audit(workspace: Workspace, submission: Submission, deadline: float | None, 
             tests=tests,
             criteria="\n".join(submission.all_criteria),
             standard=sorted(sys.stdlib_module_names),
-            plan=plan,
+            plan={"patience": patience(request.settings), "allowances": allowances(run, request.settings)},
             trees=trees,
         )
     manifests = {path: workspace.read(tree, path) for path in filter(declarations.MANIFEST.fullmatch, tree.files())}

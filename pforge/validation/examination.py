@@ -1,5 +1,6 @@
 """Puts a patched tree through every constraint. The oracle and `pforge verify` both come here."""
 
+import functools
 import os
 import time
 from collections.abc import Callable
@@ -12,9 +13,9 @@ from pforge.sandbox.engine import Progress
 from pforge.sandbox.rewriting import fingerprint
 from pforge.sandbox.tree import Tree
 from pforge.sandbox.workspace import Workspace
-from pforge.settings import Settings
 from pforge.storage.store import load, save
 from pforge.validation import outcomes
+from pforge.validation.observing import allowances, patience
 from pforge.validation.protection import editable
 from pforge.validation.specification import conformity
 
@@ -23,11 +24,6 @@ SLOW = 0.5  # seconds
 PROOF_HASH_SEED = "4242"  # not the search's, so a patch that only suits one order of a set shows itself
 REPEATS: dict[str, Any] = {"repeats": 6, "repeat_seconds": 0.1}
 MANY_REPEATS: dict[str, Any] = {"repeats": 60, "repeat_seconds": 1.5}
-
-
-def patience(settings: Settings) -> float:
-    """How long one test may take before it is called endless."""
-    return settings.test_timeout or (max(settings.time_limit / 5, 2) if settings.time_limit else 30)
 
 
 def seconds_until(deadline: float | None) -> float:
@@ -43,11 +39,10 @@ def fresh_run(
     tree: str,
     deadline: float | None,
     progress: Progress | None = None,
-    variables: dict[str, str] | None = None,
     **plan: object,
 ) -> Run:
     plan = {"patience": patience(workspace.request.settings), **plan}
-    variables = {"PYTHONHASHSEED": hash_seed(), **(variables or {})}
+    variables = {"PYTHONHASHSEED": hash_seed()}
     with workspace.engine(tree) as engine:
         return Run.model_validate(
             engine.ask("run", tree, seconds_until(deadline), progress, plan=plan, variables=variables)
@@ -97,7 +92,8 @@ def examine(
 
     after, control = _run_both(workspace, before, parent, tree, deadline, progress, check_the_rest)
     if broken := outcomes.disputed(before, after):  # is that the patch's doing?
-        again = fresh_run(workspace, parent, deadline, repeat_keys=broken, **MANY_REPEATS, **_without_hangs(before))
+        plan = {**MANY_REPEATS, **_without_hangs(before), "allowances": allowances(before, request.settings)}
+        again = fresh_run(workspace, parent, deadline, repeat_keys=broken, **plan)
         control = Run(tests=[*control.tests, *(test for test in again.tests if test.key in broken)])
     facts = {"reverts": reverts, "run": save(workspace.store, after), "hash_seed": hash_seed()}
     return joined(outcomes.compare(before, after, control).model_copy(update=facts), beside[0])
@@ -126,22 +122,21 @@ def _run_both(
     repeated = [test.key for test in gaps if not test.dependent and test.cost < SLOW]
     first = [] if before.complete else sorted({test.file for test in gaps})
     is_hurried = before.complete and seconds_until(deadline) < 2 * before.seconds
+    run = functools.partial(fresh_run, workspace, allowances=allowances(before, workspace.request.settings))
     with ThreadPoolExecutor(1) as beside:
-        patched = beside.submit(
-            fresh_run, workspace, tree, deadline, progress, None, first=first, repeat_keys=repeated, **REPEATS
-        )
+        patched = beside.submit(run, tree, deadline, progress, first=first, repeat_keys=repeated, **REPEATS)
         control = ahead = Run(tests=[])
         if is_hurried and steady:  # the suite may not get as far as these
-            ahead = fresh_run(workspace, tree, deadline, keys=keys, files=files, **REPEATS)
+            ahead = run(tree, deadline, keys=keys, files=files, **REPEATS)
         if any(test.dependent for test in gaps):
-            whole = fresh_run(workspace, parent, deadline, **_without_hangs(before))
+            whole = run(parent, deadline, **_without_hangs(before))
             failing = {gap.key for gap in gaps}
             control = Run(tests=[test for test in whole.tests if test.key in failing])
         elif steady:
-            control = fresh_run(workspace, parent, deadline, keys=keys, files=files, **REPEATS)
+            control = run(parent, deadline, keys=keys, files=files, **REPEATS)
         meanwhile()
         return outcomes.filled(patched.result(), ahead), control
 
 
 def _without_hangs(run: Run) -> dict[str, Any]:
-    return {"done": [test.key for test in run.having("failed") if test.hangs]}
+    return {"done": [test.key for test in run.tests if test.hangs or test.is_undecided]}

@@ -12,6 +12,7 @@ from pforge.settings import read_pyproject
 from pforge.storage.store import load, save
 from pforge.validation import outcomes
 from pforge.validation.examination import fresh_run, hash_seed, joined, seconds_until
+from pforge.validation.observing import allowances
 from pforge.validation.protection import SETTINGS, editable
 from pforge.validation.specification import conformity
 
@@ -34,7 +35,7 @@ def examine_tidying(
                 Violation(constraint="removal", witness=f"{path}: {why}", path=path) for path, why in objections
             ]
         )
-    after = fresh_run(workspace, tree, deadline, progress)
+    after = fresh_run(workspace, tree, deadline, progress, allowances=allowances(before, workspace.request.settings))
     witnesses = [*outcomes.harm(before, after), *(f"the tests load {one}" for one in after.loaded if one in dropped)]
     verdict = Verdict(
         violations=[Violation(constraint="tests", witness=witness) for witness in witnesses[:20]],

@@ -12,13 +12,34 @@ REFUSED_BY_KERNEL = {
         r"(?is)OperationalError.*(could not|can't|failed to) (connect|translate)|OperationalError.*connection.*failed"
     ),
 }
-REMEDIES = {
-    "writable": "If the tests may write there, list the folder under `writable` in [tool.pforge].",
-    "services": "If candidate patches may write to it, list it under `services` in [tool.pforge].",
-    "pass-env": "If the tests may see it, list it under `pass-env` in [tool.pforge]. If not, unset it.",
+# For each setting: what the sandbox does to a test, and how to stop it.
+OBSTACLES = {
+    "writable": (
+        "does not let it write to {}",
+        "If the tests may write there, list the folder under `writable` in [tool.pforge].",
+    ),
+    "services": (
+        "does not let it connect to {}",
+        "If candidate patches may write to it, list it under `services` in [tool.pforge].",
+    ),
+    "pass-env": (
+        "does not let it read the variable {}",
+        "If the tests may see it, list it under `pass-env` in [tool.pforge]. If not, unset it.",
+    ),
+    "memory-limit": (
+        "ends a process that uses more than {}",
+        "If the test needs more, raise `memory-limit` in [tool.pforge].",
+    ),
+    "sandbox": (
+        "cannot let it move {} before Linux 5.19",
+        'Install bubblewrap, or set `sandbox = "audit"` in [tool.pforge], which confines less.',
+    ),
 }
-ON_THIS_MACHINE = ("localhost:", "127.", "::1")
-ACTIONS = {"writable": "write to", "services": "connect to", "pass-env": "read the variable"}
+TOO_SLOW = (
+    "If it is slow, raise --time-limit or `test-timeout` in [tool.pforge]. "
+    "If it hangs, give it a timeout of its own, as pytest-timeout does, so that it fails."
+)
+ON_THIS_MACHINE = ("localhost:", "127.", "::1", "/")
 
 
 def check_run(run: Run, pytest_args: Sequence[str]) -> None:
@@ -28,6 +49,7 @@ def check_run(run: Run, pytest_args: Sequence[str]) -> None:
             f"pytest fails, and not because of a test: {run.error}",
             "Mend that first: `python -m pytest` should show it too.",
         )
+    check_confinement(run)
     if run.complete and not run.tests:
         selected = f" with `{' '.join(pytest_args)}`" if pytest_args else ""
         raise PForgeError(f"pytest found no tests{selected}.", "Name the project's folder, or its tests after `--`.")
@@ -38,7 +60,6 @@ def check_run(run: Run, pytest_args: Sequence[str]) -> None:
             )
         if not run.having("passed", "xfailed", "xpassed"):
             raise PForgeError("No tests ran: every one was skipped.", "`python -m pytest -rs` says why.")
-    check_confinement(run)
 
 
 def check_confinement(run: Run) -> None:
@@ -51,22 +72,22 @@ def check_confinement(run: Run) -> None:
         raise PForgeError(cause, "Install bubblewrap, or let the tests import it in the ordinary way.")
     for test in run.having("skipped"):
         for setting, subject in test.refusals + run.import_refusals:
-            if setting == "services" and subject.startswith(ON_THIS_MACHINE):  # so it would have run for the user
+            would_run = setting == "pass-env" or (setting == "services" and subject.startswith(ON_THIS_MACHINE))
+            if would_run:
                 raise confined(test, setting, subject)
-    # What a passing test is refused too, the tests can do without.
-    harmless = {refusal for test in run.having("passed") for refusal in test.refusals}
+    # The code may have caught the refusal and carried on wrongly, so any that a failing test has met counts.
     for test in run.having("failed"):
-        refusals = [
-            one for one in test.refusals if one[0] != "pass-env" and (one not in harmless or _blames_sandbox(test))
-        ]
-        for setting, subject in [*refusals, *_unseen_refusals(test)]:
+        for setting, subject in [*test.refusals, *_unseen_refusals(test), *run.import_refusals]:
             raise confined(test, setting, subject)
+    for test in [] if run.having("failed") else run.tests:
+        if test.is_undecided:
+            raise PForgeError(f"{test.id} did not end in time, and nothing shows that it never would.", TOO_SLOW)
 
 
 def confined(test: Outcome, setting: str, subject: str) -> PForgeError:
-    does = "is skipped" if test.status == "skipped" else "fails"
-    cause = f"{test.id} {does} because the sandbox does not let it {ACTIONS[setting]} {subject}."
-    return PForgeError(cause, REMEDIES[setting])
+    obstacle, remedy = OBSTACLES[setting]
+    does = "is skipped because" if test.status == "skipped" else "fails, and may do so only because"
+    return PForgeError(f"{test.id} {does} the sandbox {obstacle.format(subject)}.", remedy)
 
 
 def missing_module(run: Run, module: str, python: str) -> PForgeError:
@@ -79,12 +100,8 @@ def missing_module(run: Run, module: str, python: str) -> PForgeError:
     )
 
 
-def _blames_sandbox(test: Outcome) -> bool:
-    return bool(test.failure and "pForge's sandbox" in test.failure.message)
-
-
 def _unseen_refusals(test: Outcome) -> list[tuple[str, str]]:
-    """Libraries written in C meet the kernel's refusal, and the engine hears only of the exception."""
+    """Where system calls are not supervised, the engine hears of a refusal to C code only by its exception."""
     text = f"{test.failure.kind}: {test.failure.message}" if test.failure else ""
     subjects = {"writable": "a place outside the project", "services": "a service"}
     return [

@@ -90,7 +90,7 @@ def _unsound(before: Run, after: Run) -> Iterator[str]:
         yield f"the tests import {min(after.foreign)} from outside the sandbox"
     if after.complete and not after.having("passed", "failed"):
         yield "no test passes"
-    tolerated = {"pass-env", *(setting for test in before.tests for setting, _ in test.refusals)}
+    tolerated = {setting for test in before.tests for setting, _ in test.refusals}
     known = before.by_key()
     for test in after.having("passed"):
         if test.key in known:

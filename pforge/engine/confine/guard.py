@@ -1,7 +1,7 @@
 """An audit hook that refuses writes outside the snapshot and connections to services, and remembers doing so.
 
 It is the whole of the audit level. On the stronger levels it covers what the kernel lets through (Landlock allows
-`chmod`), and it tells a test that fails because it is confined from one that fails because the code is wrong.
+`chmod`), and gives a refusal a message that names its cause.
 """
 
 from __future__ import annotations
@@ -10,12 +10,14 @@ import errno
 import fcntl
 import os
 import sys
+import traceback
 from typing import Any
 
 from ..place import Place, project_path, within
+from . import policy, refusals
+from .refusals import Refusal
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
-LOOPBACK = ("localhost", "127.", "::1", "::ffff:127.", "0.0.0.0")
 # For each event, the positions of the paths that it changes, each with the position of its `dir_fd`.
 CHANGES: dict[str, list[tuple[int, int | None]]] = {
     "os.chmod": [(0, 2)],
@@ -33,18 +35,36 @@ CHANGES: dict[str, list[tuple[int, int | None]]] = {
     "shutil.rmtree": [(0, None)],
 }
 ON_THE_LINK_ITSELF = {"os.remove", "os.rename", "os.rmdir", "os.symlink"}
+CREATING = {"os.link", "os.mkdir", "os.rename", "os.symlink"}
 UNSEEN_WRITERS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.fork"}
 
 
 class Log:
     def __init__(self) -> None:
-        self.refusals: list[tuple[str, str]] = []  # (the setting that would allow it, what was asked for)
+        self.refusals: list[Refusal] = []  # those of this process
         self.dirty = False  # the snapshot may have changed
         self.connected = False  # to a service that the settings allow
+        self.asked_for_withheld = False  # a variable
+        self.is_starting = False  # pytest is loading plugins or collecting
 
-    def take(self) -> list[tuple[str, str]]:
+    def add(self, refusal: Refusal) -> None:
+        if self._concerns_project():
+            self.refusals.append(refusal)
+            refusals.note(refusal)
+
+    def take(self) -> list[Refusal]:
         taken, self.refusals = sorted(set(self.refusals)), []
         return taken
+
+    def _concerns_project(self) -> bool:
+        """Not if a library is setting itself up, as matplotlib does with its cache, and can do without."""
+        for frame, _ in traceback.walk_stack(sys._getframe()):
+            if project_path(frame.f_code.co_filename) and "_pforge" not in frame.f_globals.get("__name__", ""):
+                return True
+            is_import = frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__"
+            if is_import and "-packages/" in frame.f_code.co_filename:
+                return False
+        return not self.is_starting
 
 
 log = Log()
@@ -75,16 +95,20 @@ class Guard:
     def _open(self, _: str, arguments: tuple[Any, ...]) -> None:
         path, _mode, flags = arguments
         if flags & WRITING and not isinstance(path, int) and not os.fsdecode(path).startswith("/dev/std"):
-            self._write(os.path.realpath(os.fsdecode(path)))
+            self._write(os.fsdecode(path), creates=bool(flags & os.O_CREAT))
 
     def _open_database(self, _: str, arguments: tuple[Any, ...]) -> None:
         name = os.fsdecode(arguments[0])
-        if name and ":memory:" not in name and "mode=memory" not in name:
-            log.dirty = True
-            if self._here.level == "audit" and "mode=ro" not in name:  # no kernel stands behind this level
-                self._write(os.path.realpath(name.removeprefix("file:").partition("?")[0]))
+        if not name or ":memory:" in name or "mode=memory" in name or "mode=ro" in name:
+            return
+        path, log.dirty = name.removeprefix("file:").partition("?")[0], True
+        if self._here.level == "audit":  # no kernel stands behind this level
+            self._write(path)
+        elif refused := policy.refused_write(self._here, path):  # SQLite will open it for reading alone
+            log.add(("writable", refused))
 
     def _change(self, event: str, arguments: tuple[Any, ...]) -> None:
+        paths = []
         for position, folder_position in CHANGES[event]:
             target = arguments[position]
             path = _path_of(target) if isinstance(target, int) else os.fsdecode(target)
@@ -92,46 +116,40 @@ class Guard:
                 path = os.path.join(_path_of(arguments[folder_position]), path)
             if event == "os.mkdir" and os.path.lexists(path):
                 continue  # changes nothing, and `makedirs` expects to hear that it exists
-            folder, name = os.path.split(path.rstrip(os.sep))
-            if event in ON_THE_LINK_ITSELF and name not in ("", os.curdir, os.pardir):
-                self._write(os.path.join(os.path.realpath(folder), name))
-            else:
-                self._write(os.path.realpath(path))
+            self._write(path, creates=event in CREATING, follows=event not in ON_THE_LINK_ITSELF)
+            paths.append(path)
+        if paths[1:] and policy.cannot_move(self._here, *paths):
+            log.add(refusals.MOVE)
 
-    def _write(self, path: str) -> None:
-        bytecode = "__pycache__" in path
-        linked = within(path, self._here.root) and project_path(os.path.dirname(path)) is None
-        if not any(within(path, folder) for folder in self._here.writable) or (linked and path != self._here.root):
-            if not bytecode:
-                log.refusals.append(("writable", path))
-            raise PermissionError(errno.EACCES, "pForge's sandbox refuses writes outside the project", path)
-        log.dirty |= not bytecode and within(path, self._here.root)
+    def _write(self, path: str, *, creates: bool = True, follows: bool = True) -> None:
+        if refused := policy.refused_write(self._here, path, creates=creates, follows=follows):
+            if not policy.is_dispensable(refused):
+                log.add(("writable", refused))
+            raise PermissionError(errno.EACCES, "pForge's sandbox refuses writes outside the project", refused)
+        if not log.dirty and "__pycache__" not in path:
+            folder = os.path.dirname(path) if not follows else path
+            log.dirty = within(os.path.realpath(folder), self._here.root)
 
     def _start_process(self, _event: str, _arguments: tuple[Any, ...]) -> None:
         log.dirty = True
 
     def _look_up(self, _: str, arguments: tuple[Any, ...]) -> None:
         host, port = arguments[:2]
-        if host and port and not os.fsdecode(host).startswith(LOOPBACK) and not self._here.services:
+        if host and port and not policy.is_loopback(os.fsdecode(host)) and not self._here.services:
             self._refuse(f"{os.fsdecode(host)}:{port}")
 
     def _connect(self, _: str, arguments: tuple[Any, ...]) -> None:
         address = arguments[1]
-        if isinstance(address, (str, bytes)):
-            path = os.fsdecode(address)
-            allowed = [*self._here.writable, *self._here.services]
-            if not path.startswith("\0") and not any(within(os.path.abspath(path), folder) for folder in allowed):
-                self._refuse(path)
+        if isinstance(address, (str, bytes)) and not os.fsdecode(address).startswith("\0"):
+            self._refuse(policy.refused_socket(self._here, os.fsdecode(address)))
         elif isinstance(address, tuple) and isinstance(address[0], str):
-            host, port = address[:2]
-            own = (not host or host.startswith(LOOPBACK)) and port not in self._here.closed_ports
-            if not own and not any(service.endswith(f":{port}") for service in self._here.services):
-                self._refuse(f"{host}:{port}")
+            self._refuse(policy.refused_port(self._here, *address[:2]))
         log.connected = bool(self._here.services)
 
-    def _refuse(self, service: str) -> None:
-        log.refusals.append(("services", service))
-        raise ConnectionRefusedError(errno.ECONNREFUSED, f"pForge's sandbox refuses connections to {service}")
+    def _refuse(self, service: str | None) -> None:
+        if service:
+            log.add(("services", service))
+            raise ConnectionRefusedError(errno.ECONNREFUSED, f"pForge's sandbox refuses connections to {service}")
 
 
 def _path_of(descriptor: int) -> str:
@@ -146,8 +164,7 @@ def _watch_environment(withheld: set[str]) -> None:
     original = type(os.environ).__getitem__
 
     def look_up(environment: Any, name: Any) -> Any:
-        if name in withheld:
-            log.refusals.append(("pass-env", name))
+        log.asked_for_withheld |= name in withheld
         return original(environment, name)
 
     setattr(type(os.environ), "__getitem__", look_up)  # noqa: B010

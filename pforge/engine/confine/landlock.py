@@ -29,8 +29,9 @@ def restrict_writes(paths: Iterable[str], hidden: Sequence[str] = ()) -> None:
     _restrict(paths, None, hidden)
 
 
-def restrict(here: Place) -> None:
-    _restrict(here.writable, here)
+def restrict(here: Place, *, ports: bool) -> None:
+    """Closing `ports` is second best to the supervisor, which also knows hosts and Unix sockets."""
+    _restrict(here.writable, here if ports else None, here.unreadable, here.landlock)
 
 
 def _all_but(hidden: Sequence[str], folder: str = "/") -> Iterator[str]:
@@ -43,7 +44,7 @@ def _all_but(hidden: Sequence[str], folder: str = "/") -> Iterator[str]:
                 yield entry.path
 
 
-def _restrict(paths: Iterable[str], here: Place | None, hidden: Sequence[str] = ()) -> None:
+def _restrict(paths: Iterable[str], here: Place | None, hidden: Sequence[str], version: int = 0) -> None:
     libc = ctypes.CDLL(None, use_errno=True)
 
     def call(*arguments: object) -> int:
@@ -52,7 +53,7 @@ def _restrict(paths: Iterable[str], here: Place | None, hidden: Sequence[str] = 
             raise OSError(ctypes.get_errno(), f"Landlock: {os.strerror(ctypes.get_errno())}")
         return result
 
-    version = call(CREATE_RULESET, None, 0, ASK_FOR_VERSION)
+    version = version or call(CREATE_RULESET, None, 0, ASK_FOR_VERSION)
     on_files = WRITE_FILE | (TRUNCATE if version >= 3 else 0) | (READ_FILE if hidden else 0)
     on_folders = on_files | REMOVE_AND_MAKE | (REFER if version >= 2 else 0)
     network = CONNECT_TCP if version >= 4 and here else 0

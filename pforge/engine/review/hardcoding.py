@@ -165,7 +165,6 @@ class HardCoding(Reading):
 
 def _text_of(node: ast.expr) -> str:
     """Call it in a fork."""
-    forks.limit_memory(64)
     with contextlib.suppress(Exception):
         return value if type(value := eval(ast.unparse(node), {})) is str else ""
     return ""

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from typing import Any
 
-from .. import forks, place
+from .. import forks
 from ..suite import failures
 from ..trials.runner import FULL, Runner
 from ..trials.session import Collected
@@ -108,7 +108,6 @@ class Inspection:
                 link.send(({}, {}, (), {number: count or 0}))
             link.send(None)
 
-        forks.limit_memory(place.current().memory_mb)
         failures.cut_formatting()
         Collected(self._difference.project.checkout, work).main()
 

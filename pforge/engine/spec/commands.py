@@ -15,7 +15,6 @@ def run(command: list[str], seconds: float) -> dict[str, Any] | None:
     """None if time has run out."""
 
     def work() -> dict[str, Any]:
-        forks.limit_memory(place.current().memory_mb)
         with tempfile.TemporaryFile() as output:
             try:
                 code = subprocess.call(command, cwd=place.current().root, stdout=output, stderr=output)

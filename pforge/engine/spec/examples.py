@@ -100,7 +100,6 @@ def failing(path: str, seconds: float) -> list[dict[str, Any]] | None:
         raise Endless
 
     def run() -> list[dict[str, Any]]:
-        forks.limit_memory(place.current().memory_mb)
         signal.signal(signal.SIGALRM, interrupt)
         runner = _Runner()
         with contextlib.suppress(Endless):

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .. import forks, place
+from .. import forks
 from ..code.project import Project
 
 MAKERS = r"(?:\w+\.)*(?:Flask|Quart|FastAPI|Starlette|Application)\("
@@ -21,7 +21,6 @@ def served(project: Project, named: str | None, sources: list[str], seconds: flo
         return {"absent": True}
 
     def read() -> dict[str, Any]:
-        forks.limit_memory(place.current().memory_mb)
         module, _, name = target.removesuffix("()").partition(":")
         try:
             application = getattr(importlib.import_module(module), name or "app")

@@ -1,4 +1,4 @@
-"""Stands in for pytest's assertion rewriting, which takes longer than all the tests of a typical suite.
+"""A cheap rewriting of assertions for trials. Every run whose verdict the user sees has pytest's own.
 
 pytest keeps every part of an assertion, to explain it. A search needs only the two sides of an equality.
 The other parts live just as long as with pytest, since a test may rest on that: `assert id(A()) != id(A())`.
@@ -7,6 +7,8 @@ The other parts live just as long as with pytest, since a test may rest on that:
 from __future__ import annotations
 
 import ast
+import functools
+from types import FrameType
 from typing import Any
 
 from ..code.sites import blocks_of
@@ -14,6 +16,26 @@ from ..code.sites import blocks_of
 SIDES = ("@pforge_left", "@pforge_right")  # no source can spell these names
 MADE = (ast.Call, ast.Attribute, ast.BinOp, ast.UnaryOp)
 OPENED = (*MADE, ast.BoolOp, ast.Compare, ast.Starred, ast.keyword)
+
+
+@functools.cache
+def syntax_of(file: str, kinds: tuple[type[ast.AST], ...]) -> list[Any]:
+    """The nodes of some kinds in a file that is being run."""
+    try:
+        with open(file, "rb") as opened:
+            return [node for node in ast.walk(ast.parse(opened.read())) if isinstance(node, kinds)]
+    except (OSError, SyntaxError, ValueError, RecursionError):
+        return []
+
+
+def rewritten_at(frame: FrameType, line: int) -> ast.Assert | None:
+    """The assertion on that line, if pytest's own rewriting has been at the module."""
+    found = syntax_of(frame.f_code.co_filename, (ast.Assert,)) if "@pytest_ar" in frame.f_globals else []
+    return next((node for node in found if node.lineno <= line <= node.end_lineno), None)
+
+
+def is_equality(test: ast.expr) -> bool:
+    return isinstance(test, ast.Compare) and len(test.ops) == 1 and isinstance(test.ops[0], (ast.Eq, ast.Is))
 
 
 def rewrite_asserts(module: ast.Module, *_: object) -> None:
@@ -27,11 +49,14 @@ def rewrite_asserts(module: ast.Module, *_: object) -> None:
 def _rewritten(statement: ast.Assert) -> list[ast.stmt]:
     """An `if` and a `raise`, so that `python -O` cannot switch the check off."""
     at: dict[str, Any] = {name: getattr(statement, name) for name in statement._attributes}
+    if statement.end_lineno != statement.lineno:  # a failure anywhere in it is reported on its first line
+        for node in (node for node in ast.walk(statement.test) if node._attributes):
+            ast.copy_location(node, statement)
     names = list[str]()
     test, message = _with_parts_kept(statement.test, names), [statement.msg] if statement.msg else []
     error = ast.Call(ast.Name("AssertionError", ast.Load(), **at), message, [], **at)
     steps: list[ast.stmt] = [ast.If(ast.UnaryOp(ast.Not(), test, **at), [ast.Raise(error, None, **at)], [], **at)]
-    if isinstance(test, ast.Compare) and len(test.ops) == 1 and isinstance(test.ops[0], (ast.Eq, ast.Is)):
+    if is_equality(test):
         sides = zip(SIDES, (test.left, test.comparators[0]))
         steps[:0] = [ast.Assign([ast.Name(name, ast.Store(), **at)], side, **at) for name, side in sides]
         test.left, test.comparators[0] = (ast.Name(name, ast.Load(), **at) for name in SIDES)

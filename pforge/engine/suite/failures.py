@@ -5,6 +5,8 @@ from __future__ import annotations
 import doctest
 import sys
 import traceback
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -21,9 +23,15 @@ LONGEST_TEXT, MOST_CALLS = 4000, 12
 
 
 def cut_formatting() -> None:
-    """Formatting a failure costs many times as much as running a typical test."""
+    """For trials. Formatting a failure costs many times as much as running a typical test."""
+    usual = rewrite.get_cache_dir
+
+    def get_cache_dir(file: Path) -> Path:
+        return usual(file) / "trials" if project_path(str(file)) else usual(file)
+
     replacements: list[tuple[object, str, object]] = [
         (rewrite, "rewrite_asserts", assertions.rewrite_asserts),
+        (rewrite, "get_cache_dir", get_cache_dir),
         (Node, "_repr_failure_py", lambda *_, **__: "failed"),
         (DoctestItem, "repr_failure", lambda *_, **__: "failed"),
     ]
@@ -39,13 +47,14 @@ def course(error: BaseException) -> list[int]:
     return [*lines, RETURNED] if checks and lines else lines
 
 
-def describe(error: BaseException) -> Failure:
-    failure = _describe(_unwrap(error))
+def describe(error: BaseException, compared: Sequence[object] = ()) -> Failure:
+    """`compared` has the sides of the last comparison that pytest's own rewriting has explained."""
+    failure = _describe(_unwrap(error), compared)
     failure.course = [] if failure.random or failure.kind == HANG else course(error)
     return failure
 
 
-def _describe(error: BaseException) -> Failure:
+def _describe(error: BaseException, compared: Sequence[object]) -> Failure:
     if isinstance(error, doctest.DocTestFailure):
         example = error.example
         return Failure("DoctestFailure", example.source.strip(), [], [error.got.strip(), example.want.strip()])
@@ -57,7 +66,7 @@ def _describe(error: BaseException) -> Failure:
     if isinstance(error, RuntimeError) and isinstance(error.__cause__, StopIteration):  # it names the generator's line
         failure.frames += _frames(error.__cause__)
     elif isinstance(error, AssertionError):
-        failure.compared = [_text(repr, side) for side in _sides(error)]
+        failure.compared = [_text(repr, side) for side in _sides(error, compared)]
     elif isinstance(error, ModuleNotFoundError):
         failure.missing = error.name or ""
     elif isinstance(error, SyntaxError) and (path := project_path(error.filename or "<none>")):
@@ -95,13 +104,18 @@ def _unwrap(error: BaseException) -> BaseException:
 
 
 def _frames(error: BaseException) -> list[Line]:
-    places = ((project_path(frame.f_code.co_filename), line) for frame, line in traceback.walk_tb(error.__traceback__))
-    frames = [(path, line) for path, line in places if path and line]
+    frames = []
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if line and (path := project_path(frame.f_code.co_filename)):
+            check = assertions.rewritten_at(frame, line)
+            frames.append((path, check.lineno if check else line))
     return frames if len(frames) <= 40 else frames[:20] + frames[-20:]
 
 
-def _sides(error: AssertionError) -> list[Any]:
-    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+def _sides(error: AssertionError, compared: Sequence[object]) -> Sequence[object]:
+    for depth, (frame, line) in enumerate(reversed(list(traceback.walk_tb(error.__traceback__)))):
+        if compared and not depth and (check := assertions.rewritten_at(frame, line)):
+            return compared if assertions.is_equality(check.test) else []
         for names in [assertions.SIDES, *[("first", "second")] * (frame.f_code.co_name == "assertEqual")]:
             if all(name in frame.f_locals for name in names):
                 return [frame.f_locals[name] for name in names]

@@ -8,9 +8,11 @@ import os
 import sys
 import tempfile
 import threading
+import traceback
 from collections.abc import Generator
 from multiprocessing.connection import Connection
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import pytest
@@ -18,14 +20,14 @@ from _pytest.assertion import rewrite
 
 from .. import forks, place
 from ..checkout import Checkout
-from ..confine import guard, redirect
-from . import failures, tracing
+from ..confine import guard, redirect, refusals
+from . import failures, loops, tracing
 from .plugin import EnginePlugin, file_of, status_of
 from .records import COLLECTION, HANG, Failure, Outcome, Plan
-from .watchdog import Stalled, Watchdog
+from .watchdog import Watchdog
 
 SHORTEST_STALL = 0.04
-MOST_HANGS = 12
+MOST_HANGS, MOST_FORMATTED = 12, 20
 FINE = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
@@ -36,8 +38,7 @@ def record_from(descriptor: int) -> None:
 
 
 def record(plan: Plan, link: Connection) -> None:
-    forks.limit_memory(plan.headroom_mb)
-    failures.cut_formatting()
+    os.environ.update(plan.variables)
     Recorder(plan, link).run()
 
 
@@ -47,7 +48,10 @@ class Recorder(EnginePlugin):
         self._plan, self._link = plan, link
         self._must_pass = set(plan.must_pass)
         self._tracer = tracing.Tracer() if plan.trace else None
-        self._watchdog = Watchdog()
+        self._watchdog = Watchdog(self._inspect if plan.trace else None)
+        self._refusals = refusals.Reader()
+        self._compared: tuple[object, ...] = ()
+        self._formatted = 0
         self._reports: list[pytest.TestReport] = []
         self._failure: Failure | None = None
         self._passed: list[str] = []
@@ -62,10 +66,10 @@ class Recorder(EnginePlugin):
             self._tracer.spare(rewrite, "_rewrite_test")
             self._tracer.start()
         self._watchdog.arm()
-        before = forks.data_megabytes()
+        guard.log.is_starting = True
         try:
-            code, complaint = self.main()
-        except (Exception, SystemExit, Stalled) as error:  # a plugin or a settings module failed to load
+            code, complaint = self.main("auto")
+        except BaseException as error:  # a plugin, a settings module or pytest's configuration failed to load
             self.startup_error, code, complaint = (
                 error,
                 pytest.ExitCode.INTERNAL_ERROR,
@@ -79,9 +83,8 @@ class Recorder(EnginePlugin):
             self._report_collection(failure.frames[0][0], failure.frames[0][0], failure)
         elif code not in (*FINE, *[pytest.ExitCode.TESTS_FAILED] * self._is_red):
             self._tell(error=complaint or (failure and failure.message) or f"it ends with exit code {code}")
-        grown = forks.data_megabytes() - before
-        self._tell(loaded=_loaded_packages())
-        self._tell(complete=True, setup_seconds=self._setup_seconds, grown_mb=grown, foreign=_foreign_modules())
+        self._tell(loaded=_loaded_packages(), asked_for_withheld=guard.log.asked_for_withheld)
+        self._tell(complete=True, setup_seconds=self._setup_seconds, foreign=_foreign_modules())
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         path = place.project_path(str(collection_path))
@@ -170,27 +173,47 @@ class Recorder(EnginePlugin):
     pytest_runtest_setup = pytest_runtest_teardown = pytest_runtest_call
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+        compared, self._compared = self._compared, ()
+        if call.excinfo and (self._watchdog.fired or not self._is_report_read(item.config)):
+            vars(item).update(dict.fromkeys(("repr_failure", "_repr_failure_py"), lambda *_, **__: "failed"))
         report = (yield).get_result()
+        self._formatted += report.failed
         if call.when == "setup":
             self._setup_seconds = max(self._setup_seconds, min(call.duration, self._plan.patience))
         if report.failed and call.excinfo and not (self._failure and self._failure.frames):
-            self._failure = failures.describe(call.excinfo.value)
+            self._failure = failures.describe(call.excinfo.value, compared)
             if self._watchdog.fired:
                 self._failure.kind = HANG
+                traceback.clear_frames(call.excinfo.tb)  # they may hold all that the loop has piled up
+
+    def pytest_assertrepr_compare(self, left: object, right: object) -> None:
+        self._compared = left, right
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.append(report)
+
+    def _is_report_read(self, config: pytest.Config) -> bool:
+        """Formatting a failure is slow, and its text matters only to a plugin that may act on it."""
+        hooks = config.hook.pytest_runtest_makereport.get_hookimpls()
+        others = [one for one in hooks if not one.function.__module__.startswith(("_pytest.", __name__))]
+        return bool(others) and self._formatted < MOST_FORMATTED
+
+    def _inspect(self, frame: FrameType | None) -> None:
+        def on_endless() -> None:
+            self._link.send(("endless", None))
+            self._watchdog.stop()
+
+        loops.Inspection(frame, on_endless)
 
     def _finish(self, outcome: Outcome) -> None:
         hung = self._failure is not None and self._failure.kind == HANG
         self._hangs += hung
         outcome.status = "failed" if hung else status_of(self._reports)
-        refusals = guard.log.take()
         if outcome.status == "failed":
             self._is_red = True
             outcome.failure = self._failure or Failure("Failed", str(self._reports[-1].longrepr or ""))
-        outcome.refusals = refusals
+        outcome.refusals = self._refusals.take()
         if self._tracer:
             self._tracer.take_children()
             outcome.lines, outcome.visits, outcome.steps = self._tracer.lines, self._tracer.visits, self._tracer.steps
@@ -210,21 +233,22 @@ class Recorder(EnginePlugin):
         for _ in range(self._plan.repeats):
             self._link.send(("repeated", forks.in_fork(run_again, end - forks.now()) or {}))
             checkout.restore()
+            self._refusals.take()
             if forks.now() >= end:
                 break
 
     def _end_collection(self, items: list[pytest.Item]) -> None:
-        self._collected = True
+        self._collected, guard.log.is_starting = True, False
         self._watchdog.disarm()
         if self._tracer:
             self._tracer.pause()
             self._tell(imported=self._tracer.lines)
-        self._tell(test_code=sorted(filter(None, self._test_code)), import_refusals=guard.log.take())
+        self._tell(test_code=sorted(filter(None, self._test_code)), import_refusals=self._refusals.take())
         self._link.send(("collected", [Outcome(self.key(item), item.nodeid, file_of(item), "unrun") for item in items]))
 
     def _report_collection(self, nodeid: str, file: str, failure: Failure) -> None:
         outcome, self._is_red = _collection_outcome(nodeid, file), True
-        outcome.status, outcome.failure, outcome.refusals = "failed", failure, guard.log.take()
+        outcome.status, outcome.failure, outcome.refusals = "failed", failure, self._refusals.take()
         self._link.send(("outcome", outcome))
 
     def _tell(self, **facts: object) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 COLLECTION = "#collect"
 HANG, CRASH = "Hang", "Crash"
+TEST_TIMEOUT = "test-timeout"
 RETURNED = 1 << 30
 ADDRESS = re.compile(r"0x[0-9a-f]+|pytest-\d+/\w+")  # what differs from run to run
 
@@ -65,12 +66,18 @@ class Outcome:
     def is_collection(self) -> bool:
         return self.key.endswith(COLLECTION)
 
+    @property
+    def is_undecided(self) -> bool:
+        """It was stopped for taking long, and nothing showed that it would never end."""
+        return any(setting == TEST_TIMEOUT for setting, _ in self.refusals)
+
 
 @dataclass
 class Plan:
     seconds: float  # for the whole run
     patience: float  # for one test, or for collection
-    headroom_mb: int
+    allowances: dict[str, float] = field(default_factory=dict)  # more patience, for the tests that need it
+    variables: dict[str, str] = field(default_factory=dict)  # to add to the environment
     keys: list[str] | None = None  # None: every test
     files: list[str] | None = None  # None: collect everything
     first: list[str] = field(default_factory=list)  # files to run before the others
@@ -95,7 +102,7 @@ class Run:
     seconds: float = 0.0
     collect_seconds: float = 0.0
     setup_seconds: float = 0.0  # the slowest set-up of fixtures
-    grown_mb: int = 0
+    asked_for_withheld: bool = False  # a variable that the sandbox holds back
     imported: dict[str, set[int]] = field(default_factory=dict)  # lines that ran before any test
     import_refusals: list[tuple[str, str]] = field(default_factory=list)
     test_code: list[str] = field(default_factory=list)  # test modules, plugins and settings

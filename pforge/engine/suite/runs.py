@@ -9,10 +9,11 @@ import os
 import sys
 from collections.abc import Callable
 
-from .. import forks, place
+from .. import forks, place, processes
 from ..checkout import Checkout
+from ..confine import refusals
 from .recorder import record
-from .records import COLLECTION, CRASH, HANG, Failure, Outcome, Plan, Run
+from .records import COLLECTION, CRASH, HANG, TEST_TIMEOUT, Failure, Outcome, Plan, Run
 from .watchdog import STOP_SIGNAL
 
 GRACE_SECONDS = 0.5
@@ -34,11 +35,15 @@ def run_suite(
     for _ in range(1 + MOST_RESTARTS):
         plan = dataclasses.replace(plan, done=listener.done(), tree=checkout.tree)
         checkout.restore()
-        child = forks.Child.fork(functools.partial(record, plan)) if fresh is None else forks.Child.spawn(fresh)
-        with child:
+        noted = refusals.Reader()
+        work = functools.partial(record, plan)
+        child = forks.Child.fork(work, recorded=True) if fresh is None else forks.Child.spawn(fresh)
+        with child, contextlib.closing(noted):
             if fresh is not None:
                 child.link.send(plan)
             casualty = listener.listen(child)
+            if casualty:
+                casualty.refusals += [one for one in noted.take() if one[0] == "memory-limit"]
         if casualty is None or casualty.is_collection or casualty.key in plan.must_pass:
             break
     run = listener.run
@@ -65,7 +70,8 @@ class _Listener:
         self.repeats: list[dict[str, bool]] = []
         self._deadline, self._patience, self._report = forks.now() + plan.seconds, plan.patience, report
         self._enough = forks.now() + plan.enough
-        self._finished = 0
+        self._allowances, self._finished = plan.allowances, 0
+        self._is_endless = False  # the test in hand has been shown to be
 
     def done(self) -> list[str]:
         return [key for key, outcome in self.run.outcomes.items() if outcome.status != "unrun"]
@@ -73,23 +79,27 @@ class _Listener:
     def listen(self, child: forks.Child) -> Outcome | None:
         """Follow one process to its end. Returns the test that took the process with it, if one did."""
         current: Outcome | None = Outcome("." + COLLECTION, ".", ".", "unrun")
-        warned = False
+        warnings = 0
         while not self.run.complete:
             try:
-                wait = GRACE_SECONDS if warned else self._patience
+                wait = GRACE_SECONDS if warnings else self._patience_with(current)
                 kind, content = child.receive(min(wait, self._deadline - forks.now()))
             except forks.Silent:
                 if forks.now() >= self._deadline:
                     return None
-                if warned:
+                if warnings == 2:  # the first has the test inspected, and the second should have stopped it
                     return self._lose(current, Failure(HANG))
-                warned = True
+                warnings += 1
+                self._is_endless |= processes.is_deadlocked(child.pid)
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(child.pid, STOP_SIGNAL)
                 continue
             except EOFError:
                 return self._lose(current, Failure(CRASH, "the interpreter exited"))
-            warned = False
+            if kind == "endless":
+                self._is_endless = True
+                continue
+            warnings = 0
             if kind == "stop" or forks.now() >= self._deadline:
                 return None
             if kind == "start":
@@ -106,10 +116,18 @@ class _Listener:
                 vars(self.run).update(content)
         return None
 
+    def _patience_with(self, test: Outcome | None) -> float:
+        if test and not test.is_collection:
+            return max(self._patience, self._allowances.get(test.key, 0))
+        return max(self._patience, self._allowances.get(COLLECTION, 0))
+
     def _note(self, outcome: Outcome) -> None:
+        if outcome.failure and outcome.failure.kind == HANG and not self._is_endless:
+            outcome.refusals.append((TEST_TIMEOUT, f"{self._patience_with(outcome):g} s"))
+        self._is_endless = False
         self.run.outcomes[outcome.key] = outcome
         self._finished += 1
-        if outcome.status == "failed":
+        if outcome.status == "failed" and not outcome.is_undecided:
             self._deadline = min(self._deadline, self._enough)
         if self._report:
             self._report(self._finished, len(self.run.outcomes))

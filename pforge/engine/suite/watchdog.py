@@ -7,7 +7,11 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Optional
 
-STOP_SIGNAL = signal.SIGURG  # the parent's request; SIGALRM belongs to the tests and to pytest-timeout
+from .. import forks
+
+# Sent once, it asks whether the test is in an endless loop. Sent again soon after, it stops the test.
+STOP_SIGNAL = signal.SIGURG  # SIGALRM belongs to the tests and to pytest-timeout
+INSPECTING_SECONDS, SOON_SECONDS = 0.4, 2.0
 TICKS = 4
 Relief = Callable[[Optional[FrameType]], None]
 
@@ -17,15 +21,18 @@ class Stalled(BaseException):
 
 
 class Watchdog:
-    def __init__(self) -> None:
+    def __init__(self, inspect: Relief | None = None) -> None:
+        """`inspect` gets a look at a test before it is stopped."""
         self.fired = False
+        self._inspect, self._inspected_at = inspect, 0.0
         self._relief: Relief | None = None
         self._armed = False
         self._progress: Callable[[], object] | None = None
         self._seen: object = None
         self._idle_ticks = 0
         signal.signal(signal.SIGPROF, self._on_tick)
-        signal.signal(STOP_SIGNAL, self._stop)
+        signal.siginterrupt(signal.SIGPROF, False)  # a tick must not fail a call that waits for the supervisor
+        signal.signal(STOP_SIGNAL, self._on_request)
 
     def arm(
         self, cpu_seconds: float = 0.0, progress: Callable[[], object] | None = None, relief: Relief | None = None
@@ -35,6 +42,7 @@ class Watchdog:
         With `relief`, a test that has used it up gets that on every tick, and goes on.
         """
         self.fired, self._armed, self._relief = False, True, relief
+        self._inspected_at = 0.0
         self._progress, self._seen, self._idle_ticks = progress, None, 0
         interval = cpu_seconds / TICKS if progress else cpu_seconds
         signal.setitimer(signal.ITIMER_PROF, interval, interval)
@@ -44,6 +52,8 @@ class Watchdog:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
     def _on_tick(self, number: int, frame: FrameType | None) -> None:
+        if self._inspected_at and forks.now() < self._inspected_at + INSPECTING_SECONDS:
+            return
         if self._progress:
             before, self._seen = self._seen, self._progress()
             self._idle_ticks = self._idle_ticks + 1 if before in (None, self._seen) else 0
@@ -52,9 +62,20 @@ class Watchdog:
             if self._relief:
                 self._relief(frame)
                 return
-        self._stop(number, frame)
+        if self._inspect:
+            self._on_request(number, frame)
+        else:
+            self.stop()
 
-    def _stop(self, _number: int, _frame: FrameType | None) -> None:
+    def _on_request(self, _number: int, frame: FrameType | None) -> None:
+        if self._inspected_at and forks.now() < self._inspected_at + SOON_SECONDS:
+            self.stop()
+        elif self._armed:
+            self._inspected_at = forks.now()
+            if self._inspect:
+                self._inspect(frame)
+
+    def stop(self) -> None:
         if self._armed:
             self.fired = True
             raise Stalled

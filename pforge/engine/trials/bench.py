@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from _pytest.doctest import DoctestItem
 
-from .. import forks, place
+from .. import place
 from ..code.sites import Site
 from ..confine import guard
 from ..suite import failures
@@ -38,7 +38,6 @@ class Bench:
         self._patchers: dict[Site, FunctionSwap | Rebinding] = {}
 
     def enter_fork(self) -> None:
-        forks.limit_memory(self.brief.headroom_mb)
         os.dup2(1, 2)
         warnings.filterwarnings("ignore", category=SyntaxWarning)
 

@@ -105,7 +105,6 @@ class ColdSearch:
         plan = Plan(
             seconds=self._deadline - forks.now(),
             patience=1 + 3 * self._brief.collect_seconds + 10 * slowest,
-            headroom_mb=self._brief.headroom_mb,
             keys=None if everything else [test.key for test in tests],
             files=None if everything else sorted({test.file for test in tests}),
             must_pass=[test.key for test in must_pass],

@@ -44,12 +44,11 @@ class Brief:
         self.older: dict[str, list[tuple[str, bool]]] = observation["older"]
         self.without: list[str] = observation["without"]
         self.editable: list[str] = observation["editable"]
-        self.headroom_mb: int = 96 + 2 * observation["grown_mb"]
         self.setup_seconds: float = observation["setup_seconds"]
         self.collect_seconds: float = observation["collect_seconds"]
         self.complete: bool = observation["complete"]
         self._suspects: list[dict[str, Any]] = observation["suspects"]
-        self._tolerated = {"pass-env", *(setting for test in observation["tests"] for setting, _ in test["refusals"])}
+        self._tolerated = {setting for test in observation["tests"] for setting, _ in test["refusals"]}
         self._bits = {key: 1 << index for index, key in enumerate(self.tests)}
         self._cheapest_first = sorted(self.tests.values(), key=lambda test: test.cost)
 

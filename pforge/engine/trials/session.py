@@ -11,7 +11,7 @@ from typing import Any
 import pytest
 from _pytest.warnings import catch_warnings_for_item
 
-from .. import forks, place, strategies
+from .. import forks, strategies
 from ..checkout import Checkout, stored
 from ..code.project import Project
 from ..confine import guard
@@ -88,7 +88,6 @@ def _serve(project: Project, link: Connection) -> None:
             else:
                 link.send(WarmSearch(bench, project, recipes, request).run())
 
-    forks.limit_memory(place.current().memory_mb)
     failures.cut_formatting()
     Collected(project.checkout, answer_searches).main()
 

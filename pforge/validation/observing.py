@@ -1,0 +1,54 @@
+"""Asks an engine what the tests of a tree do, and says how long they may take."""
+
+import os
+import re
+from typing import Any
+
+from pforge.messaging.records import COLLECTION, Run
+from pforge.sandbox.engine import Engine, Progress
+from pforge.sandbox.launch import withheld
+from pforge.settings import Settings
+
+LONGEST_TEST = 300.0  # seconds, unless `test-timeout` says otherwise
+SLACK = 3  # a test may take so many times as long as it did
+
+
+def patience(settings: Settings) -> float:
+    """After how long a test is inspected for an endless loop."""
+    return min(max(settings.time_limit / 5, 2) if settings.time_limit else 30, longest(settings))
+
+
+def longest(settings: Settings) -> float:
+    return settings.test_timeout or LONGEST_TEST
+
+
+def allowances(before: Run, settings: Settings) -> dict[str, float]:
+    """The seconds that the slow tests of a run get in a later one."""
+    seconds = {test.key: SLACK * test.seconds for test in before.tests if not test.hangs}
+    seconds.update({test.key: longest(settings) for test in before.having("unrun")})
+    seconds[COLLECTION] = SLACK * before.collect_seconds
+    return {key: amount for key, amount in seconds.items() if amount > patience(settings)}
+
+
+def observe(
+    engine: Engine, tree: str, seconds: float, progress: Progress | None = None, *, trusted: bool, **plan: Any
+) -> Run:
+    """The failing tests also run with the withheld variables; with decoys for their values, unless `trusted`."""
+    settings = engine.confinement.settings
+    values = {name: os.environ[name] for name in withheld(settings)}
+    answer = engine.ask(
+        "observe",
+        tree,
+        seconds,
+        progress,
+        plan={"patience": patience(settings), **plan},
+        longest=plan.get("patience", longest(settings)),
+        withheld=values if trusted else {name: _decoy(value) for name, value in values.items()},
+    )
+    return Run.model_validate(answer)
+
+
+def _decoy(value: str) -> str:
+    """It keeps an address's scheme and a key's prefix, and gives nothing else away."""
+    known = re.match(r"[a-z0-9+]{2,20}://|(sk|pk|gh[pousr]|hf|xox[abps])[-_]", value)
+    return f"{known[0] if known else ''}decoy{'0' * 27}"
