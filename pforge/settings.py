@@ -113,8 +113,24 @@ def read_pyproject(file: Path, content: bytes | None = None) -> dict[str, Any]:
 
 
 def _own_table(file: Path, content: bytes | None) -> dict[str, object]:
-    tools = read_pyproject(file, content).get("tool", {})
+    document = read_pyproject(file, content)
+    _refuse_misspelt_table(file, document)
+    tools = document.get("tool", {})
     table = tools.get("pforge", {}) if isinstance(tools, dict) else {}
     if not isinstance(table, dict):
         raise PForgeError(f"`tool.pforge` in {file} is not a table.", "Write it as `[tool.pforge]`.")
     return table
+
+
+def _refuse_misspelt_table(file: Path, document: dict[str, Any]) -> None:
+    """Its settings would be ignored, `protect` among them. A similar name with other keys is another tool's."""
+    outer = {name: table for name, table in document.items() if isinstance(table, dict)}
+    tables = outer | {f"{name}.{key}": inner for name, table in outer.items() for key, inner in table.items()}
+    known = set(map(_key, Settings.model_fields))
+    for name, table in tables.items():
+        if name == "tool.pforge" or name.startswith("tool.pforge.") or not isinstance(table, dict):
+            continue
+        last = re.sub("[-_ ]", "", name.rpartition(".")[2].lower())
+        is_near = difflib.get_close_matches(last, ["pforge"], cutoff=0.8) and table and known >= set(map(_key, table))
+        if (last == "pforge" and (name.lower().startswith("tool") or name in outer)) or is_near:
+            raise PForgeError(f"`[{name}]` in {file} is not pForge's table.", "Write it as `[tool.pforge]`.")

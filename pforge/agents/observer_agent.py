@@ -55,6 +55,7 @@ class ObserverAgent(BaseAgent):
             **self._past(found["regression"], context),
             suspects=found["suspects"],
             libraries=libraries,
+            new_homes=found.get("new_homes", {}),
             editable=files,
             executed=executed,
             without=list(request.settings.without),
@@ -112,11 +113,16 @@ class ObserverAgent(BaseAgent):
         """The green versions of the files that are to blame join the older ones, for this round and those below."""
         state, older = context.state, dict(context.request.older)
         if state.round.path:
-            return {"older": context.observation(state.rounds[0].observation).older}
-        for path in {edit["path"] for edit in regression["retraction"]} if regression else ():
-            green = context.request.bases[(regression or {})["base"]].files[path]
-            older[path] = [*older.get(path, []), *[green] * (green[0] not in dict(older.get(path, [])))]
-        return {"older": older, "retraction": regression["retraction"] if regression else []}
+            first = context.observation(state.rounds[0].observation)
+            return {"older": first.older, "blamed": first.blamed}
+        if not regression:
+            return {"older": older}
+        green = context.request.bases[regression["base"]].files
+        for path in {hunk["path"] for hunk in regression["hunks"]}:
+            if green[path][0] not in dict(older.get(path, [])):
+                older[path] = [*older.get(path, []), green[path]]
+        blamed = [{**hunk, "uncommitted": green[hunk["path"]][1]} for hunk in regression["hunks"]]
+        return {"older": older, "retraction": regression["retraction"], "blamed": blamed}
 
     def _run(self, engine: Engine, context: Context) -> Run:
         """Tests keep their usual order, unless the user names some or the suite proves too slow for that."""

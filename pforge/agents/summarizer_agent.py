@@ -67,7 +67,10 @@ class SummarizerAgent(BaseAgent):
         ended, flaky = state.ended, state.flaky()
         assert ended
         missing = [test.failure.missing for test in last.having("failed") if test.failure and test.failure.missing]
-        if missing and state.environment and ended.reason in account.SEARCH_FAILED and not state.last_word.accepted:
+        is_fruitless = ended.reason in account.SEARCH_FAILED and not state.last_word.accepted
+        if is_fruitless and (known := account.beyond_the_search(last)):
+            ended = amp.JobEnded(reason=ended.reason, cause=known[0], remedy=known[1])
+        elif is_fruitless and missing and state.environment:
             error = missing_module(last, missing[0], state.environment.python)
             ended = amp.JobEnded(reason=amp.StopReason.BLOCKED, cause=error.cause, remedy=error.remedy)
         statuses: dict[amp.StopReason, Status] = {amp.StopReason.GREEN: "green", amp.StopReason.BLOCKED: "blocked"}

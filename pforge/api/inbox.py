@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pforge.api.history import adopt, find_job, proposal, starting
+from pforge.api.inputs import named
 from pforge.api.project import Project
 from pforge.api.repair import write
 from pforge.errors import PForgeError
@@ -16,8 +17,6 @@ from pforge.reflector.events import resolved
 from pforge.reflector.log import record
 from pforge.sandbox.writeback import digest_on_disk
 from pforge.storage.store import parse
-
-SHOWN_FILES = 3
 
 
 class Approval(NamedTuple):
@@ -33,8 +32,7 @@ def approve(project: Project, bus: EventBus, prefix: str) -> Approval:
     result = write(project, bus, result)
     notes = [] if result.status == "fixed" else [f"The patch is {result.status}, so the suite may still be red."]
     if others := _differences(project, result):
-        named = ", ".join(others[:SHOWN_FILES]) + " and more" * (len(others) > SHOWN_FILES)
-        notes.append(f"It was proven with another {named}, so run the tests.")
+        notes.append(f"It was proven with another {named(others)}, so run the tests.")
     return Approval(result, notes)
 
 

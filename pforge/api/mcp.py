@@ -43,6 +43,7 @@ class Repair(BaseModel):
     status: str
     message: str
     applied: bool
+    held_back: str
     diff: str
     revert: str | None
     confidence: Confidence | None

@@ -1,8 +1,7 @@
 """A command's output may land in the project, as in `pforge fix > log`. It is no part of what is proven or watched."""
 
 import contextlib
-import fcntl
-import os
+import stat
 from pathlib import Path
 
 from pforge.messaging.records import Request
@@ -10,13 +9,15 @@ from pforge.sandbox.tree import Tree
 from pforge.storage.store import Store
 
 
-def outputs_in(root: Path) -> set[Path]:
-    """The files there, but for Python's, that this process has open only for writing. Only Linux tells."""
+def outputs_in(root: Path, processes: str = "self") -> set[Path]:
+    """The files there, but for Python's, that are open only for writing. `processes` is a glob in Linux's /proc."""
     files = set()
-    for link in Path("/proc/self/fd").glob("*"):
-        with contextlib.suppress(OSError):  # it has just been closed
-            if fcntl.fcntl(int(link.name), fcntl.F_GETFL) & os.O_ACCMODE == os.O_WRONLY:
-                files.add(link.readlink())
+    for process in Path("/proc").glob(processes):
+        with contextlib.suppress(OSError):  # it has ended, or is another user's
+            for link in (process / "fd").iterdir():
+                with contextlib.suppress(OSError):  # it has just been closed
+                    if link.lstat().st_mode & (stat.S_IRUSR | stat.S_IWUSR) == stat.S_IWUSR:
+                        files.add(link.readlink())
     return {file for file in files if file.is_relative_to(root) and file.suffix != ".py"}
 
 

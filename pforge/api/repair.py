@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from pforge.api.inputs import Inputs, named
 from pforge.api.outputs import without_outputs
 from pforge.api.project import Project
 from pforge.errors import PForgeError
@@ -34,10 +35,24 @@ def repair(
     apply: bool = False,
 ) -> FixResult:
     request = request_for(project, pytest_args, goal, junit)
+    inputs = Inputs(project, request) if apply else None
     result = run(project, bus, request)
     assert isinstance(result, FixResult)
-    held_back = result.revert == "uncommitted" and not project.settings.allow_revert
-    return write(project, bus, result) if apply and result.status == "fixed" and not held_back else result
+    if inputs is None or result.status != "fixed":
+        return result
+    if reason := _reason_to_hold_back(project, result, inputs):
+        return result.model_copy(update={"held_back": reason})
+    return write(project, bus, result)
+
+
+def _reason_to_hold_back(project: Project, result: FixResult, inputs: Inputs) -> str:
+    if result.revert and not project.settings.allow_revert:
+        return "The change that it takes back may be meant. Only `pforge approve` or --allow-revert writes it."
+    if any(test.fails_after for test in result.mended):
+        return "A test that it mends passes alone, so the fault may be in an earlier test."
+    if changed := inputs.changed(besides={file.path for file in result.files}):
+        return f"{named(changed)} changed while the job ran, so the proof is for another tree. Run pForge again."
+    return ""
 
 
 def run(project: Project, bus: EventBus, request: Request) -> Result:

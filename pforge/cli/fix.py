@@ -14,9 +14,7 @@ def fix(
     diff: Annotated[
         bool, Option("--diff", help="Print only the patch, for `git apply`. The report goes to stderr.")
     ] = False,
-    allow_revert: Annotated[
-        bool, Option("--allow-revert", help="Let --apply take back an uncommitted change.")
-    ] = False,
+    allow_revert: Annotated[bool, Option("--allow-revert", help="Let --apply take back a recent change.")] = False,
     docs: Annotated[
         bool, Option("--docs", help="Count the examples in the documents as tests, and mend them too.")
     ] = False,

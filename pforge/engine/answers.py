@@ -8,7 +8,9 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+from .code import history
 from .code.project import Project
+from .code.sites import sites_of
 from .code.source import Source, Splice
 from .locate import Suspect
 from .observe import cost
@@ -40,6 +42,7 @@ def of_run(run: Run, dependent: set[str]) -> dict[str, Any]:
 def _of_outcome(outcome: Outcome, dependent: bool) -> dict[str, Any]:
     return {
         **{name: getattr(outcome, name) for name in ("key", "id", "file", "status", "seconds", "refusals", "repeats")},
+        "fails_after": outcome.fails_after,
         "failure": outcome.failure and dataclasses.asdict(outcome.failure),
         "cost": cost(outcome),
         "dependent": dependent,
@@ -94,10 +97,40 @@ def absent_modules(run: Run, project: Project) -> list[str]:
     return sorted(name for name in missed if "." not in name and not near_modules(own, name))
 
 
+def new_homes(run: Run, project: Project) -> dict[str, list[str]]:
+    """For each missing module of the project's own packages, those that define what is imported from it."""
+    modules = {project.module_name(path): path for path in project.python_files}
+    packages = {name.partition(".")[0] for name in modules}
+    homes: dict[str, list[str]] = {}
+    for failure in (outcome.failure for outcome in run.failed() if outcome.failure and outcome.failure.frames):
+        if "." in failure.missing and failure.missing.partition(".")[0] in packages and failure.missing not in homes:
+            importer = project.source(failure.frames[-1][0])
+            imports = [node for node in importer.nodes if isinstance(node, ast.ImportFrom)] if importer else []
+            wanted = {alias.name for node in imports if node.lineno == failure.frames[-1][1] for alias in node.names}
+            homes[failure.missing] = [
+                name for name, path in modules.items() if wanted and wanted <= _defined(project.source(path))
+            ]
+    return homes
+
+
+def _defined(source: Source | None) -> set[str]:
+    top = [site for site in sites_of(source).values() if site.parent is None] if source else []
+    return {name for site in top for name in (site.name, *site.writes)}
+
+
 def of_regression(regression: Regression) -> dict[str, Any]:
     reason = f"go back to what it was {regression.name}"
     edits = [_edit(one.source, one.retraction, "retraction", "", reason, "retraction") for one in regression.hunks]
-    return {"base": regression.base, "retraction": edits}
+    hunks = [
+        {
+            "path": source.path,
+            "start": hunk.lines.start,
+            "stop": hunk.lines.stop,
+            "is_rewrite": history.is_rewrite(hunk, source),
+        }
+        for source, hunk in regression.hunks
+    ]
+    return {"base": regression.base, "retraction": edits, "hunks": hunks}
 
 
 def _edit(source: Source, splice: Splice, op_id: str, function: str, reason: str, strategy: str) -> dict[str, Any]:

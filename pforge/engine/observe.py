@@ -7,11 +7,13 @@ from collections.abc import Callable
 
 from . import forks
 from .checkout import Checkout
+from .ddmin import smallest
 from .suite.records import HANG, Outcome, Plan, Run
 from .suite.runs import run_suite
 
 STALL_SECONDS = 0.8
 FOLLOWED = 8
+BISECTING_SECONDS, MOST_POLLUTERS = 5.0, 3
 
 
 def observe(checkout: Checkout, plan: Plan, longest: float, report: Callable[[int, int], None]) -> tuple[Run, set[str]]:
@@ -60,7 +62,25 @@ def observe(checkout: Checkout, plan: Plan, longest: float, report: Callable[[in
         for key in passed_alone:
             if key in third.outcomes and third.outcomes[key].status in ("passed", "flaky"):
                 run.outcomes[key].status = "flaky"
+        polluted = [outcome for outcome in run.failed() if outcome.key in passed_alone]
+        deadline = min(deadline, forks.now() + BISECTING_SECONDS + 3 * run.seconds)
+        for outcome in polluted:
+            outcome.fails_after = _polluters(checkout, run, outcome, again, narrow=outcome is polluted[0])
     return run, dependent
+
+
+def _polluters(checkout: Checkout, run: Run, victim: Outcome, plan: Callable[..., Plan], narrow: bool) -> list[str]:
+    """The ids of the fewest earlier tests that make it fail, as far as time allows. `*` stands for too many."""
+    tests = list(run.outcomes.values())
+    earlier = [test for test in tests[: tests.index(victim)] if not test.is_collection and test.status != "unrun"]
+
+    def pollute(some: list[Outcome]) -> bool:
+        chosen = [*some, victim]
+        trial = plan(keys=[test.key for test in chosen], files=list(dict.fromkeys(test.file for test in chosen)))
+        return trial.seconds > 0 and any(test.key == victim.key for test in run_suite(checkout, trial).failed())
+
+    found = smallest(earlier, pollute) if narrow and earlier and pollute(earlier) else []
+    return [test.id for test in found] if 0 < len(found) <= MOST_POLLUTERS else ["*"]
 
 
 def _set_aside(run: Run) -> list[str]:

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from . import forks
 from .code import history
 from .code.project import Project
 from .code.source import Source, Splice
+from .ddmin import smallest
 from .observe import representatives
 from .suite.records import Plan, Run
 from .suite.runs import run_suite
 
 MOST_TESTS = 8
 LOOKING = 0.3  # the share of the time that may go into finding a green tree
-Item = TypeVar("Item")
 
 
 class Suspected(NamedTuple):
@@ -34,24 +33,6 @@ class Regression(NamedTuple):
     base: int
     name: str
     hunks: list[Suspected]  # within a file, the last comes first, so that each can be retracted in turn
-
-
-def smallest(items: Sequence[Item], suffices: Callable[[list[Item]], bool]) -> list[Item]:
-    """Zeller's ddmin: a part of the items that suffices, and from which no single item can be left out."""
-    kept, parts = list(items), 2
-    while len(kept) > 1:
-        cuts = [len(kept) * number // parts for number in range(parts + 1)]
-        pieces = [kept[start:end] for start, end in zip(cuts, cuts[1:])]
-        rests = [kept[:start] + kept[end:] for start, end in zip(cuts, cuts[1:])] if parts > 2 else []
-        if piece := next(filter(suffices, pieces), None):
-            kept, parts = piece, 2
-        elif rest := next(filter(suffices, rests), None):
-            kept, parts = rest, max(parts - 1, 2)
-        elif parts < len(kept):
-            parts = min(2 * parts, len(kept))
-        else:
-            break
-    return kept
 
 
 def find(project: Project, run: Run, bases: list[dict[str, Any]], editable: set[str], plan: Plan) -> Regression | None:
@@ -80,6 +61,8 @@ def find(project: Project, run: Run, bases: list[dict[str, Any]], editable: set[
         hunks = []
         for path in sorted(base["files"].keys() & editable & reached):
             older, present = project.source(path, base["files"][path][0]), project.source(path)
+            if present and not present.tree:  # unfinished work, which is not ours to take back
+                return None
             if older and present:
                 hunks += [Suspected(present, hunk) for hunk in reversed(history.hunks(older, present))]
         if hunks not in tried and forks.now() < began + LOOKING * plan.seconds:

@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 from . import answers, dossier, forks, libraries, place, regression, withheld
 from .checkout import Checkout
+from .code import depth
 from .code.project import Project
 from .confine import temporary
 from .locate import Locator
@@ -39,6 +40,7 @@ class Server:
         self._reported_at = 0.0
 
     def serve(self, requests: TextIO) -> None:
+        depth.raise_recursion_limit()
         operations = {name: getattr(self, f"_{name}") for name in OPERATIONS}
         for line in requests:
             request = json.loads(line)
@@ -78,6 +80,7 @@ class Server:
             "suspects": [answers.of_suspect(suspect, locator.probes(suspect), self._observed) for suspect in ranked],
             "libraries": libraries.behind(self._observed, self._project, request.get("watched", ())),
             "absent": answers.absent_modules(self._observed, self._project),
+            "new_homes": answers.new_homes(self._observed, self._project),
         }
 
     def _index(self, _: Request) -> object:

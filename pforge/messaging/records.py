@@ -208,6 +208,7 @@ class Outcome(Record):
     refusals: list[tuple[str, str]] = []  # what the sandbox denied it, after the setting that would allow it
     repeats: list[bool] = []
     dependent: bool = False
+    fails_after: list[str] = []  # it passes alone, and fails after these tests; `*` if they are not known
 
     @property
     def is_collection(self) -> bool:
@@ -286,6 +287,16 @@ class Edit(Record):
         return original[: self.start] + base64.b64decode(self.data) + original[self.end :]
 
 
+class Blamed(Record):
+    """One of the fewest recent hunks without which the failing tests pass."""
+
+    path: str
+    start: int  # its lines in the user's file
+    stop: int
+    uncommitted: bool
+    is_rewrite: bool  # it replaces old code, and does not mainly add to it
+
+
 class Observation(Run):
     suspects: list[Suspect] = []
     libraries: list[Library] = []
@@ -294,6 +305,8 @@ class Observation(Run):
     executed: dict[str, list[int]] = {}  # for tidying: the lines that ran, in a test or at import
     without: list[str] = []
     retraction: list[Edit] = []  # of the fewest recent changes without which the failing tests pass
+    blamed: list[Blamed] = []
+    new_homes: dict[str, list[str]] = {}  # the project's own missing modules, and where their names are now
 
 
 class Survivor(Record):

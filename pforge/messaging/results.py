@@ -27,6 +27,8 @@ class FailingTest(Record):
     error: Text
     actual: Text | None = None
     expected: Text | None = None
+    place: str = ""  # the line of its own file at which it fails, as `path:line`
+    fails_after: list[Text] = []  # it passes alone, and fails after these tests; `*` if they are not known
 
 
 class ChangedFile(Record):
@@ -56,6 +58,7 @@ class FixResult(Record):
     message: Text  # why the job ended as it did
     remedy: Text = ""
     applied: bool = False
+    held_back: Text = ""  # why a `fixed` patch was not written, though that was asked for
     diff: str = ""
     patch: str | None = None  # the path of the diff, byte for byte
     proof: str | None = None

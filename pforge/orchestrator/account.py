@@ -43,6 +43,21 @@ def why_stopped(ended: JobEnded, undecided: bool) -> tuple[str, str]:
     return (ended.cause, ended.remedy) if ended.cause else REASONS[ended.reason]
 
 
+def beyond_the_search(observation: Observation) -> tuple[str, str] | None:
+    """Why a search had to fail, and what to do about it, where the failures themselves tell."""
+    for test in observation.having("failed"):
+        assert test.failure
+        where = "{}:{}".format(*test.failure.frames[-1]) if test.failure.frames else test.id
+        if (homes := observation.new_homes.get(test.failure.missing)) is not None:
+            cause = f"{where} imports `{test.failure.missing}`, which the project does not have."
+            if homes:
+                return cause, f"What it wants is defined in `{'`, `'.join(homes[:3])}`: import it from there."
+            return cause, "Update the import if the module has moved, or make the module if it is generated."
+        if test.is_collection and test.failure.kind in ("SyntaxError", "IndentationError", "TabError"):
+            return f"{where} does not parse, and no small edit completes it.", "Finish that line, and try again."
+    return None
+
+
 def suspect_lines(state: PuzzleState, observations: Sequence[Observation]) -> list[SuspectLine]:
     """Those of the last tree that was observed, ranked anew by what the search has found at each."""
     suspects, leads, found = observations[-1].suspects, dict[int, list[str]](), dict[int, list[Survivor]]()
@@ -85,16 +100,18 @@ def _failing_test(test: Outcome, source: bytes) -> FailingTest:
     error = words.get(failure.kind, f"{failure.kind}: {failure.message}".strip(": \n")).partition("\n")[0][
         :LONGEST_VALUE
     ]
-    if len(failure.compared) != 2:
-        return FailingTest(id=test.id, error=error)
-    actual, expected = failure.compared
     lines = [line for path, line in failure.frames if path == test.file]
+    place = f"{test.file}:{lines[-1]}" if lines else ""
+    failing = FailingTest(id=test.id, error=error, place=place, fails_after=test.fails_after)
+    if len(failure.compared) != 2:
+        return failing
+    actual, expected = failure.compared
     check = b"".join(source.splitlines()[lines[-1] - 1 : lines[-1]]) if lines else b""
     if (
         actual.strip("'").encode() in check and expected.strip("'").encode() not in check
     ):  # the test has them the other way round
         actual, expected = expected, actual
-    return FailingTest(id=test.id, error=error, actual=actual[:LONGEST_VALUE], expected=expected[:LONGEST_VALUE])
+    return FailingTest(**{**dict(failing), "actual": actual[:LONGEST_VALUE], "expected": expected[:LONGEST_VALUE]})
 
 
 def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]:

@@ -109,14 +109,14 @@ def write_proof(store: Store, job: str, request: Request, first: Run, patches: S
     last = load(store, Run, verdict.run)
     mended = {key for patch in patches for key in patch.verdict.mended}
     flaky = {key for patch in patches for key in patch.verdict.flaky}
-    held_back = any(revert.uncommitted for revert in verdict.reverts)
+    reverts = [revert.uncommitted for patch in patches for revert in patch.verdict.reverts]
     return Proof(
         job=job,
         goal=request.goal,
         diff=readable_diff(store, files),
         splices=splices,
         files=files,
-        revert="uncommitted" if held_back else "committed" if verdict.reverts else None,
+        revert="uncommitted" if any(reverts) else "committed" if reverts else None,
         environment=patches[-1].environment,
         pytest_args=request.pytest_args,
         with_docs=request.settings.mend_docs,

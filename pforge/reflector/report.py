@@ -42,6 +42,7 @@ def report(result: FixResult, folder: str = "", shown_suspects: int = 3) -> list
     if result.failing:
         lines += [*([] if result.diff else [[]]), *labelled("Failing", *_tests(result.failing, "gives"))]
         lines += _suspects(result.suspects[:shown_suspects])
+    lines += labelled("Order", *_order([*result.mended, *result.failing]), style="yellow")
     lines += labelled(
         "Flaky",
         *(f"{test} passes and fails by chance, so it proves nothing" for test in result.flaky[:SHOWN_TESTS]),
@@ -50,6 +51,7 @@ def report(result: FixResult, folder: str = "", shown_suspects: int = 3) -> list
     if result.status not in ("green", "fixed") and result.stopped != "located":
         lines += labelled("Stopped", f"{result.message} {result.remedy}".strip())
     lines += labelled("Note", *result.notes, style="dim")
+    lines += labelled("Held back", result.held_back, style="yellow")
     if result.applied:
         lines += applied(result, folder)
     elif result.diff:
@@ -122,20 +124,19 @@ def _evidence(result: FixResult) -> list[Line]:
     if result.revert:
         whose = "your uncommitted change" if result.revert == "uncommitted" else "a change that is committed"
         outdated = [
-            f"{_name(test)} would have to expect {_short(test.actual)}"
+            f"{_name(test)}{f' at {test.place}' if test.place else ''}"
+            + (f" would have to expect {_short(test.actual)}" if test.actual else "")
             for test in result.mended[:SHOWN_TESTS]
-            if test.actual
         ]
-        warning = (
-            f"This takes back {whose}. If you meant that change, update the tests instead{':' if outdated else '.'}"
-        )
-        held = (
-            "Only `pforge approve` or --allow-revert writes it."
-            if result.revert == "uncommitted" and not result.applied
-            else ""
-        )
-        lines += labelled("Revert", warning, *outdated, held, style="yellow")
+        warning = f"This takes back {whose}. If you meant that change, update the tests instead:"
+        lines += labelled("Revert", warning, *outdated, style="yellow")
     return lines
+
+
+def _order(tests: Sequence[FailingTest]) -> Iterator[str]:
+    for test in [test for test in tests if test.fails_after][:SHOWN_TESTS]:
+        others = "the other tests" if test.fails_after == ["*"] else " and ".join(test.fails_after)
+        yield f"{_name(test)} passes alone, and fails on what is left behind by {others}"
 
 
 def _rivals(rivals: Sequence[Rival]) -> list[Line]:

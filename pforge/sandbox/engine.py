@@ -33,7 +33,13 @@ class Engine:
         self._closing = threading.Lock()
         self._scratch = Scratch()
         self._log = self._scratch.path / "log"
-        launch = prepare(confinement, self._scratch.path, objects, tree)
+        try:
+            launch = prepare(confinement, self._scratch.path, objects, tree)
+        except OSError:
+            with contextlib.ExitStack() as cleaning:
+                cleaning.callback(self._scratch.remove)
+                self._scratch.check_room()
+            raise
         try:
             with self._log.open("wb") as log:
                 self._process = subprocess.Popen(
@@ -74,6 +80,7 @@ class Engine:
             while "progress" in (message := self._receive()):
                 if progress:
                     progress(*message["progress"])
+        self._scratch.check_room()
         message = self.veil.covered(message) if self.veil else message
         if "error" in message:
             raise PForgeError(f"The engine failed:\n{message['error']}", "This is a fault in pForge. Please report it.")
@@ -117,6 +124,7 @@ class Engine:
             said = self._log.read_text(errors="replace").strip()[-1500:]
         said = self.veil.covered(said) if self.veil else said
         self.hang_up()
+        self._scratch.check_room()
         raise EngineLost(
             f"The engine in {self.confinement.site.python} stopped" + (f":\n{said}" if said else "."),
             "It needs CPython 3.9 or later; name the project's interpreter with --python.",

@@ -8,8 +8,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from pforge.errors import PForgeError
+
 PREFIX = "pforge-box-"
 YOUNG_SECONDS = 10  # a folder exists for a moment before it is locked
+LEAST_ROOM = 1 << 18  # bytes
 
 
 class Scratch:
@@ -18,6 +21,14 @@ class Scratch:
         self.path = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent)).resolve()
         self._lock = os.open(self.path, os.O_RDONLY)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
+
+    def check_room(self) -> None:
+        """On a full disk anything may fail, and neither the interpreter nor the project is to blame."""
+        if shutil.disk_usage(self.path.parent).free < LEAST_ROOM:
+            raise PForgeError(
+                f"There is no space left in {self.path.parent}, where pForge copies the project to run its tests.",
+                "Free some, or set TMPDIR to a folder with room.",
+            )
 
     def remove(self) -> None:
         _remove(self.path)

@@ -29,3 +29,16 @@ def test_an_error_names_where_the_value_came_from(project, monkeypatch):
     monkeypatch.setenv("PFORGE_SANDBOX", "none")
     with pytest.raises(PForgeError, match=r"PFORGE_SANDBOX cannot be 'none'.*bubblewrap"):
         load_settings(project.configure("").root, {})
+
+
+@pytest.mark.parametrize("name", ["tool.pForge", "tool.p-forge", "tool.pfroge", "pforge", "tools.pforge"])
+def test_a_misspelt_table_is_refused_with_its_right_name(tmp_path, name):
+    (tmp_path / "pyproject.toml").write_text(f'[{name}]\nprotect = ["tram"]\n')
+    with pytest.raises(PForgeError, match=f"{name}.* is not pForge's table") as refusal:
+        load_settings(tmp_path, {})
+    assert "[tool.pforge]" in refusal.value.remedy
+
+
+def test_the_tables_of_other_tools_are_left_alone(tmp_path):
+    (tmp_path / "pyproject.toml").write_text('[tool.forge]\nanvil = 1\n[tool.uv.sources.pforge]\npath = "."\n')
+    assert load_settings(tmp_path, {}).protect == []

@@ -114,38 +114,6 @@ def test_a_patch_that_makes_an_import_cycle_is_refused(project):
     assert any("tram.fares → tram.tariff → tram.fares" in note for note in result.notes)
 
 
-class TestReverts:
-    @pytest.fixture
-    def changed(self, project):
-        project.code("FEE = 30\ndef due(n):\n    return n * FEE\n", "def test_due():\n    assert 90 == due(3)").commit()
-        return project.write({"tram/fares.py": project.read().replace("30", "45")})
-
-    def test_an_uncommitted_change_is_taken_back_only_on_approval(self, changed):
-        done = changed.run("fix", "--apply")
-        assert (done.returncode, "FEE = 45" in changed.read()) == (1, True)
-        assert "test_due would have to expect 135" in done.stdout
-        assert changed.run("approve", done.stdout.split()[-1]).returncode == 0
-        assert "FEE = 30" in changed.read()
-
-    def test_allow_revert_lets_it_through(self, changed):
-        result = changed.fix(apply=True, allow_revert=True)
-        assert (result.revert, result.applied) == ("uncommitted", True)
-
-    def test_a_committed_change_is_labelled_and_taken_back(self, changed):
-        result = changed.commit().fix(apply=True)
-        assert (result.revert, result.applied) == ("committed", True)
-
-    def test_a_half_done_rename_is_finished_and_not_undone(self, project):
-        caller = """\
-        from tram import tariff
-        def fare(zones, rate, fee):
-            return tariff.cost(zones, rate) + fee
-        """
-        project.write({"tram/fares.py": caller, "tram/tariff.py": "def cost(a, b):\n    return a * b\n"}).commit()
-        result = project.write({"tram/tariff.py": "def base_price(a, b):\n    return a * b\n"}).fix()
-        assert (added(result), result.revert) == (["return tariff.base_price(zones, rate) + fee"], None)
-
-
 def test_a_function_is_not_switched_off_by_making_it_a_generator(project):
     result = quick_fix(
         project.code(

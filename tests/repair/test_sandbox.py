@@ -1,10 +1,11 @@
 """The sandbox, at each level, against folders and servers that these tests make."""
 
 import socket
+import subprocess
 
 import pytest
 
-from support import MENDED, TESTS
+from support import COMMAND, MENDED, TESTS
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def test_the_users_own_tree_is_out_of_reach(project, level):
     file = str(project.root / "tram/fares.py")
     attempt = f"import contextlib\nwith contextlib.suppress(OSError):\n    open({file!r} + '.bak', 'w').close()\n"
     before = project.write({"tests/test_fares.py": attempt + TESTS}).contents()
-    assert project.fix().status == "fixed"
+    assert project.fix().status == ("fixed" if level == "bubblewrap" else "blocked")  # only there is it the copy's path
     assert project.contents() == before
 
 
@@ -128,3 +129,11 @@ def test_a_test_that_skips_for_want_of_a_secret_blocks_the_job(project, monkeypa
     """
     result = project.write({"tram/fares.py": MENDED, "tests/test_api.py": gated}).fix()
     assert (result.status, "test_api is skipped because" in result.message) == ("blocked", True)
+
+
+def test_a_full_temporary_folder_is_named(project, tmp_path):
+    (small := tmp_path / "small").mkdir()
+    project.write({"timetable.txt": "x" * 3_000_000})
+    mount = ["bwrap", "--dev-bind", "/", "/", "--size", "1000000", "--tmpfs", small, "--setenv", "TMPDIR", small]
+    done = subprocess.run([*mount, *COMMAND, "fix", project.root], capture_output=True, text=True)
+    assert (done.returncode, "no space left in" in done.stdout, "set TMPDIR" in done.stdout) == (2, True, True)

@@ -82,7 +82,7 @@ SUITES = {
 @pytest.mark.thorough
 def test_the_right_patch_is_found(project, tests):
     before = project.write({"tests/test_fares.py": IMPORT + textwrap.dedent(tests)}).contents()
-    assert project.fix(apply=True).status == "fixed"
+    assert project.fix(apply=True).applied
     assert project.contents() == {**before, "tram/fares.py": MENDED.encode()}
 
 
@@ -179,3 +179,14 @@ def test_a_suite_that_does_not_fit_the_limit_is_unconfirmed_until_verified(proje
     code, result = project.json("fix", "--apply", "--time-limit", 25, "--from-junit", report, PAUSE="1")
     assert (code, result["status"], project.read()) == (1, "unconfirmed", BROKEN)
     assert project.run("verify", result["job"], PAUSE="0").returncode == 0
+
+
+def test_a_long_chain_of_elif_is_no_obstacle(project):
+    branches = "".join(f"    elif code == {code}:\n        return {code % 7}\n" for code in range(600))
+    project.write({"tram/fares.py": f"{project.read()}def zone(code):\n    if code < 0:\n        return 0\n{branches}"})
+    assert project.fix().status == "fixed"
+
+
+def test_pytests_own_complaint_about_setup_cfg_is_passed_on(project):
+    result = project.write({"pyproject.toml": "", "setup.cfg": "[pytest]\n"}).fix()
+    assert (result.status, "[tool:pytest]" in result.message) == ("blocked", True)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import difflib
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .naturalness import tokens_of
 from .source import Source
 
 LONG = 1000  # lines or tokens; matching the commonest of them too takes time by the square of their number
+TYPO, REWRITTEN = 2, 3  # tokens: one taken for another, and the fewest that a rewrite drops
 
 
 class Hunk(NamedTuple):
@@ -33,8 +35,14 @@ def hunks(older: Source, present: Source) -> list[Hunk]:
 
 
 def takes_back(older: Source, present: Source, patched: Source) -> bool:
-    """Whether a patch brings the file nearer to its older self, wholly or in part."""
-    return _apart(older, patched) < _apart(older, present)
+    """Whether a patch brings the file nearer to its older self. Nobody means a typo that breaks the syntax."""
+    return _apart(older, present) - _apart(older, patched) > (0 if present.tree else TYPO)
+
+
+def is_rewrite(hunk: Hunk, present: Source) -> bool:
+    """Whether it puts new code in the place of old code, and does not mainly add to it."""
+    old, new = tokens_of(hunk.old), tokens_of("".join(map(present.line, hunk.lines)))
+    return len(old) - _shared(old, new) >= max(REWRITTEN, len(old) / 3)
 
 
 def _apart(older: Source, newer: Source) -> int:
@@ -42,7 +50,10 @@ def _apart(older: Source, newer: Source) -> int:
     total = 0
     for hunk in hunks(older, newer):
         old, new = tokens_of(hunk.old), tokens_of("".join(map(newer.line, hunk.lines)))
-        matcher = difflib.SequenceMatcher(None, old, new, autojunk=len(new) > LONG)
-        shared = sum(block.size for block in matcher.get_matching_blocks())
-        total += len(old) + len(new) - 2 * shared
+        total += len(old) + len(new) - 2 * _shared(old, new)
     return total
+
+
+def _shared(old: Sequence[str], new: Sequence[str]) -> int:
+    matcher = difflib.SequenceMatcher(None, old, new, autojunk=len(new) > LONG)
+    return sum(block.size for block in matcher.get_matching_blocks())

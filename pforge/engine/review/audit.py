@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import contextlib
 import dataclasses
-import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,7 +14,6 @@ from ..code.sites import FUNCTIONS, sites_of
 from ..code.source import Source
 from ..suite.records import CRASH, Plan, Run
 from ..suite.runs import run_suite
-from ..unused.units import readable
 from . import pretence, shallow
 from .dependencies import new_imports
 from .difference import Difference, Finding, Pair
@@ -26,7 +24,6 @@ from .tampering import Tampering
 from .weakening import excuses
 
 MOST_WATCHED, PROBING_SECONDS, MOST_FAILURES = 60, 10.0, 10
-DEEP_RECURSION = 10_000
 SCOPES = (*FUNCTIONS, ast.ClassDef)
 
 
@@ -39,14 +36,7 @@ class Audit:
 
     def answer(self) -> dict[str, Any]:
         difference = self._difference
-        code = (side for pair in [*difference.sources, *difference.test_code] for side in (pair.before, pair.after))
-        usual = sys.getrecursionlimit()
-        if any(side.tree and not readable(side) for side in code):  # only then, since the tests' runs inherit it
-            sys.setrecursionlimit(max(usual, DEEP_RECURSION))
-        try:
-            found = [*self._of_the_source(), *self._of_the_tests(), *self._of_the_results(), *excuses(difference)]
-        finally:
-            sys.setrecursionlimit(usual)
+        found = [*self._of_the_source(), *self._of_the_tests(), *self._of_the_results(), *excuses(difference)]
         distinct = {(one.rule, one.path, one.line, one.message): one for one in found}
         return {
             "findings": [one._asdict() for one in distinct.values()],

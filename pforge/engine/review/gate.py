@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..code import history
 from ..code.project import Project
 from ..spec import signatures
 from ..suite.records import Plan
 from ..trials.generation import text_of
 from ..trials.records import Brief, Test
+from . import reverts
 from .cycles import new_cycle
 from .difference import Difference, Finding
 from .honesty import Inspection
@@ -28,7 +28,8 @@ def review(
     tests = "\n".join(text_of(test, project) for test in failing)
     complaints = " ".join(test.failure.message for test in failing if test.failure and test.failure.kind in OF_CALLS)
     found: list[dict[str, Any]] = []
-    reverts: list[dict[str, Any]] = []
+    taken_back: list[reverts.Revert] = []
+    patched = []
     for path, digest in originals.items():
         before, after = project.source(path, digest), project.source(path)
         assert before
@@ -36,17 +37,16 @@ def review(
         faults = [*breaches(before, after, tests), *shadowed(project, brief, before, after, plan)]
         if cycle := new_cycle(project, before, after):
             faults.append(Breach("import-cycle", 1, f"it makes an import cycle: {' → '.join(cycle)}"))
-        for older_digest, uncommitted in brief.older.get(path, []):
-            older = project.source(path, older_digest)
-            if older and before.tree and history.takes_back(older, before, after):
-                reverts.append({"path": path, "uncommitted": uncommitted})
-        if keep_signatures and all(one["path"] != path for one in reverts):
+        patched.append((before, after))
+        taken_back += reverts.of_text(project, brief, before, after)
+        if keep_signatures and all(revert.path != path for revert in taken_back):
             faults += [Breach("signatures", *one) for one in signatures.broken(before, after, complaints)]
         found += [{"path": path, **fault._asdict()} for fault in faults]
     for finding in [] if found else _inspect(project, brief, originals, failing, plan.seconds):
         message = f"{finding.message[0].lower()}{finding.message[1:-1]} ({finding.evidence})"
         found.append({"path": finding.path, "rule": finding.rule, "line": finding.line, "message": message})
-    return {"breaches": found, "reverts": reverts}
+    taken_back = taken_back or reverts.of_behaviour(project, brief, patched)
+    return {"breaches": found, "reverts": [revert._asdict() for revert in taken_back]}
 
 
 def _inspect(

@@ -22,16 +22,30 @@ FOREIGN = {
     r"\+\+": " += 1", r"\bprint (.+)": r"print(\1)", r"(except [\w.]+), (\w+):": r"\1 as \2:",
 }  # fmt: skip
 TYPOGRAPHY = str.maketrans("\xa0\u202f\u2018\u2019\u201c\u201d\u2013\u2212", "  ''\"\"--", "\u200b")
+# What a person who is still typing leaves without its right side, and what may stand after the gap.
+WANTS_MORE, ENDS = re.compile(r"[-+*/%&|^~@<>=!.,(\[{]+|:="), ("", ")", "]", "}", ":", ",")
 MOST_PARSES, MOST_PASTED_LINES = 1500, 200
+
+
+def _breaks_off(source: Source, number: int, last_token: str) -> bool:
+    """Whether the line stops in the middle of a statement, and the next does not go on with it."""
+    rest = (other for other in range(number + 1, len(source.lines) + 1) if source.line(other).strip())
+    following = next(rest, 0)
+    if not WANTS_MORE.fullmatch(last_token) or source.line(following).lstrip().startswith((")", "]", "}")):
+        return False
+    is_an_item = last_token == "," and source.line(following).rstrip().endswith((",", ")", "]", "}"))
+    return len(source.indent(following)) < len(source.indent(number)) + (not is_an_item)
 
 
 def _on_line(source: Source, number: int) -> Iterator[Change]:
     line, base = source.line(number), source.line_start(number)
     tokens = [token for token in TOKEN.finditer(line) if token[0] != "\n" and not token[0].startswith("#")]
-    if not tokens:
+    if not tokens or _breaks_off(source, number, tokens[-1][0]):
         return
-    for token in tokens:
+    for token, following in zip(tokens, [*(token[0] for token in tokens[1:]), ""]):
         start, end, old = base + token.start(), base + token.end(), token[0]
+        if WANTS_MORE.fullmatch(old) and old not in ",([{" and following in ENDS:
+            continue  # an operand is missing, and only its author knows which
         for text, weight in MISSING.items():
             yield Change(end, end, text, weight * (3 if token is tokens[-1] else 1), f"add the missing `{text}`")
         if not old[0].isalnum() and len(old) < 3:

@@ -107,7 +107,7 @@ class Exit:
         self._inputs = sorted(_influences(loop, _reads(test)))
         self._states: list[object] = []
         self._gaps: list[float] = []
-        self._gap = _gap_of(test)
+        self._gap = None if _wraps_around(loop, test, self._inputs) else _gap_of(test)
 
     def note(self, names: dict[str, Any]) -> None:
         self._states.append(tuple(fingerprint(_value(name, names)) for name in self._inputs))
@@ -154,6 +154,13 @@ def _guards_of_exits(node: ast.AST) -> Iterator[ast.AST]:
             yield from _guards_of_exits(inner) if hasattr(inner, "body") else ()
     else:
         yield node
+
+
+def _wraps_around(loop: ast.While, test: ast.AST, inputs: list[str]) -> bool:
+    """Whether a remainder or a mask is at work: numbers that are moving apart can then meet again."""
+    steps = [node for node in ast.walk(loop) if isinstance(node, (ast.Assign, ast.AugAssign))]
+    deciding = [test, *(node for node in steps if not set(_changes(node)).isdisjoint(inputs))]
+    return any(isinstance(part, (ast.Mod, ast.BitAnd)) for node in deciding for part in ast.walk(node))
 
 
 def _gap_of(test: ast.AST) -> Any:

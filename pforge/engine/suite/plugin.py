@@ -14,6 +14,7 @@ from typing import Any
 import pytest
 
 from .. import place
+from ..code import depth
 
 # These stop early, skip or shuffle tests, move them to other processes, take the tracer, wait for a person, or
 # start pForge again.
@@ -47,6 +48,7 @@ class EnginePlugin:
 
     def main(self, traceback: str = "no") -> tuple[int, str]:
         """Run pytest with this plugin. Returns its exit code and what it complained of."""
+        depth.restore_recursion_limit()
         arguments = place.current().pytest_args
         sys.argv = ["pytest", *arguments]
         complaints = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", errors="replace")

@@ -58,6 +58,7 @@ class Outcome:
     failure: Failure | None = None
     refusals: list[tuple[str, str]] = field(default_factory=list)  # what the sandbox denied it
     repeats: list[bool] = field(default_factory=list)  # whether it passed, each time that it was run again
+    fails_after: list[str] = field(default_factory=list)  # it passes alone, and fails after these tests
     lines: dict[str, set[int]] = field(default_factory=dict)
     prepared: dict[str, set[int]] = field(default_factory=dict)  # those of them that it runs only when it is alone
     visits: Visits = field(default_factory=dict)

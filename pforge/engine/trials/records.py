@@ -35,6 +35,16 @@ class Test:
         return self.key.endswith(COLLECTION)
 
 
+class Blamed(NamedTuple):
+    """One of the fewest recent hunks without which the failing tests pass."""
+
+    path: str
+    start: int  # its lines in the user's file
+    stop: int
+    uncommitted: bool
+    is_rewrite: bool
+
+
 class Brief:
     """The observation of a tree, as the host stored it."""
 
@@ -42,6 +52,7 @@ class Brief:
         self.tests = {test["key"]: _test(test) for test in observation["tests"]}
         self.gaps = sum(test.status == "failed" for test in self.tests.values())
         self.older: dict[str, list[tuple[str, bool]]] = observation["older"]
+        self.blamed = [Blamed(**hunk) for hunk in observation["blamed"]]
         self.without: list[str] = observation["without"]
         self.editable: list[str] = observation["editable"]
         self.setup_seconds: float = observation["setup_seconds"]

@@ -13,6 +13,7 @@ from _pytest.warnings import catch_warnings_for_item
 
 from .. import forks, strategies
 from ..checkout import Checkout, stored
+from ..code import depth
 from ..code.project import Project
 from ..confine import guard
 from ..dossier import live_values
@@ -65,6 +66,12 @@ class WarmSession:
         self._child.close()
 
 
+@functools.cache
+def _is_deep(project: Project, path: str) -> bool:
+    source = project.source(path)
+    return source is not None and depth.is_deep(source)
+
+
 def _serve(project: Project, link: Connection) -> None:
     def answer_searches(runner: Runner, live: LiveFunctions) -> None:
         recipes: dict[str, Recipe | None] = {}
@@ -80,6 +87,8 @@ def _serve(project: Project, link: Connection) -> None:
                 guard.log.take()
                 request["seconds"] -= forks.now() - began
             guard.log.dirty = False
+            if any(_is_deep(project, action["path"]) for action in request.get("actions", ())):
+                depth.raise_recursion_limit()  # only then, since it makes every runaway recursion slower
             bench = Bench(runner, live, brief)
             if request["operation"] == "compare":
                 link.send(contrasts(bench, project, request))

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..code.depth import is_deep
 from ..code.sites import FUNCTIONS
 from ..code.source import Source
 
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
-DEEPEST = 150
 SEES_LOCALS = {"locals", "vars", "eval", "exec", "dir"}
 
 # What code asks for: ("module", path); ("name", path, name) for what that module binds; ("word", name) for whatever
@@ -92,10 +92,7 @@ class Module:
 
 def readable(source: Source) -> ast.Module | None:
     """Its tree, unless that is too deep to go through by recursion, as a generated sum or chain of `elif` can be."""
-    level: list[ast.AST] = [source.tree] if source.tree else []
-    for _ in range(DEEPEST):
-        level = [child for node in level for child in ast.iter_child_nodes(node)]
-    return None if level else source.tree
+    return None if is_deep(source) else source.tree
 
 
 def blocks_of(node: Any) -> Iterator[list[Any]]:
