@@ -40,6 +40,12 @@ class TestReverts:
         result = project.fix(apply=True)
         assert (result.status, result.revert, project.read()) == ("fixed", "committed", stripped)
 
+    def test_a_patch_that_drops_a_name_from_a_rewrite_counts_as_one(self, project):
+        old = "def label(name):\n    parts = ['Stop']\n    parts.append(name)\n    return ' '.join(parts)\n"
+        project.code(old, NAMED_TESTS).commit()
+        result = project.write({"tram/fares.py": NAMED.replace("name\n", "name.lstrip()\n")}).fix(apply=True)
+        assert (result.status, result.revert, result.applied) == ("fixed", "uncommitted", False)
+
     @pytest.mark.parametrize(
         ("body", "mended"),
         [

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import keyword
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -34,7 +36,8 @@ def of_text(project: Project, brief: Brief, before: Source, after: Source) -> It
 def of_behaviour(project: Project, brief: Brief, patched: list[tuple[Source, Source]]) -> list[Revert]:
     """The tests passed before the blamed hunks, so any patch that mends them brings back what the code did then.
 
-    That is a plain repair if the new code crashes by accident, or if it is a rewrite and the patch stays inside it.
+    That is a plain repair if the new code crashes by accident, or if it is a rewrite, and the patch stays inside it
+    and keeps every name that it uses.
     """
     failing = [test for test in brief.tests.values() if test.failure]
     unpatched = {before.path: before for before, _ in patched}
@@ -57,5 +60,14 @@ def _last_line(project: Project, brief: Brief, unpatched: dict[str, Source], tes
 def _stays_in_a_rewrite(before: Source, after: Source, blamed: list[Blamed]) -> bool:
     own = [hunk for hunk in blamed if hunk.path == before.path and hunk.is_rewrite]
     rewritten = {line for hunk in own for line in range(hunk.start, hunk.stop)}
-    edits = history.hunks(after, before)
-    return all(rewritten.issuperset(edit.lines) and rewritten.intersection(edit.around) for edit in edits)
+    edits = history.hunks(after, before)  # the lines of `before` that go, each with the text that replaces them
+    if not all(rewritten.issuperset(edit.lines) and rewritten.intersection(edit.around) for edit in edits):
+        return False
+    gone = {line for edit in edits for line in edit.lines}
+    kept = "".join([*map(before.line, sorted(rewritten - gone)), *(edit.old for edit in edits)])
+    return _words("".join(map(before.line, sorted(gone)))) <= _words(kept)
+
+
+def _words(text: str) -> set[str]:
+    """The names in some code, and the words of its strings."""
+    return {word for word in re.findall(r"[^\W\d]\w*", text) if not keyword.iskeyword(word)}
