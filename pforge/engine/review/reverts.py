@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import keyword
-import re
 from collections.abc import Iterator
+from keyword import iskeyword
 from typing import NamedTuple
 
 from ..code import history
+from ..code.naturalness import tokens_of
 from ..code.project import Project
 from ..code.source import Source
 from ..suite.records import HANG
@@ -37,7 +37,7 @@ def of_behaviour(project: Project, brief: Brief, patched: list[tuple[Source, Sou
     """The tests passed before the blamed hunks, so any patch that mends them brings back what the code did then.
 
     That is a plain repair if the new code crashes by accident, or if it is a rewrite, and the patch stays inside it
-    and keeps every name that it uses.
+    and keeps every name and string that it uses.
     """
     failing = [test for test in brief.tests.values() if test.failure]
     unpatched = {before.path: before for before, _ in patched}
@@ -69,5 +69,5 @@ def _stays_in_a_rewrite(before: Source, after: Source, blamed: list[Blamed]) -> 
 
 
 def _words(text: str) -> set[str]:
-    """The names in some code, and the words of its strings."""
-    return {word for word in re.findall(r"[^\W\d]\w*", text) if not keyword.iskeyword(word)}
+    """The names and the strings in some code."""
+    return {token for token in tokens_of(text) if token[0] == "'" or (token.isidentifier() and not iskeyword(token))}
