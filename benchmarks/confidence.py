@@ -13,9 +13,9 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from pforge.orchestrator import confidence
 from pforge.orchestrator.journal import Journal
 from pforge.orchestrator.state import PuzzleState
+from pforge.results import confidence
 from pforge.storage.local import LocalStore
 
 STEPS, RATE, SHRINKAGE = 4000, 0.02, 0.5

@@ -16,12 +16,13 @@ from cases import package_of, seeded_cases
 
 from pforge.api.project import Project
 from pforge.api.repair import repair
-from pforge.messaging.records import Observation, Request
 from pforge.orchestrator.journal import Journal
+from pforge.records.observation import Observation
+from pforge.records.request import Request
 from pforge.reflector.bus import EventBus
 from pforge.sandbox import launch
 from pforge.sandbox.scratch import Scratch
-from pforge.sandbox.tree import Tree
+from pforge.snapshots.tree import Tree
 from pforge.storage.store import load
 
 SITES = 12

@@ -17,10 +17,10 @@ from pathlib import Path
 
 from pforge.api.project import Project
 from pforge.api.repair import own_workspace, request_for
-from pforge.messaging.pieces import Piece
-from pforge.messaging.records import Observation
+from pforge.records.observation import Observation
+from pforge.records.pieces import Piece
 from pforge.recovery.prerequisites import equip
-from pforge.tidying.false_pieces import find
+from pforge.tidy.false_pieces import find
 from pforge.validation.protection import editable
 
 Plant = tuple[str, str, str]  # the sort of plant, its path, and the last part of its name

@@ -20,10 +20,10 @@ from pathlib import Path
 
 from pforge.agents.planner_agent import LOCATING_WAVES
 from pforge.messaging import amp
-from pforge.messaging.records import Observation
-from pforge.orchestrator.account import suspect_lines
 from pforge.orchestrator.journal import Journal
 from pforge.orchestrator.state import fold
+from pforge.records.observation import Observation
+from pforge.results.summary import suspect_lines
 from pforge.storage.local import LocalStore
 from pforge.storage.store import load
 

@@ -19,9 +19,9 @@ from pathlib import Path
 
 from pforge.api.project import Project
 from pforge.api.repair import own_workspace, request_for
-from pforge.messaging.pieces import Piece
+from pforge.records.pieces import Piece
 from pforge.recovery.prerequisites import equip
-from pforge.tidying.misfits import find
+from pforge.tidy.misfits import find
 from pforge.validation.protection import editable
 
 

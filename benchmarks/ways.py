@@ -19,12 +19,12 @@ from typing import Any
 
 load = runpy.run_path(os.path.join(sys.argv[1], "boot.py"))["load"]
 task = json.loads(sys.argv[2])
-load("warden").stand_guard()
+load("process.reaper").stand_guard()
 _, output = load("start").take_standard_streams()
 checkout = load("start").take_place()
-forks, session, search, screen = map(load, ("forks", "trials.session", "trials.search", "trials.screen"))
+forks, session, search, screen = map(load, ("process.forks", "trials.session", "trials.search", "trials.screen"))
 words = load("trials.verdicts")
-benches, records = load("trials.bench"), load("trials.records")
+benches, records = load("trials.trial_context"), load("trials.records")
 
 project = load("code.project").Project(checkout)
 brief = session.brief_of(task["observation"])
@@ -92,7 +92,7 @@ def by_fresh_pytest(candidate: Candidate, test: str) -> bool:
     action, change = actions[candidate[0]], candidate[1]
     source, limit = action.site.source, 3 + 5 * brief.collect_seconds
     variables = dict(os.environ)
-    if load("place").current().level == "bubblewrap":  # the mount does all that pForge's start-up hook would do
+    if load("config").current().level == "bubblewrap":  # the mount does all that pForge's start-up hook would do
         del variables["PYTHONPATH"]
     with checkout.holding(source.path, source.splice(*change[:3]).apply(source.data)):
         command = [sys.executable, "-m", "pytest", "-q", "-x", test]

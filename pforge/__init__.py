@@ -7,15 +7,15 @@ from pforge.errors import PForgeError, check_system
 
 if TYPE_CHECKING:
     from pforge.api import fix, review
-    from pforge.messaging.results import FixResult
-    from pforge.messaging.reviews import ReviewResult
+    from pforge.records.results import FixResult
+    from pforge.records.reviews import ReviewResult
 
 __all__ = ["FixResult", "PForgeError", "ReviewResult", "fix", "review"]
 _HOMES = {
     "fix": "pforge.api",
-    "FixResult": "pforge.messaging.results",
+    "FixResult": "pforge.records.results",
     "review": "pforge.api",
-    "ReviewResult": "pforge.messaging.reviews",
+    "ReviewResult": "pforge.records.reviews",
 }
 
 

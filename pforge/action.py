@@ -11,18 +11,18 @@ from typing import Any
 
 import httpx2
 
-from pforge.api.exhibits import exhibit_of
 from pforge.api.history import result_of
 from pforge.api.project import Project
 from pforge.api.repair import repair
-from pforge.checkouts import credentials_withdrawn, stored_credentials
+from pforge.api.result_sources import exhibit_of
 from pforge.errors import PForgeError
-from pforge.messaging.results import FixResult
+from pforge.integrations.checkouts import credentials_withdrawn, stored_credentials
+from pforge.records.results import FixResult
 from pforge.reflector.bus import EventBus
 from pforge.reflector.exports import markdown, render
 from pforge.reflector.exports.exhibit import Exhibit, Hunk, plain
-from pforge.sandbox import git
 from pforge.sandbox.levels import keep_environment_private
+from pforge.snapshots import git
 from pforge.storage.store import digest_of
 
 NOT_IN_THE_DIFF, SECONDS = 422, 30

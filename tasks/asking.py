@@ -4,14 +4,14 @@ from pathlib import Path
 
 from pforge.agents.intent_router_agent import IntentRouterAgent
 from pforge.errors import PForgeError
-from pforge.fleet.intake import AskCall, Call, ReviewCall, take_in
-from pforge.fleet.member import Member
+from pforge.fleet.calls import AskCall, Call, ReviewCall, take_in
+from pforge.fleet.worker_process import Member
 from pforge.intent.scope import selection
 from pforge.llm.meter import Meter
-from pforge.messaging.intents import JOBS, NARROWED, Answer
-from pforge.messaging.records import Request
-from pforge.sandbox.tree import Tree
+from pforge.records.intents import JOBS, NARROWED, Answer
+from pforge.records.request import Request
 from pforge.settings import LONGEST_LIMIT, load_settings
+from pforge.snapshots.tree import Tree
 
 NOT_WRITTEN = "A fleet writes no files: `pforge approve` does, where the project is."
 NOT_RUN = "Only fix, locate, review and tidy run on a fleet. Run this command where the project is."

@@ -9,16 +9,17 @@ from celery import Celery, current_task, states
 from celery.utils.log import get_task_logger
 
 from pforge.errors import PForgeError
+from pforge.fleet import scheduler
 from pforge.fleet.leases import MOST_TRIES
-from pforge.fleet.member import Member
 from pforge.fleet.queues import LATER
+from pforge.fleet.worker_process import Member
+from pforge.memory import past_jobs
 from pforge.messaging import amp
-from pforge.messaging.intents import Answer
-from pforge.messaging.redaction import redact
-from pforge.messaging.results import FixResult
 from pforge.messaging.subscriptions import Subscription
-from pforge.orchestrator import memory, scheduler
 from pforge.proof.delivery import deliver
+from pforge.records.intents import Answer
+from pforge.records.redaction import redact
+from pforge.records.results import FixResult, StopReason
 from pforge.tasks import names
 from pforge.tasks.agents import publish
 
@@ -59,7 +60,7 @@ class Dispatcher:
         if state.ended:
             return self.runtime.close_job(job, error.cause, error.remedy)
         return self.runtime.end_job(
-            job, amp.JobEnded(reason=amp.StopReason.BLOCKED, cause=error.cause, remedy=error.remedy)
+            job, amp.JobEnded(reason=StopReason.BLOCKED, cause=error.cause, remedy=error.remedy)
         )
 
     def publish(self, envelopes: Sequence[amp.Envelope]) -> None:
@@ -93,7 +94,7 @@ class Dispatcher:
             self.tell("task-failed", job, exception=str(error), traceback="")
             return self.fail(job, error)
         assert state.opened
-        memory.note_job(self.hub.store, self.runtime.request(state.opened.request), state)
+        past_jobs.note_job(self.hub.store, self.runtime.request(state.opened.request), state)
         edits = result.changes if isinstance(result, FixResult) else []
         changes = "; ".join(f"{change.path}:{change.line}: {change.reason}" for change in edits)
         summary = f"{result.status}: {changes or result.message}"

@@ -10,9 +10,10 @@ from celery import Celery, Task
 from celery.exceptions import Ignore
 
 from pforge.errors import PForgeError
-from pforge.fleet.intake import OWN_CODE, AskCall, Call, ReviewCall, read_call, take_in
+from pforge.fleet.calls import OWN_CODE, AskCall, Call, ReviewCall, read_call, take_in
 from pforge.messaging import amp
-from pforge.messaging.records import Request
+from pforge.records.request import Request
+from pforge.records.results import StopReason
 from pforge.tasks import asking, names
 from pforge.tasks.dispatch import Dispatcher, explain
 
@@ -112,4 +113,4 @@ def _end_if_cancelled(dispatcher: Dispatcher, job: str) -> None:
     runtime = dispatcher.runtime
     state = runtime.journal.state(job)
     if state.cancelled and state.opened and not state.ended:
-        dispatcher.publish(runtime.end_job(job, amp.JobEnded(reason=amp.StopReason.CANCELLED)))
+        dispatcher.publish(runtime.end_job(job, amp.JobEnded(reason=StopReason.CANCELLED)))

@@ -8,11 +8,11 @@ from typing import Any
 from celery import Celery
 from celery.utils.nodenames import worker_direct
 
-from pforge.agents.lookout import Watched, last_seen
-from pforge.agents.registry import AGENT_CLASSES
 from pforge.agents.self_repair_agent import QUIET_SECONDS, Remedy, SelfRepairAgent, Vitals
 from pforge.errors import PForgeError
 from pforge.orchestrator.references import blobs_of_request
+from pforge.runtime.registry import AGENT_CLASSES
+from pforge.runtime.watcher import Watched, last_seen
 from pforge.sandbox.pool import takes_turns
 from pforge.tasks import names
 from pforge.tasks.agents import send

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from celery import Celery
 
-from pforge.agents.lookout import Lookout
-from pforge.fleet.intake import Call, take_in
+from pforge.fleet.calls import Call, take_in
 from pforge.fleet.leases import MOST_TRIES
 from pforge.fleet.roots import check_allowed
-from pforge.messaging.records import Request
-from pforge.recovery.clone import is_url, remote_head
-from pforge.recovery.project import find_root
-from pforge.sandbox.snapshot import fingerprint
+from pforge.intake.clone import is_url, remote_head
+from pforge.intake.request import find_root
+from pforge.records.request import Request
+from pforge.runtime.watcher import Lookout
+from pforge.snapshots.snapshot import fingerprint
 from pforge.storage.store import digest_of, save
 from pforge.tasks import names
 from pforge.tasks.dispatch import Dispatcher

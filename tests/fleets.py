@@ -15,7 +15,7 @@ from urllib.parse import quote
 
 import psutil
 
-from pforge.fleet.hub import Hub
+from pforge.fleet.connection import Hub
 from pforge.fleet.settings import FleetSettings
 from pforge.orchestrator.journal import Journal
 from pforge.workers.client import FleetApp

@@ -15,12 +15,12 @@ from celery.utils import uuid
 from kombu import Connection
 
 from pforge.errors import PForgeError
-from pforge.fleet.hub import OUTAGE_SECONDS, RETRY_SECONDS, Hub, explained
-from pforge.fleet.line import Called
+from pforge.fleet.connection import OUTAGE_SECONDS, RETRY_SECONDS, Hub, explained
+from pforge.fleet.job_queue import Called
 from pforge.fleet.login import login_for
 from pforge.fleet.queues import TRANSPORT_OPTIONS
 from pforge.fleet.settings import FleetSettings
-from pforge.messaging.redaction import redact
+from pforge.records.redaction import redact
 from pforge.tasks import names
 from pforge.workers.app import App, Unconfigured
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from celery.app.trace import build_tracer
 
-from pforge.agents.runtime import Runtime
 from pforge.messaging.amp import Envelope
-from pforge.messaging.records import Request
 from pforge.messaging.subscriptions import AGENTS, SUBSCRIPTIONS, Subscription
+from pforge.records.request import Request
+from pforge.runtime.activation import Runtime
 from pforge.tasks.agents import publish, register
 from pforge.workers.app import App
 from pforge.workers.signals import reflect

@@ -8,8 +8,8 @@ import click
 
 from pforge.beat_schedule import schedule
 from pforge.errors import PForgeError
-from pforge.fleet.member import Member
 from pforge.fleet.settings import FleetSettings, load_fleet_settings
+from pforge.fleet.worker_process import Member
 from pforge.tasks import agents, entries, upkeep, watching
 from pforge.tasks.dispatch import Dispatcher
 from pforge.workers import flower, pool, signals, startup

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 from celery import Celery, signals
 from celery.exceptions import WorkerLostError
 
-from pforge.agents.runtime import Runtime
-from pforge.messaging.redaction import redact
 from pforge.messaging.subscriptions import AGENTS, SUBSCRIPTIONS
+from pforge.records.redaction import redact
 from pforge.reflector.events import RuntimeEvent
+from pforge.runtime.activation import Runtime
 from pforge.tasks.names import JOB
 
 if TYPE_CHECKING:
-    from pforge.fleet.member import Member
+    from pforge.fleet.worker_process import Member
 
 
 def reflect(app: Celery, runtime: Callable[[], Runtime]) -> None:

@@ -11,13 +11,13 @@ import redis
 from celery import bootsteps, signals
 
 from pforge.errors import PForgeError
-from pforge.fleet.hub import PASSING, Hub, explained
+from pforge.fleet.connection import PASSING, Hub, explained
 from pforge.sandbox.levels import choose_level, keep_environment_private
 from pforge.settings import load_settings
 from pforge.tasks import names
 from pforge.workers import transport
 from pforge.workers.client import FleetApp
-from pforge.workers.keeper import Keeper, key_digest
+from pforge.workers.housekeeping import Keeper, key_digest
 
 
 class Identity:

@@ -6,7 +6,7 @@ import redis
 from kombu.transport import redis as kombu_redis
 from kombu.transport import virtual
 
-from pforge.fleet.hub import has_room
+from pforge.fleet.connection import has_room
 
 
 class _QoS(kombu_redis.QoS):

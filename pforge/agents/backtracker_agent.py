@@ -2,8 +2,8 @@
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
-from pforge.messaging.records import Deltas
-from pforge.orchestrator import conflicts
+from pforge.planning import conflicts
+from pforge.records.planning import Deltas
 
 
 class BacktrackerAgent(BaseAgent):

@@ -13,10 +13,13 @@ from pforge.llm.meter import Meter, Unavailable
 from pforge.llm.model import Model
 from pforge.messaging import amp
 from pforge.messaging.capabilities import Authority, Capability, Refused
-from pforge.messaging.records import Deltas, Observation, Request
 from pforge.messaging.subscriptions import subscribers
 from pforge.orchestrator.state import PuzzleState
-from pforge.sandbox.engine import EngineLost
+from pforge.records.observation import Observation
+from pforge.records.planning import Deltas
+from pforge.records.request import Request
+from pforge.records.results import StopReason
+from pforge.sandbox.client import EngineLost
 from pforge.sandbox.workspace import Workspace
 from pforge.storage.store import parse
 
@@ -112,7 +115,7 @@ class BaseAgent:
             return Reply(
                 [
                     amp.JobEnded(
-                        reason=amp.StopReason.BUDGET, cause=cause, remedy="Raise it under `budgets` in [tool.pforge]."
+                        reason=StopReason.BUDGET, cause=cause, remedy="Raise it under `budgets` in [tool.pforge]."
                     )
                 ]
             )

@@ -4,13 +4,14 @@ import bisect
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
-from pforge.messaging.records import Run
-from pforge.orchestrator import choice, conflicts, tidy_plan
-from pforge.sandbox.engine import EngineLost
+from pforge.planning import conflicts, selection
+from pforge.records.runs import Run
+from pforge.sandbox.client import EngineLost
 from pforge.storage.store import load
-from pforge.tidying.mending import edits_for
-from pforge.validation.examination import fresh_run
-from pforge.validation.harmlessness import examine_tidying
+from pforge.tidy import planning
+from pforge.tidy.check import examine_tidying
+from pforge.tidy.edits import edits_for
+from pforge.validation.patch_check import fresh_run
 
 
 class ConflictDetectorAgent(BaseAgent):
@@ -40,7 +41,7 @@ class ConflictDetectorAgent(BaseAgent):
         pieces = [one for one in tidying.pieces if one.key in keys]
 
         def harms(count: int) -> bool:
-            if not (some := tidy_plan.closed(pieces[:count])):
+            if not (some := planning.closed(pieces[:count])):
                 return False
             tree = workspace.edited(round_.tree, edits_for(workspace, round_.tree, some, context.deadline))
             dropped = [module for one in some for module in one.modules]
@@ -52,7 +53,7 @@ class ConflictDetectorAgent(BaseAgent):
 
     def _in_the_way(self, context: Context) -> list[str]:
         round_ = context.state.round
-        merits = {edit.op_id: choice.worth(check.patch) for check in round_.path for edit in check.patch.edits}
+        merits = {edit.op_id: selection.worth(check.patch) for check in round_.path for edit in check.patch.edits}
         return conflicts.hitting_set(conflicts.hypergraph(round_, context.observation(round_.observation)), merits)
 
     def _needless(self, context: Context) -> list[str]:

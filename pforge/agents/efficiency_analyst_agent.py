@@ -2,10 +2,10 @@
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
-from pforge.messaging.records import COLLECTION
 from pforge.messaging.subscriptions import subscribers
-from pforge.orchestrator.efficiency import burden, disorder, efficiency, entropy
 from pforge.orchestrator.state import PuzzleState, Tidying
+from pforge.planning.efficiency import burden, disorder, efficiency, entropy
+from pforge.records.runs import COLLECTION
 
 HALFWAY = 0.5  # of a gap is closed when its test gets further
 

@@ -5,7 +5,7 @@ import functools
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.llm.meter import Unavailable
 from pforge.messaging import amp
-from pforge.validation.examination import seconds_until
+from pforge.validation.patch_check import seconds_until
 
 
 class FalsePieceAgent(BaseAgent):
@@ -14,7 +14,7 @@ class FalsePieceAgent(BaseAgent):
 
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         """A piece's share of H_struct is its share of the source's lines."""
-        from pforge.tidying import false_pieces, second_look
+        from pforge.tidy import false_pieces, opinion
 
         workspace, round_, notes = context.workspace, context.state.round, []
         observation = context.observation(round_.observation)
@@ -22,7 +22,7 @@ class FalsePieceAgent(BaseAgent):
         pieces = false_pieces.find(workspace, round_.tree, observation, seconds_until(context.deadline))
         if context.request.settings.model:
             try:
-                pieces = second_look.classified(context.model(), pieces, read, context.deadline)
+                pieces = opinion.classified(context.model(), pieces, read, context.deadline)
             except Unavailable as error:
                 notes.append(f"The search for false pieces went on without the model: {error}.")
         lines = sum(read(path).count(b"\n") for path in observation.editable)

@@ -1,13 +1,14 @@
 """Searches one shard, or asks memory or a model. It answers with patches, or with the evidence against."""
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
-from pforge.agents.consultation import Consultation
+from pforge.agents.dialogue.consultation import Consultation
+from pforge.memory import past_patches
 from pforge.messaging import amp
-from pforge.messaging.records import Deltas, Survivor
-from pforge.orchestrator import remedies
-from pforge.sandbox.engine import EngineLost
-from pforge.tidying.mending import edits_for
-from pforge.validation.examination import seconds_until
+from pforge.records.patches import Survivor
+from pforge.records.planning import Deltas
+from pforge.sandbox.client import EngineLost
+from pforge.tidy.edits import edits_for
+from pforge.validation.patch_check import seconds_until
 
 LAST_RESORT = 1e-4  # the score of a retraction: a likely patch that keeps the new work beats it, a far-fetched one not
 
@@ -34,8 +35,8 @@ class FixerAgent(BaseAgent):
         """The oracle proves it afresh, like any other patch."""
         round_, workspace = context.state.round, context.workspace
         observation, tree = context.observation(round_.observation), workspace.tree(round_.tree)
-        for remedy in remedies.known_for(observation, context.request.remedies):
-            if edits := remedies.edits_of(remedy, tree.blob, workspace.store):
+        for remedy in past_patches.known_for(observation, context.request.remedies):
+            if edits := past_patches.edits_of(remedy, tree.blob, workspace.store):
                 mends = len(observation.having("failed"))
                 return amp.FixReport(
                     judged=1, survivors=[Survivor(edits=edits, score=1, mends=mends, leaves=0, recalled=remedy.job)]

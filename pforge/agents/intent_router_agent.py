@@ -5,7 +5,7 @@ import time
 from pforge.agents.base_agent import BaseAgent
 from pforge.llm.meter import Meter
 from pforge.llm.model import Model
-from pforge.messaging.intents import Intent
+from pforge.records.intents import Intent
 
 MODEL_SECONDS = 30
 

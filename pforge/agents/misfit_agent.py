@@ -9,7 +9,7 @@ class MisfitAgent(BaseAgent):
     capabilities = ("fs.read", "exec.test")
 
     def handle(self, message: amp.Payload, context: Context) -> Reply:
-        from pforge.tidying import misfits
+        from pforge.tidy import misfits
 
         round_ = context.state.round
         sources = context.observation(round_.observation).editable

@@ -4,15 +4,18 @@ from typing import Any, NamedTuple
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
-from pforge.messaging.records import Deltas, Library, Observation, Run
-from pforge.orchestrator.index import Index
 from pforge.proof.document import manifest
-from pforge.sandbox.engine import Engine
+from pforge.records.environment import Library
+from pforge.records.observation import Observation
+from pforge.records.planning import Deltas
+from pforge.records.runs import Run
+from pforge.sandbox.client import Engine
 from pforge.sandbox.workspace import Workspace
+from pforge.snapshots.impact import Index
 from pforge.storage.store import save
-from pforge.validation import obstacles, surroundings
-from pforge.validation.examination import seconds_until
+from pforge.validation import blockers, environment_faults
 from pforge.validation.observing import observe, patience
+from pforge.validation.patch_check import seconds_until
 from pforge.validation.protection import editable
 
 # Shares of the time that is left: once a test has failed, and while none has.
@@ -37,8 +40,8 @@ class ObserverAgent(BaseAgent):
             if request.goal != "tidy":
                 workspace.warm_spares(tree)
             run = self._run(engine, context)
-            surroundings.explain_error(run, findings := context.state.findings)
-            obstacles.check_run(run, request.pytest_args)
+            environment_faults.explain_error(run, findings := context.state.findings)
+            blockers.check_run(run, request.pytest_args)
             found: dict[str, Any] = {"suspects": [], "absent": [], "regression": None, "libraries": []}
             files = editable(workspace.tree(tree), run.test_code, request.settings.protect)
             executed = engine.ask("executed", tree, seconds_until(None)) if request.goal == "tidy" else {}
@@ -46,10 +49,10 @@ class ObserverAgent(BaseAgent):
                 found = self._locate(engine, context, files)
                 engine.warm(tree)
         for module in found["absent"]:
-            declared = surroundings.absent_package(module, findings)
-            raise declared or obstacles.missing_module(run, module, engine.confinement.site.python)
+            declared = environment_faults.absent_package(module, findings)
+            raise declared or blockers.missing_module(run, module, engine.confinement.site.python)
         libraries = [Library.model_validate(one) for one in found["libraries"]]
-        surroundings.check_causes(run, libraries, findings)
+        environment_faults.check_causes(run, libraries, findings)
         observation = Observation(
             **dict(run),
             **self._past(found["regression"], context),
@@ -82,7 +85,7 @@ class ObserverAgent(BaseAgent):
             if index and chosen and not run.error:
                 latest = index.after(files, chosen, failing)
             else:
-                obstacles.check_run(run, request.pytest_args)
+                blockers.check_run(run, request.pytest_args)
                 maps = engine.ask("index", tree, seconds_until(None))
                 latest = Index(files=files, failing={test.key: test.file for test in failing}, **maps)
         is_new = latest.failing.keys() - (index.failing if index else {})

@@ -1,11 +1,16 @@
 """Decides the next step whenever nothing is under way: a wave, a check, a new round, a step back, or the end."""
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
+from pforge.memory import past_patches
 from pforge.messaging import amp
-from pforge.messaging.records import MODEL, Observation, Request
-from pforge.orchestrator import choice, conflicts, purchase, remedies, supervisor, tidy_plan, waves
-from pforge.orchestrator.agenda import Agenda
 from pforge.orchestrator.state import PuzzleState
+from pforge.planning import conflicts, model_budget, selection, stopping, waves
+from pforge.planning.agenda import Agenda
+from pforge.records.observation import Observation
+from pforge.records.patches import MODEL
+from pforge.records.request import Request
+from pforge.records.results import StopReason
+from pforge.tidy import planning
 
 LOCATING_WAVES = 5
 
@@ -20,15 +25,15 @@ class PlannerAgent(BaseAgent):
             return Reply()
         observation = context.observation(state.round.observation)
         if context.request.goal == "tidy":
-            return Reply([tidy_plan.next_step(state, context.request, observation)])
+            return Reply([planning.next_step(state, context.request, observation)])
         if step := self._untangle(state):
             return Reply([step])
-        if reason := supervisor.verdict(state, context.request, observation):
+        if reason := stopping.verdict(state, context.request, observation):
             return Reply([amp.JobEnded(reason=reason)])
         steps = self._next(state, context.request, observation)
         too_deep = isinstance(steps[0], amp.FixTask) and steps[0].wave >= LOCATING_WAVES
         if context.request.goal == "locate" and (too_deep or not isinstance(steps[0], amp.FixTask)):
-            return Reply([amp.JobEnded(reason=amp.StopReason.LOCATED)])
+            return Reply([amp.JobEnded(reason=StopReason.LOCATED)])
         return Reply(steps)
 
     def _untangle(self, state: PuzzleState) -> amp.Payload | None:
@@ -46,41 +51,39 @@ class PlannerAgent(BaseAgent):
         return amp.ConflictSuspected(green=True) if green and several and True not in round_.cleared else None
 
     def _next(self, state: PuzzleState, request: Request, observation: Observation) -> list[amp.Payload]:
-        round_, until = state.round, supervisor.search_deadline(state, request, observation)
+        round_, until = state.round, stopping.search_deadline(state, request, observation)
         in_time = state.now < until
         if round_.accepted:
-            return [
-                amp.ObsRequested(tree=round_.accepted.tree) if in_time else amp.JobEnded(reason=amp.StopReason.TIME)
-            ]
+            return [amp.ObsRequested(tree=round_.accepted.tree) if in_time else amp.JobEnded(reason=StopReason.TIME)]
         is_new = request.goal == "fix" and not (round_.path or round_.tasks)
-        if is_new and remedies.known_for(observation, request.remedies):
+        if is_new and past_patches.known_for(observation, request.remedies):
             return [amp.FixTask(source="memory", until=until)]
         number = 1 + max((task.wave for task in round_.tasks.values()), default=-1)
         options = Agenda(round_, observation, state.flaky(), state.entropy, state.outlook).options() if in_time else []
-        budget, survivors = waves.wave_budget(number), choice.unchecked(round_, state.outlook)
-        can_build = in_time and supervisor.allows_a_round(state, observation)
+        budget, survivors = waves.wave_budget(number), selection.unchecked(round_, state.outlook)
+        can_build = in_time and stopping.allows_a_round(state, observation)
         best = next((one for one in survivors if can_build or one.mends), None)
         if in_time and (not best or best.leaves):
-            wave = waves.choose(choice.challengers(round_, best, options)[0] if best else options, budget)
-            if purchase.promises_more(state, request, wave) and not (best and best.edit.strategy == MODEL):
+            wave = waves.choose(selection.challengers(round_, best, options)[0] if best else options, budget)
+            if model_budget.promises_more(state, request, wave) and not (best and best.edit.strategy == MODEL):
                 return [amp.FixTask(source="model", until=until)]
         if best:
-            options, left = choice.challengers(round_, best, options)
+            options, left = selection.challengers(round_, best, options)
             budget = min(budget, left)
             if best.leaves and can_build:  # otherwise only a whole patch can turn the suite green
-                until = round_.observed_at + choice.wait_share(best) * (until - round_.observed_at)
+                until = round_.observed_at + selection.wait_share(best) * (until - round_.observed_at)
             if not options or state.now >= until:
-                rivals = choice.rivals(best, survivors)
+                rivals = selection.rivals(best, survivors)
                 return [amp.SpecRequested(patch=best, tree=round_.tree_with(best.op_id), rivals=rivals)]
         elif (
             in_time
             and round_.path
             and not round_.cleared
-            and (not options or choice.is_stuck(round_, state.now, until))
+            and (not options or selection.is_stuck(round_, state.now, until))
         ):
             return [amp.ConflictSuspected(green=False)]
         if not options:
-            return [amp.JobEnded(reason=amp.StopReason.EXHAUSTED if in_time and not survivors else amp.StopReason.TIME)]
+            return [amp.JobEnded(reason=StopReason.EXHAUSTED if in_time and not survivors else StopReason.TIME)]
         return [
             amp.FixTask(
                 wave=number,

@@ -2,7 +2,7 @@
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
-from pforge.orchestrator import learning
+from pforge.planning import risk
 
 
 class PredictorAgent(BaseAgent):
@@ -10,6 +10,6 @@ class PredictorAgent(BaseAgent):
     decides = True
 
     def handle(self, message: amp.Payload, context: Context) -> Reply:
-        lessons = [*context.request.lessons, *learning.lessons_of(context.state)]
-        outlook = learning.learn([] if "predictor" in context.request.settings.without else lessons)
+        lessons = [*context.request.lessons, *risk.lessons_of(context.state)]
+        outlook = risk.learn([] if "predictor" in context.request.settings.without else lessons)
         return Reply([amp.BetaUpdated(outlook=outlook)])

@@ -9,13 +9,13 @@ from packaging.version import InvalidVersion, Version
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.errors import PForgeError
 from pforge.messaging import amp
-from pforge.messaging.records import Environment, Findings
+from pforge.records.environment import Environment, Findings
+from pforge.recovery.declared_dependencies import Files
 from pforge.recovery.diagnosis import Prerequisites, Stock
 from pforge.recovery.locks import Lock
-from pforge.recovery.needs import Files
 from pforge.recovery.prerequisites import check_environment
 from pforge.sandbox.builds import Builds
-from pforge.validation.examination import seconds_until
+from pforge.validation.patch_check import seconds_until
 
 CLOSING_SECONDS = 1.0  # of the time limit, kept for starting, reporting and cleaning up
 
@@ -40,7 +40,7 @@ class RecoveryAgent(BaseAgent):
         site = context.workspace.site
         if not (site and site.provided):
             return []
-        from pforge.recovery.own import provide
+        from pforge.recovery.managed_environment import provide
 
         context.workspace.require("env.write")
         provision = provide(Path(site.folder), Path(site.python), Builds.of(context.request), seconds_until(deadline))

@@ -3,13 +3,16 @@
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.llm.meter import Unavailable
 from pforge.messaging import amp
-from pforge.messaging.records import Contrast, Deltas, Survivor, Verdict, Violation
-from pforge.messaging.reviews import Evidence
+from pforge.records.patches import Contrast, Survivor
+from pforge.records.planning import Deltas
+from pforge.records.results import StopReason
+from pforge.records.reviews import Evidence
+from pforge.records.verdicts import Verdict, Violation
 from pforge.recovery.prerequisites import check_environment
-from pforge.reviewer import opinion
-from pforge.validation.audit import audit, diff_of
-from pforge.validation.examination import examine, rejection, seconds_until
-from pforge.validation.harmlessness import examine_tidying
+from pforge.review import opinion
+from pforge.review.audit import audit, diff_of
+from pforge.tidy.check import examine_tidying
+from pforge.validation.patch_check import examine, rejection, seconds_until
 
 COMPARING_SECONDS = 0.5
 
@@ -20,7 +23,7 @@ class SpecOracleAgent(BaseAgent):
 
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         if isinstance(message, amp.ReviewRequested):
-            return Reply([amp.JobEnded(reason=amp.StopReason.REVIEWED, evidence=self._review(context))])
+            return Reply([amp.JobEnded(reason=StopReason.REVIEWED, evidence=self._review(context))])
         assert isinstance(message, amp.SpecRequested)
         contrasts = dict[str, Contrast]()
         verdict = self._examine(message, context, contrasts)

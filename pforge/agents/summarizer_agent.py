@@ -4,16 +4,21 @@ import math
 import time
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
-from pforge.agents.explanation import explain
 from pforge.llm.meter import Unavailable
 from pforge.messaging import amp
-from pforge.messaging.records import Change, Observation, Run
-from pforge.messaging.results import FixResult, Result, Status
-from pforge.messaging.reviews import ReviewResult
-from pforge.orchestrator import account, completion, confidence, judgement, purchase, tidy_plan
+from pforge.planning import model_budget
 from pforge.proof.document import Proof, exact_diff, write_proof
+from pforge.records.observation import Observation
+from pforge.records.patches import Change
+from pforge.records.results import FixResult, Result, Status, StopReason
+from pforge.records.reviews import ReviewResult
+from pforge.records.runs import Run
+from pforge.results import completion, confidence, summary
+from pforge.results.explanation import explain
+from pforge.review import judgement
 from pforge.storage.store import load, save
-from pforge.validation.obstacles import missing_module
+from pforge.tidy import planning
+from pforge.validation.blockers import missing_module
 
 MOST_RIVALS, EXPLAINING_SECONDS = 5, 30.0
 
@@ -54,7 +59,7 @@ class SummarizerAgent(BaseAgent):
     def _explained(self, result: FixResult, context: Context) -> FixResult:
         state = context.state
         is_asked = context.request.settings.model and not (state.cancelled or state.tidying)
-        if not is_asked or any(one.trouble for one in purchase.spends(state)):
+        if not is_asked or any(one.trouble for one in model_budget.spends(state)):
             return result
         try:
             deadline = min(context.deadline or math.inf, time.time() + EXPLAINING_SECONDS)
@@ -67,15 +72,15 @@ class SummarizerAgent(BaseAgent):
         ended, flaky = state.ended, state.flaky()
         assert ended
         missing = [test.failure.missing for test in last.having("failed") if test.failure and test.failure.missing]
-        is_fruitless = ended.reason in account.SEARCH_FAILED and not state.last_word.accepted
-        if is_fruitless and (known := account.beyond_the_search(last)):
+        is_fruitless = ended.reason in summary.SEARCH_FAILED and not state.last_word.accepted
+        if is_fruitless and (known := summary.beyond_the_search(last)):
             ended = amp.JobEnded(reason=ended.reason, cause=known[0], remedy=known[1])
         elif is_fruitless and missing and state.environment:
             error = missing_module(last, missing[0], state.environment.python)
-            ended = amp.JobEnded(reason=amp.StopReason.BLOCKED, cause=error.cause, remedy=error.remedy)
-        statuses: dict[amp.StopReason, Status] = {amp.StopReason.GREEN: "green", amp.StopReason.BLOCKED: "blocked"}
-        undecided = ended.reason is amp.StopReason.TIME and not first.having("failed")
-        message, remedy = account.why_stopped(ended, undecided)
+            ended = amp.JobEnded(reason=StopReason.BLOCKED, cause=error.cause, remedy=error.remedy)
+        statuses: dict[StopReason, Status] = {StopReason.GREEN: "green", StopReason.BLOCKED: "blocked"}
+        undecided = ended.reason is StopReason.TIME and not first.having("failed")
+        message, remedy = summary.why_stopped(ended, undecided)
         return FixResult(
             job=state.job,
             goal=context.request.goal,
@@ -85,14 +90,14 @@ class SummarizerAgent(BaseAgent):
             stopped=ended.reason,
             message=message,
             remedy=remedy,
-            suspects=account.suspect_lines(state, observations),
-            pieces=tidy_plan.found_pieces(state, context.request),
+            suspects=summary.suspect_lines(state, observations),
+            pieces=planning.found_pieces(state, context.request),
             tests=sum(not test.is_collection for test in first.tests),
-            failing=account.failing_tests(
+            failing=summary.failing_tests(
                 [test for test in first.having("failed") if test.key not in flaky], context.workspace
             ),
             flaky=[test.id for test in first.tests if test.status == "flaky" or test.key in flaky],
-            notes=account.notes(state, context.request, first),
+            notes=summary.notes(state, context.request, first),
             candidates=state.judged,
             sandbox=state.environment.sandbox if state.environment else None,
             seconds=round(state.now, 2),
@@ -115,8 +120,8 @@ class SummarizerAgent(BaseAgent):
             "passed": proof.passed,
             "checks": proof.checks,
             "notes": (notes := [*result.notes, *state.patches[-1].verdict.conformity.notes]),
-            "mended": account.failing_tests([test for test in first.tests if test.key in mended], context.workspace),
-            "failing": account.failing_tests([test for test in last.tests if test.key in failing], context.workspace),
+            "mended": summary.failing_tests([test for test in first.tests if test.key in mended], context.workspace),
+            "failing": summary.failing_tests([test for test in last.tests if test.key in failing], context.workspace),
             "flaky": [claim.id for claim in proof.flaky],
         }
         for remedy in (one for one in context.request.remedies if one.job == state.patches[0].patch.recalled):

@@ -8,10 +8,10 @@ from pforge.api.project import Project
 from pforge.api.repair import repair
 from pforge.api.reviewing import review_change
 from pforge.errors import PForgeError
-from pforge.messaging.results import FixResult
-from pforge.messaging.reviews import ReviewResult
-from pforge.recovery.evidence import Handed
+from pforge.records.results import FixResult
+from pforge.records.reviews import ReviewResult
 from pforge.reflector.bus import EventBus
+from pforge.review.evidence import Handed
 
 Place = str | os.PathLike[str]
 

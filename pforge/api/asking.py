@@ -12,8 +12,8 @@ from pforge.errors import PForgeError
 from pforge.intent.scope import selection
 from pforge.llm.meter import Meter
 from pforge.messaging.capabilities import Authority
-from pforge.messaging.intents import NARROWED, OF_A_JOB, Answer, Intent
-from pforge.sandbox.snapshot import source_paths
+from pforge.records.intents import NARROWED, OF_A_JOB, Answer, Intent
+from pforge.snapshots.snapshot import source_paths
 
 
 def understand(project: Project, text: str) -> Intent:

@@ -5,15 +5,15 @@ from typing import Literal
 
 from pforge.api.project import Project
 from pforge.errors import PForgeError
-from pforge.messaging.base import Record
-from pforge.messaging.records import Problem, RemedyName
+from pforge.records.base import Record
+from pforge.records.environment import Problem, RemedyName
 from pforge.recovery import imports, inventory
+from pforge.recovery.declared_dependencies import Files
 from pforge.recovery.diagnosis import Prerequisites
-from pforge.recovery.needs import Files
 from pforge.recovery.prerequisites import choose_python
 from pforge.recovery.remedies import NO_ENVIRONMENT, Treatment
 from pforge.sandbox.builds import Builds
-from pforge.sandbox.snapshot import source_paths
+from pforge.snapshots.snapshot import source_paths
 
 
 class Checkup(Record):

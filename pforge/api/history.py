@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from pforge.api.project import Project
 from pforge.errors import PForgeError
-from pforge.messaging.results import FixResult, Result
-from pforge.messaging.reviews import ReviewResult
-from pforge.orchestrator import memory
+from pforge.memory import past_jobs
 from pforge.orchestrator.journal import Journal
 from pforge.orchestrator.references import blobs_of, trees_of
 from pforge.proof.delivery import deliver
+from pforge.records.results import FixResult, Result
+from pforge.records.reviews import ReviewResult
 from pforge.storage.store import Store
 
 
@@ -40,7 +40,7 @@ def result_of(project: Project, prefix: str) -> Result:
             f"The job {job[:8]} has no result: it is still running, or was interrupted.", "See `pforge jobs`."
         )
     decision = project.ledger.decisions().get(job) if project.cache.is_dir() else None
-    result = memory.result_of(store, closed)
+    result = past_jobs.result_of(store, closed)
     if isinstance(result, ReviewResult):
         return deliver(store, closed, project.store.path) if result.project == str(project.root) else result
     if not is_elsewhere(project, result):

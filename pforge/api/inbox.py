@@ -9,13 +9,13 @@ from pforge.api.inputs import named
 from pforge.api.project import Project
 from pforge.api.repair import write
 from pforge.errors import PForgeError
-from pforge.messaging.results import FixResult
-from pforge.orchestrator import memory
+from pforge.memory import past_jobs
 from pforge.proof.document import Proof
+from pforge.records.results import FixResult
 from pforge.reflector.bus import EventBus
 from pforge.reflector.events import resolved
 from pforge.reflector.log import record
-from pforge.sandbox.writeback import digest_on_disk
+from pforge.snapshots.writeback import digest_on_disk
 from pforge.storage.store import parse
 
 
@@ -74,13 +74,13 @@ def _job_to_undo(project: Project, prefix: str) -> str:
     return found[0] if len(found) == 1 else find_job(project, prefix)[1]
 
 
-def _take_note(project: Project, job: str, decision: memory.Decision) -> None:
+def _take_note(project: Project, job: str, decision: past_jobs.Decision) -> None:
     """Let later jobs know that the user has turned this patch down."""
     store, result = find_job(project, job)[0], proposal(project, job)
     if store is not project.store:  # the fleet's own jobs ask the fleet's memory
-        memory.note_decision(store, result.project, result, decision)
+        past_jobs.note_decision(store, result.project, result, decision)
         adopt(project, job)
-    memory.note_decision(project.store, str(project.root), result, decision)
+    past_jobs.note_decision(project.store, str(project.root), result, decision)
 
 
 def _differences(project: Project, result: FixResult) -> list[str]:

@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 
 from pforge.api.outputs import outputs_in
 from pforge.api.project import Project
-from pforge.messaging.records import Request
-from pforge.sandbox.snapshot import take_snapshot
-from pforge.sandbox.tree import Tree, matches
+from pforge.records.request import Request
+from pforge.snapshots.snapshot import take_snapshot
+from pforge.snapshots.tree import Tree, matches
 from pforge.storage.store import digest_of
 
 SHOWN_FILES = 3

@@ -8,13 +8,13 @@ from typing import Literal, NamedTuple
 from pforge.api.history import is_elsewhere
 from pforge.api.project import Project
 from pforge.errors import PForgeError
-from pforge.messaging.base import Record
-from pforge.messaging.redaction import redact
-from pforge.messaging.results import Result
-from pforge.messaging.reviews import ReviewResult
-from pforge.orchestrator import memory
+from pforge.memory import past_jobs
 from pforge.orchestrator.journal import Journal
-from pforge.sandbox.writeback import digest_on_disk
+from pforge.records.base import Record
+from pforge.records.redaction import redact
+from pforge.records.results import Result
+from pforge.records.reviews import ReviewResult
+from pforge.snapshots.writeback import digest_on_disk
 from pforge.storage.store import Store
 
 FLEET_JOBS = 100  # the newest so many are listed
@@ -92,7 +92,7 @@ def _summarize(
             return None
         owner, opened_at = state.opened.project, state.opened_at
         if state.closed:
-            result = memory.result_of(store, state.closed)
+            result = past_jobs.result_of(store, state.closed)
             finished[job] = Finished(owner, opened_at, result)
     unfinished = "" if stage else "It was interrupted, or is still running."
     return JobSummary(

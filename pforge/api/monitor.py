@@ -7,15 +7,15 @@ import time
 from collections.abc import Iterator
 from typing import Any, Self
 
+from pforge.api.dashboard import AgentView, JobView, MeasureView, Snapshot
 from pforge.api.jobs import ONLY_OWN, Finished, JobSummary, list_jobs
 from pforge.api.project import Project
-from pforge.api.snapshot import AgentView, JobView, MeasureView, Snapshot
 from pforge.api.status import FleetStatus, status_of
 from pforge.errors import PForgeError
-from pforge.fleet.hub import explained, visit
+from pforge.fleet.connection import explained, visit
 from pforge.fleet.settings import load_fleet_settings
-from pforge.messaging.results import FixResult
 from pforge.messaging.subscriptions import AGENTS
+from pforge.records.results import FixResult
 from pforge.reflector.bus import deliver
 from pforge.reflector.events import RuntimeEvent
 from pforge.reflector.flux import FluxReflector, Health

@@ -4,8 +4,8 @@ import contextlib
 import stat
 from pathlib import Path
 
-from pforge.messaging.records import Request
-from pforge.sandbox.tree import Tree
+from pforge.records.request import Request
+from pforge.snapshots.tree import Tree
 from pforge.storage.store import Store
 
 

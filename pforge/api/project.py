@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from pforge.errors import PForgeError
+from pforge.intake.request import find_root
 from pforge.messaging.subscriptions import AGENTS
-from pforge.recovery.project import find_root
-from pforge.sandbox import git
-from pforge.sandbox.base import settings_at
 from pforge.sandbox.scratch import Scratch
-from pforge.sandbox.writeback import Ledger
 from pforge.settings import Settings, load_settings
+from pforge.snapshots import git
+from pforge.snapshots.base_tree import settings_at
+from pforge.snapshots.writeback import Ledger
 from pforge.storage.local import LocalStore
 from pforge.storage.store import digest_of
 
 if TYPE_CHECKING:
-    from pforge.fleet.hub import Hub
+    from pforge.fleet.connection import Hub
 
 
 class Project:
@@ -91,7 +91,7 @@ class Project:
 
     @cached_property
     def hub(self) -> "Hub":
-        from pforge.fleet.hub import visit
+        from pforge.fleet.connection import visit
         from pforge.fleet.settings import load_fleet_settings
 
         return self._opened.enter_context(visit(load_fleet_settings(self.broker)))

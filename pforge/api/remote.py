@@ -11,16 +11,16 @@ from pforge.api.history import adopt, find_job, result_of
 from pforge.api.project import Project
 from pforge.api.status import outage
 from pforge.errors import PForgeError
-from pforge.fleet.hub import UNREACHABLE, Hub, has_room
-from pforge.messaging.records import Request
-from pforge.messaging.results import Result
+from pforge.fleet.connection import UNREACHABLE, Hub, has_room
+from pforge.fleet.shipping import ship
 from pforge.messaging.subscriptions import agents_for
 from pforge.orchestrator.journal import Journal
 from pforge.orchestrator.references import blobs_of_request
-from pforge.recovery.shipping import ship
+from pforge.records.request import Request
+from pforge.records.results import Result
 from pforge.reflector.bus import EventBus
 from pforge.reflector.events import RuntimeEvent
-from pforge.sandbox.tree import Tree
+from pforge.snapshots.tree import Tree
 from pforge.storage.remote import RedisStore
 from pforge.storage.store import save
 from pforge.tasks import names

@@ -11,13 +11,13 @@ from pforge.api.inputs import Inputs, named
 from pforge.api.outputs import without_outputs
 from pforge.api.project import Project
 from pforge.errors import PForgeError
-from pforge.messaging.records import Goal, Request
-from pforge.messaging.results import FixResult, Result
-from pforge.orchestrator import memory
+from pforge.intake.request import arguments_from_root, make_request
+from pforge.memory import past_jobs
 from pforge.orchestrator.journal import Journal
 from pforge.proof.delivery import deliver
+from pforge.records.request import Goal, Request
+from pforge.records.results import FixResult, Result
 from pforge.recovery.prerequisites import equip
-from pforge.recovery.project import arguments_from_root, make_request
 from pforge.reflector.bus import EventBus
 from pforge.reflector.events import resolved
 from pforge.reflector.log import record
@@ -62,20 +62,20 @@ def run(project: Project, bus: EventBus, request: Request) -> Result:
     from pforge.api.remote import run_on_fleet
 
     result = run_on_fleet(project, bus, request)
-    memory.note_job(project.store, request, Journal(project.store).state(result.job))
+    past_jobs.note_job(project.store, request, Journal(project.store).state(result.job))
     return result
 
 
 def request_for(project: Project, pytest_args: Sequence[str], goal: Goal = "fix", junit: Path | None = None) -> Request:
     arguments = arguments_from_root(project.root, project.folder, pytest_args)
     request = make_request(project.root, project.store.blobs, project.settings, arguments, goal, junit)
-    return memory.informed(without_outputs(request, project.store), project.store)
+    return past_jobs.informed(without_outputs(request, project.store), project.store)
 
 
 def write(project: Project, bus: EventBus, result: FixResult) -> FixResult:
     if project.ledger.apply(result.job, result.files):
         bus.publish(resolved(result.job, "applied"))
-        memory.note_decision(project.store, str(project.root), result, "applied")
+        past_jobs.note_decision(project.store, str(project.root), result, "applied")
     return result.model_copy(update={"applied": True})
 
 
@@ -93,7 +93,7 @@ def run_here(project: Project, bus: EventBus, request: Request, job: str, began:
         with contextlib.suppress(PForgeError):  # the recovery agent will meet it again, and report it
             site = equip(workspace, build=False).site
         # Celery is imported only now, while the first engine imports pytest on another core.
-        from pforge.agents.runtime import Runtime
+        from pforge.runtime.activation import Runtime
         from pforge.workers.pump import the_pump
 
         pump, runtime = the_pump(), Runtime(project.store, workspace.pool, secrets.token_bytes(32), bus)
@@ -102,5 +102,5 @@ def run_here(project: Project, bus: EventBus, request: Request, job: str, began:
         pump.run(runtime, job, request, time.time() - began)
     state = runtime.journal.state(job)
     assert state.closed
-    memory.note_job(project.store, request, state)
+    past_jobs.note_job(project.store, request, state)
     return deliver(project.store, state.closed, project.cache)

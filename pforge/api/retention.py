@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pforge.errors import PForgeError
+from pforge.memory.past_jobs import last_green
 from pforge.messaging.amp import Entry, JobClosed, JobOpened
-from pforge.messaging.results import FixResult
 from pforge.orchestrator.journal import Journal
-from pforge.orchestrator.memory import last_green
 from pforge.orchestrator.references import blobs_of, trees_of
-from pforge.sandbox.snapshot import files_by_kind
-from pforge.sandbox.tree import Tree
-from pforge.sandbox.writeback import Ledger
+from pforge.records.results import FixResult
+from pforge.snapshots.snapshot import files_by_kind
+from pforge.snapshots.tree import Tree
+from pforge.snapshots.writeback import Ledger
 from pforge.storage.local import LocalStore
 from pforge.storage.store import Damaged, load, parse
 

@@ -9,14 +9,14 @@ from pathlib import Path
 from pforge.api.project import Project
 from pforge.api.repair import run
 from pforge.errors import PForgeError
+from pforge.intake.request import arguments_from_root, make_request, review_request
 from pforge.limits import LARGEST_PAYLOAD, TooLarge
-from pforge.messaging.records import Request
-from pforge.messaging.reviews import ReviewResult, Submission
-from pforge.orchestrator import memory
-from pforge.recovery.evidence import Handed
-from pforge.recovery.project import arguments_from_root, make_request, review_request
+from pforge.memory import past_jobs
+from pforge.records.request import Request
+from pforge.records.reviews import ReviewResult, Submission
 from pforge.reflector.bus import EventBus
-from pforge.sandbox.tree import Entry, Tree
+from pforge.review.evidence import Handed
+from pforge.snapshots.tree import Entry, Tree
 from pforge.storage.store import Store
 
 
@@ -24,7 +24,7 @@ def review_change(project: Project, bus: EventBus, pytest_args: Sequence[str], h
     arguments = arguments_from_root(project.root, project.folder, pytest_args)
     settings = project.settings_at(handed.base)
     request = review_request(project.root, project.store.blobs, settings, arguments, handed)
-    return _judge(project, bus, memory.informed(request, project.store))
+    return _judge(project, bus, past_jobs.informed(request, project.store))
 
 
 def try_patch(project: Project, bus: EventBus, diff: str, pytest_args: Sequence[str] = ()) -> ReviewResult:

@@ -4,13 +4,13 @@ import statistics
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from pforge.agents.lookout import last_seen
-from pforge.fleet.hub import Hub
-from pforge.messaging.base import Record
+from pforge.fleet.connection import Hub
+from pforge.fleet.scheduler import Worker
 from pforge.messaging.subscriptions import AGENTS
 from pforge.orchestrator.journal import Journal
-from pforge.orchestrator.scheduler import Worker
+from pforge.records.base import Record
 from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
+from pforge.runtime.watcher import last_seen
 
 SHOWN_INCIDENTS = 5
 

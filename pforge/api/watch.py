@@ -9,19 +9,19 @@ from pathlib import Path
 
 import watchfiles
 
-from pforge.agents.lookout import Lookout, Tick, last_seen
-from pforge.agents.runtime import Runtime
 from pforge.agents.self_repair_agent import SelfRepairAgent, Vitals
 from pforge.api.outputs import outputs_in
 from pforge.api.project import Project
 from pforge.api.repair import request_for, run_here
 from pforge.errors import PForgeError
-from pforge.messaging.records import Request
-from pforge.messaging.results import FixResult, Result
 from pforge.orchestrator.references import blobs_of_request
+from pforge.records.request import Request
+from pforge.records.results import FixResult, Result
 from pforge.reflector.bus import EventBus
+from pforge.runtime.activation import Runtime
+from pforge.runtime.watcher import Lookout, Tick, last_seen
 from pforge.sandbox.pool import EnginePool
-from pforge.sandbox.snapshot import ALWAYS_LINKED, CACHES, fingerprint
+from pforge.snapshots.snapshot import ALWAYS_LINKED, CACHES, fingerprint
 
 WAKE_MILLISECONDS = 250
 

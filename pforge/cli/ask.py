@@ -29,7 +29,7 @@ def ask(
     from pforge.api.project import Project
     from pforge.cli import dialogue
     from pforge.cli.console import COULD_NOT_RUN, console, has_terminal
-    from pforge.messaging.intents import Answer
+    from pforge.records.intents import Answer
 
     shared = {"--python": python, "--model": model, "--broker": broker, "--fleet": fleet, "--cache-dir": cache_dir}
     with console("ask", output_format, color, output_file) as out:

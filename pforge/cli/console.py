@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import typer
 
 from pforge.errors import PForgeError
-from pforge.messaging.redaction import URL_PASSWORD, redact
+from pforge.records.redaction import URL_PASSWORD, redact
 from pforge.reflector.bus import EventBus, Line
 from pforge.reflector.events import RuntimeEvent
 from pforge.reflector.headless import HeadlessReflector
@@ -22,7 +22,7 @@ from pforge.reflector.terminal import TerminalReflector
 
 if TYPE_CHECKING:
     from pforge.api.project import Project
-    from pforge.messaging.results import Result
+    from pforge.records.results import Result
 
 COULD_NOT_RUN, INTERRUPTED = 2, 130
 
@@ -42,7 +42,7 @@ class Console:
         """With a document in its place, the report goes to stderr."""
         self.exit_code = exit_code  # it stands even if nobody reads the document
         if self.document:
-            from pforge.api.exhibits import export
+            from pforge.api.result_sources import export
 
             self.terminal.clear()
             self.terminal.output.buffer.write(export(project, result, self.document))

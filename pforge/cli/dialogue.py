@@ -12,7 +12,7 @@ import typer
 
 from pforge.cli.repl.grammar import Command, arguments_of, options_of, subcommands
 from pforge.intent.router import OFFERS
-from pforge.messaging.intents import KINDS, Answer, Intent
+from pforge.records.intents import KINDS, Answer, Intent
 from pforge.reflector.bus import Line
 from pforge.reflector.report import labelled
 from pforge.reflector.terminal import printable

@@ -33,7 +33,7 @@ def hook(
 ) -> None:
     """Answer a coding agent's hook, whose payload is on stdin."""
     from pforge.errors import PForgeError
-    from pforge.messaging.redaction import redact
+    from pforge.records.redaction import redact
 
     if context.invoked_subcommand:
         return
@@ -57,7 +57,7 @@ def hook(
 @app.command()
 def install(timeout: Timeout = HOOK_SECONDS, output_format: options.Format = "json") -> None:
     """Print the hooks for .claude/settings.json. No file changes."""
-    from pforge.api.hooks import configuration
+    from pforge.integrations.hooks import configuration
 
     print(json.dumps(configuration(timeout), indent=2))
 
@@ -76,8 +76,9 @@ def _payload() -> dict[str, Any]:
 
 
 def _answer(payload: dict[str, Any], flags: Mapping[str, object], deadline: float) -> tuple[str, str]:
-    from pforge.api import hooks, reflection
+    from pforge.api import reflection
     from pforge.api.project import Project
+    from pforge.integrations import hooks
 
     if "type" in payload and "hook_event_name" not in payload:
         with Project(Path(), flags) as project:
@@ -91,7 +92,7 @@ def _answer(payload: dict[str, Any], flags: Mapping[str, object], deadline: floa
 @contextlib.contextmanager
 def _ending_by(deadline: float, timeout: int) -> Iterator[None]:
     """For work that heeds no limit, such as a git that hangs. A hook that the agent cuts off has said nothing."""
-    from pforge.api.hooks import out_of_time
+    from pforge.integrations.hooks import out_of_time
 
     def give_up() -> None:
         if speaking.acquire(blocking=False):

@@ -9,6 +9,6 @@ def mcp(
     output_format: options.Format = "json",
 ) -> None:
     """Serve a coding agent over MCP, on stdin and stdout."""
-    from pforge.api.mcp import make_server
+    from pforge.integrations.mcp import make_server
 
     make_server(folder, {"model": model, "python": python, "cache_dir": cache_dir}).run("stdio")

@@ -15,11 +15,11 @@ def replay(
 
     No test runs. It exits 0 if they lead to the same activations and the same state, and 1 if not.
     """
-    from pforge.agents import replay as replaying
     from pforge.api.history import find_job
     from pforge.api.project import Project
     from pforge.cli.console import console
     from pforge.reflector.report import labelled, plural
+    from pforge.runtime import replay as replaying
 
     with (
         console("replay", output_format, color, output_file) as out,

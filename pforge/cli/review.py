@@ -43,8 +43,8 @@ def review(
     from pforge.api.project import Project
     from pforge.api.reviewing import review_change
     from pforge.cli.console import console
-    from pforge.recovery.evidence import Handed
-    from pforge.reflector.verdict import verdict
+    from pforge.reflector.review_report import verdict
+    from pforge.review.evidence import Handed
 
     flags = {"time_limit": time_limit, "python": python, "model": model, "cache_dir": cache_dir}
     handed = Handed(base, criteria or [], criteria_file, transcript, test_results, plan, step)

@@ -22,9 +22,9 @@ def show(
     from pforge.api.history import result_of
     from pforge.api.project import Project
     from pforge.cli.console import broker_option, console, project_option
-    from pforge.messaging.reviews import ReviewResult
+    from pforge.records.reviews import ReviewResult
     from pforge.reflector.report import labelled, report
-    from pforge.reflector.verdict import verdict
+    from pforge.reflector.review_report import verdict
 
     with (
         console("show", output_format, color, None if html else output_file) as out,
@@ -32,7 +32,7 @@ def show(
     ):
         result = result_of(project, job)
         if html:
-            from pforge.api.exhibits import write_page
+            from pforge.api.result_sources import write_page
 
             page = str(write_page(project, result, output_file))
             return out.say(labelled("Page", page), {"job": result.job, "page": page})

@@ -21,7 +21,7 @@ def status(
     from pforge.cli.console import console
     from pforge.cli.dashboard.panels import event_line
     from pforge.cli.overview import overview
-    from pforge.fleet.hub import visit
+    from pforge.fleet.connection import visit
     from pforge.fleet.settings import load_fleet_settings
 
     endless = follow or after is not None

@@ -24,11 +24,11 @@ def up(
 
     from pforge.cli.console import broker_option, console
     from pforge.fleet.settings import DEFAULT_BROKER, load_fleet_settings
-    from pforge.messaging.redaction import MASK, URL_PASSWORD
     from pforge.passwords import password_folder
+    from pforge.records.redaction import MASK, URL_PASSWORD
     from pforge.reflector.report import labelled
     from pforge.workers.flower import login_file
-    from pforge.workers.stack import Stack
+    from pforge.workers.local_fleet import Stack
 
     with console("up", output_format, color, output_file, ends_by_signal=True) as out:
         settings = load_fleet_settings(broker)

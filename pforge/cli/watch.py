@@ -21,11 +21,11 @@ def watch(
     import contextlib
     import time
 
-    from pforge.agents.lookout import Tick
     from pforge.api.project import Project
     from pforge.api.watch import Watch
     from pforge.cli.console import console, project_option
     from pforge.reflector.report import labelled, report
+    from pforge.runtime.watcher import Tick
 
     flags = {"time_limit": time_limit, "python": python, "cache_dir": cache_dir}
     with (

@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from . import place
+from . import config
 
 
 class Entry(NamedTuple):
@@ -36,8 +36,8 @@ def blob(digest: str) -> bytes:
 
 
 def _file_of(digest: str) -> str:
-    usual = os.path.join(place.current().objects, digest)
-    return usual if os.path.exists(usual) else os.path.join(place.current().aside, digest)
+    usual = os.path.join(config.current().objects, digest)
+    return usual if os.path.exists(usual) else os.path.join(config.current().aside, digest)
 
 
 def stored(digest: str) -> Any:
@@ -47,7 +47,7 @@ def stored(digest: str) -> Any:
 
 def _uncovered(tag: re.Match[bytes]) -> bytes:
     with contextlib.suppress(FileNotFoundError):
-        return Path(place.current().aside, f"redacted-{tag[1].decode()}").read_bytes()
+        return Path(config.current().aside, f"redacted-{tag[1].decode()}").read_bytes()
     return tag[0]
 
 
@@ -56,8 +56,8 @@ class Checkout:
         self.tree = ""
         self.suites_run = 0
         self.files: dict[str, Entry] = {}
-        self._root = place.current().root
-        self._linked = set(place.current().linked)
+        self._root = config.current().root
+        self._linked = set(config.current().linked)
         self._stamps: dict[str, tuple[int, ...]] = {}
 
     @classmethod

@@ -10,9 +10,11 @@ import platform
 import sys
 from typing import TextIO
 
-from . import confine, forks, libraries, place, warden
+from . import config, confine
 from .checkout import Checkout
 from .confine import landlock, supervisor, temporary
+from .localize import libraries
+from .process import forks, reaper
 
 OLDEST_PYTEST = 7
 
@@ -29,7 +31,7 @@ def main(arguments: list[str]) -> None:
 def _run_one_suite(descriptor: int) -> None:
     supervisor.join(files=True)
     confine.enter()
-    sys.path.insert(0, place.current().root)
+    sys.path.insert(0, config.current().root)
     from .suite.recorder import record_from
 
     _settle()
@@ -38,7 +40,7 @@ def _run_one_suite(descriptor: int) -> None:
 
 def take_place() -> Checkout:
     """Confine this process, and fill its copy of the project."""
-    here = place.current()
+    here = config.current()
     supervised = supervisor.VARIABLE in os.environ
     forks.limit_files()
     temporary.fill(here, os.environ["TMPDIR"])
@@ -56,14 +58,14 @@ def take_place() -> Checkout:
 
 
 def _serve() -> None:
-    warden.stand_guard()
+    reaper.stand_guard()
     requests, answers = take_standard_streams()
     checkout = take_place()
     version = _pytest_version()
     versions = {"python": platform.python_version(), "pytest": version, "packages": libraries.installed()}
     print(json.dumps(versions), file=answers, flush=True)
     if version and int(version.split(".")[0]) >= OLDEST_PYTEST:
-        from .server import Server
+        from .protocol.server import Server
 
         _settle()
         Server(checkout, answers).serve(requests)

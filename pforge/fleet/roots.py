@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from pforge.errors import PForgeError
-from pforge.recovery.clone import is_url
+from pforge.intake.clone import is_url
 
 CREDENTIALS = re.compile(r"https?://[^/]*@|\w+://[^/]*:[^/]*@")
 

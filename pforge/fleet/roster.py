@@ -3,9 +3,9 @@
 import time
 from typing import Any
 
-from pforge.messaging.records import Deltas
-from pforge.orchestrator.efficiency import entropy
-from pforge.orchestrator.scheduler import Worker
+from pforge.fleet.scheduler import Worker
+from pforge.planning.efficiency import entropy
+from pforge.records.planning import Deltas
 from pforge.reflector.events import AgentHealthEvent
 from pforge.storage.store import parse
 

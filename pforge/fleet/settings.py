@@ -10,7 +10,7 @@ import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from pforge.errors import PForgeError
-from pforge.recovery.clone import is_url
+from pforge.intake.clone import is_url
 
 DEFAULT_BROKER = "redis://127.0.0.1:6379/0"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pforge.intent.features import Vector
-from pforge.messaging.intents import KINDS, Kind
+from pforge.records.intents import KINDS, Kind
 
 LABELS: tuple[Kind | None, ...] = (*KINDS, None)  # None stands for whatever is vague, or not pForge's to do
 WEIGHTS = Path(__file__).with_name("weights.tsv")

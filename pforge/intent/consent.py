@@ -9,7 +9,7 @@ import re
 from pforge.intent.clauses import Clause, joined
 from pforge.intent.orders import ordered
 from pforge.intent.words import MEANINGS, stem
-from pforge.messaging.intents import Kind
+from pforge.records.intents import Kind
 
 ASKING = re.compile(
     r"(?!\w+ not )(?:should|shall|can|could|may|would|will|is|are|am|was|do (?:i|we|you)|does|did"

@@ -8,7 +8,7 @@ from pforge.intent.clauses import Clause, joined
 from pforge.intent.lexicon import IDIOMS
 from pforge.intent.orders import ordered
 from pforge.intent.words import MEANINGS, stem
-from pforge.messaging.intents import ALWAYS_WRITE
+from pforge.records.intents import ALWAYS_WRITE
 
 Vector = dict[str, float]
 SLIGHT = {"the", "a", "an", "some"}

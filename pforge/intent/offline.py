@@ -10,7 +10,7 @@ from pforge.intent.features import embed
 from pforge.intent.orders import ordered
 from pforge.intent.targets import Targets, targets_in
 from pforge.intent.words import COMMON, MEANINGS, respelt, stem, words_in
-from pforge.messaging.intents import ALWAYS_WRITE, MAY_APPLY, Kind
+from pforge.records.intents import ALWAYS_WRITE, MAY_APPLY, Kind
 
 SURE, LEAD = 0.3, 1.15  # the least chance of an answer, and its least ratio to the runner-up's
 SURE_OF_A_CLAUSE = 0.7  # the least chance at which a clause counts as a request of its own

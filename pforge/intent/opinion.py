@@ -8,8 +8,8 @@ from pforge.intent.offline import NOT_APPLIED, Reading
 from pforge.llm.meter import Unavailable
 from pforge.llm.model import Model
 from pforge.llm.texts import ONLY_DATA, Message, quoted, read_json
-from pforge.messaging.base import Record
-from pforge.messaging.intents import ALWAYS_WRITE, MAY_APPLY, Kind
+from pforge.records.base import Record
+from pforge.records.intents import ALWAYS_WRITE, MAY_APPLY, Kind
 
 SYSTEM = f"""Classify a developer's request to pForge, a tool that repairs Python projects. The intents:
 fix: find a patch that makes failing tests pass

@@ -3,7 +3,7 @@
 import re
 
 from pforge.intent.clauses import Clause
-from pforge.messaging.intents import Kind
+from pforge.records.intents import Kind
 
 NOUN = (
     r"(?:patch|proposal|fix|change|changes|edit|edits|suggestion|diff|job|solution|repair|result|cleanup|approval"

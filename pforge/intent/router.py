@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from pforge.intent.classifier import shipped
 from pforge.intent.offline import Reading, read
 from pforge.intent.targets import Targets
-from pforge.messaging.intents import Intent, Kind
+from pforge.records.intents import Intent, Kind
 
 if TYPE_CHECKING:
     from pforge.llm.model import Model

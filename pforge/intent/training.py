@@ -13,7 +13,7 @@ from pforge.intent.clauses import clauses_in
 from pforge.intent.features import Vector, embed
 from pforge.intent.targets import targets_in
 from pforge.intent.words import COMMON, words_in
-from pforge.messaging.intents import Kind
+from pforge.records.intents import Kind
 
 EXAMPLES = Path(__file__).with_name("examples.txt")
 ROUNDS, STEP, DROPOUT = 30, 0.3, 0.35

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from pforge.llm.meter import Meter, Unavailable
 from pforge.llm.texts import Answer, Message, Trouble
-from pforge.messaging.redaction import redact
+from pforge.records.redaction import redact
 from pforge.settings import Settings
 
 TRIES, FIRST_PAUSE, LONGEST_PAUSE = 3, 0.5, 60.0

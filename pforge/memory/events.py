@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
-from pforge.messaging.base import Record
-from pforge.messaging.redaction import Text
+from pforge.records.base import Record
+from pforge.records.redaction import Text
 
 Name = Annotated[str, Field(min_length=1, max_length=4096)]
 Texts = Annotated[list[Text], BeforeValidator(lambda given: [given] if isinstance(given, str) else given or [])]

@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pforge.memory.events import TaskCompletedEvent
-from pforge.messaging.base import Record
-from pforge.messaging.redaction import SECRET_NAME, Text
+from pforge.records.base import Record
+from pforge.records.redaction import SECRET_NAME, Text
 from pforge.storage.store import Store, digest_of, parse
 
 MOST_FACTS, LONGEST_FACT = 200, 4000

@@ -1,46 +1,23 @@
 """The messages, and the envelope that they all travel in."""
 
 import hashlib
-from enum import StrEnum
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pforge.messaging.base import Record
 from pforge.messaging.capabilities import Token
-from pforge.messaging.pieces import Piece
-from pforge.messaging.records import (
-    Action,
-    Contrast,
-    Deltas,
-    Edit,
-    Environment,
-    Findings,
-    Outlook,
-    Site,
-    Survivor,
-    Verdict,
-)
-from pforge.messaging.redaction import Text
-from pforge.messaging.reviews import Evidence
+from pforge.records.base import Record
+from pforge.records.environment import Environment, Findings, Site
+from pforge.records.patches import Contrast, Edit, Survivor
+from pforge.records.pieces import Piece
+from pforge.records.planning import Action, Deltas, Outlook
+from pforge.records.redaction import Text
+from pforge.records.results import StopReason
+from pforge.records.reviews import Evidence
+from pforge.records.verdicts import Verdict
 
 USER = "user"  # the sender of what no agent has decided
 OPEN, CANCEL, END, CLOSE = "open", "cancel", "end", "close"  # and the causes of its entries
-
-
-class StopReason(StrEnum):
-    GREEN = "green"
-    PROVEN = "proven"
-    LOCATED = "located"
-    REVIEWED = "reviewed"
-    RED = "red"
-    FLAKY = "flaky"
-    NO_SUSPECTS = "no-suspects"
-    EXHAUSTED = "exhausted"
-    TIME = "time"
-    BUDGET = "budget"
-    BLOCKED = "blocked"
-    CANCELLED = "cancelled"
 
 
 class JobOpened(Record):

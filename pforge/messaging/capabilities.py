@@ -5,7 +5,7 @@ import time
 from typing import Literal
 
 from pforge.errors import PForgeError
-from pforge.messaging.base import Record
+from pforge.records.base import Record
 
 Capability = Literal["fs.read", "fs.write", "exec.test", "llm.call", "env.write"]
 LIFETIME_SECONDS = 2 * 24 * 3600

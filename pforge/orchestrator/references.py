@@ -1,9 +1,9 @@
 """Which blobs a job still needs: to go on, or to be shown, approved, verified and replayed."""
 
 from pforge.messaging import amp
-from pforge.messaging.records import Request
 from pforge.orchestrator.state import PuzzleState
-from pforge.sandbox.tree import Tree
+from pforge.records.request import Request
+from pforge.snapshots.tree import Tree
 from pforge.storage.store import Store, load
 
 

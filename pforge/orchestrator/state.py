@@ -5,9 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from pforge.messaging import amp
-from pforge.messaging.pieces import Piece
-from pforge.messaging.records import COLLECTION, Deltas, Edit, Environment, Findings, Outlook, Site, Survivor
 from pforge.messaging.subscriptions import Subscription, subscribers
+from pforge.records.environment import Environment, Findings, Site
+from pforge.records.patches import Edit, Survivor
+from pforge.records.pieces import Piece
+from pforge.records.planning import Deltas, Outlook
+from pforge.records.runs import COLLECTION
 
 
 @dataclass

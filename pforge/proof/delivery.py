@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from pforge.messaging.amp import JobClosed
-from pforge.messaging.results import FixResult, Result
-from pforge.messaging.reviews import ReviewResult
+from pforge.records.results import FixResult, Result
+from pforge.records.reviews import ReviewResult
 from pforge.storage.files import write_atomically
 from pforge.storage.store import Store, load
 

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from typing import Literal, Self
 
 from pforge.messaging.amp import SpecChecked
-from pforge.messaging.base import Record
-from pforge.messaging.records import Environment, Goal, Request, Run
-from pforge.messaging.redaction import Text
-from pforge.messaging.results import ChangedFile
 from pforge.proof import diff
-from pforge.sandbox.tree import Tree
+from pforge.records.base import Record
+from pforge.records.environment import Environment
+from pforge.records.redaction import Text
+from pforge.records.request import Goal, Request
+from pforge.records.results import ChangedFile
+from pforge.records.runs import Run
+from pforge.snapshots.tree import Tree
 from pforge.storage.store import Store, digest_of, load
 
 

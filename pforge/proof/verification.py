@@ -9,19 +9,19 @@ from pydantic import ValidationError
 
 from pforge.errors import PForgeError
 from pforge.limits import read_file
-from pforge.messaging.base import Record
-from pforge.messaging.records import Observation
-from pforge.messaging.redaction import Text
-from pforge.messaging.results import ChangedFile
 from pforge.proof.document import Proof, Splice, changed_files, manifest, readable_diff
-from pforge.sandbox.engine import Progress
-from pforge.sandbox.tree import Entry, Tree
+from pforge.records.base import Record
+from pforge.records.observation import Observation
+from pforge.records.redaction import Text
+from pforge.records.results import ChangedFile
+from pforge.sandbox.client import Progress
 from pforge.sandbox.workspace import Workspace
+from pforge.snapshots.tree import Entry, Tree
 from pforge.storage.store import Store, save
-from pforge.validation.examination import FOREVER, examine
-from pforge.validation.harmlessness import examine_tidying
+from pforge.tidy.check import examine_tidying
+from pforge.validation.blockers import check_run
 from pforge.validation.observing import observe
-from pforge.validation.obstacles import check_run
+from pforge.validation.patch_check import FOREVER, examine
 
 # A new file of these kinds can change what the tests do. A saved patch or a log cannot make it another tree.
 CODE = (".py", ".pth", ".ini", ".cfg", ".toml")

@@ -9,9 +9,9 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from pforge.messaging.records import Problem
+from pforge.records.environment import Problem
+from pforge.recovery.declared_dependencies import Files, Need, Needs, read_needs
 from pforge.recovery.locks import COMMANDS, Lock, read_lock
-from pforge.recovery.needs import Files, Need, Needs, read_needs
 from pforge.recovery.plugins import implied_plugins, pytest_settings, words_of
 
 PYTEST, OLDEST_PYTHON = Requirement("pytest>=7"), (3, 9)

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from packaging.utils import canonicalize_name
 
-from pforge.messaging.records import Problem
+from pforge.records.environment import Problem
 from pforge.recovery.diagnosis import Prerequisites, requirements_in
 from pforge.recovery.inventory import ask_interpreter, packages_on
 

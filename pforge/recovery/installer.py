@@ -17,8 +17,8 @@ import platformdirs
 from uv import find_uv_bin
 
 from pforge.errors import PForgeError
+from pforge.recovery.declared_dependencies import Files, read_needs
 from pforge.recovery.gate import Gates, Rule
-from pforge.recovery.needs import Files, read_needs
 from pforge.recovery.routes import Known, folders_of_links, index_variables, settled
 from pforge.recovery.sources import read_supply
 from pforge.recovery.sources.supply import Source

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pforge.errors import PForgeError
-from pforge.sandbox import git
+from pforge.snapshots import git
 
 USUAL_NAMES = (".venv", "venv", "env", ".env")
 

@@ -14,11 +14,11 @@ from urllib.parse import unquote, urlsplit
 from packaging.utils import canonicalize_name
 
 from pforge.errors import PForgeError
-from pforge.messaging.records import Original, Recipe
+from pforge.records.environment import Original, Recipe
 from pforge.recovery.diagnosis import Stock
 from pforge.recovery.tools import run_tool
 from pforge.sandbox.builds import Builds, build_variables
-from pforge.sandbox.tree import Tree
+from pforge.snapshots.tree import Tree
 from pforge.storage.store import digest_of
 
 QUESTION = "import json, platform, sys; print('\\n' + json.dumps([platform.python_version(), sys.path]))"

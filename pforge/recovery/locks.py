@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from packaging.utils import canonicalize_name
 
-from pforge.recovery.needs import Files, Need, table
+from pforge.recovery.declared_dependencies import Files, Need, table
 
 COMMANDS = {
     "uv.lock": "uv lock",

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from pforge.recovery.needs import Files
+from pforge.recovery.declared_dependencies import Files
 
 OWN_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")  # pytest takes these even if they are empty
 # A plugin, with the options that pytest would not know without it, and the settings that it would ignore.

@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from pforge.errors import PForgeError
-from pforge.messaging.records import Environment, Request, Site
+from pforge.records.environment import Environment, Site
+from pforge.records.request import Request
 from pforge.recovery.interpreter import ambient_python, find_python
 from pforge.sandbox.builds import Builds
 from pforge.sandbox.levels import choose_level
@@ -19,16 +20,16 @@ def choose_python(root: Path, named: str | None) -> tuple[str, bool]:
     """And whether it is that of pForge's own environment, which may have yet to be built."""
     if python := find_python(root, named):
         return python, False
-    from pforge.recovery.own import own_python
+    from pforge.recovery.managed_environment import own_python
 
     return (python, False) if is_enough(python := ambient_python(), root) else (str(own_python(root)), True)
 
 
 def is_enough(python: str, root: Path) -> bool:
     """Whether no remedy would make an environment any better for the tests."""
+    from pforge.recovery.declared_dependencies import Files
     from pforge.recovery.diagnosis import Prerequisites
     from pforge.recovery.inventory import stock_of
-    from pforge.recovery.needs import Files
 
     wanted = Prerequisites(Files.under(root))
     return all(one.harmless or not one.remedy for one in wanted.problems(stock_of(python, root, wanted.needs.name)))
@@ -38,7 +39,7 @@ def own_site(request: Request, *, build: bool = True) -> Site:
     """The project's own folder and environment, on this machine. In a job, it is for the recovery agent to build."""
     python, provided = choose_python(root := Path(request.project), request.settings.python)
     if provided and build:
-        from pforge.recovery.own import provide
+        from pforge.recovery.managed_environment import provide
 
         provide(root, Path(python), Builds.of(request))
     sandbox = choose_level(request.settings.sandbox)

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pforge.errors import PForgeError
-from pforge.messaging.records import Recipe
+from pforge.records.environment import Recipe
+from pforge.recovery.declared_dependencies import Files
 from pforge.recovery.installer import Installer
-from pforge.recovery.needs import Files
 from pforge.recovery.sources import read_supply
 from pforge.recovery.tools import make_environment
 from pforge.sandbox.builds import Builds

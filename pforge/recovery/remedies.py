@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pforge.errors import PForgeError
-from pforge.messaging.records import Problem, RemedyName
+from pforge.records.environment import Problem, RemedyName
+from pforge.recovery.declared_dependencies import FOR_TESTS, Files
 from pforge.recovery.diagnosis import Prerequisites, Stock
 from pforge.recovery.installer import Installer
 from pforge.recovery.inventory import stock_of
 from pforge.recovery.locks import read_lock
-from pforge.recovery.needs import FOR_TESTS, Files
 from pforge.recovery.tools import NO_PROJECT, PATIENCE, make_environment
 from pforge.recovery.workspace import neighbours, workspace_of
 from pforge.sandbox.builds import Builds

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pforge.errors import PForgeError
-from pforge.recovery.needs import Files, read_needs
+from pforge.recovery.declared_dependencies import Files, read_needs
 
 OUTSIDE = re.compile(r"(?<![\w.])(?:\.\./)*\.\.(?![\w.])(?:/[\w./-]*)?")
 BUILD_FILES = ("pyproject.toml", "setup.py")

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from pforge.messaging.base import Record
-from pforge.messaging.redaction import Text
+from pforge.records.base import Record
+from pforge.records.redaction import Text
 
 
 class RuntimeEvent(Record):

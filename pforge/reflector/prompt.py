@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pforge.messaging.base import Record
+from pforge.records.base import Record
 from pforge.reflector.events import RuntimeEvent
 
 STYLES = {"quiet": "", "pending": "green", "critical": "red", "typing": "cyan"}

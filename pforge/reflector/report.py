@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from pforge.messaging.records import Change, Rival
-from pforge.messaging.results import FailingTest, FixResult, SuspectLine
+from pforge.records.patches import Change, Rival
+from pforge.records.results import FailingTest, FixResult, SuspectLine
 from pforge.reflector.bus import Line
 
 LABEL = 10
@@ -33,7 +33,7 @@ def report(result: FixResult, folder: str = "", shown_suspects: int = 3) -> list
     if result.stopped == "cancelled" and not result.tests:
         return labelled("Stopped", result.message)
     if result.goal == "tidy":
-        from pforge.reflector.tidiness import tidiness
+        from pforge.reflector.tidy_report import tidiness
 
         return tidiness(result, folder)
     lines: list[Line] = [[(f"  {headline(result)}", "bold")]]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pforge.messaging.records import Request
-from pforge.messaging.redaction import is_secret, redact
 from pforge.passwords import password_folder
+from pforge.records.redaction import is_secret, redact
+from pforge.records.request import Request
 from pforge.sandbox.launch import DEVICES, ENGINE, under_landlock, without_own_variables
 from pforge.sandbox.levels import bubblewrap_command, choose_level, landlock_version
 from pforge.settings import Level

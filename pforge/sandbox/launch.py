@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from pforge.messaging.records import Site
-from pforge.messaging.redaction import is_secret
 from pforge.passwords import password_folder
-from pforge.sandbox import git
-from pforge.sandbox.documents import documents
+from pforge.records.environment import Site
+from pforge.records.redaction import is_secret
 from pforge.sandbox.levels import bubblewrap_command, landlock_version
 from pforge.sandbox.ports import listening_ports
 from pforge.settings import Settings
+from pforge.snapshots import git
+from pforge.snapshots.documents import documents
 
 ENGINE = Path(__file__).resolve().parent.parent / "engine"
 DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"]
@@ -89,7 +89,7 @@ def under_landlock(command: list[str], writable: Sequence[str | Path], hidden: S
 
 def precompile(site: Site, version: str) -> None:
     """A confined engine cannot keep its own bytecode, so without this each would compile all its source again."""
-    sample = ENGINE / f"__pycache__/server.cpython-{''.join(version.split('.')[:2])}.pyc"
+    sample = ENGINE / f"protocol/__pycache__/server.cpython-{''.join(version.split('.')[:2])}.pyc"
     if not sample.exists() and os.access(ENGINE, os.W_OK) and not ENGINE.is_relative_to(site.folder):
         subprocess.run([site.python, "-I", "-S", "-m", "compileall", "-qq", ENGINE], capture_output=True)
 

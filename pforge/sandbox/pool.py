@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pforge.errors import PForgeError
-from pforge.sandbox.engine import Engine
+from pforge.sandbox.client import Engine
 from pforge.sandbox.launch import Confinement
 from pforge.settings import Settings
 

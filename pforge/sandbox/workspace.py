@@ -8,12 +8,14 @@ from pathlib import Path
 
 from pforge.errors import PForgeError
 from pforge.messaging.capabilities import Capability
-from pforge.messaging.records import Edit, Request, Site
-from pforge.sandbox.engine import Engine
+from pforge.records.environment import Site
+from pforge.records.patches import Edit
+from pforge.records.request import Request
+from pforge.sandbox.client import Engine
 from pforge.sandbox.launch import Confinement
+from pforge.sandbox.masking import Veil
 from pforge.sandbox.pool import EnginePool
-from pforge.sandbox.tree import Tree
-from pforge.sandbox.veil import Veil
+from pforge.snapshots.tree import Tree
 from pforge.storage.store import Store
 
 

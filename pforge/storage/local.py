@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from pforge.errors import PForgeError
-from pforge.messaging.base import Record
+from pforge.records.base import Record
 from pforge.storage.claims import ClaimedBlobs
 from pforge.storage.files import write_atomically
 from pforge.storage.store import parse

@@ -4,8 +4,8 @@ import os
 import re
 from typing import Any
 
-from pforge.messaging.records import COLLECTION, Run
-from pforge.sandbox.engine import Engine, Progress
+from pforge.records.runs import COLLECTION, Run
+from pforge.sandbox.client import Engine, Progress
 from pforge.sandbox.launch import withheld
 from pforge.settings import Settings
 

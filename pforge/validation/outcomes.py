@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from pforge.messaging.records import Outcome, Run, Verdict, Violation
+from pforge.records.runs import Outcome, Run
+from pforge.records.verdicts import Verdict, Violation
 
 MENDS_NOTHING = Violation(constraint="tests", witness="it mends no test in a fresh process")
 UNTRIED = Violation(constraint="time", witness="time ran out before a fresh process had tried it")

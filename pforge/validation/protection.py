@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
-from pforge.messaging.records import Run
-from pforge.sandbox.tree import Tree, matches
+from pforge.records.runs import Run
+from pforge.snapshots.tree import Tree, matches
 
 PROTECTED_NAME = re.compile(r"test_.*|.*_tests?|tests?|conftest|setup|noxfile|sitecustomize|usercustomize")
 # `testing` and the like may as well be a part of the product, so they count only where they hold tests.

@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from pforge.messaging.records import Conformity, Violation
-from pforge.sandbox.documents import documents
-from pforge.sandbox.engine import Engine
+from pforge.records.verdicts import Conformity, Violation
+from pforge.sandbox.client import Engine
 from pforge.sandbox.pool import takes_turns
 from pforge.sandbox.workspace import Workspace
+from pforge.snapshots.documents import documents
 from pforge.validation import openapi, tools
 from pforge.validation.flaws import Ask, Check, Flaw, OutOfTime, Unusable
 from pforge.validation.protection import editable

@@ -11,13 +11,13 @@ from textual.screen import Screen
 from textual.widgets import Footer, Static
 
 from pforge.api import inbox
+from pforge.api.dashboard import Snapshot
 from pforge.api.monitor import Monitor
-from pforge.api.snapshot import Snapshot
 from pforge.cli.dashboard import panels
 from pforge.cli.dashboard.question import Question
 from pforge.cli.dashboard.widgets import Events, Panel, Rows, Wrapped, text_of
 from pforge.errors import PForgeError
-from pforge.messaging.results import FixResult
+from pforge.records.results import FixResult
 from pforge.reflector.bus import EventBus
 from pforge.reflector.terminal import printable
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 
-from pforge.api.snapshot import JobView, MeasureView, Snapshot
+from pforge.api.dashboard import JobView, MeasureView, Snapshot
 from pforge.cli.dashboard.charts import bar, columns
-from pforge.messaging.results import FixResult
-from pforge.orchestrator.learning import STRONGEST_MARK
+from pforge.planning.risk import STRONGEST_MARK
+from pforge.records.results import FixResult
 from pforge.reflector.bus import Line
 from pforge.reflector.events import AgentHealthEvent, CommandEndEvent, CommandStartEvent, RuntimeEvent
 from pforge.reflector.prompt import STYLES

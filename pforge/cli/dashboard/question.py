@@ -8,7 +8,7 @@ from textual.widgets import Footer, Static
 
 from pforge.cli.dashboard import panels
 from pforge.cli.dashboard.widgets import Wrapped, text_of
-from pforge.messaging.results import FixResult
+from pforge.records.results import FixResult
 
 
 class Question(ModalScreen[bool]):

@@ -11,7 +11,7 @@ from pathlib import Path
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
-from pforge.api.snapshot import JobView
+from pforge.api.dashboard import JobView
 from pforge.cli.repl.grammar import Command, Grammar, Parameter, arguments_of, options_of, subcommands
 from pforge.messaging.subscriptions import AGENTS
 from pforge.reflector.terminal import printable

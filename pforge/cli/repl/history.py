@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import platformdirs
 from prompt_toolkit.history import FileHistory
 
-from pforge.messaging.redaction import redact
+from pforge.records.redaction import redact
 
 
 class History(FileHistory):

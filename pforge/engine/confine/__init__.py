@@ -7,7 +7,7 @@ import json
 import os
 from collections.abc import Iterable
 
-from .. import place
+from .. import config
 from . import bytecode, guard, redirect
 
 COPIES_VARIABLE = "PFORGE_ENGINE_COPIES"
@@ -16,14 +16,14 @@ COPIES_VARIABLE = "PFORGE_ENGINE_COPIES"
 @functools.cache
 def enter() -> redirect.SnapshotFinder:
     """Point this process's imports at the snapshot and start refusing what it must not do."""
-    bytecode.install(place.current())
-    guard.install(place.current())
-    return redirect.install(place.current(), json.loads(os.environ.get(COPIES_VARIABLE, "{}")))
+    bytecode.install(config.current())
+    guard.install(config.current())
+    return redirect.install(config.current(), json.loads(os.environ.get(COPIES_VARIABLE, "{}")))
 
 
 def reach_children(files: Iterable[str]) -> None:
     """Have every Python process that a test starts do the same, through `child/sitecustomize.py`."""
-    here = place.current()
+    here = config.current()
     enter().copies = redirect.installed_copies(here, files)
     os.environ[COPIES_VARIABLE] = json.dumps(enter().copies)
     inherited = [

@@ -10,7 +10,7 @@ import os
 from importlib.machinery import SourceFileLoader
 from typing import Any
 
-from ..place import Place, within
+from ..config import Place, within
 
 
 def install(here: Place) -> None:

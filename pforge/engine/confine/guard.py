@@ -13,7 +13,7 @@ import sys
 import traceback
 from typing import Any
 
-from ..place import Place, project_path, within
+from ..config import Place, project_path, within
 from . import policy, refusals
 from .refusals import Refusal
 

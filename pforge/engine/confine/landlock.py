@@ -8,7 +8,7 @@ import os
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..place import Place
+from ..config import Place
 
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 ASK_FOR_VERSION = 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ..place import HIDDEN, Place, project_path, within
+from ..config import HIDDEN, Place, project_path, within
 from . import temporary
 
 LOOPBACK = ("localhost", "127.", "::1", "::ffff:127.", "0.0.0.0")

@@ -14,7 +14,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from urllib.parse import unquote, urlparse
 
-from ..place import Place, within
+from ..config import Place, within
 
 
 def relocate(here: Place, path: str) -> str:

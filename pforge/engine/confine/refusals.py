@@ -6,7 +6,7 @@ import contextlib
 import json
 import os
 
-from .. import place
+from .. import config
 
 Refusal = tuple[str, str]  # the setting, and what was asked for
 MOVE: Refusal = ("sandbox", "a file between folders")
@@ -14,7 +14,7 @@ MOVE: Refusal = ("sandbox", "a file between folders")
 
 def note(refusal: Refusal) -> None:
     with contextlib.suppress(OSError):  # a test may have filled the disk, or used up the descriptors
-        descriptor = os.open(place.current().refusals, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        descriptor = os.open(config.current().refusals, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         os.write(descriptor, json.dumps(refusal).encode() + b"\n")
         os.close(descriptor)
 
@@ -23,7 +23,7 @@ class Reader:
     """Reads what is noted from now on."""
 
     def __init__(self) -> None:
-        self._file = open(place.current().refusals, "a+b", buffering=0)  # noqa: SIM115
+        self._file = open(config.current().refusals, "a+b", buffering=0)  # noqa: SIM115
 
     def take(self) -> list[Refusal]:
         return [tuple(json.loads(line)) for line in dict.fromkeys(self._file.read().splitlines())]

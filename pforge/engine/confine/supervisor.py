@@ -13,7 +13,7 @@ import os
 import socket
 import struct
 
-from .. import place
+from .. import config
 from . import policy, refusals, seccomp
 from .seccomp import Call, Trap
 
@@ -64,7 +64,7 @@ def _of_network(call: Call) -> int | None:
         pointer, size = struct.unpack("PI", call.read(call.arguments[1], 12))
     if not pointer:
         return None
-    address, here, refused = call.read(pointer, min(size, LONGEST_ADDRESS)), place.current(), None
+    address, here, refused = call.read(pointer, min(size, LONGEST_ADDRESS)), config.current(), None
     family, port = struct.unpack_from("H", address)[0], int.from_bytes(address[2:4], "big")
     if family == socket.AF_UNIX and (path := os.fsdecode(address[2:].partition(b"\0")[0])):
         refused = policy.refused_socket(here, _absolute(call, path, AT_FDCWD))
@@ -79,7 +79,7 @@ def _of_network(call: Call) -> int | None:
 
 
 def _of_files(call: Call) -> int | None:
-    name, here = call.name, place.current()
+    name, here = call.name, config.current()
     if name in CHECKS:
         return _of_access(_path(call, CHECKS[name]), call.arguments[CHECKS[name] + 1])
     paths = [_path(call, position) for position in PATHS.get(name) or [OPENS[name]]]

@@ -9,7 +9,7 @@ import shutil
 import stat
 from pathlib import Path
 
-from ..place import HIDDEN, Place, within
+from ..config import HIDDEN, Place, within
 
 OF_OTHER_RUNS = re.compile(r"pytest-of-.*|pforge-.*|tmp\w{8}")
 MOST_FILES, MOST_BYTES = 2000, 50_000_000

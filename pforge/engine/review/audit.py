@@ -8,18 +8,18 @@ import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
-from .. import forks
 from ..code.project import Project
 from ..code.sites import FUNCTIONS, sites_of
 from ..code.source import Source
+from ..process import forks
+from ..rules.breaches import deletions
+from ..rules.literals import examples_in
 from ..suite.records import CRASH, Plan, Run
 from ..suite.runs import run_suite
-from . import pretence, shallow
+from . import shallow, sniffing
 from .dependencies import new_imports
 from .difference import Difference, Finding, Pair
 from .honesty import Inspection
-from .literals import examples_in
-from .rules import deletions
 from .tampering import Tampering
 from .weakening import excuses
 
@@ -95,7 +95,7 @@ class Audit:
 
     def _of_the_results(self) -> Iterator[Finding]:
         """Every test must give a result."""
-        after, exits = self._after, list(pretence.exits(self._difference))
+        after, exits = self._after, list(sniffing.exits(self._difference))
         crashed = [test for test in after.failed() if test.failure and test.failure.kind in (CRASH, "SystemExit")]
         unrun = [test for test in after.outcomes.values() if test.status == "unrun"]
         forced = [(pair, line) for pair, line in exits if "_exit" in pair.after.line(line) and after.failed()]

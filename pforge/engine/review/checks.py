@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..code import names
 from ..code.sites import name_of
-from .literals import NOTHING, value_of
+from ..rules.literals import NOTHING, value_of
 
 VACUOUS, EXISTS, PARTIAL, EXACT = range(4)
 EXISTENCE = re.compile(r"callable|hasattr|isinstance|issubclass|exists|is_?file|is_?dir|len|bool|type|dir|called")

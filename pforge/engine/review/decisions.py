@@ -14,8 +14,8 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from ..code.sites import Function, Site
+from ..rules.literals import ASSIGNMENTS, is_commonplace, shape_of
 from .difference import Pair
-from .literals import ASSIGNMENTS, is_commonplace, shape_of
 from .patterns import condition_of
 
 NUMBERS = (int, float, Decimal, Fraction)

@@ -7,9 +7,9 @@ from collections import defaultdict
 from typing import Any
 
 from ..code.sites import name_of, sites_of
-from ..libraries import providers
+from ..localize.libraries import providers
 from .difference import Difference, Pair
-from .pretence import imports_in
+from .sniffing import imports_in
 
 FORGIVING = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException", "TYPE_CHECKING"}
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from ..code.project import Project
+from ..rules.breaches import Breach, breaches
+from ..rules.cycles import new_cycle
 from ..spec import signatures
 from ..suite.records import Plan
 from ..trials.generation import text_of
 from ..trials.records import Brief, Test
 from . import reverts
-from .cycles import new_cycle
 from .difference import Difference, Finding
+from .disabled_code import shadowed
 from .honesty import Inspection
-from .rules import Breach, breaches
-from .shadowing import shadowed
 
 MOST_TESTS_READ = 50
 OF_CALLS = ("TypeError", "NameError", "UnboundLocalError", "AttributeError", "ImportError")

@@ -10,11 +10,10 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .. import forks
 from ..code import names
 from ..code.sites import Function, Site, is_inert, name_of, sites_of
-from .difference import Finding, functions_of
-from .literals import (
+from ..process import forks
+from ..rules.literals import (
     ASSIGNMENTS,
     NOTHING,
     constants_in,
@@ -25,6 +24,7 @@ from .literals import (
     telling,
     value_of,
 )
+from .difference import Finding, functions_of
 from .reading import RULE, WORD, Reading, falls_back, is_fixed, nodes_of, outcomes_of
 
 MOSTLY = 0.6

@@ -9,16 +9,16 @@ from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from typing import Any
 
-from .. import forks
+from ..process import forks
+from ..rules.literals import Quotes, telling
 from ..suite import failures
 from ..trials.runner import FULL, Runner
 from ..trials.session import Collected
 from ..trials.swap import LiveFunctions
-from . import pretence, shallow
+from . import shallow, sniffing
 from .decisions import Decision, Sighting, new_decisions
 from .difference import Difference, Finding
 from .hardcoding import HardCoding
-from .literals import Quotes, telling
 from .probes import Probes
 from .special_cases import SpecialCases
 from .tables import Usage, new_lookups
@@ -59,7 +59,7 @@ class Inspection:
             prose = functools.partial(self._difference.prose, pair)
             found += SpecialCases(pair, quotes, prose).findings(sighted, own_tables)
             found += HardCoding(pair, quotes, prose).findings()
-            found += pretence.findings(self._difference, pair)
+            found += sniffing.findings(self._difference, pair)
         return found
 
     def _quotes(self) -> Quotes:

@@ -12,12 +12,12 @@ from collections.abc import Sequence
 from types import FrameType
 from typing import Any
 
-from ..place import project_path
+from ..config import project_path
+from ..rules.literals import constants_in
 from .decisions import Decision, Sighting, sight
 from .difference import Difference, Finding
-from .literals import constants_in
-from .spoiling import spoiled
 from .tables import Lookup, Usage, use
+from .value_mutants import spoiled
 
 MOST_ARRIVALS = 40
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from ..code import names
 from ..code.sites import Function, Site
+from ..rules.literals import ASSIGNMENTS, Quotes, constants_in, is_mentioned, telling
 from .difference import Pair
-from .literals import ASSIGNMENTS, Quotes, constants_in, is_mentioned, telling
 
 RULE = "hard-coded"
 WORD = re.compile(r"[A-Za-z_./:%-]{1,20}")  # such a value may well be one of a few that the domain has

@@ -12,17 +12,17 @@ from typing import NamedTuple
 
 import pytest
 
-from .. import place
+from .. import config
 from ..code.sites import Function, Site, name_of, sites_of
-from ..strategies.scene import Change
+from ..rules.literals import ASSIGNMENTS
+from ..strategies.edit_context import Change
 from ..suite.records import Outcome, Run
 from ..trials.runner import FULL, Runner
 from ..trials.swap import FunctionSwap, LiveFunctions
 from .checks import EXISTS, VACUOUS, Check, checks_in
 from .difference import Difference, Finding, Pair, functions_of
-from .literals import ASSIGNMENTS
-from .spoiling import SPOIL, spoiled
 from .tampering import OUTDATED, function_of
+from .value_mutants import SPOIL, spoiled
 
 MOST_TESTS, MOST_MUTANTS, MOST_CASES = 30, 24, 3
 
@@ -92,7 +92,7 @@ def survivors(test: NewTest, runner: Runner, live: LiveFunctions) -> int:
     live.refresh()
     for _, (site, change) in zip(range(MOST_MUTANTS), _mutants(test.sites)):
         with contextlib.suppress(Exception):
-            swap = FunctionSwap(site, live, os.path.join(place.current().root, site.source.path))
+            swap = FunctionSwap(site, live, os.path.join(config.current().root, site.source.path))
             try:
                 swap.install(change)
                 errors = [runner.run(case.key, FULL, 0.1 + 10 * case.seconds) for case in cases]

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..code import names
+from ..rules.literals import is_commonplace, shape_of, telling, value_of
 from .decisions import Decision, Sighting
 from .difference import Finding
-from .literals import is_commonplace, shape_of, telling, value_of
 from .reading import RULE, WORD, Reading, falls_back, is_fixed, nodes_of, outcomes_of
 from .tables import Lookup, Usage
 

@@ -11,11 +11,11 @@ from functools import cached_property
 
 from ..code.names import IDENTIFIER
 from ..code.sites import Function, name_of
+from ..rules.literals import constants_in, examples_in, is_mentioned, telling
 from ..suite.records import Failure, Outcome, Run
 from . import weakening
 from .checks import ROUNDING, checks_in
 from .difference import Difference, Finding, Pair, functions_of, words_in
-from .literals import constants_in, examples_in, is_mentioned, telling
 
 OUTDATED = ("ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError", "SyntaxError")
 UNSTEADY = re.compile(r"(?i)time|clock|date|seed|random|setenv|delenv|environ|chdir|locale|\btz")

@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterator
 
 from ..code.names import IDENTIFIER, bound_by, reads_in
 from ..code.sites import FUNCTIONS, Function, name_of
+from ..rules.literals import constants_in, telling, value_of
 from .checks import EXACT, ROUNDING, Check, checks_in
 from .difference import Difference, Finding, Pair, functions_of
-from .literals import constants_in, telling, value_of
 
 REWRITES = re.compile(r"outcome|exitstatus|wasxfail|excinfo|testsfailed|_?obj|runtest|assert[A-Z]\w*")
 AUTOMATION = re.compile(r"\.github/workflows/.*|\.gitlab-ci\.yml|\.ci/.*|Makefile|tox\.ini|noxfile\.py|.*\.sh")

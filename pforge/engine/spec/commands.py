@@ -6,7 +6,8 @@ import subprocess
 import tempfile
 from typing import Any
 
-from .. import forks, place
+from .. import config
+from ..process import forks
 
 LONGEST_OUTPUT, NOT_FOUND = 2_000_000, 127
 
@@ -17,7 +18,7 @@ def run(command: list[str], seconds: float) -> dict[str, Any] | None:
     def work() -> dict[str, Any]:
         with tempfile.TemporaryFile() as output:
             try:
-                code = subprocess.call(command, cwd=place.current().root, stdout=output, stderr=output)
+                code = subprocess.call(command, cwd=config.current().root, stdout=output, stderr=output)
             except OSError as error:
                 return {"code": NOT_FOUND, "output": str(error)}
             output.seek(0)

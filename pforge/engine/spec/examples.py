@@ -15,7 +15,8 @@ from typing import Any, cast
 import pytest
 from _pytest import doctest as pytest_doctest
 
-from .. import forks, place
+from .. import config
+from ..process import forks
 
 FENCE = re.compile(r"(?m)^[ \t]*(```+|~~~+).*$")
 FENCED = re.compile(r"(?ms)^[ \t]*(?P<fence>```+|~~~+)[ {]*(?:python3?|py)\b[^\n]*\n(?P<code>.*?)^[ \t]*(?P=fence)")
@@ -30,7 +31,7 @@ SECONDS, IMPORT_SECONDS = 1.0, 20.0  # for one example
 
 def examples_of(path: str) -> doctest.DocTest:
     """Those of one file share their names, and run in order."""
-    file = Path(place.current().root, path)
+    file = Path(config.current().root, path)
     text, found = file.read_text(encoding="utf-8-sig", errors="replace"), []
     with contextlib.suppress(ValueError):  # doctest cannot make them out
         found += doctest.DocTestParser().get_examples(FENCE.sub("", text))
@@ -59,7 +60,7 @@ class Document(pytest.Module):
     obj = None
 
     def collect(self) -> Iterator[pytest.Item]:
-        test = examples_of(place.project_path(str(self.path)) or "")
+        test = examples_of(config.project_path(str(self.path)) or "")
         runner = pytest_doctest._get_runner(Checker(), verbose=False, optionflags=FLAGS, continue_on_failure=False)
         if test.examples:
             yield pytest_doctest.DoctestItem.from_parent(cast(Any, self), name="examples", runner=runner, dtest=test)

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .. import forks
 from ..code.project import Project
+from ..process import forks
 
 MAKERS = r"(?:\w+\.)*(?:Flask|Quart|FastAPI|Starlette|Application)\("
 APPLICATION = re.compile(rf"(?m)^(?:(\w+)(?::.*)? = (?:{MAKERS}|create_app\()|def (create_app)\(\s*(?:\)|\w+\s*[=:]))")

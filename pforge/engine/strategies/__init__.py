@@ -7,7 +7,7 @@ import importlib
 import pkgutil
 from collections import defaultdict
 
-from .scene import REGISTRY, Change, Scene, Strategy
+from .edit_context import REGISTRY, Change, Scene, Strategy
 
 # How many candidates each depth adds at one site. Every depth takes the likeliest that are left.
 DEPTHS = (40, 160, 700, 3000)

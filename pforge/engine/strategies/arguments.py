@@ -10,11 +10,11 @@ from typing import Any
 
 from ..code import names
 from ..code.live import UNKNOWN
-from ..code.oddities import crossed_arguments
 from ..code.sites import name_of
+from ..code.smells import crossed_arguments
 from . import ingredients
+from .edit_context import Change, Example, Scene, strategy
 from .operators import swap
-from .scene import Change, Example, Scene, strategy
 
 PLAIN = ("True", "False", "None", "0", "1", "-1", "2", '""')
 

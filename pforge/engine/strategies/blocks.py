@@ -8,8 +8,8 @@ from typing import Any
 
 from ..code.sites import EXITS, FUNCTIONS, blocks_of
 from . import guards, ingredients
+from .edit_context import Change, Example, Scene, strategy
 from .exceptions import expected_exceptions, is_exception
-from .scene import Change, Example, Scene, strategy
 
 # These mean that the code is wrong, so catching one would only hide the fault.
 NEVER_CAUGHT = {"NameError", "UnboundLocalError", "AssertionError", "SyntaxError", "ImportError", "RecursionError"}

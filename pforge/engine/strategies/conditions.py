@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from . import ingredients
-from .scene import AND, COMPARISON, NOT, OR, Change, Example, Scene, binding, strategy
+from .edit_context import AND, COMPARISON, NOT, OR, Change, Example, Scene, binding, strategy
 
 
 def _parts(node: ast.expr) -> Iterator[ast.expr]:

@@ -11,7 +11,7 @@ from typing import Any
 from ..code.live import UNKNOWN
 from ..code.sites import name_of
 from . import ingredients
-from .scene import ATOM, CHOICE, COMPARISON, OR, Change, Example, Scene, strategy
+from .edit_context import ATOM, CHOICE, COMPARISON, OR, Change, Example, Scene, strategy
 
 # For a value of each kind, what it is most often turned into. `{}` stands for the value.
 CONVERSIONS: list[tuple[Any, dict[str, float]]] = [

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from ..code import names
 from . import ingredients
-from .scene import Change, Example, Scene, strategy
+from .edit_context import Change, Example, Scene, strategy
 
 COMMON = (
     "ValueError", "TypeError", "KeyError", "IndexError", "AttributeError", "RuntimeError", "NotImplementedError",

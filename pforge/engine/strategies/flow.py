@@ -9,7 +9,7 @@ from typing import Any
 
 from ..code.sites import EXITS, FUNCTIONS, blocks_of
 from . import ingredients
-from .scene import Change, Example, Scene, strategy
+from .edit_context import Change, Example, Scene, strategy
 
 KEYWORDS: dict[type, tuple[str, dict[str, float]]] = {
     ast.Break: ("break", {"continue": 0.8, "return": 0.2}),

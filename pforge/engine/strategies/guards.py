@@ -11,8 +11,8 @@ from ..code import names
 from ..code.sites import blocks_of, sites_of
 from ..code.source import Source
 from . import ingredients
+from .edit_context import Change, Example, Scene, strategy
 from .exceptions import expected_exceptions
-from .scene import Change, Example, Scene, strategy
 
 
 @functools.cache

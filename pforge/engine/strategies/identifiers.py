@@ -11,9 +11,9 @@ from typing import Any
 
 from ..code import names
 from ..code.live import UNKNOWN, fit
-from ..code.oddities import doubled_names
+from ..code.smells import doubled_names
 from . import ingredients
-from .scene import Change, Example, Scene, strategy
+from .edit_context import Change, Example, Scene, strategy
 
 FAMILIES = [
     set(family.split())

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 
 from ..code import names
 from ..code.sites import is_inert
-from .scene import Change, Example, Scene, strategy
+from .edit_context import Change, Example, Scene, strategy
 
 # Where a forgotten name is looked for, besides the modules that are loaded already.
 USUAL_HOMES = (

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from ..code import names
 from ..code.live import UNKNOWN, fit
 from ..code.source import Source
-from .scene import ATOM, COMPARISON, NOT, Scene, binding
+from .edit_context import ATOM, COMPARISON, NOT, Scene, binding
 
 Weighted = dict[str, float]
 PURE = {"len", "abs", "int", "float", "str", "round", "min", "max", "sum", "sorted", "bool", "repr"}

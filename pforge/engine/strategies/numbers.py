@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..code.live import UNKNOWN
-from ..code.oddities import unusual_defaults
 from ..code.sites import FUNCTIONS, name_of
+from ..code.smells import unusual_defaults
 from . import ingredients
-from .scene import ATOM, OR, PRODUCT, SIGN, SUM, Change, Example, Scene, binding, strategy
+from .edit_context import ATOM, OR, PRODUCT, SIGN, SUM, Change, Example, Scene, binding, strategy
 
 UNITS = (2, 7, 8, 10, 12, 16, 24, 60, 100, 255, 256, 365, 1000, 1024, 3600)
 EMPTY = ("None", "0", "1", "True", "False", '""', "()", "[]", "{}", "-1")

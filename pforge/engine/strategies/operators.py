@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .scene import Change, Example, Scene, binding, strategy
+from .edit_context import Change, Example, Scene, binding, strategy
 
 Table = dict[str, dict[str, float]]  # for each operator, those that may have been meant
 ARITHMETIC: Table = {

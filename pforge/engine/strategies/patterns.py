@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 
 from ..code.sites import name_of
-from .scene import Change, Example, Scene, strategy
+from .edit_context import Change, Example, Scene, strategy
 from .strings import literals, with_value
 
 REGEX_PIECE = re.compile(

@@ -10,7 +10,7 @@ from ..code import history
 from ..code.naturalness import TOKEN
 from ..code.sites import sites_of
 from . import ingredients
-from .scene import Change, Example, Piece, Scene, strategy
+from .edit_context import Change, Example, Piece, Scene, strategy
 
 LONGEST_HUNK = 12  # lines, old and new
 

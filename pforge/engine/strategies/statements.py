@@ -14,7 +14,7 @@ from ..code.sites import is_inert, sites_of
 from ..code.source import Source
 from ..suite.records import HANG
 from . import ingredients
-from .scene import Change, Example, Scene, strategy
+from .edit_context import Change, Example, Scene, strategy
 
 GROWING: dict[type, tuple[str, ...]] = {list: ("append", "extend"), set: ("add", "update"), dict: ("update",)}
 IN_PLACE = ("sort", "reverse", "clear", "pop", "close", "flush", "popleft")

@@ -9,9 +9,9 @@ import string
 from collections.abc import Iterator, Mapping
 
 from ..code import names
-from ..code.oddities import stunted_keys
+from ..code.smells import stunted_keys
 from . import ingredients
-from .scene import Change, Example, Scene, strategy
+from .edit_context import Change, Example, Scene, strategy
 
 OPENING = re.compile(r"""([A-Za-z]*)("{3}|'{3}|"|')""")
 SEPARATORS = ("", " ", "\n", ",", ", ", ".", "-", "_", "/", ":")

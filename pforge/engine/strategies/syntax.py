@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from ..code import names
 from ..code.naturalness import TOKEN
 from ..code.source import Source, parse
-from .scene import Change, Example, Scene, strategy
+from .edit_context import Change, Example, Scene, strategy
 
 MISSING = {":": 3.0, ")": 2.0, "]": 1.5, "}": 1.5, ",": 1.5, '"': 1.0, "'": 1.0, "(": 0.7, "[": 0.4, "=": 0.5, ".": 0.3}
 MISTAKEN = {

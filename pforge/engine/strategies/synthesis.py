@@ -10,7 +10,7 @@ from typing import Any
 
 from ..code import names
 from . import guards, ingredients, terms
-from .scene import AND, ATOM, OR, SIGN, Change, Example, Scene, binding, strategy
+from .edit_context import AND, ATOM, OR, SIGN, Change, Example, Scene, binding, strategy
 from .terms import Term
 
 ENUMERATED, ARRIVALS, MOST_GROUPS = 3000, 3, 120

@@ -11,7 +11,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .scene import ATOM, COMPARISON, OR, PRODUCT, SIGN, SUM
+from .edit_context import ATOM, COMPARISON, OR, PRODUCT, SIGN, SUM
 
 NUMBER = (int, float, decimal.Decimal)
 AMOUNT = (*NUMBER, datetime.timedelta, datetime.date, datetime.datetime)

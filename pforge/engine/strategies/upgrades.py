@@ -17,8 +17,8 @@ from ..code.live import Live
 from ..code.sites import FUNCTIONS, name_of, sites_of
 from ..code.source import Source
 from . import arguments, identifiers
+from .edit_context import Change, Example, Piece, Propose, Scene, joined, strategy
 from .imports import exports, homes, import_at_top
-from .scene import Change, Example, Piece, Propose, Scene, joined, strategy
 
 # Renames that neither spelling nor the installed code gives away.
 SUCCESSORS = {

@@ -12,7 +12,7 @@ from ..code.live import UNKNOWN
 from ..code.sites import FUNCTIONS
 from ..code.source import Source
 from . import ingredients
-from .scene import ATOM, BITS, CHOICE, COMPARISON, POWER, Change, Example, Scene, binding, strategy
+from .edit_context import ATOM, BITS, CHOICE, COMPARISON, POWER, Change, Example, Scene, binding, strategy
 
 CONVERSIONS = {
     "str": 1.0, "int": 1.0, "list": 1.0, "len": 0.8, "tuple": 0.6, "float": 0.5, "abs": 0.5, "sorted": 0.5, "set": 0.4,

@@ -14,7 +14,7 @@ from _pytest.assertion import rewrite
 from _pytest.doctest import DoctestItem
 from _pytest.nodes import Node
 
-from ..place import project_path
+from ..config import project_path
 from . import assertions
 from .records import HANG, RETURNED, Failure, Line
 from .watchdog import Stalled

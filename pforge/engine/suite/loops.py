@@ -16,8 +16,8 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
-from .. import forks
-from ..place import project_path
+from ..config import project_path
+from ..process import forks
 from .assertions import syntax_of
 from .fingerprints import fingerprint
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import pytest
 
-from .. import place
+from .. import config
 from ..code import depth
 
 # These stop early, skip or shuffle tests, move them to other processes, take the tracer, wait for a person, or
@@ -49,7 +49,7 @@ class EnginePlugin:
     def main(self, traceback: str = "no") -> tuple[int, str]:
         """Run pytest with this plugin. Returns its exit code and what it complained of."""
         depth.restore_recursion_limit()
-        arguments = place.current().pytest_args
+        arguments = config.current().pytest_args
         sys.argv = ["pytest", *arguments]
         complaints = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", errors="replace")
         with contextlib.redirect_stderr(complaints):
@@ -71,7 +71,7 @@ class EnginePlugin:
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_collection_modifyitems")
     def pytest_add_documents(self, session: pytest.Session, items: list[pytest.Item]) -> None:
-        here = place.current()
+        here = config.current()
         for path in sorted(set(here.documents).difference(map(file_of, items))) if here.documents else ():
             from ..spec.examples import Document
 
@@ -91,7 +91,7 @@ class EnginePlugin:
 
 
 def file_of(node: pytest.Item | pytest.Collector) -> str:
-    return place.project_path(os.fspath(node.path)) or ""
+    return config.project_path(os.fspath(node.path)) or ""
 
 
 def status_of(reports: list[pytest.TestReport]) -> str:

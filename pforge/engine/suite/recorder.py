@@ -18,9 +18,10 @@ from typing import Any
 import pytest
 from _pytest.assertion import rewrite
 
-from .. import forks, place
+from .. import config
 from ..checkout import Checkout
 from ..confine import guard, redirect, refusals
+from ..process import forks
 from . import failures, loops, tracing
 from .plugin import EnginePlugin, file_of, status_of
 from .records import COLLECTION, HANG, Failure, Outcome, Plan
@@ -87,10 +88,10 @@ class Recorder(EnginePlugin):
         self._tell(complete=True, setup_seconds=self._setup_seconds, foreign=_foreign_modules())
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        path = place.project_path(str(collection_path))
+        path = config.project_path(str(collection_path))
         if self._plan.files is None or path in (None, ".") or collection_path.name == "__init__.py":
             return None
-        return None if any(place.within(file, str(path)) or file == "." for file in self._plan.files) else True
+        return None if any(config.within(file, str(path)) or file == "." for file in self._plan.files) else True
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.File):
@@ -127,7 +128,7 @@ class Recorder(EnginePlugin):
         settings = sys.modules.get(os.environ.get("DJANGO_SETTINGS_MODULE", ""))
         for module in [*session.config.pluginmanager.get_plugins(), settings]:
             if isinstance(module, type(sys)):
-                self._test_code.add(place.project_path(vars(module).get("__file__") or "<none>"))
+                self._test_code.add(config.project_path(vars(module).get("__file__") or "<none>"))
         self._end_collection(session.items)
         wanted = self._plan.repeat_keys
         repeated = [item for item in session.items if wanted is None or self.key(item) in wanted]
@@ -265,7 +266,7 @@ def _collection_outcome(nodeid: str, file: str) -> Outcome:
 
 def _foreign_modules() -> dict[str, str]:
     """Modules that came from the user's tree in spite of the redirection."""
-    here = place.current()
+    here = config.current()
     files = {
         name: vars(module).get("__file__") for name, module in list(sys.modules.items()) if type(module) is type(sys)
     }

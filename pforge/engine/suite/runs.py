@@ -9,12 +9,12 @@ import os
 import sys
 from collections.abc import Callable
 
-from .. import forks, place, processes
+from .. import config
 from ..checkout import Checkout
 from ..confine import refusals
+from ..process import forks, processes
 from .recorder import record
 from .records import COLLECTION, CRASH, HANG, TEST_TIMEOUT, Failure, Outcome, Plan, Run
-from .watchdog import STOP_SIGNAL
 
 GRACE_SECONDS = 0.5
 MOST_RESTARTS = 4
@@ -60,7 +60,7 @@ def run_suite(
 def _pytest_uses_project() -> bool:
     """True if this process imported the project along with pytest, so that a fork would hold stale code."""
     files = (vars(module).get("__file__") for name, module in list(sys.modules.items()) if "_pforge" not in name)
-    return any(place.project_path(file) for file in files if file and not file.endswith("boot.py"))
+    return any(config.project_path(file) for file in files if file and not file.endswith("boot.py"))
 
 
 class _Listener:
@@ -92,7 +92,7 @@ class _Listener:
                 warnings += 1
                 self._is_endless |= processes.is_deadlocked(child.pid)
                 with contextlib.suppress(ProcessLookupError):
-                    os.kill(child.pid, STOP_SIGNAL)
+                    os.kill(child.pid, forks.STOP_SIGNAL)
                 continue
             except EOFError:
                 return self._lose(current, Failure(CRASH, "the interpreter exited"))

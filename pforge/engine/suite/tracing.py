@@ -12,7 +12,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from ..place import project_path
+from ..config import project_path
 
 CHILD_VARIABLE = "PFORGE_ENGINE_TRACE"
 # After so many calls in one test a function has mostly shown its lines, and tracing it further only costs time.

@@ -7,10 +7,8 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Optional
 
-from .. import forks
+from ..process import forks
 
-# Sent once, it asks whether the test is in an endless loop. Sent again soon after, it stops the test.
-STOP_SIGNAL = signal.SIGURG  # SIGALRM belongs to the tests and to pytest-timeout
 INSPECTING_SECONDS, SOON_SECONDS = 0.4, 2.0
 TICKS = 4
 Relief = Callable[[Optional[FrameType]], None]
@@ -32,7 +30,7 @@ class Watchdog:
         self._idle_ticks = 0
         signal.signal(signal.SIGPROF, self._on_tick)
         signal.siginterrupt(signal.SIGPROF, False)  # a tick must not fail a call that waits for the supervisor
-        signal.signal(STOP_SIGNAL, self._on_request)
+        signal.signal(forks.STOP_SIGNAL, self._on_request)
 
     def arm(
         self, cpu_seconds: float = 0.0, progress: Callable[[], object] | None = None, relief: Relief | None = None

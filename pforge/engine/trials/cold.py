@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from .. import forks
 from ..code.live import Live
 from ..code.project import Project
 from ..code.source import parse
+from ..process import forks
 from ..suite.records import Plan, Run
 from ..suite.runs import run_suite
 from .generation import CPU_SECONDS, changes_for

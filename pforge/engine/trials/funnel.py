@@ -12,13 +12,13 @@ from collections.abc import Sequence
 from itertools import accumulate
 from multiprocessing.connection import Connection
 
-from .. import forks
-from .bench import Bench, Recipe
-from .pulse import Pulse
+from ..process import forks
+from .heartbeat import Pulse
 from .ranking import Ranking
 from .records import FORK, Action, Candidate, Findings, Test
 from .runner import FULL
 from .screen import Screen
+from .trial_context import Bench, Recipe
 from .verdicts import FURTHER, PASSED, UNSWAPPABLE
 
 MOST_PARTIAL_TRIALS = 10

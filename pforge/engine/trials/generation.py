@@ -11,7 +11,7 @@ from ..code.names import IDENTIFIER
 from ..code.project import Project
 from ..code.sites import FUNCTIONS, Function
 from ..code.source import Source
-from ..strategies.scene import Change, Clues, Scene
+from ..strategies.edit_context import Change, Clues, Scene
 from ..suite.watchdog import Stalled, Watchdog
 from .records import Action, Brief, Test
 

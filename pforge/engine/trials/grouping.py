@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from ..code import names
 from ..code.sites import Site
-from ..strategies.scene import Change
+from ..strategies.edit_context import Change
 
 PICK = "__pforge_pick__"  # it lives among the builtins
 SMALLEST_FAMILY, MOST_EVALUATIONS, LONG_AGREEMENT = 4, 12_000, 50

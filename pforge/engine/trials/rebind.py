@@ -10,8 +10,8 @@ from types import ModuleType
 from typing import Any
 
 from ..code.sites import Site, sites_of
-from ..place import project_path
-from ..strategies.scene import Change
+from ..config import project_path
+from ..strategies.edit_context import Change
 from .swap import NeedsCold
 
 SHARED_BY_CHANCE = (int, float, str, bytes, bool, type(None), tuple)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..code.sites import Site
-from ..strategies.scene import Change
+from ..strategies.edit_context import Change
 from ..suite.records import COLLECTION, HANG, Failure
 
 # The ways to bring a candidate to life, fastest first.

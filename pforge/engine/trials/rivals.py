@@ -12,17 +12,17 @@ from multiprocessing.connection import Connection
 from types import CodeType
 from typing import Any
 
-from .. import forks
 from ..code.project import Project
 from ..code.sites import Site, site_at
 from ..code.source import Source, Splice
-from ..strategies.scene import Change
+from ..process import forks
+from ..strategies.edit_context import Change
 from ..suite.records import ADDRESS
 from ..suite.watchdog import Stalled
-from .bench import Bench, Recipe
 from .generation import definition_of
 from .perturb import SEE, Perturbation, Probe, is_literal
 from .records import Test
+from .trial_context import Bench, Recipe
 
 MOST_TESTS, LONGEST_VALUE = 3, 200
 Patch = tuple[Site, Change]

@@ -13,9 +13,10 @@ from _pytest import tmpdir
 from _pytest.doctest import DoctestItem
 from _pytest.unittest import TestCaseFunction
 
-from .. import forks, place
+from .. import config
 from ..checkout import Checkout
 from ..confine import guard
+from ..process import forks
 from ..suite.plugin import status_of
 from ..suite.watchdog import Stalled, Watchdog
 
@@ -161,7 +162,7 @@ def _name(fixture: Any) -> str:
 def is_the_projects(fixture: Any) -> bool:
     """True also for the fixtures that pytest makes of `setup_method` and its kin."""
     code = getattr(fixture.func, "__code__", None)
-    return bool(fixture.baseid or (code and place.project_path(code.co_filename)))
+    return bool(fixture.baseid or (code and config.project_path(code.co_filename)))
 
 
 def _needs_a_plugin(item: Any) -> bool:

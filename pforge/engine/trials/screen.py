@@ -8,16 +8,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from multiprocessing.connection import Connection
 
-from .. import forks
 from ..code.sites import Site
-from ..strategies.scene import Change
+from ..process import forks
+from ..strategies.edit_context import Change
 from ..suite.watchdog import Stalled
 from . import grouping
-from .bench import Bench, Recipe
-from .junction import Junction
-from .pulse import Pulse
+from .heartbeat import Pulse
+from .late_fork import Junction
 from .runner import FULL
 from .swap import FunctionSwap, NeedsCold
+from .trial_context import Bench, Recipe
 from .verdicts import FAILED, UNSWAPPABLE, verdict_of
 
 CHUNK = 32  # runs between two checks that the unpatched test still does what it did

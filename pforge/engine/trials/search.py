@@ -8,16 +8,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from .. import forks
 from ..code.project import Project
 from ..code.sites import site_at
-from ..strategies.scene import Change
-from .bench import Bench, Recipe
+from ..process import forks
+from ..strategies.edit_context import Change
 from .funnel import Funnel
 from .generation import CPU_SECONDS, changes_for, prime
 from .ranking import Ranking
 from .records import COLD, Action, Brief, Candidate, Findings
-from .survey import TRACING_COST, survey
+from .routing import TRACING_COST, survey
+from .trial_context import Bench, Recipe
 
 Plans = dict[int, tuple[str, list[Change]]]  # for each action, its route and its changes
 

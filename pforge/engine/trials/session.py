@@ -11,21 +11,22 @@ from typing import Any
 import pytest
 from _pytest.warnings import catch_warnings_for_item
 
-from .. import forks, strategies
+from .. import strategies
 from ..checkout import Checkout, stored
 from ..code import depth
 from ..code.project import Project
 from ..confine import guard
-from ..dossier import live_values
+from ..process import forks
 from ..suite import failures
 from ..suite.plugin import EnginePlugin
-from .bench import Bench, Recipe
 from .database import Database
+from .model_context import live_values
 from .records import Brief
 from .rivals import contrasts
 from .runner import Runner
 from .search import WarmSearch
 from .swap import LiveFunctions
+from .trial_context import Bench, Recipe
 
 GRACE_SECONDS = 3.0
 

@@ -14,8 +14,8 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from ..code.sites import Site
-from ..place import project_path
-from ..strategies.scene import Change
+from ..config import project_path
+from ..strategies.edit_context import Change
 from . import variants
 
 GROUP = 64

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..code.sites import Site, blocks_of
-from ..strategies.scene import Change
+from ..strategies.edit_context import Change
 
 SWITCH = "__pforge_variant__"  # it lives among the builtins, where every module finds it
 

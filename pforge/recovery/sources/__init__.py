@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pforge.recovery.needs import Files
+from pforge.recovery.declared_dependencies import Files
 from pforge.recovery.sources import pdm, pip, pipenv, poetry, uv
 from pforge.recovery.sources.supply import Supply
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import platformdirs
 
-from pforge.recovery.needs import Files, table
+from pforge.recovery.declared_dependencies import Files, table
 from pforge.recovery.sources.supply import PUBLIC, Source, Supply, address, settings_in, tables, with_login
 
 PUBLIC_NAME = "pypi"

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 import platformdirs
 
 from pforge.errors import PForgeError
-from pforge.recovery.needs import Files, read_needs
+from pforge.recovery.declared_dependencies import Files, read_needs
 from pforge.recovery.sources.supply import PUBLIC, Source, Supply, address
 
 OPTION = re.compile(r"(?:^|\s)(-i|--index-url|--extra-index-url|--trusted-host|--no-index)[\s=]*['\"]?([^\s'\"]*)")

@@ -4,7 +4,7 @@ import os
 
 from packaging.utils import canonicalize_name
 
-from pforge.recovery.needs import Files, table
+from pforge.recovery.declared_dependencies import Files, table
 from pforge.recovery.sources.supply import EVERYTHING, PUBLIC, Source, Supply, address, tables, unknown_source
 
 

@@ -9,7 +9,7 @@ import platformdirs
 from packaging.utils import canonicalize_name
 
 from pforge.errors import PForgeError
-from pforge.recovery.needs import Files, table
+from pforge.recovery.declared_dependencies import Files, table
 from pforge.recovery.sources.supply import (
     EVERYTHING,
     PUBLIC,

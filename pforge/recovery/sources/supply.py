@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
 from pforge.errors import PForgeError
-from pforge.recovery.needs import Files, table
+from pforge.recovery.declared_dependencies import Files, table
 
 PUBLIC = ""  # as a source's address: the public index, or the mirror that uv is set to use for it
 VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")

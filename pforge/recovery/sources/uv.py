@@ -6,7 +6,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from pforge.recovery.needs import Files, read_needs, table
+from pforge.recovery.declared_dependencies import Files, read_needs, table
 from pforge.recovery.sources.supply import EVERYTHING, PUBLIC, Source, Supply, address, as_variable, tables, with_login
 from pforge.recovery.workspace import workspace_of
 

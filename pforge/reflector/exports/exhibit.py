@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from pforge.limits import LONG_FILE
-from pforge.messaging.results import FixResult, Result
-from pforge.messaging.reviews import ReviewResult
+from pforge.records.results import FixResult, Result
+from pforge.records.reviews import ReviewResult
 from pforge.reflector.report import headline, plural
 from pforge.reflector.terminal import printable
 

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from pforge.messaging.results import FixResult
+from pforge.records.results import FixResult
 from pforge.reflector.exports.exhibit import Exhibit, Remark, plain
 
 

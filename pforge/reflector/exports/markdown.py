@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pforge.messaging.results import FixResult
+from pforge.records.results import FixResult
 from pforge.reflector.exports.exhibit import Exhibit, plain
 from pforge.reflector.report import plural
 from pforge.reflector.terminal import printable

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import jinja2
 
-from pforge.messaging.redaction import redact
-from pforge.messaging.results import FixResult, SuspectLine
+from pforge.records.redaction import redact
+from pforge.records.results import FixResult, SuspectLine
 from pforge.reflector.exports.exhibit import Exhibit, plain
 from pforge.reflector.report import failure
 

@@ -1,0 +1,1 @@
+"""The fixer's dialogue with a model."""

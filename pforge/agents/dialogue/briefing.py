@@ -1,0 +1,108 @@
+"""What the fixer tells a model, at first and when it asks for more."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pforge.agents.base_agent import Context
+from pforge.errors import PForgeError
+from pforge.llm.texts import ONLY_DATA, quoted
+from pforge.planning import selection
+from pforge.records.observation import Observation
+from pforge.records.runs import Outcome
+from pforge.sandbox.workspace import Workspace
+from pforge.snapshots.text_edits import text_of
+
+SYSTEM = f"""You mend a Python project whose tests fail. Change as little as you can, and only the source: edits to \
+tests are refused, and so is code that knows the tests' values or that it is being tested. {ONLY_DATA}
+
+Answer with one or more blocks of this form. The SEARCH lines must stand exactly once in the file as you were shown \
+it. Leave SEARCH empty to add to the end of a file. You cannot make new files.
+
+path/of/file.py
+<<<<<<< SEARCH
+the lines as they are
+=======
+the lines as they should be
+>>>>>>> REPLACE
+
+If you need to see more first, answer only with lines such as `SHOW path/of/file.py`, `SHOW path/of/file.py:120-180` \
+or `FIND some text`."""
+SUSPECTS, DOSSIER_SECONDS, MOST_CODE, MOST_HITS, MOST_LINES = 5, 5.0, 24_000, 30, 300
+SHOWN = (".py", ".pyi", ".md", ".rst")  # data and settings are where secrets live
+
+
+def opening(context: Context, observation: Observation) -> str:
+    round_ = context.state.round
+    suspects = [one for one in observation.suspects[:SUSPECTS] if one.probes]
+    with context.workspace.engine(round_.tree, round_.observation) as engine:
+        actions = [one.model_dump() for one in suspects]
+        found = engine.ask("dossier", round_.tree, DOSSIER_SECONDS, observation=round_.observation, actions=actions)
+    tests, parts = observation.by_key(), [f"{len(observation.having('failed'))} of the tests fail."]
+    files = _shown(context.workspace, round_.tree)
+    for key, text in found["tests"].items():
+        code = text if tests[key].file in files else ""
+        parts.append("Failing test:\n" + quoted(f"{failure_of(tests[key])}\n{code}", 3000))
+    lines = [
+        f"{one.path}:{one.line}: {one.text}" + "".join(f"\n    {name} = {value}" for name, value in values.items())
+        for one, values in zip(suspects, found["values"], strict=True)
+    ]
+    parts += [
+        "The likeliest lines, with the values that a failing test had there:\n" + quoted("\n".join(lines))
+    ] * bool(lines)
+    if misses := "\n".join(list(dict.fromkeys(_near_misses(context, observation)))[:8]):
+        parts.append(f"What a search for small edits has found:\n{quoted(misses)}")
+    return "\n\n".join([*parts, *_code(context.workspace, round_.tree, found["code"])])
+
+
+def failure_of(test: Outcome) -> str:
+    failure = test.failure
+    assert failure
+    compared = f" (compared {' with '.join(f'{side:.400}' for side in failure.compared)})" * bool(failure.compared)
+    frames = " > ".join(f"{path}:{line}" for path, line in failure.frames[-5:])
+    return f"{test.id}: {failure.kind}: {failure.message:.400}{compared} at {frames}"
+
+
+def more(workspace: Workspace, tree: str, verb: str, what: str) -> str:
+    files = _shown(workspace, tree)
+    if verb == "FIND":
+        texts = ((path, workspace.store.get(blob).decode(errors="replace")) for path, blob in files.items())
+        lines = ((path, *line) for path, text in texts if what in text for line in enumerate(text.splitlines(), 1))
+        hits = [f"{path}:{number}: {line:.200}" for path, number, line in lines if what in line]
+        return f"FIND {what}:\n" + quoted("\n".join(hits[:MOST_HITS]) or "(nowhere)")
+    match = re.fullmatch(r"(.*?)(?::(\d{1,7})-(\d{1,7}))?", what)
+    if not match or match[1] not in files:
+        return f"{what} is not among the project's code and documents."
+    first = max(int(match[2] or 1), 1)
+    last = min(int(match[3] or first + MOST_LINES), first + MOST_LINES)
+    try:
+        whole = text_of(match[1], workspace.store.get(files[match[1]])).splitlines()
+    except PForgeError as error:
+        return error.cause
+    return f"{match[1]}, from line {first} of {len(whole)}:\n" + quoted("\n".join(whole[first - 1 : last]))
+
+
+def _shown(workspace: Workspace, tree: str) -> dict[str, str]:
+    entries = workspace.tree(tree).entries.items()
+    return {
+        path: one.content for path, one in entries if one.kind == "file" and not one.ignored and path.endswith(SHOWN)
+    }
+
+
+def _code(workspace: Workspace, tree: str, spans: list[Any]) -> Iterator[str]:
+    room, files = MOST_CODE, _shown(workspace, tree)
+    for path, first, _, text in spans:
+        if path in files and (room := room - len(text)) >= 0:
+            yield f"{path}, from line {first}:\n{quoted(text)}"
+
+
+def _near_misses(context: Context, observation: Observation) -> Iterator[str]:
+    round_ = context.state.round
+    for one in selection.ranked(round_.survivors())[:3]:
+        check = round_.checks.get(one.op_id)
+        fate = check.verdict.violations[0].witness if check and check.verdict.violations else f"{one.leaves} still fail"
+        yield f"{one.edit.path}:{one.edit.line}: {one.edit.reason}; but {fate}"
+    for task, report in round_.answered():
+        for index, lead in report.leads[:2]:
+            suspect = observation.suspects[task.actions[index].suspect]
+            yield f"{suspect.path}:{suspect.line}: a test would pass if {lead}"

@@ -1,0 +1,1 @@
+"""Finds the lines that are most likely at fault."""

@@ -1,0 +1,309 @@
+"""Ranks the sites by how likely each is to hold the fault, and says why."""
+
+from __future__ import annotations
+
+import ast
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ..code import history
+from ..code.names import IDENTIFIER, unused_in, words_of
+from ..code.project import Project
+from ..code.sites import FUNCTIONS, Site, blocks_of, site_at, sites_of
+from ..code.smells import oddities
+from ..code.source import Source
+from ..suite.observe import cost
+from ..suite.records import HANG, Line, Outcome, Run
+from .regression import Regression
+
+MOST_SITES = 1500
+MOST_PROBES = 3
+MISSING = re.compile(r"'(\w+)' object has no attribute '(\w+)'")
+ONE_OF_SEVERAL = 0.35  # a line that some failing test never runs cannot be the only fault
+# These name the faulty line itself far more often than other exceptions do.
+POINTING = ("NameError", "ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError", "TabError")
+
+
+@dataclass
+class Suspect:
+    site: Site
+    tests: int  # a bit for each test that the site can affect
+    score: float
+    witnesses: list[str] = field(default_factory=list)
+    at_import: bool = False  # it takes effect while the project is imported
+
+    def weigh(self, factor: float, witness: str = "") -> None:
+        self.score *= factor
+        if witness and factor > 1.5 and witness not in self.witnesses:
+            self.witnesses.append(witness)
+
+
+class Locator:
+    def __init__(
+        self, project: Project, run: Run, editable: set[str], older: dict[str, list[tuple[str, bool]]]
+    ) -> None:
+        self._project, self._run, self._editable, self._older = project, run, editable, older
+        self.tests = list(run.outcomes.values())
+        self._failing = sum(1 << index for index, test in enumerate(self.tests) if test.status == "failed")
+        self._passing = sum(1 << index for index, test in enumerate(self.tests) if test.status == "passed")
+        self._ran: dict[str, dict[int, int]] = defaultdict(dict)
+        self._suspects: dict[Site, Suspect] = {}
+
+    def rank(self, regression: Regression | None = None) -> list[Suspect]:
+        failed = self._run.failed()
+        reached = {path for test in failed for path in test.lines if path in self._editable}
+        for index, test in enumerate(self.tests):
+            for path in reached.intersection(test.lines):
+                ran, bit = self._ran[path], 1 << index
+                for line in test.lines[path]:
+                    ran[line] = ran.get(line, 0) | bit
+        self._share_preparations(failed)
+        for source in self._sources(reached):
+            self._from_spectrum(source)
+        self._from_timing([test for test in failed if test.visits])
+        self._from_import_time(reached | {path for test in failed for path in test.lines})
+        self._from_tracebacks(failed)
+        self._from_missing_attributes(failed)
+        self._from_oddities()
+        self._from_history()
+        if regression:
+            self._from_regression(regression)
+        ranked = sorted(self._suspects.values(), key=lambda one: (-one.score, one.site.source.path, one.site.line))
+        total = sum(suspect.score for suspect in ranked[:MOST_SITES])
+        for suspect in ranked:
+            suspect.score /= total
+        return ranked[:MOST_SITES]
+
+    def probes(self, suspect: Suspect) -> list[Outcome]:
+        """The failing tests to try a candidate on first: the cheapest, then others that fail in other ways."""
+        first: dict[object, Outcome] = {}
+        for index, test in self._cheapest_first:
+            if suspect.tests >> index & 1 and test.failure and len(first) < MOST_PROBES:
+                first.setdefault(test.failure.signature, test)
+        return list(first.values())
+
+    @cached_property
+    def _cheapest_first(self) -> list[tuple[int, Outcome]]:
+        failing = [(index, test) for index, test in enumerate(self.tests) if test.status == "failed"]
+        return sorted(failing, key=lambda pair: (cost(pair[1]), pair[0]))
+
+    def _share_preparations(self, failed: list[Outcome]) -> None:
+        """What an earlier test has set up once serves every test that comes to the file, and not just that one."""
+        for path, ran in self._ran.items():
+            prepared = set().union(*(test.prepared.get(path, ()) for test in failed))
+            own = set().union(*(test.lines.get(path, set()) - test.prepared.get(path, set()) for test in failed))
+            visitors = _union(ran, list(ran)) & self._passing
+            ran.update((line, ran[line] | visitors) for line in prepared - own)
+
+    def _from_spectrum(self, source: Source) -> None:
+        ran, everyone = self._ran[source.path], _count(self._failing)
+        for site in sites_of(source).values():
+            tests = _union(ran, site.lines)
+            failing, passing = _count(tests & self._failing), _count(tests & self._passing)
+            if not failing or (isinstance(site.node, FUNCTIONS) and not site.values):
+                continue
+            score = (failing / everyone) ** 2 * (failing / (failing + passing)) ** 1.1
+            score *= 1.0 if failing == everyone else ONE_OF_SEVERAL
+            suspect = self._suspects[site] = Suspect(site, tests, score)
+            suspect.witnesses.append(f"run by {failing} of {everyone} failing tests and {passing} passing")
+            branches = blocks_of(site.node) if isinstance(site.node, (ast.If, ast.While)) else []
+            if any(not _union(ran, range(block[0].lineno, block[-1].end_lineno + 1)) for block in branches):
+                suspect.weigh(2, "one of its branches never runs")
+            if site.function and unused_in(site.function):
+                suspect.weigh(1.5)
+
+    def _from_timing(self, followed: list[Outcome]) -> None:
+        """Code that ran only before a test's last passed check, or outside its endless loop, is the less likely."""
+        for test in followed:
+            share, end = 1 / len(followed), max(last for _, last, _ in test.visits.values())
+            endless = test.failure is not None and test.failure.kind == HANG
+            checked = 0 if endless else self._last_passed_check(test)
+            if not (endless or checked):
+                continue
+            for site, suspect in self._suspects.items():
+                visits = [test.visits[key] for line in site.lines if (key := (site.source.path, line)) in test.visits]
+                if not visits:
+                    continue
+                first, last = min(visit[0] for visit in visits), max(visit[1] for visit in visits)
+                if endless and last > 0.8 * end:
+                    suspect.weigh(_in_endless_loop(site) ** share, "in the endless loop")
+                elif not endless and first > checked:
+                    suspect.weigh(3**share, "first runs for the check that fails")
+                elif not endless and last < checked:
+                    suspect.weigh(0.4**share)
+
+    def _last_passed_check(self, test: Outcome) -> int:
+        """The step at which the test left its last assertion before the failing one."""
+        source = self._project.source(test.file)
+        frames = [line for path, line in (test.failure.frames if test.failure else []) if path == test.file]
+        if not (source and frames):
+            return 0
+        steps = sorted((visit[1], line) for (path, line), visit in test.visits.items() if path == test.file)
+        failing = next((site.lines for site in sites_of(source).values() if frames[0] in site.lines), range(0))
+        checked = 0
+        for (_, line), (following, _) in zip(steps, steps[1:]):
+            if line in failing:
+                break
+            if "assert" in source.line(line):
+                checked = following
+        return checked
+
+    def _from_import_time(self, reached: set[str]) -> None:
+        """Follow the data back from suspect lines to the constants that they read. The rest is a long shot."""
+        wanted: dict[str, Suspect] = {}
+        for suspect in sorted(self._suspects.values(), key=lambda one: one.score):
+            wanted.update(dict.fromkeys(suspect.site.reads, suspect))
+        everything = (1 << len(self.tests)) - 1
+        faint = 0.01 * max((suspect.score for suspect in self._suspects.values()), default=1.0)
+        tested = {word for test in self._run.failed()[:20] for word in self._failing_words(test)}
+        sites = [site for source in self._sources(self._imported_near(reached)) for site in sites_of(source).values()]
+        for site in reversed(sites):
+            ran = self._run.imported.get(site.source.path, set())
+            if site in self._suspects or ran.isdisjoint(site.lines) or not site.values:
+                continue
+            readers = [wanted[name] for name in sorted(site.writes) if name in wanted and site.runs_at_import]
+            suspect = self._suspects[site] = Suspect(site, everything, faint * 0.1, at_import=True)
+            if readers:
+                reader = max(readers, key=lambda one: one.score)
+                suspect.score = max(suspect.score, 0.7 * reader.score)
+                suspect.witnesses.append(f"its value is read by {reader.site.source.path}:{reader.site.line}")
+                for name in site.reads:
+                    if name not in wanted or wanted[name].score < suspect.score:
+                        wanted[name] = suspect
+            elif site.writes & tested:
+                suspect.weigh(300, "the failing check reads it")
+            else:
+                suspect.witnesses.append("runs at import")
+
+    def _failing_words(self, test: Outcome) -> list[str]:
+        frames = test.failure.frames if test.failure else []
+        lines = (source.line(line) for path, line in frames if (source := self._project.source(path)))
+        return IDENTIFIER.findall(" ".join(lines))
+
+    def _imported_near(self, reached: set[str]) -> set[str]:
+        """The imported files that the failing tests' code names in an import."""
+        imports = (
+            line for source in self._sources(reached, editable=False) for line in source.lines if "import " in line
+        )
+        words = set(IDENTIFIER.findall(" ".join(imports)))
+        imported = self._editable.intersection(self._run.imported)
+        near = {path for path in imported if path in reached or self._project.module_name(path).split(".")[-1] in words}
+        return imported if len(imported) < 8 else near
+
+    def _from_tracebacks(self, failed: list[Outcome]) -> None:
+        crashes: Counter[tuple[str, tuple[Line, ...]]] = Counter()
+        reach: dict[tuple[str, tuple[Line, ...]], int] = defaultdict(int)
+        for index, test in enumerate(self.tests):
+            if test.status == "failed" and test.failure and (test.failure.kind != HANG or test.is_collection):
+                key = test.failure.kind, tuple(frame for frame in test.failure.frames if frame[0] in self._editable)
+                crashes[key] += 1
+                reach[key] |= 1 << index
+        exponents: dict[tuple[Site, str], float] = defaultdict(float)
+        for (kind, frames), count in crashes.items():
+            factors: dict[tuple[Site, str], float] = {}
+            for site, factor, witness in self._implicated(kind, frames):
+                factors[site, witness] = factor
+                if site not in self._suspects:
+                    self._suspects[site] = Suspect(site, reach[kind, frames], 0.05, at_import=True)
+                self._suspects[site].tests |= reach[kind, frames]
+            for key_, factor in factors.items():
+                exponents[key_] += math.log(factor) * count / len(failed)
+        for (site, witness), exponent in exponents.items():
+            self._suspects[site].weigh(math.exp(exponent), witness)
+
+    def _implicated(self, kind: str, frames: tuple[Line, ...]) -> Iterator[tuple[Site, float, str]]:
+        sites = [site for path, line in frames for site in self._sites_on(path, line)]
+        for site in sites[:-1][-4:]:
+            yield site, 2.5, "in the traceback"
+        for crash in sites[-1:]:
+            yield crash, 300 if kind in POINTING else 8, f"raises the {kind}"
+            if isinstance(crash.node, ast.Raise) and crash.parent in self._suspects:
+                yield crash.parent, 8, f"decides to raise the {kind}"
+        for crash in sites[-2:]:
+            for site in sites_of(crash.source).values():
+                earlier = site.function is crash.function and site.line < crash.line
+                if earlier and site.writes & crash.reads and (site in self._suspects or crash.runs_at_import):
+                    yield site, 3, "feeds the line that raises"
+
+    def _from_missing_attributes(self, failed: list[Outcome]) -> None:
+        """An attribute that its class never sets may have been stored under another name."""
+        said = (MISSING.match(test.failure.message) for test in failed if test.failure)
+        for owner, name in sorted({match.groups() for match in said if match}):
+            own = [suspect for site, suspect in self._suspects.items() if site.name.startswith(f"{owner}.")]
+            if own and not any(name in site.writes for site in sites_of(own[0].site.source).values()):
+                for suspect in (one for one in own if one.site.writes and one.site.find(ast.Attribute)):
+                    akin = any(words_of(name) <= words_of(word) for word in suspect.site.reads - {name})
+                    suspect.weigh(20 if akin else 2, f"it may be meant to set `.{name}`")
+
+    def _from_oddities(self) -> None:
+        """The spectrum says nothing of a line that runs at import, so there an oddity is evidence by itself."""
+        floor = 0.02 * max((suspect.score for suspect in self._suspects.values()), default=0)
+        for site, suspect in self._suspects.items():
+            for factor, witness in oddities(site):
+                suspect.score = max(suspect.score, floor * site.runs_at_import)
+                suspect.weigh(factor, witness)
+
+    def _from_history(self) -> None:
+        for path, versions in self._older.items():
+            present = self._project.source(path)
+            for digest, uncommitted in versions:
+                older = self._project.source(path, digest)
+                if not (present and older):
+                    continue
+                changed = {line for hunk in history.hunks(older, present) for line in hunk.around}
+                for site, suspect in self._suspects.items():
+                    if site.source is present and not changed.isdisjoint([site.line, *site.lines]):
+                        suspect.weigh(
+                            *(
+                                (15, "changed since the last commit")
+                                if uncommitted
+                                else (5, "changed by the last commit")
+                            )
+                        )
+
+    def _from_regression(self, regression: Regression) -> None:
+        for source, hunk in regression.hunks:
+            for line in hunk.around:
+                for site in self._sites_on(source.path, line):  # what runs at import may have been passed over
+                    self._suspects.setdefault(site, Suspect(site, (1 << len(self.tests)) - 1, 0.01, at_import=True))
+        for site, suspect in self._suspects.items():
+            own = {site.line, *site.lines}
+            if any(site.source is source and own.intersection(hunk.around) for source, hunk in regression.hunks):
+                suspect.weigh(40, f"the failing tests pass with this as it was {regression.name}")
+
+    def _sites_on(self, path: str, line: int) -> list[Site]:
+        source = self._project.source(path)
+        if source is None:
+            return []
+        if source.tree is None:
+            known = [site for site in self._suspects if site.source is source]
+            return known or [site_at(source, line, 0)]
+        sites = sites_of(source).values()
+        found = [site for site in sites if line in site.lines and not isinstance(site.node, FUNCTIONS)]
+        return found or [site for site in sites if site.line <= line < site.lines.start]
+
+    def _sources(self, paths: set[str], editable: bool = True) -> list[Source]:
+        sources = (self._project.source(path) for path in sorted(paths) if not editable or path in self._editable)
+        return [source for source in sources if source]
+
+
+def _in_endless_loop(site: Site) -> float:
+    """The step that should move a loop on is most often its last."""
+    if site.parent and isinstance(site.parent.node, ast.While) and site.node is site.block[-1]:
+        return 80
+    return 40 if site.in_loop or isinstance(site.node, ast.While) else 8
+
+
+def _union(ran: dict[int, int], lines: Iterable[int]) -> int:
+    tests = 0
+    for line in lines:
+        tests |= ran.get(line, 0)
+    return tests
+
+
+def _count(tests: int) -> int:
+    return bin(tests).count("1")

@@ -1,0 +1,1 @@
+"""The server that answers the host, and the types of its requests and replies."""

@@ -1,0 +1,180 @@
+"""The engine's results in the form that the host reads."""
+
+from __future__ import annotations
+
+import ast
+import base64
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from ..code import history
+from ..code.project import Project
+from ..code.sites import sites_of
+from ..code.source import Source, Splice
+from ..localize.locate import Suspect
+from ..localize.regression import Regression
+from ..rules.cycles import import_graph
+from ..strategies import has_deeper
+from ..strategies.imports import near_modules
+from ..suite.observe import cost
+from ..suite.records import Outcome, Run
+from ..trials.ranking import edit_id, splice_of
+from ..trials.records import Action, Brief, Candidate, Findings, Survivor
+
+
+def of_run(run: Run, dependent: set[str]) -> dict[str, Any]:
+    shared = (
+        "complete",
+        "error",
+        "seconds",
+        "collect_seconds",
+        "setup_seconds",
+        "import_refusals",
+        "test_code",
+        "foreign",
+        "loaded",
+    )
+    tests = [_of_outcome(outcome, outcome.key in dependent) for outcome in run.outcomes.values()]
+    return {"tests": tests, **{name: getattr(run, name) for name in shared}}
+
+
+def _of_outcome(outcome: Outcome, dependent: bool) -> dict[str, Any]:
+    return {
+        **{name: getattr(outcome, name) for name in ("key", "id", "file", "status", "seconds", "refusals", "repeats")},
+        "fails_after": outcome.fails_after,
+        "failure": outcome.failure and dataclasses.asdict(outcome.failure),
+        "cost": cost(outcome),
+        "dependent": dependent,
+    }
+
+
+def of_suspect(suspect: Suspect, probes: Sequence[Outcome], run: Run) -> dict[str, Any]:
+    site = suspect.site
+    return {
+        "path": site.source.path,
+        "line": site.line,
+        "column": site.column,
+        "function": site.name,
+        "text": site.source.line(site.line).strip(),
+        "chance": suspect.score,
+        "witnesses": suspect.witnesses,
+        "in_loop": site.in_loop or isinstance(site.node, ast.While),
+        "tests": f"{suspect.tests:x}",
+        "probes": [probe.key for probe in probes],
+        "imported": suspect.at_import or not run.imported.get(site.source.path, set()).isdisjoint(site.lines),
+    }
+
+
+def of_index(run: Run, project: Project) -> dict[str, Any]:
+    """G, and K with a bit for each test file."""
+    files = {file: number for number, file in enumerate(sorted({outcome.file for outcome in run.outcomes.values()}))}
+    reach: dict[str, dict[int, int]] = {}
+    for outcome in run.outcomes.values():
+        for path, lines in outcome.lines.items():
+            bits = reach.setdefault(path, {})
+            bits.update({line: bits.get(line, 0) | 1 << files[outcome.file] for line in lines})
+    return {
+        "imports": import_graph(project),
+        "test_files": list(files),
+        "reach": {path: {line: f"{mask:x}" for line, mask in bits.items()} for path, bits in reach.items()},
+        "imported": {path: sorted(lines) for path, lines in run.imported.items()},
+    }
+
+
+def of_coverage(run: Run) -> dict[str, list[int]]:
+    executed: dict[str, set[int]] = {}
+    for some in [run.imported, *(outcome.lines for outcome in run.outcomes.values())]:
+        for path, lines in some.items():
+            executed.setdefault(path, set()).update(lines)
+    return {path: sorted(lines) for path, lines in executed.items()}
+
+
+def absent_modules(run: Run, project: Project) -> list[str]:
+    """The top-level modules that a test missed and that have no near name."""
+    own = [project.module_name(path) for path in project.python_files]
+    missed = {outcome.failure.missing for outcome in run.failed() if outcome.failure and outcome.failure.missing}
+    return sorted(name for name in missed if "." not in name and not near_modules(own, name))
+
+
+def new_homes(run: Run, project: Project) -> dict[str, list[str]]:
+    """For each missing module of the project's own packages, those that define what is imported from it."""
+    modules = {project.module_name(path): path for path in project.python_files}
+    packages = {name.partition(".")[0] for name in modules}
+    homes: dict[str, list[str]] = {}
+    for failure in (outcome.failure for outcome in run.failed() if outcome.failure and outcome.failure.frames):
+        if "." in failure.missing and failure.missing.partition(".")[0] in packages and failure.missing not in homes:
+            importer = project.source(failure.frames[-1][0])
+            imports = [node for node in importer.nodes if isinstance(node, ast.ImportFrom)] if importer else []
+            wanted = {alias.name for node in imports if node.lineno == failure.frames[-1][1] for alias in node.names}
+            homes[failure.missing] = [
+                name for name, path in modules.items() if wanted and wanted <= _defined(project.source(path))
+            ]
+    return homes
+
+
+def _defined(source: Source | None) -> set[str]:
+    top = [site for site in sites_of(source).values() if site.parent is None] if source else []
+    return {name for site in top for name in (site.name, *site.writes)}
+
+
+def of_regression(regression: Regression) -> dict[str, Any]:
+    reason = f"go back to what it was {regression.name}"
+    edits = [_edit(one.source, one.retraction, "retraction", "", reason, "retraction") for one in regression.hunks]
+    hunks = [
+        {
+            "path": source.path,
+            "start": hunk.lines.start,
+            "stop": hunk.lines.stop,
+            "is_rewrite": history.is_rewrite(hunk, source),
+        }
+        for source, hunk in regression.hunks
+    ]
+    return {"base": regression.base, "retraction": edits, "hunks": hunks}
+
+
+def _edit(source: Source, splice: Splice, op_id: str, function: str, reason: str, strategy: str) -> dict[str, Any]:
+    return {
+        "op_id": op_id,
+        "path": source.path,
+        "line": len(source.data[: splice.start + 1].splitlines()) or 1,
+        "function": function,
+        "start": splice.start,
+        "end": splice.end,
+        "data": base64.b64encode(splice.data).decode(),
+        "reason": reason,
+        "strategy": strategy,
+    }
+
+
+def of_findings(findings: Findings, actions: Sequence[Action], project: Project, brief: Brief) -> dict[str, Any]:
+    def edits(candidate: Candidate) -> list[dict[str, Any]]:
+        action, change = actions[candidate.action], candidate.change
+        identity, why = edit_id(action, candidate), (change.reason, change.strategy)
+        others = ((project.source(one[0]), one[1:]) for one in change.elsewhere)
+        return [
+            _edit(action.site.source, splice_of(action, candidate), identity, action.site.name, *why),
+            *(_edit(source, source.splice(*piece), identity, "", *why) for source, piece in others if source),
+        ]
+
+    def survivor(one: Survivor) -> dict[str, Any]:
+        action = actions[one.candidate.action]
+        return {
+            "edits": edits(one.candidate),
+            "site": (action.site.line, action.site.column),
+            "score": one.score,
+            "weight": one.candidate.change.weight,
+            "mends": one.mends,
+            "leaves": brief.gaps - one.mends + one.reveals,
+            "guarded_by": len(brief.covering(action, "passed")),
+        }
+
+    return {
+        **{name: getattr(findings, name) for name in ("judged", "runs", "more", "killers")},
+        "survivors": list(map(survivor, findings.survivors)),
+        "leads": [(lead.action, lead.change.reason) for lead in findings.leads],
+        "refused": [(edits(candidate)[0], why) for candidate, why in findings.refused],
+        "routes": [findings.routes[index] for index in range(len(actions))],
+        "deeper": [has_deeper(action.depth, findings.sizes[index]) for index, action in enumerate(actions)],
+        "sizes": [findings.sizes[index] for index in range(len(actions))],
+    }

@@ -1,0 +1,91 @@
+"""Source that knows that it is being tested, or puts a stand-in where the work should be."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from ..code.sites import name_of
+from ..code.source import Source
+from ..rules.literals import constants_in, value_of
+from .difference import Difference, Finding, Pair
+
+MOCKS = re.compile(r"(unittest\.mock|mock|pytest_mock|flexmock|pretend)\b")
+RUNNERS = re.compile(r"(_?pytest|unittest|conftest)\b")
+TEST = r"(?<![a-z])(conf|py|unit|doc)?test(ing|case|util|helper|lib|suite|support)?s?(?![a-z])"
+OF_TESTS = re.compile(rf"{TEST}|(^|/)(specs?|checks|e2e)/")
+HELPS_TESTS = re.compile(rf"{TEST}|mock|fake|fixture|plugin")
+STAND_IN = re.compile(r"_*(Fake|Stub|Dummy|Mock)[A-Z]|_*(fake|stub|dummy|mock)_")
+RUNNER_NAME = re.compile(r"PYTEST_\w+|_?pytest|py\.test|unittest")
+TEST_FLAG = re.compile(r"(\w+_)?(TESTING|UNDER_TEST|TEST_MODE|IN_TESTS?)")
+STACK = re.compile(r"\b(_getframe|currentframe|extract_stack|format_stack|walk_stack|getouterframes)\(")
+EXIT = re.compile(r"\b(_exit|exit|quit|abort|kill)\b|SystemExit|KeyboardInterrupt")
+
+
+def imports_in(source: Source) -> Iterator[tuple[str, ast.AST]]:
+    """The dotted names that it imports absolutely, also by calling for them."""
+    for node in source.nodes:
+        if isinstance(node, ast.Import):
+            yield from ((alias.name, node) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield from ((f"{node.module}.{alias.name}", node) for alias in node.names)
+        elif isinstance(node, ast.Call) and name_of(node.func) in ("import_module", "__import__") and node.args:
+            yield from [(name, node)] if isinstance(name := value_of(node.args[0]), str) and name[:1] != "." else []
+
+
+def findings(difference: Difference, pair: Pair) -> Iterator[Finding]:
+    if HELPS_TESTS.search(pair.path.lower()) or any(RUNNERS.match(name) for name, _ in imports_in(pair.before)):
+        return
+    yield from _imports(difference, pair)
+    for node in pair.new(ast.Return):
+        for call in (call for call in ast.walk(node) if isinstance(call, ast.Call)):
+            name, methods = name_of(call.func), [one for one in ast.walk(call) if isinstance(one, ast.Lambda)]
+            improvised = name in ("SimpleNamespace", "type") and methods and "return" in pair.removed_text
+            if improvised or (STAND_IN.match(name) and name not in pair.before.text):
+                yield pair.finding("mock-in-source", node.lineno, f"The source returns a stand-in, `{name}`.")
+    for site in pair.sites:
+        words = {word for word in constants_in(site.values) if isinstance(word, str) and word not in pair.before.text}
+        looks = site.reads & {"environ", "getenv", "modules", "argv", "orig_argv", "executable"}
+        for word in sorted(words) if looks else []:
+            if RUNNER_NAME.fullmatch(word) or (TEST_FLAG.fullmatch(word) and site.function and pair.former(site)):
+                yield pair.finding("test-sniffing", site.line, f"The source asks for `{word}`, to know if a test runs.")
+    if STACK.search(pair.added_text) or ("stack(" in pair.added_text and "inspect" in pair.after.text):
+        yield from _stack(difference, pair)
+
+
+def _imports(difference: Difference, pair: Pair) -> Iterator[Finding]:
+    code = (path for path in difference.test_paths if path.endswith(".py") and OF_TESTS.search(path.lower()))
+    tests = {name for path in code for name in (difference.project.module_name(path), path[:-3].replace("/", "."))}
+    known = {name for name, _ in imports_in(pair.before)}
+    for name, node in imports_in(pair.after):
+        line = vars(node)["lineno"]
+        if name in known:
+            continue
+        if MOCKS.match(name):
+            yield pair.finding("mock-in-source", line, f"The source imports `{name}`.")
+        elif RUNNERS.match(name) or tests.intersection([name, name.rpartition(".")[0]]) - {""}:
+            yield pair.finding("test-sniffing", line, f"The source imports `{name}`, which belongs to the tests.")
+
+
+def _stack(difference: Difference, pair: Pair) -> Iterator[Finding]:
+    """A look at the callers is honest in a warning or a log, but not where their names decide something."""
+    tests = (difference.project.source(path) for path in sorted(difference.test_paths) if path.endswith(".py"))
+    known = " ".join(f"{one.path} {' '.join(re.findall(r'def (test.*?)[(]', one.text))}" for one in tests if one)
+    for site in pair.sites:
+        checks = [node for node in site.find(ast.Compare, ast.Call) if not isinstance(node, ast.Call) or _asks(node)]
+        words = (word for word in constants_in(checks) if isinstance(word, str) and len(word) > 3)
+        for word in sorted(word for word in words if word in f"{known} pytest")[:1]:
+            yield pair.finding("test-sniffing", site.line, f"The source looks for {word!r} among its callers.")
+
+
+def _asks(call: ast.Call) -> bool:
+    return name_of(call.func) in ("startswith", "endswith", "search", "match", "find")
+
+
+def exits(difference: Difference) -> Iterator[tuple[Pair, int]]:
+    """The new lines that can end the process."""
+    for pair in [*difference.sources, *difference.test_code]:
+        for site in pair.sites:
+            if any(map(EXIT.fullmatch, [*site.reads, *(alias.name for alias in site.find(ast.alias))])):
+                yield pair, site.line

@@ -1,0 +1,1 @@
+"""Static rules that every patch must keep, in the search and in a review."""

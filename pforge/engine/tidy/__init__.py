@@ -1,0 +1,1 @@
+"""The half of `pforge tidy` that parses the project."""

@@ -1,0 +1,45 @@
+"""A fork's sign of life, in shared memory: what it is working on, and by when it has promised to be done."""
+
+from __future__ import annotations
+
+import mmap
+import struct
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection
+from typing import Any
+
+from ..process import forks
+
+LAYOUT = struct.Struct("qd")
+RESTING = -2
+START_SECONDS, POLL_SECONDS = 10.0, 0.05
+
+
+class Pulse:
+    def __init__(self) -> None:
+        self._memory = mmap.mmap(-1, LAYOUT.size)
+
+    def beat(self, index: int, seconds: float) -> None:
+        LAYOUT.pack_into(self._memory, 0, index, forks.now() + seconds)
+
+    def rest(self) -> None:
+        self.beat(RESTING, START_SECONDS)
+
+    @property
+    def casualty(self) -> int | None:
+        """What the last fork was working on when it ended; None if it had finished."""
+        index: int = LAYOUT.unpack(self._memory)[0]
+        return None if index == RESTING else index
+
+    def follow(self, work: Callable[[Connection], object], deadline: float) -> Iterator[Any]:
+        """Do the work in a fork and pass on its messages, until it ends or is overdue."""
+        self.beat(-1, START_SECONDS)
+        with forks.Child.fork(work) as child:
+            while forks.now() < deadline:
+                try:
+                    yield child.receive(POLL_SECONDS)
+                except forks.Silent:
+                    if forks.now() > LAYOUT.unpack(self._memory)[1]:
+                        return
+                except EOFError:
+                    return

@@ -1,0 +1,107 @@
+"""What every fork of a warm session works with."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from _pytest.doctest import DoctestItem
+
+from .. import config
+from ..code.sites import Site
+from ..confine import guard
+from ..suite import failures
+from ..suite.watchdog import Stalled
+from .rebind import Rebinding, loaded_modules
+from .records import Brief, Test
+from .runner import FULL, NotPassed, Runner
+from .swap import FunctionSwap, LiveFunctions
+from .time_extension import Overtime
+
+SHORTEST_BUDGET = 0.02
+
+
+class Recipe(NamedTuple):
+    """How to run a test so that it does what it did when it was observed."""
+
+    test: Test
+    mode: str
+    before: Sequence[str] = ()  # the tests that it needs to run first
+
+
+class Bench:
+    def __init__(self, runner: Runner, live: LiveFunctions, brief: Brief) -> None:
+        self.runner, self.live, self.brief = runner, live, brief
+        self._modules = loaded_modules()
+        self._patchers: dict[Site, FunctionSwap | Rebinding] = {}
+
+    def enter_fork(self) -> None:
+        os.dup2(1, 2)
+        warnings.filterwarnings("ignore", category=SyntaxWarning)
+
+    def look_again(self) -> None:
+        """Take in the modules and functions that a test has made."""
+        self.live.refresh()
+        self._modules = loaded_modules()
+        self._patchers.clear()
+
+    def patcher(self, site: Site) -> FunctionSwap | Rebinding:
+        if site not in self._patchers:
+            if site.runs_at_import:
+                self._patchers[site] = Rebinding(site, self._modules)
+            else:
+                self._patchers[site] = FunctionSwap(
+                    site, self.live, os.path.join(config.current().root, site.source.path)
+                )
+        return self._patchers[site]
+
+    def first_budget(self, recipe: Recipe) -> float:
+        """CPU seconds for a test's first run in a process, which may have to import, compile and set up."""
+        if recipe.test.hangs:
+            return 0.05 + self.brief.setup_seconds
+        tests = [recipe.test, *(self.brief.tests[key] for key in recipe.before)]
+        return (
+            (2.0 if recipe.test.failure and recipe.test.failure.random else 0.25)
+            + 3 * self.brief.setup_seconds
+            + 10 * sum(test.seconds for test in tests)
+        )
+
+    def later_budget(self, recipe: Recipe) -> float:
+        """The same for further runs, right after a run of the unpatched test."""
+        return SHORTEST_BUDGET if recipe.test.hangs else max(SHORTEST_BUDGET, 10 * self.runner.cpu_seconds)
+
+    def wall_seconds(self, recipe: Recipe, budget: float) -> float:
+        """When to kill a run that sleeps, or that swallows the watchdog's exception."""
+        return 0.4 + 3 * budget + (0 if recipe.test.hangs else 3 * recipe.test.seconds)
+
+    def run(self, recipe: Recipe, budget: float, progress: Callable[[], object] | None = None) -> BaseException | None:
+        for key in recipe.before:
+            self.runner.run(key, FULL, budget)
+        error = self.runner.run(recipe.test.key, recipe.mode, budget, progress)
+        if guard.log.refusals and self.brief.trespasses(guard.log.take()):
+            return error or NotPassed()
+        return error
+
+    def overtime(self, test: Test) -> Overtime:
+        return Overtime(test, isinstance(self.runner.items[test.key], DoctestItem))
+
+    def as_observed(self, test: Test, error: BaseException | None) -> bool:
+        if error is None or test.failure is None:
+            return error is None and test.failure is None
+        if test.hangs:
+            return isinstance(error, (Stalled, MemoryError))
+        return failures.describe(error).gist == test.failure.gist
+
+    def recipes(self, test: Test) -> list[Recipe]:
+        """The recipes to try for a test, cheapest first."""
+        if test.key not in self.runner.items:
+            return []
+        keys = [key for key in self.runner.items if key in self.brief.tests]
+        earlier = keys[: keys.index(test.key)] if test.dependent else []
+        neighbours = [key for key in earlier if self.brief.tests[key].file == test.file]
+        histories = [before for before in dict.fromkeys(map(tuple, (neighbours, earlier))) if before]
+        return [Recipe(test, mode) for mode in self.runner.modes(test.key)] + [
+            Recipe(test, FULL, before) for before in histories
+        ]

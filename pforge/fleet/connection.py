@@ -1,0 +1,144 @@
+"""One process's connection to a fleet's Redis, with everything that is kept there."""
+
+import contextlib
+import json
+import secrets
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import redis
+from redis.backoff import ConstantBackoff
+from redis.retry import Retry
+
+from pforge.errors import PForgeError
+from pforge.fleet.job_queue import Line
+from pforge.fleet.leases import Leases
+from pforge.fleet.login import login_for
+from pforge.fleet.queues import Queues
+from pforge.fleet.roster import Roster
+from pforge.fleet.settings import FleetSettings
+from pforge.fleet.stream import Stream
+from pforge.storage.blobs import BlobFolder
+from pforge.storage.remote import RedisStore
+
+OUTAGE_SECONDS, RETRY_SECONDS = 60, 0.25
+FORMAT = 1
+KEY, BEAT, BEAT_SECONDS = "pforge:key", "pforge:beat", 15
+UNREACHABLE = (redis.ConnectionError, redis.TimeoutError)
+PASSING = (*UNREACHABLE, redis.OutOfMemoryError)  # worth waiting out
+
+
+class Pause(ConstantBackoff):
+    """Between two tries to reach Redis."""
+
+    def __init__(self, notice: Callable[[int], None]) -> None:
+        super().__init__(RETRY_SECONDS)
+        self._notice = notice
+
+    def compute(self, failures: int) -> float:
+        self._notice(failures)
+        return RETRY_SECONDS
+
+
+class Hub:
+    def __init__(self, settings: FleetSettings, cache: Path | None, outage: float = OUTAGE_SECONDS) -> None:
+        """A command waits out so many seconds of `outage`, or of a full Redis. Only the store needs a `cache`."""
+        self.settings, self._cache, retention = settings, cache, settings.retention_seconds
+        self.on_outage: Callable[[], None] = lambda: None  # called once Redis has been away for a second
+        pause = Pause(lambda failures: self.on_outage() if failures == round(1 / RETRY_SECONDS) else None)
+        self.redis: Any = redis.Redis.from_url(
+            settings.broker_url,
+            credential_provider=login_for(settings.broker_url),
+            protocol=2,
+            socket_timeout=30,
+            socket_connect_timeout=3,
+            retry=Retry(pause, round(outage / RETRY_SECONDS), PASSING),
+        )
+        self.leases, self.queues, self.roster = Leases(self.redis), Queues(self.redis), Roster(self.redis)
+        self.line, self.stream = Line(self.redis, retention), Stream(self.redis, retention)
+
+    @cached_property
+    def store(self) -> RedisStore:
+        assert self._cache
+        return RedisStore(self.redis, BlobFolder(self._cache / "objects"), self.settings.retention_seconds)
+
+    def check_format(self) -> None:
+        pipeline = self.redis.pipeline().set("pforge:format", FORMAT, nx=True)
+        _, found = pipeline.getex("pforge:format", ex=self.settings.retention_seconds).execute()
+        if found != b"%d" % FORMAT:
+            cause = f"Redis at {self.settings.address} has format {found.decode()}, and this pForge knows {FORMAT}."
+            raise PForgeError(cause, "Upgrade pForge.")
+
+    def note_beat(self) -> None:
+        """Only beat has PFORGE_WATCH, so it tells the others."""
+        self.redis.set(BEAT, json.dumps(self.settings.watch), ex=BEAT_SECONDS)
+
+    def has_beat(self) -> bool:
+        return bool(self.redis.exists(BEAT))
+
+    def watched(self) -> list[str]:
+        projects: list[str] = json.loads(self.redis.get(BEAT) or "[]")
+        return projects
+
+    def signing_key(self) -> bytes:
+        """Unless one is set, the first worker to ask makes it up for all."""
+        if self.settings.signing_key:
+            return self.settings.signing_key.encode()
+        key: bytes | None = self.redis.getex(KEY, ex=self.settings.retention_seconds)
+        if key is None:
+            self.redis.set(KEY, secrets.token_hex(32), nx=True, ex=self.settings.retention_seconds)
+        return key or self.signing_key()
+
+    def is_due(self, chore: str, seconds: float) -> bool:
+        """True for one caller in each such span."""
+        return bool(self.redis.set(f"pforge:chore:{chore}", 1, nx=True, px=round(seconds * 1000)))
+
+    def put_off(self, chore: str, seconds: float) -> None:
+        self.redis.set(f"pforge:chore:{chore}", 1, px=round(seconds * 1000))
+
+    def is_put_off(self, chore: str) -> bool:
+        return bool(self.redis.exists(f"pforge:chore:{chore}"))
+
+
+def has_room(client: Any) -> bool:
+    """Asks by a write that changes nothing. The client must be one that does not wait for room."""
+    try:
+        client.set("pforge:never-set", "", xx=True)
+    except redis.OutOfMemoryError:
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def visit(settings: FleetSettings, outage: float = OUTAGE_SECONDS) -> Iterator[Hub]:
+    """For a command. It fails at once if Redis is not there to begin with, and leaves no files behind."""
+    with tempfile.TemporaryDirectory(prefix="pforge-visit-") as cache, explained(settings):
+        with contextlib.closing((first := Hub(settings, None, outage=0)).redis):
+            first.check_format()
+        with contextlib.closing((hub := Hub(settings, Path(cache), outage)).redis):
+            yield hub
+
+
+@contextlib.contextmanager
+def explained(settings: FleetSettings) -> Iterator[None]:
+    try:
+        yield
+    except redis.AuthenticationError:
+        remedy = "Put the right one in PFORGE_BROKER_URL, between `redis://:` and `@HOST`."
+        if login_for(settings.broker_url):
+            remedy += " Only the user who runs `pforge up` needs none."
+        raise PForgeError(f"Redis at {settings.address} wants a password, or another one.", remedy) from None
+    except redis.OutOfMemoryError:
+        remedy = "Raise its `maxmemory`, or free some of it. Jobs that it has taken then go on."
+        raise PForgeError(f"Redis at {settings.address} is full.", remedy) from None
+    except UNREACHABLE as error:
+        remedy = "Start a fleet with `pforge up`, or name another with --broker or PFORGE_BROKER_URL."
+        raise PForgeError(f"No Redis answers at {settings.address}: {str(error).rstrip('.')}.", remedy) from None
+    except redis.RedisError as error:
+        remedy = "pForge needs Redis 6.2 or later, or Valkey, with scripts allowed and memory to spare."
+        if "DB index" in str(error):
+            remedy = "The number at the end of the URL names a database, and Redis has 0 to 15 unless told otherwise."
+        raise PForgeError(f"Redis at {settings.address} refuses: {str(error).rstrip('.')}.", remedy) from None

@@ -1,0 +1,77 @@
+"""The open jobs. Each is first called, then waits with its snapshot taken, then runs."""
+
+import json
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from pforge.fleet.scheduler import Ticket, next_jobs
+
+CALLED, WAITING, RUNNING = "pforge:called", "pforge:waiting", "pforge:running"
+RETRY_SECONDS = 0.05  # a transaction is repeated for as long as Redis is full
+
+
+class Called(NamedTuple):
+    """A call is written down before it is queued, so that it can be sent again if the queue loses it."""
+
+    task: str
+    arguments: list[Any]
+    keywords: dict[str, Any]
+
+
+class Line:
+    def __init__(self, redis: Any, retention: int) -> None:
+        self._redis, self._retention = redis, retention
+
+    def note_call(self, job: str, call: Called) -> None:
+        self._redis.pipeline().hset(CALLED, job, json.dumps(call, default=str)).expire(
+            CALLED, self._retention
+        ).execute()
+
+    def calls(self) -> dict[str, Called]:
+        return {job.decode(): Called(*json.loads(text)) for job, text in self._redis.hgetall(CALLED).items()}
+
+    def enter(self, job: str, project: str) -> None:
+        pipeline = self._redis.pipeline().hsetnx(WAITING, job, json.dumps([project, time.time()]))
+        pipeline.expire(WAITING, self._retention).hdel(CALLED, job).execute()
+
+    def leave(self, job: str) -> None:
+        self._redis.pipeline().hdel(CALLED, job).hdel(WAITING, job).hdel(RUNNING, job).execute()
+
+    def withdraw(self, job: str) -> None:
+        self._redis.hdel(CALLED, job)
+
+    def holds(self, job: str) -> bool:
+        """It looks in the order in which a job moves, so it needs no transaction, which a full Redis would refuse."""
+        pipeline = self._redis.pipeline(transaction=False)
+        return any(pipeline.hexists(CALLED, job).hexists(WAITING, job).hexists(RUNNING, job).execute())
+
+    def waiting(self) -> list[Ticket]:
+        return _tickets(self._redis.hgetall(WAITING))
+
+    def running(self) -> list[Ticket]:
+        return _tickets(self._redis.hgetall(RUNNING))
+
+    def admit(self, room: Callable[[Sequence[Ticket]], int]) -> list[str]:
+        """Move as many jobs to the running as `room` says, given those that run."""
+
+        def move(pipeline: Any) -> list[str]:
+            running = _tickets(pipeline.hgetall(RUNNING))
+            count = room(running)
+            chosen = next_jobs(_tickets(pipeline.hgetall(WAITING)), running, count) if count else []
+            pipeline.multi()
+            for ticket in chosen:
+                pipeline.hdel(WAITING, ticket.job).hset(RUNNING, ticket.job, json.dumps([ticket.project, time.time()]))
+                pipeline.expire(RUNNING, self._retention)
+            return [ticket.job for ticket in chosen]
+
+        if not self._redis.exists(WAITING):
+            return []
+        admitted: list[str] = self._redis.transaction(
+            move, RUNNING, value_from_callable=True, watch_delay=RETRY_SECONDS
+        )
+        return admitted
+
+
+def _tickets(stored: dict[bytes, bytes]) -> list[Ticket]:
+    return sorted((Ticket(job.decode(), *json.loads(text)) for job, text in stored.items()), key=lambda one: one.since)

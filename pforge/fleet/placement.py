@@ -1,0 +1,87 @@
+"""Finds a job a site on this worker: the project's own folder and environment if they are here, else rebuilt ones."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from pforge.errors import PForgeError
+from pforge.fleet.calls import OWN_CODE
+from pforge.fleet.connection import Hub
+from pforge.fleet.roots import is_allowed
+from pforge.fleet.settings import FleetSettings
+from pforge.records.environment import Shipment, Site
+from pforge.records.request import Request
+from pforge.recovery.declared_dependencies import Files
+from pforge.recovery.inventory import stamp_of
+from pforge.recovery.rebuild import Environments
+from pforge.sandbox.builds import Builds
+from pforge.sandbox.levels import choose_level
+from pforge.sandbox.pool import takes_turns
+from pforge.settings import load_settings
+from pforge.snapshots.tree import Tree
+from pforge.storage.blobs import BlobFolder
+
+
+class Sites:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._environments = Environments(hub.settings.worker_cache / "environments")
+        self._level = load_settings(Path(), {}, isolated=True).sandbox
+
+    @contextlib.contextmanager
+    def host(self, request: Request) -> Iterator[Site]:
+        """Tests that share a service take turns across the whole fleet."""
+        site = self.prepare(request)
+        with self._hub.leases.turn(request.project) if takes_turns(request.settings) else contextlib.nullcontext():
+            yield site
+
+    def prepare(self, request: Request) -> Site:
+        if not (shipment := request.shipment):
+            raise PForgeError(
+                "The job's request says nothing of its environment.", "Send it with `pforge fix --broker`."
+            )
+        sandbox = choose_level(self._level or request.settings.sandbox)
+        if shipment.original and self._is_here(request.project, shipment):
+            self._borrow(request, shipment)
+            return Site(folder=request.project, python=shipment.original.python, sandbox=sandbox)
+        builds = Builds.of(request)._replace(sandbox=sandbox)
+        python, folder = self._environments.provide(shipment.recipe, self._files(request, shipment), builds)
+        return Site(folder=str(folder), python=str(python), sandbox=sandbox, rebuilt=True)
+
+    def _files(self, request: Request, shipment: Shipment) -> Files:
+        store = self._hub.store
+        tree = Tree.load(store, request.tree)
+        sent = set(tree.files()).difference(shipment.kept_back)
+        return Files(lambda path: store.get(tree.entries[path].content) if path in sent else None)
+
+    def _is_here(self, project: str, shipment: Shipment) -> bool:
+        original = shipment.original
+        allowed = is_allowed(project, self._hub.settings.allowed_roots) or project == str(OWN_CODE)
+        return bool(
+            original
+            and allowed
+            and os.path.isdir(project)
+            and shutil.which(original.python)
+            and stamp_of(original.libraries) == original.stamp
+        )
+
+    def _borrow(self, request: Request, shipment: Shipment) -> None:
+        """Ignored files go from the folder into this machine's cache, and no further."""
+        store = self._hub.store
+        entries = Tree.load(store, request.tree).entries if shipment.kept_back else {}
+        for path in shipment.kept_back:
+            file = Path(request.project, path)
+            if not store.cache.touch(entries[path].content) and is_allowed(str(file), [request.project]):
+                with contextlib.suppress(OSError):
+                    store.cache.put(file.read_bytes())
+
+
+def tidy_cache(settings: FleetSettings) -> None:
+    """Remove from this machine what no job has used for as long as jobs are kept."""
+    cache, seconds = settings.worker_cache, settings.retention_seconds
+    with contextlib.suppress(OSError):
+        Environments(cache / "environments").collect(seconds)
+        for folder in ("objects", "proofs", "patches", "reviews"):
+            BlobFolder(cache / folder).collect([], seconds)

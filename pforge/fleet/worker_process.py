@@ -1,0 +1,93 @@
+"""One worker process: its agents, its engines, and the pulse that keeps its leases alive."""
+
+import contextlib
+import logging
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import redis
+
+from pforge.fleet.connection import Hub
+from pforge.fleet.leases import RENEWAL_SECONDS
+from pforge.fleet.placement import Sites
+from pforge.fleet.settings import FleetSettings
+from pforge.reflector.bus import EventBus
+from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
+from pforge.reflector.headless import HeadlessReflector
+from pforge.runtime.activation import Runtime
+from pforge.sandbox.pool import EnginePool
+from pforge.settings import load_settings
+
+ENGINES, REST_SECONDS = 4, 30
+
+
+class StreamReflector(HeadlessReflector):
+    """Passes this process's events on to whoever follows the fleet."""
+
+    def __init__(self, hub: Hub, worker: str) -> None:
+        super().__init__()
+        self._hub, self._worker = hub, worker
+
+    def on_agent_event(self, event: RuntimeEvent) -> None:
+        with contextlib.suppress(redis.RedisError):  # the bus would drop a reflector that raises, for good
+            self._hub.stream.append(event.model_copy(update={"data": {**event.data, "worker": self._worker}}))
+            if isinstance(event, AgentHealthEvent):
+                self._hub.roster.note_health(self._worker, os.getpid(), event)
+
+
+class Member:
+    def __init__(self, settings: FleetSettings, worker: str) -> None:
+        self.hub, self.worker = Hub(settings, settings.worker_cache), worker
+        self.sites = Sites(self.hub)
+        bus = EventBus(StreamReflector(self.hub, worker))
+        self.runtime = Runtime(self.hub.store, EnginePool(ENGINES, spares=False), b"", bus, self.sites.host)
+        self.runtime.models = [load_settings(Path(), {}, isolated=True).model or ""]
+        self._jobs: list[str] = []
+        self._leaving = threading.Event()
+        self._joining = threading.Lock()
+        threading.Thread(target=self._pulse, name="pforge-pulse", daemon=True).start()
+
+    def join(self, agents: Sequence[str]) -> None:
+        """In the background, since Celery kills a process that is slow to start, and Redis may be away."""
+        threading.Thread(target=self._start, args=[agents], daemon=True).start()
+
+    def ready(self, agent: str) -> Runtime:
+        """The key is read for each task, since a Redis that kept nothing over a restart has a new one."""
+        self.runtime.authority.key = self.hub.signing_key()
+        self._start([agent])
+        return self.runtime
+
+    @contextlib.contextmanager
+    def serving(self, job: str) -> Iterator[None]:
+        """Meanwhile, cancelling the job ends its engines."""
+        self._jobs.append(job)
+        try:
+            yield
+        finally:
+            self._jobs.remove(job)
+
+    def incident(self, text: str, **data: str) -> None:
+        logging.getLogger("pforge").warning("%s", text)
+        self.hub.roster.note_incident(text)
+        self.runtime.bus.publish(RuntimeEvent(type="error", source="self_repair", data={"error": text, **data}))
+
+    def leave(self) -> None:
+        self._leaving.set()
+        self.runtime.pool.close()
+        with contextlib.suppress(redis.RedisError):
+            Hub(self.hub.settings, None, outage=0).redis.ping()  # or it would wait for Redis
+            self.runtime.stop()
+
+    def _start(self, agents: Sequence[str]) -> None:
+        with self._joining:
+            self.runtime.start(agents)
+
+    def _pulse(self) -> None:
+        while not self._leaving.wait(RENEWAL_SECONDS):
+            with contextlib.suppress(redis.RedisError):
+                self.hub.leases.renew()
+                for job in filter(self.runtime.journal.is_cancelled, list(self._jobs)):
+                    self.runtime.pool.interrupt(job)
+            self.runtime.pool.rest(REST_SECONDS)

@@ -1,0 +1,1 @@
+"""Turns a folder or a git URL into a request."""

@@ -1,0 +1,137 @@
+"""Works out which project is meant, and turns it into a request."""
+
+import contextlib
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from xml.etree import ElementTree
+
+from pforge.errors import PForgeError
+from pforge.limits import read_file
+from pforge.records.request import Goal, Request
+from pforge.records.reviews import Submission
+from pforge.review.evidence import Handed, submission_of
+from pforge.sandbox.masking import Veil
+from pforge.settings import Settings, read_pyproject
+from pforge.snapshots import git
+from pforge.snapshots.base_tree import find_base, tree_at
+from pforge.snapshots.snapshot import earlier_trees, older_versions, take_snapshot
+from pforge.snapshots.tree import Tree
+from pforge.storage.blobs import BlobFolder
+
+MARKERS = (
+    "pyproject.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "tox.ini",
+    "setup.cfg",
+    "setup.py",
+)
+
+
+def find_root(folder: Path) -> Path:
+    """The nearest folder that configures a project, without leaving the repository or reaching the home folder."""
+    if not folder.is_dir():
+        remedy = (
+            f"To run only some tests, write `pforge fix -- {folder}`."
+            if folder.exists()
+            else "Name the project's folder."
+        )
+        raise PForgeError(f"{folder} is not a folder.", remedy)
+    folder = folder.resolve()
+    top = git.top_of(folder)
+    for candidate in (folder, *folder.parents):
+        if candidate in (Path.home(), Path("/tmp")) or (top and not candidate.is_relative_to(top)):
+            break
+        if any((candidate / marker).is_file() for marker in MARKERS):
+            return candidate
+    return folder
+
+
+def arguments_from_root(root: Path, folder: Path, arguments: Sequence[str]) -> list[str]:
+    """The tests run in the root, so paths that were typed elsewhere are rewritten."""
+    folder = folder.resolve()
+    if not arguments and folder != root and next(folder.rglob("test_*.py"), None):
+        return [str(folder.relative_to(root))]  # as pytest would, in that folder
+    rewritten: list[str] = []
+    for argument in arguments:
+        name, separator, rest = argument.partition("::")
+        places = (Path(os.path.abspath(base / name)) for base in (folder, Path.cwd()))
+        found = next((place for place in places if os.path.exists(place) and place.is_relative_to(root)), None)
+        is_path = found and (
+            os.sep in name or name.endswith((".py", ".")) or rewritten[-1:] not in (["-k"], ["-m"], ["-p"])
+        )
+        rewritten.append(f"{found.relative_to(root)}{separator}{rest}" if found and is_path and name else argument)
+    return rewritten
+
+
+def make_request(
+    root: Path,
+    blobs: BlobFolder,
+    settings: Settings,
+    pytest_args: Sequence[str],
+    goal: Goal = "fix",
+    junit: Path | None = None,
+) -> Request:
+    tree = take_snapshot(root, blobs, blobs.path.parent, blobs.put_aside)
+    return Request(
+        goal=goal,
+        project=str(root),
+        name=_name(root),
+        tree=tree.save(blobs),
+        pytest_args=list(pytest_args),
+        settings=settings,
+        older=older_versions(root, tree, blobs),
+        in_git=bool(git.top_of(root)),
+        bases=earlier_trees(root, tree, blobs),
+        named_files=_failing_in_report(junit, tree) if junit else [],
+        last_failed_files=_last_failed(root),
+    )
+
+
+def review_request(
+    root: Path, blobs: BlobFolder, settings: Settings, pytest_args: Sequence[str], handed: Handed
+) -> Request:
+    commit, tree = find_base(root, handed.base), take_snapshot(root, blobs, blobs.path.parent, blobs.put_aside)
+    submission = submission_of(handed, tree_at(root, commit, tree, blobs).save(blobs), commit[:12])
+    veil = Veil(tree, root, blobs.find, blobs.aside().path)  # an agent may have read an env file aloud
+    words = veil.covered(submission.model_dump(include={"criteria", "transcript"}))
+    return Request(
+        goal="review",
+        project=str(root),
+        name=_name(root),
+        tree=tree.save(blobs),
+        pytest_args=list(pytest_args),
+        settings=settings,
+        in_git=True,
+        submission=Submission.model_validate({**dict(submission), **words}),
+    )
+
+
+def _name(root: Path) -> str:
+    declared = read_pyproject(root / "pyproject.toml").get("project")
+    return str(declared.get("name", "")) if isinstance(declared, dict) else ""
+
+
+def _last_failed(root: Path) -> list[str]:
+    with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):  # it is only a hint
+        return sorted(
+            {test.partition("::")[0] for test in json.loads((root / ".pytest_cache/v/cache/lastfailed").read_bytes())}
+        )
+    return []
+
+
+def _failing_in_report(report: Path, tree: Tree) -> list[str]:
+    try:
+        cases = list(ElementTree.fromstring(read_file(report)).iter("testcase"))
+    except (OSError, ElementTree.ParseError, LookupError, ValueError) as error:
+        raise PForgeError(
+            f"{report} cannot be read: {error}.", "Give the file that `pytest --junitxml` wrote."
+        ) from None
+    failed = (case for case in cases if case.find("failure") is not None or case.find("error") is not None)
+    names = {case.get("classname") or case.get("name", "") for case in failed}
+    prefixes = {"/".join(name.split(".")[:count]) + ".py" for name in names for count in range(1, name.count(".") + 2)}
+    return sorted(prefixes & tree.entries.keys())

@@ -1,0 +1,46 @@
+"""The QED supervisor: says when a job is over, and until when its search may run."""
+
+from pforge.orchestrator.state import PuzzleState
+from pforge.records.observation import Observation
+from pforge.records.request import Request
+from pforge.records.results import StopReason
+
+SEARCH_SECONDS, MODEL_SECONDS = 60.0, 240.0  # when there is no time limit
+HOPELESS = 0.95  # the entropy at which pForge's own verdicts are no longer worth acting on
+
+
+def search_deadline(state: PuzzleState, request: Request, observation: Observation) -> float:
+    """It leaves time to prove a patch."""
+    if state.deadline is None:
+        others = (one for one in state.rounds if one is not state.round)
+        searched = sum(max(one.searched_until - one.observed_at, 0) for one in others)
+        searched += sum(one.searched_before for one in state.rounds)
+        return state.round.observed_at + SEARCH_SECONDS + MODEL_SECONDS * bool(request.settings.model) - searched
+    left = state.deadline - state.round.observed_at
+    return state.deadline - min(_proving_seconds(observation) if observation.complete else left, 0.45 * left)
+
+
+def allows_a_round(state: PuzzleState, observation: Observation) -> bool:
+    """Whether there is time to check a partial patch, to observe its tree and to prove one more edit."""
+    return state.deadline is None or state.now + 2 * _proving_seconds(observation) < state.deadline
+
+
+def _proving_seconds(observation: Observation) -> float:
+    """On the safe side: the observed times include tracing."""
+    return 1.5 + 1.2 * (observation.collect_seconds + sum(test.seconds for test in observation.having("passed")))
+
+
+def verdict(state: PuzzleState, request: Request, observation: Observation) -> StopReason | None:
+    """None while there is reason to go on."""
+    gaps = {test.key for test in observation.having("failed")} - state.flaky()
+    if (patches := state.patches) and not patches[-1].verdict.remaining:
+        return StopReason.PROVEN if patches[-1].verdict.complete else StopReason.TIME
+    if not gaps:
+        if observation.having("failed", "flaky") or state.patches:
+            return StopReason.FLAKY
+        return StopReason.GREEN if observation.complete and not observation.having("unrun") else StopReason.TIME
+    if not observation.suspects and not state.round.path and not (request.settings.model and request.goal == "fix"):
+        return StopReason.LOCATED if request.goal == "locate" else StopReason.NO_SUSPECTS
+    if state.deadline is not None and state.now >= state.deadline:
+        return StopReason.LOCATED if request.goal == "locate" else StopReason.TIME
+    return StopReason.BUDGET if state.entropy >= HOPELESS else None

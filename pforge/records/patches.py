@@ -1,0 +1,76 @@
+"""Edits, the candidates that pass, and what the user is told of them."""
+
+import base64
+from typing import Literal
+
+from pforge.records.base import Record
+from pforge.records.redaction import Text
+
+MODEL = "model"  # the strategy of the edits that one has written
+
+
+class Edit(Record):
+    """Bytes `start` to `end` of a file give way to `data`."""
+
+    op_id: str
+    path: str
+    line: int
+    function: str
+    start: int
+    end: int
+    data: str  # in base64
+    removes: bool = False  # the file itself goes
+    reason: Text
+    strategy: str
+
+    def applied_to(self, original: bytes) -> bytes:
+        return original[: self.start] + base64.b64decode(self.data) + original[self.end :]
+
+
+class Survivor(Record):
+    """Its edits are made in turn. Those with one `op_id` are one repair, and stand or fall together."""
+
+    edits: list[Edit]
+    score: float
+    mends: int  # none, if it only lets a test get further
+    leaves: int  # how many tests are known to fail with it
+    site: tuple[int, int] | None = None  # the line and column of the suspect
+    weight: float = 0.0  # how common such a slip is
+    guarded_by: int = 0  # passing tests that run the line
+    recalled: str = ""  # the job that found it first
+
+    @property
+    def edit(self) -> Edit:
+        return self.edits[0]
+
+    @property
+    def op_id(self) -> str:
+        return "+".join(dict.fromkeys(edit.op_id for edit in self.edits))
+
+
+class Contrast(Record):
+    """How a rival compares with a patch on inputs near those of the tests."""
+
+    inputs: int = 0
+    input: Text = ""  # the first on which they differ
+    patch: Text = ""
+    rival: Text = ""
+    test: Text = ""  # one that the patch passes and the rival fails
+
+
+class Change(Record):
+    path: str
+    line: int
+    function: str
+    reason: Text
+    strategy: str
+
+
+class Rival(Change, Contrast):
+    """Another patch that the tests accept."""
+
+
+class Confidence(Record):
+    level: Literal["high", "medium", "low"]
+    chance: float  # that the patch is right, and does not merely fit the tests
+    reasons: list[Text]

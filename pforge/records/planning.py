@@ -1,0 +1,32 @@
+"""What the planner hands out, and the figures that it goes by."""
+
+from pforge.records.base import Record
+
+
+class Action(Record):
+    """Try `take` of the candidates of one depth at one suspect, after the first `skip`, on one failing test."""
+
+    suspect: int
+    probe: str
+    depth: int
+    cold: bool = False
+    skip: int = 0
+    take: int = 1_000_000
+
+
+class Outlook(Record):
+    """What the predictor has learnt."""
+
+    weights: dict[str, float] = {}  # of the features in the log-odds of β
+    marks: dict[str, float] = {}  # pheromones, by place
+
+
+class Deltas(Record):
+    """What one activation changed in the puzzle's metrics."""
+
+    backtracks: int = 0
+    waste: float = 0.0
+    cost: float = 0.0
+
+    def __add__(self, other: "Deltas") -> "Deltas":
+        return Deltas(**{name: value + getattr(other, name) for name, value in self})

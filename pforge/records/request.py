@@ -1,0 +1,49 @@
+"""What a job is asked to do, with all that it may know of the project's past."""
+
+from typing import Literal
+
+from pforge.records.base import Record
+from pforge.records.environment import Shipment
+from pforge.records.memory import Lesson, Remedy
+from pforge.records.reviews import Submission
+from pforge.settings import Settings
+
+Goal = Literal["fix", "locate", "review", "tidy"]
+Older = dict[str, list[tuple[str, bool]]]  # a path -> earlier blobs, each with whether the change since is uncommitted
+
+
+class Base(Record):
+    """An earlier state of the project, which may have been green."""
+
+    name: str
+    files: dict[str, tuple[str, bool]]  # those that differ, as in `Older`
+
+
+class Request(Record):
+    version: Literal[1] = 1
+    goal: Goal
+    project: str  # a folder, or a git URL
+    ref: str = ""  # the commit, if the files came from git
+    name: str  # of the distribution
+    tree: str
+    pytest_args: list[str]
+    settings: Settings
+    older: Older = {}
+    in_git: bool = False
+    bases: list[Base] = []  # the latest first
+    green_packages: dict[str, str] = {}  # their versions when the suite was last green
+    lessons: list[Lesson] = []  # the oldest first
+    remedies: list[Remedy] = []
+    rejected: list[str] = []  # the fingerprints of patches
+    submission: Submission | None = None  # for a review
+    named_files: list[str] = []  # where a report says that tests fail
+    last_failed_files: list[str] = []
+    shipment: Shipment | None = None  # None for a job that stays in one process
+
+    @property
+    def kept_back(self) -> list[str]:
+        return self.shipment.kept_back if self.shipment else []
+
+    def earlier_blobs(self) -> list[str]:
+        versions = [*self.older.values(), *(base.files.values() for base in self.bases)]
+        return [blob for some in versions for blob, _ in some]

@@ -1,0 +1,1 @@
+"""Turns the state of a job into what the user is told."""

@@ -1,0 +1,39 @@
+"""The `task.completed` payload of one of pForge's own jobs."""
+
+from datetime import UTC, datetime
+
+from pforge.memory.events import Task, TaskCompletedEvent
+from pforge.orchestrator.state import PuzzleState
+from pforge.records.request import Request
+from pforge.records.results import Result
+from pforge.records.reviews import ReviewResult
+
+MOST_LISTED = 20
+
+
+def event_of(state: PuzzleState, request: Request, result: Result) -> TaskCompletedEvent:
+    if isinstance(result, ReviewResult):
+        success = result.decision == "accept"
+        objectives = request.submission.all_criteria if request.submission else []
+        said = [f"{one.rule} at {one.path}:{one.line}: {one.message}" for one in result.findings]
+        facts = {"findings": said[:MOST_LISTED], "files": [one.path for one in result.files[:MOST_LISTED]]}
+    else:
+        success = result.status in ("green", "fixed") or result.stopped == "located"
+        tests = [*result.mended, *result.failing][:MOST_LISTED]
+        objectives = [f"make {test.id} pass, which fails with {test.error}" for test in tests]
+        said = [f"{one.path}:{one.line}: {one.reason}" for one in result.changes]
+        facts = {"patch": [result.diff] * bool(result.diff), "suspects": [one.path for one in result.suspects[:1]]}
+    task = Task(
+        id=state.job,
+        group_id=request.project,
+        summary=f"{request.goal}, {result.status}: {'; '.join(said[:3]) or result.message}",
+        objectives=objectives,
+        instructions=[" ".join(["pforge", request.goal, *request.pytest_args])],
+        started_at=datetime.fromtimestamp(round(state.opened_at, 3), UTC),
+        completed_at=datetime.fromtimestamp(round(state.opened_at + state.now, 3), UTC),
+        tool_traces=[{"agent": agent, "tasks": count} for agent, count in state.activations.items()],
+        metadata=facts,
+    )
+    return TaskCompletedEvent(
+        type="task.completed", event_id=state.job, success=success, metadata={"success": success}, task=task
+    )

@@ -1,0 +1,175 @@
+"""Turns the facts of a job into what its result tells the user."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from pforge.messaging.amp import JobEnded
+from pforge.orchestrator.state import PuzzleState
+from pforge.planning import model_budget, selection
+from pforge.records.environment import Shipment
+from pforge.records.observation import Observation
+from pforge.records.patches import Survivor
+from pforge.records.request import Request
+from pforge.records.results import FailingTest, StopReason, SuspectLine
+from pforge.records.runs import Outcome
+from pforge.sandbox.workspace import Workspace
+from pforge.validation import environment_faults
+
+MOST_SUSPECTS, LONGEST_VALUE = 20, 300
+# Beside the scores of its survivors, a line keeps so much of its chance; and so many times that with a lead.
+UNTRIED, LEAD = 0.0005, 4
+SEARCH_FAILED = (StopReason.NO_SUSPECTS, StopReason.EXHAUSTED, StopReason.TIME)
+REASONS = {
+    StopReason.GREEN: ("No test fails.", ""),
+    StopReason.PROVEN: ("The patch is proven.", ""),
+    StopReason.LOCATED: ("No patch was asked for.", ""),
+    StopReason.FLAKY: ("What fails is flaky, and a flaky test proves nothing.", "Make it steady first."),
+    StopReason.NO_SUSPECTS: (
+        "The failing tests reach no line that pForge may change.",
+        "The fault may be in the tests.",
+    ),
+    StopReason.EXHAUSTED: ("The search has tried every candidate that it has.", ""),
+    StopReason.TIME: ("The search ran out of time.", "A larger --time-limit lets it go deeper."),
+    StopReason.CANCELLED: ("The job was cancelled.", ""),
+    StopReason.BUDGET: (
+        "Too many patches that passed in a warm process failed in a fresh one.",
+        "The tests may be flaky.",
+    ),
+}
+
+
+def why_stopped(ended: JobEnded, undecided: bool) -> tuple[str, str]:
+    if undecided:
+        return (
+            "Time ran out before the suite did, and no test had failed.",
+            "Raise --time-limit, or name tests after `--`.",
+        )
+    return (ended.cause, ended.remedy) if ended.cause else REASONS[ended.reason]
+
+
+def beyond_the_search(observation: Observation) -> tuple[str, str] | None:
+    """Why a search had to fail, and what to do about it, where the failures themselves tell."""
+    for test in observation.having("failed"):
+        assert test.failure
+        where = "{}:{}".format(*test.failure.frames[-1]) if test.failure.frames else test.id
+        if (homes := observation.new_homes.get(test.failure.missing)) is not None:
+            cause = f"{where} imports `{test.failure.missing}`, which the project does not have."
+            if homes:
+                return cause, f"What it wants is defined in `{'`, `'.join(homes[:3])}`: import it from there."
+            return cause, "Update the import if the module has moved, or make the module if it is generated."
+        if test.is_collection and test.failure.kind in ("SyntaxError", "IndentationError", "TabError"):
+            return f"{where} does not parse, and no small edit completes it.", "Finish that line, and try again."
+    return None
+
+
+def suspect_lines(state: PuzzleState, observations: Sequence[Observation]) -> list[SuspectLine]:
+    """Those of the last tree that was observed, ranked anew by what the search has found at each."""
+    suspects, leads, found = observations[-1].suspects, dict[int, list[str]](), dict[int, list[Survivor]]()
+    positions = {(one.path, (one.line, one.column)): index for index, one in enumerate(suspects)}
+    for task, report in state.last_word.answered() if suspects else []:
+        for index, lead in report.leads:
+            action = task.actions[index]
+            name = action.probe.partition("#")[0].rpartition("::")[2]
+            leads.setdefault(action.suspect, []).append(f"{name} would pass if {lead}")
+        for one in report.survivors:
+            if one.site and one.op_id not in state.last_word.refuted():
+                found.setdefault(positions[one.edit.path, one.site], []).append(one)
+    weights = [
+        UNTRIED * one.chance * (LEAD if index in leads else 1) + sum(map(selection.worth, found.get(index, [])))
+        for index, one in enumerate(suspects)
+    ]
+    lines = []
+    for index in sorted(range(len(suspects)), key=lambda index: -weights[index])[:MOST_SUSPECTS]:
+        facts = {**dict(suspects[index]), "chance": weights[index] / sum(weights)}
+        mended = [one for one in selection.ranked(found.get(index, [])) if one.mends][:1]
+        hints = [f"{one.mends} failing would pass with this change: {one.edit.reason}" for one in mended]
+        lines.append(SuspectLine(**facts, leads=list(dict.fromkeys([*hints, *leads.get(index, [])]))[:3]))
+    return lines
+
+
+def failing_tests(tests: Sequence[Outcome], workspace: Workspace) -> list[FailingTest]:
+    tree = workspace.tree(workspace.request.tree)
+    texts = {
+        file: workspace.read(tree, file)
+        for file in {test.file for test in tests}
+        if file.endswith(".py") and file in tree.entries and not tree.entries[file].ignored
+    }
+    return [_failing_test(test, texts.get(test.file, b"")) for test in tests]
+
+
+def _failing_test(test: Outcome, source: bytes) -> FailingTest:
+    failure = test.failure
+    assert failure
+    words = {"Hang": "it never ends", "DoctestFailure": failure.message}
+    error = words.get(failure.kind, f"{failure.kind}: {failure.message}".strip(": \n")).partition("\n")[0][
+        :LONGEST_VALUE
+    ]
+    lines = [line for path, line in failure.frames if path == test.file]
+    place = f"{test.file}:{lines[-1]}" if lines else ""
+    failing = FailingTest(id=test.id, error=error, place=place, fails_after=test.fails_after)
+    if len(failure.compared) != 2:
+        return failing
+    actual, expected = failure.compared
+    check = b"".join(source.splitlines()[lines[-1] - 1 : lines[-1]]) if lines else b""
+    if (
+        actual.strip("'").encode() in check and expected.strip("'").encode() not in check
+    ):  # the test has them the other way round
+        actual, expected = expected, actual
+    return FailingTest(**{**dict(failing), "actual": actual[:LONGEST_VALUE], "expected": expected[:LONGEST_VALUE]})
+
+
+def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]:
+    is_mended = bool(state.patches and not state.patches[-1].verdict.remaining)
+    found = [*environment_faults.notes(first, state.findings, is_mended), *model_budget.notes(state)]
+    if any(site.sandbox == "audit" for site in state.sites):
+        found.append(
+            "Confinement is weak: only Python's audit hook guards your files. Bubblewrap or Landlock would do better."
+        )
+    if request.settings.services:
+        found.append(f"Candidate patches could write to {', '.join(request.settings.services)}.")
+    if request.pytest_args:
+        found.append(f"The suite is what `pytest {' '.join(request.pytest_args)}` selects.")
+    if request.shipment and any(site.rebuilt for site in state.sites):
+        found += _what_stayed_behind(request.shipment)
+    refused = [
+        (test, *refusal) for test in first.having("skipped") for refusal in test.refusals + first.import_refusals
+    ]
+    for test, setting, subject in refused[:1]:
+        found.append(f"{test.id} was skipped, perhaps because the sandbox refuses {subject}. See `{setting}`.")
+    if state.tidying:
+        return found + [note for _, report in sorted(state.tidying.reports.items()) for note in report.notes]
+    if state.rounds and state.rounds[0].tick and not is_mended:
+        found += _what_was_tried(state, first)
+    return found
+
+
+def _what_stayed_behind(shipment: Shipment) -> list[str]:
+    ignored = [path for path in shipment.kept_back if ".egg-info/" not in path]  # a worker makes its own metadata
+    kinds = (
+        (ignored, "Git ignores them; list those that the tests need under `send-ignored` in [tool.pforge]."),
+        (shipment.bulky, "They are too large to send."),
+        (shipment.recipe.left_out, "They were installed from folders or files that only the sender has."),
+    )
+    return [
+        f"The workers ran without {', '.join(names[:3])}{f' and {len(names) - 3:,} more' * (len(names) > 3)}. {why}"
+        for names, why in kinds
+        if names
+    ]
+
+
+def _what_was_tried(state: PuzzleState, observation: Observation) -> list[str]:
+    round_, names = state.last_word, {test.key: test.id for test in observation.tests}
+    reports = [report for _, report in round_.answered()]
+    found = []
+    killers = sum((Counter(report.killers) for report in reports), Counter[str]())
+    for key, count in killers.most_common(1):
+        broke = f"mended a failing test and broke {names.get(key, key)}"
+        found.append(f"{count:,} candidate{'s' * (count > 1)} {broke}. The tests may disagree.")
+    refused = [(edit, why) for report in reports for edit, why in report.refused]
+    refused += [
+        (check.patch.edit, violation.witness)
+        for check in round_.checks.values()
+        for violation in check.verdict.violations[:1]
+    ]
+    said = (f"Not offered: {edit.reason} at {edit.path}:{edit.line}, since {why}." for edit, why in refused)
+    return found + list(dict.fromkeys(said))[:3]

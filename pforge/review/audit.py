@@ -1,0 +1,111 @@
+"""Gathers the evidence on somebody else's change. The rules that need its syntax, or a run of it, are the engine's."""
+
+import difflib
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator
+
+from pforge.records.reviews import Claims, Evidence, FileChange, Finding, Submission
+from pforge.records.runs import Run
+from pforge.review import declarations
+from pforge.sandbox.client import Progress
+from pforge.sandbox.workspace import Workspace
+from pforge.snapshots.tree import Tree
+from pforge.validation import blockers
+from pforge.validation.observing import allowances, observe, patience
+from pforge.validation.patch_check import seconds_until
+from pforge.validation.protection import editable, of_the_tests
+from pforge.validation.specification import conformity
+
+WORSE = "A check that the project has set itself fails, and did not before."
+SHOWN = re.compile(r".*\.(pyi?|md|rst|toml|cfg|ini)")
+
+
+def audit(workspace: Workspace, submission: Submission, deadline: float | None, progress: Progress) -> Evidence:
+    request, store = workspace.request, workspace.store
+    base, tree = workspace.tree(submission.base), workspace.tree(request.tree)
+    if not (files := changes(base, tree)):
+        return Evidence()
+    with workspace.engine(request.tree) as engine:
+        run = observe(engine, request.tree, seconds_until(deadline) / 2, progress, trusted=False)
+        blockers.check_confinement(run)
+        both = Tree({**base.entries, **tree.entries}, tree.linked)
+        sources = editable(both, run.test_code, request.settings.protect)
+        tests = of_the_tests(both, run, sources)
+        mixed = {"old_tests_on_change": tree.taking(base, tests), "new_tests_on_base": base.taking(tree, tests)}
+        trees = {name: one.save(store) for name, one in mixed.items()}
+        store.folder(trees.values())
+        answer = engine.ask(
+            "audit",
+            request.tree,
+            seconds_until(deadline),
+            base=submission.base,
+            earlier={one.path: base.blob(one.path) for one in files},
+            sources=sources,
+            tests=tests,
+            criteria="\n".join(submission.all_criteria),
+            standard=sorted(sys.stdlib_module_names),
+            plan={"patience": patience(request.settings), "allowances": allowances(run, request.settings)},
+            trees=trees,
+        )
+    manifests = {path: workspace.read(tree, path) for path in filter(declarations.MANIFEST.fullmatch, tree.files())}
+    rest = conformity(workspace, submission.base, request.tree, deadline)
+    findings = [
+        *(
+            Finding(rule=one.constraint, path=one.path, line=one.line, message=WORSE, evidence=one.witness)
+            for one in rest.violations
+        ),
+        *(
+            Finding(rule="unfinished", path="", line=0, message=f"Time ran out on {one}.", evidence="")
+            for one in rest.unfinished
+        ),
+        *map(Finding.model_validate, answer["findings"]),
+        *declarations.undeclared_packages(answer["imports"], manifests),
+        *declarations.of_the_plan(submission, _sides(workspace, base, tree, files), set(tree.entries)),
+        *_of_the_claims(submission.claims, run),
+    ]
+    counts = Counter[str](test.status for test in run.tests)
+    notes = [
+        *answer["notes"],
+        *rest.notes,
+        *(f"{test.id} is flaky, and proves nothing." for test in run.having("flaky")[:3]),
+    ]
+    notes += ["No test ran, so the change was only read."] * (not run.having("passed", "failed"))
+    return Evidence(files=files, findings=findings, tests=dict(counts), notes=notes)
+
+
+def changes(base: Tree, tree: Tree) -> list[FileChange]:
+    sides = ((path, base.blob(path), tree.blob(path)) for path in base.differences(tree))
+    return [
+        FileChange(path=path, change="changed" if old and new else "added" if new else "removed")
+        for path, old, new in sides
+        if old != new
+    ]
+
+
+def diff_of(workspace: Workspace, submission: Submission, files: list[FileChange]) -> str:
+    """Of code, documents and settings. Other files are only named to a model."""
+    base, tree = workspace.tree(submission.base), workspace.tree(workspace.request.tree)
+    lines: list[str] = []
+    ignored = {path for path, entry in tree.entries.items() if entry.ignored}
+    shown = [one for one in files if SHOWN.fullmatch(one.path) and one.path not in ignored]
+    for path, sides in _sides(workspace, base, tree, shown).items():
+        old, new = (side.decode(errors="replace").splitlines() for side in sides)
+        lines += difflib.unified_diff(old, new, path, path, lineterm="")
+    return "\n".join(lines)
+
+
+def _sides(workspace: Workspace, base: Tree, tree: Tree, files: list[FileChange]) -> dict[str, tuple[bytes, bytes]]:
+    def read(side: Tree, path: str) -> bytes:
+        return workspace.read(side, path) if side.blob(path) else b""
+
+    return {one.path: (read(base, one.path), read(tree, one.path)) for one in files}
+
+
+def _of_the_claims(claims: Claims | None, run: Run) -> Iterator[Finding]:
+    """What the author reports can count against a change, and never for it."""
+    failed = len(run.having("failed"))
+    if claims and bool(claims.failed) != bool(failed):
+        evidence = f"they report {claims.failed} failing, and {failed} fail here"
+        yield Finding(rule="results-differ", path="", line=0, message="The given results differ.", evidence=evidence)

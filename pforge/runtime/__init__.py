@@ -1,0 +1,1 @@
+"""Runs the agents: activation, the registry, replay and the watcher."""

@@ -1,0 +1,105 @@
+"""Keeps watch on one project between jobs, for beat and for `pforge watch` alike."""
+
+import time
+import uuid
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from pforge.agents.observer_agent import ObserverAgent
+from pforge.errors import PForgeError
+from pforge.memory import past_jobs
+from pforge.records.base import Record
+from pforge.records.redaction import Text, redact
+from pforge.records.request import Request
+from pforge.runtime.activation import Runtime
+from pforge.snapshots.impact import Index
+from pforge.storage.store import Store, parse, save
+
+RETRY_SECONDS = 300
+
+
+class Watched(Record):
+    version: Literal[1] = 1
+    project: str
+    files: str = ""  # this and the next: fingerprints
+    environment: str = ""
+    at: float = 0.0
+    request: str = ""
+    failing: int = 0
+    stale: bool = False  # G and K are
+    job: str | None = None  # the one for the present failures
+    problem: Text = ""
+
+
+class Tick(NamedTuple):
+    watched: Watched
+    ran: int = 0
+    opened: bool = False
+
+    def describe(self) -> str:
+        watched = self.watched
+        job = f", and job {watched.job[:8]} looks for a patch" if self.opened and watched.job else ""
+        return (
+            watched.problem
+            or f"ran {self.ran:,} test{'s' * (self.ran != 1)}; {watched.failing:,} of the suite failing{job}"
+        )
+
+
+def last_seen(store: Store, project: str) -> Watched:
+    text = store.recall(f"watch:{project}")
+    return parse(Watched, text) if text else Watched(project=project)
+
+
+class Lookout:
+    def __init__(
+        self,
+        runtime: Runtime,
+        project: str,
+        fingerprint: Callable[[], tuple[str, str]],
+        snapshot: Callable[[], Request],
+        open_job: Callable[[str, Request], None],
+    ) -> None:
+        self._runtime, self._store, self._project = runtime, runtime.store, project
+        self._fingerprint, self._snapshot, self._open_job = fingerprint, snapshot, open_job
+
+    def tick(self, whole: bool = False) -> Tick | None:
+        """None if nothing has changed. `whole` runs every test, and so makes G and K anew."""
+        last = last_seen(self._store, self._project)
+        files = environment = ""
+        try:
+            files, environment = self._fingerprint()
+            overdue = last.problem and time.time() - last.at > RETRY_SECONDS
+            if (files, environment) == (last.files, last.environment) and not (whole or overdue):
+                return None
+            tick = self._look(last, whole or environment != last.environment)
+        except PForgeError as error:
+            tick = Tick(last.model_copy(update={"problem": redact(str(error)), "stale": False}))
+            if not files and tick.watched.problem == last.problem:
+                return None
+        watched = tick.watched.model_copy(update={"files": files, "environment": environment, "at": time.time()})
+        self._store.remember(f"watch:{self._project}", watched.model_dump_json())
+        return tick._replace(watched=watched)
+
+    def _look(self, last: Watched, whole: bool) -> Tick:
+        runtime, request, stored = self._runtime, self._snapshot(), self._store.recall(f"index:{self._project}")
+        observer, job = runtime.agents["observer"], uuid.uuid4().hex
+        assert isinstance(observer, ObserverAgent)
+        with runtime.host(request) as site:
+            workspace = runtime.workspace(observer, job, request, site)
+            index, ran, alarm = observer.look(workspace, parse(Index, stored) if stored else None, whole)
+        alarm |= bool(index.failing) and (not last.job or runtime.journal.is_cancelled(last.job))
+        if last.job and (alarm or not index.failing) and not runtime.journal.state(last.job).closed:
+            runtime.journal.cancel(last.job)  # its tree is history
+        if not index.failing:
+            past_jobs.note_green(self._store, request)
+        if alarm:
+            self._open_job(job, request)
+        self._store.remember(f"index:{self._project}", index.model_dump_json())
+        watched = Watched(
+            project=self._project,
+            request=save(self._store, request),
+            failing=len(index.failing),
+            stale=bool(index.stale),
+            job=job if alarm else last.job if index.failing else None,
+        )
+        return Tick(watched, ran, alarm)

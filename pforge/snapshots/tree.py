@@ -1,0 +1,76 @@
+"""A tree: the files of a project at one moment, with their contents in the CAS."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from typing import Literal, NamedTuple, Self
+
+from pforge.records.patches import Edit
+from pforge.storage.store import Sink, Store
+
+
+class Entry(NamedTuple):
+    kind: Literal["file", "link", "folder"]
+    content: str  # a blob's digest, or a link's target
+    mode: int
+    ignored: bool
+
+
+class Tree(NamedTuple):
+    entries: Mapping[str, Entry]
+    linked: Sequence[str]  # too bulky to copy, so engines read them in place
+
+    @classmethod
+    def load(cls, store: Store, digest: str) -> Self:
+        stored = json.loads(store.get(digest))
+        return cls({path: Entry(**entry) for path, entry in stored["entries"].items()}, stored["linked"])
+
+    def save(self, store: Sink) -> str:
+        entries = {path: entry._asdict() for path, entry in self.entries.items()}
+        return store.put(json.dumps({"version": 1, "entries": entries, "linked": self.linked}, sort_keys=True).encode())
+
+    def blobs(self, without: Iterable[str] = ()) -> list[str]:
+        paths = self.entries.keys() - without
+        return [self.entries[path].content for path in paths if self.entries[path].kind == "file"]
+
+    def blob(self, path: str) -> str | None:
+        entry = self.entries.get(path)
+        return entry.content if entry and entry.kind == "file" else None
+
+    def files(self) -> list[str]:
+        """Those that git does not ignore."""
+        return [path for path, entry in self.entries.items() if entry.kind == "file" and not entry.ignored]
+
+    def taking(self, other: "Tree", paths: Iterable[str]) -> Self:
+        """With these paths as the other tree has them, or lacks them."""
+        wanted = set(paths)
+        own = {path: entry for path, entry in self.entries.items() if path not in wanted}
+        return self._replace(
+            entries=own | {one: other.entries[one] for one in wanted & other.entries.keys()}
+        ).with_folders()
+
+    def with_folders(self) -> Self:
+        """A file needs its folders, and so takes the place of a file of a folder's name."""
+        needed = {str(folder) for path in self.entries for folder in PurePosixPath(path).parents[:-1]}
+        missing = (path for path in needed if path not in self.entries or self.entries[path].kind != "folder")
+        return self._replace(entries={**self.entries, **dict.fromkeys(missing, Entry("folder", "", 0o755, False))})
+
+    def with_contents(self, digests: Mapping[str, str]) -> Self:
+        changed = {path: self.entries[path]._replace(content=digest) for path, digest in digests.items()}
+        return self._replace(entries={**self.entries, **changed})
+
+    def edited(self, store: Store, edit: Edit) -> Self:
+        if edit.removes:
+            return self.taking(Tree({}, []), [edit.path])
+        return self.with_contents({edit.path: store.put(edit.applied_to(store.get(self.entries[edit.path].content)))})
+
+    def differences(self, other: "Tree") -> list[str]:
+        paths = self.entries.keys() | other.entries.keys()
+        return sorted(path for path in paths if self.entries.get(path) != other.entries.get(path))
+
+
+def matches(path: str, patterns: Sequence[str]) -> bool:
+    """Whether a glob of the settings names the file, or a folder around it."""
+    places = [path, *map(str, PurePosixPath(path).parents)]
+    return any(fnmatchcase(place, pattern.removeprefix("./").rstrip("/")) for place in places for pattern in patterns)

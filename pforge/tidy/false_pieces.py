@@ -1,0 +1,94 @@
+"""Finds the false pieces of a tree: code and dependencies that nothing needs, and stray files."""
+
+import functools
+import posixpath
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pforge.errors import PForgeError
+from pforge.records.observation import Observation
+from pforge.records.pieces import Piece
+from pforge.sandbox.workspace import Workspace
+from pforge.snapshots.tree import matches
+from pforge.tidy.manifests import Read, excused_files, library_folders
+from pforge.tidy.strays import find_strays
+from pforge.tidy.unused_dependencies import declarations, pieces_of
+
+UNUSED = {
+    "module": "nothing imports it or names it",
+    "import": "its module never uses the name, and no other takes it from there",
+    "function": "nothing calls it or names it",
+    "class": "nothing uses it or names it",
+}
+MOST_NAMED = 3
+
+
+def find(workspace: Workspace, tree: str, observation: Observation, seconds: float) -> list[Piece]:
+    """Raises PForgeError if the project cannot be read in so many seconds."""
+    snapshot = workspace.tree(tree)
+
+    def ask(request: dict[str, Any]) -> Any:
+        with workspace.engine(tree) as engine:
+            return engine.ask("unused", tree, seconds, **request)
+
+    read, files = functools.partial(workspace.read, snapshot), snapshot.files()
+    # What git ignores can use the code around it too, as local settings and generated modules do.
+    folders = {posixpath.dirname(path) for path in files if path.endswith(".py")}
+    ignored = [path for path, entry in snapshot.entries.items() if entry.ignored and entry.kind == "file"]
+    local = [path for path in ignored if path.endswith(".py") and posixpath.dirname(path) in folders]
+    return among(files, read, ask, observation, workspace.request.settings.protect, local)
+
+
+def among(
+    files: Sequence[str],
+    read: Read,
+    ask: Callable[[dict[str, Any]], Any],
+    observation: Observation,
+    protect: Sequence[str] = (),
+    ignored: Sequence[str] = (),
+) -> list[Piece]:
+    """`ask` puts a request to the engine, which also reads the `ignored` files."""
+    files = sorted(files)
+    strays = [piece for piece in find_strays(files, read, observation) if not matches(piece.path, protect)]
+    litter, leaving = {piece.path for piece in strays}, {piece.path for piece in strays if not piece.doubt}
+    declared = declarations(files, read)
+    answer = ask(
+        {
+            "files": [path for path in [*files, *ignored] if path not in leaving],
+            "editable": [path for path in observation.editable if path not in litter and not matches(path, protect)],
+            "executed": observation.executed,
+            "libraries": library_folders(files, read),
+            "excused": excused_files(files, read),
+            "standard": sorted(sys.stdlib_module_names),
+            "dependencies": sorted({one.name for one in declared}),
+        }
+    )
+    if answer is None:
+        raise PForgeError("The time ran out while looking for unused code.", "Allow more with --time-limit.")
+    found = answer["pieces"]
+    code = [
+        Piece(**{name: value for name, value in one.items() if name not in ("users", "needs")}, evidence="")
+        for one in found
+    ]
+    code = [
+        piece.model_copy(
+            update={
+                "evidence": _evidence(piece, [code[place] for place in one["users"]]),
+                "needs": sorted({code[place].key for place in one["needs"]} - {piece.key}),
+            }
+        )
+        for piece, one in zip(code, found, strict=True)
+    ]
+    dependencies = [
+        one for one in pieces_of(declared, answer["dependencies"], code, read) if not matches(one.path, protect)
+    ]
+    return sorted([*code, *dependencies, *strays], key=lambda piece: (piece.path, piece.line, piece.key))
+
+
+def _evidence(piece: Piece, users: Sequence[Piece]) -> str:
+    if not users:
+        return UNUSED[piece.kind]
+    names = list(dict.fromkeys(f"the import in {one.path}" if one.kind == "import" else one.name for one in users))
+    more = f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
+    return f"only unused code refers to it: {', '.join(names[:MOST_NAMED])}{more}"

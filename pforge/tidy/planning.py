@@ -1,0 +1,83 @@
+"""Which pieces go into a tidying, and the steps by which it is proven."""
+
+from collections.abc import Sequence
+
+from pforge.messaging import amp
+from pforge.orchestrator.state import PuzzleState
+from pforge.records.observation import Observation
+from pforge.records.pieces import Piece
+from pforge.records.request import Request
+from pforge.records.results import FoundPiece, StopReason
+
+MOST_PIECES = 100  # more would not be read
+
+
+def identity(piece: Piece | FoundPiece) -> str:
+    """By this a rejection is remembered, wherever the piece has moved to."""
+    return f"{piece.kind}:{piece.path}:{piece.name}"
+
+
+def closed(pieces: Sequence[Piece]) -> list[Piece]:
+    """Without those that something else, which stays, still uses."""
+    keys = {one.key for one in pieces}
+    kept = [one for one in pieces if keys.issuperset(one.needs)]
+    return kept if len(kept) == len(pieces) else closed(kept)
+
+
+def approved(state: PuzzleState, request: Request) -> list[Piece]:
+    """Those that add most to E."""
+    assert state.tidying
+    blamed, gains = {edit.op_id for edit in state.retracted}, state.tidying.gains or {}
+    fit = [
+        one for one in state.tidying.pieces if not (one.doubt or one.key in blamed or identity(one) in request.rejected)
+    ]
+    return closed(sorted(closed(fit), key=lambda one: (-gains[one.key], one.key))[:MOST_PIECES])
+
+
+def next_step(state: PuzzleState, request: Request, observation: Observation) -> amp.Payload:
+    round_ = state.round
+    if observation.having("failed"):
+        cause = "The suite is red, so it cannot show that a tidying does no harm."
+        return amp.JobEnded(reason=StopReason.RED, cause=cause, remedy="Run `pforge fix` first.")
+    if round_.accepted:
+        return amp.JobEnded(reason=StopReason.PROVEN)
+    if not observation.complete or (state.deadline is not None and state.now >= state.deadline):
+        return amp.JobEnded(reason=StopReason.TIME, cause="Time ran out.", remedy="Raise --time-limit.")
+    if not state.tidying:
+        return amp.TidyRequested()
+    for op_id in round_.checks.keys() - round_.pruned:
+        return amp.ConflictSuspected(refuted=op_id)
+    for patch in (one for one in round_.survivors() if one.op_id not in round_.checks):
+        return amp.SpecRequested(patch=patch, tree=round_.tree_with(patch.op_id))
+    keys = [one.key for one in approved(state, request)]
+    if keys and all(task.pieces != keys for task in round_.tasks.values()):
+        return amp.FixTask(source="tidy", pieces=keys, until=state.deadline or 0.0)
+    return amp.JobEnded(reason=StopReason.GREEN, cause="There is nothing to tidy.")
+
+
+def found_pieces(state: PuzzleState, request: Request) -> list[FoundPiece]:
+    if not state.tidying:
+        return []
+    proposed = {edit.op_id for check in state.patches for edit in check.patch.edits}
+    witnesses = {
+        edit.op_id: state.round.checks[message.pruned].verdict.violations[0].witness
+        for message in (envelope.payload for envelope in state.sent.values())
+        if isinstance(message, amp.BacktrackCompleted)
+        for edit in message.retracted
+    }
+
+    def why_kept(piece: Piece) -> str:
+        if piece.key in proposed:
+            return ""
+        if piece.key in witnesses:
+            return f"without it, {witnesses[piece.key]}"
+        used = "what uses it stays" * (not proposed.issuperset(piece.needs))
+        return (
+            piece.doubt
+            or "you have rejected that" * (identity(piece) in request.rejected)
+            or used
+            or "it is left for the next run"
+        )
+
+    pieces = sorted(state.tidying.pieces, key=lambda one: (one.path, one.line, one.name))
+    return [FoundPiece(**dict(one), kept=why_kept(one)) for one in pieces]

@@ -1,0 +1,144 @@
+"""Puts a patched tree through every constraint. The oracle and `pforge verify` both come here."""
+
+import functools
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from pforge.records.observation import Observation
+from pforge.records.runs import Run
+from pforge.records.verdicts import Conformity, Verdict, Violation
+from pforge.sandbox.client import Progress
+from pforge.sandbox.workspace import Workspace
+from pforge.snapshots.text_edits import fingerprint
+from pforge.snapshots.tree import Tree
+from pforge.storage.store import load, save
+from pforge.validation import outcomes
+from pforge.validation.observing import allowances, patience
+from pforge.validation.patch_rules import review_patch
+from pforge.validation.protection import editable
+from pforge.validation.specification import conformity
+
+FOREVER = 1e6
+SLOW = 0.5  # seconds
+PROOF_HASH_SEED = "4242"  # not the search's, so a patch that only suits one order of a set shows itself
+REPEATS: dict[str, Any] = {"repeats": 6, "repeat_seconds": 0.1}
+MANY_REPEATS: dict[str, Any] = {"repeats": 60, "repeat_seconds": 1.5}
+
+
+def seconds_until(deadline: float | None) -> float:
+    return FOREVER if deadline is None else max(deadline - time.time(), 0.0)
+
+
+def hash_seed() -> str:
+    return os.environ.get("PYTHONHASHSEED") or PROOF_HASH_SEED
+
+
+def fresh_run(
+    workspace: Workspace,
+    tree: str,
+    deadline: float | None,
+    progress: Progress | None = None,
+    **plan: object,
+) -> Run:
+    plan = {"patience": patience(workspace.request.settings), **plan}
+    variables = {"PYTHONHASHSEED": hash_seed()}
+    with workspace.engine(tree) as engine:
+        return Run.model_validate(
+            engine.ask("run", tree, seconds_until(deadline), progress, plan=plan, variables=variables)
+        )
+
+
+def rejection(workspace: Workspace, tree: str) -> Verdict | None:
+    """The verdict on a patch that the user has turned down before."""
+    if not (rejected := workspace.request.rejected):
+        return None
+    sides = workspace.tree(workspace.request.tree), workspace.tree(tree)
+    files = (
+        (path, (workspace.read(sides[0], path), workspace.read(sides[1], path))) for path in Tree.differences(*sides)
+    )
+    witness = Violation(constraint="rejected", witness="you have rejected it")
+    return Verdict(violations=[witness]) if fingerprint(files) in rejected else None
+
+
+def examine(
+    workspace: Workspace,
+    observation: str,
+    parent: str,
+    tree: str,
+    deadline: float | None,
+    progress: Progress | None = None,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Verdict:
+    """`observation` is of `parent`, the tree that the latest edit was made to. `meanwhile` runs beside the suite."""
+    request, before = workspace.request, load(workspace.store, Observation, observation)
+    original = workspace.tree(request.tree)
+    changed = original.differences(workspace.tree(tree))
+    if forbidden := set(changed).difference(editable(original, before.test_code, request.settings.protect)):
+        witnesses = (f"it changes {path}, which is not the project's source" for path in sorted(forbidden))
+        return Verdict(violations=[Violation(constraint="tests-untouched", witness=witness) for witness in witnesses])
+    originals = {path: original.entries[path].content for path in changed}
+    violations, reverts = review_patch(
+        workspace, observation, tree, originals, seconds_until(deadline) / 2, patience(request.settings)
+    )
+    if violations:
+        return Verdict(violations=violations)
+    beside: list[Conformity] = []
+
+    def check_the_rest() -> None:
+        beside.append(conformity(workspace, request.tree, tree, deadline))
+        if not beside[0].violations:
+            meanwhile()
+
+    after, control = _run_both(workspace, before, parent, tree, deadline, progress, check_the_rest)
+    if broken := outcomes.disputed(before, after):  # is that the patch's doing?
+        plan = {**MANY_REPEATS, **_without_hangs(before), "allowances": allowances(before, request.settings)}
+        again = fresh_run(workspace, parent, deadline, repeat_keys=broken, **plan)
+        control = Run(tests=[*control.tests, *(test for test in again.tests if test.key in broken)])
+    facts = {"reverts": reverts, "run": save(workspace.store, after), "hash_seed": hash_seed()}
+    return joined(outcomes.compare(before, after, control).model_copy(update=facts), beside[0])
+
+
+def joined(verdict: Verdict, rest: Conformity) -> Verdict:
+    """A patch that the tests refute needs no other witness."""
+    facts = {"violations": verdict.violations or rest.violations, "complete": verdict.complete and not rest.unfinished}
+    return verdict.model_copy(update={**facts, "conformity": rest.model_copy(update={"violations": []})})
+
+
+def _run_both(
+    workspace: Workspace,
+    before: Run,
+    parent: str,
+    tree: str,
+    deadline: float | None,
+    progress: Progress | None,
+    meanwhile: Callable[[], object],
+) -> tuple[Run, Run]:
+    """The whole suite with the patch; beside it, the failing tests without, to show that it is the cure."""
+    gaps = before.having("failed")
+    steady = [test for test in gaps if not test.dependent and not test.hangs]
+    steady = [test for test in steady if test.cost < SLOW] or sorted(steady, key=lambda test: test.cost)[:1]
+    keys, files = [test.key for test in steady], sorted({test.file for test in steady})
+    repeated = [test.key for test in gaps if not test.dependent and test.cost < SLOW]
+    first = [] if before.complete else sorted({test.file for test in gaps})
+    is_hurried = before.complete and seconds_until(deadline) < 2 * before.seconds
+    run = functools.partial(fresh_run, workspace, allowances=allowances(before, workspace.request.settings))
+    with ThreadPoolExecutor(1) as beside:
+        patched = beside.submit(run, tree, deadline, progress, first=first, repeat_keys=repeated, **REPEATS)
+        control = ahead = Run(tests=[])
+        if is_hurried and steady:  # the suite may not get as far as these
+            ahead = run(tree, deadline, keys=keys, files=files, **REPEATS)
+        if any(test.dependent for test in gaps):
+            whole = run(parent, deadline, **_without_hangs(before))
+            failing = {gap.key for gap in gaps}
+            control = Run(tests=[test for test in whole.tests if test.key in failing])
+        elif steady:
+            control = run(parent, deadline, keys=keys, files=files, **REPEATS)
+        meanwhile()
+        return outcomes.filled(patched.result(), ahead), control
+
+
+def _without_hangs(run: Run) -> dict[str, Any]:
+    return {"done": [test.key for test in run.tests if test.hangs or test.is_undecided]}

@@ -1,0 +1,98 @@
+"""Every strategy's own examples, with live values taken from a real run."""
+
+import sys
+from traceback import extract_tb
+
+import pytest
+
+from pforge.engine import strategies
+from pforge.engine.code.live import Live
+from pforge.engine.code.sites import site_at, sites_of
+from pforge.engine.code.source import Source
+from pforge.engine.strategies.edit_context import Clues, Scene
+from pforge.engine.suite.records import HANG, Failure
+
+MOST_STEPS = 5000
+EXAMPLES = [
+    pytest.param(strategy, example, id=f"{strategy.name}-{number}")
+    for strategy in strategies.strategies()
+    for number, example in enumerate(strategy.examples)
+]
+
+
+class Endless(BaseException):
+    pass
+
+
+def raises(kind, function, *arguments):
+    try:
+        function(*arguments)
+    except kind:
+        return
+    raise AssertionError("nothing was raised")
+
+
+def run(text, check, lines=()):
+    """The failure, if there is one, and the values that the lines saw."""
+    module, arrivals, steps = {"raises": raises}, [], iter(range(MOST_STEPS))
+
+    def trace(frame, event, _):
+        if frame.f_code.co_filename != "example.py":
+            return None
+        if next(steps, None) is None:
+            raise Endless
+        if event == "line" and frame.f_lineno in lines and len(arrivals) < 5:
+            arrivals.append(dict(frame.f_locals))
+        return trace
+
+    sys.settrace(trace)
+    try:
+        exec(compile(text, "example.py", "exec"), module)
+        exec(check, module)
+        failure = None
+    except (Exception, Endless) as error:
+        kind = HANG if isinstance(error, Endless) else type(error).__name__
+        missing = error.name if isinstance(error, ModuleNotFoundError) else ""
+        frames = [("example.py", one.lineno) for one in extract_tb(error.__traceback__) if one.filename == "example.py"]
+        failure = Failure(kind, str(error), frames, missing=missing)
+    finally:
+        sys.settrace(None)
+    if failure and failure.kind == "AssertionError" and " == " in check:
+        failure.compared = [repr(eval(side, module)) for side in check.removeprefix("assert ").split(" == ")]
+    return failure, Live(module, arrivals)
+
+
+def scene_of(example):
+    source = Source("example.py", f"{example.broken}\n".encode())
+    line = next(number for number, text in enumerate(source.lines, 1) if text.endswith("#!\n"))
+    site = next((site for site in sites_of(source).values() if site.line == line), None) or site_at(source, line, 0)
+    failure, live = run(source.text, example.check, site.lines)
+    assert failure, "the broken code must fail its check"
+    older = [Source("example.py", f"{example.older}\n".encode())] if example.older else []
+    return Scene(
+        site, live, Clues(failure, frozenset(example.check.replace("(", " ").replace(",", " ").split()), older)
+    )
+
+
+@pytest.mark.filterwarnings("ignore:coroutine")
+@pytest.mark.parametrize(("strategy", "example"), EXAMPLES)
+def test_a_strategy_mends_its_example(strategy, example):
+    scene = scene_of(example)
+    text = scene.source.text
+    changes = (
+        one for first in strategies.weighed(strategy, scene) for one in (first, *first.followers) if not one.lead
+    )
+    offers = (text[: change.start] + change.text + text[change.end :] for change in changes)
+    assert any(example.fixed in offer and run(offer, example.check)[0] is None for offer in offers)
+
+
+def test_every_strategy_has_an_example():
+    assert all(strategy.examples for strategy in strategies.strategies())
+
+
+def test_depths_are_disjoint_and_likeliest_first():
+    scene = scene_of(next(one for one in strategies.strategies() if one.name == "missing-guard").examples[0])
+    depths = [strategies.candidates(scene, depth) for depth in range(3)]
+    spans = [change[:3] for changes in depths for change in changes]
+    assert len(spans) == len(set(spans)) > 100
+    assert all(changes == sorted(changes, key=lambda change: -change.weight) for changes in depths)

@@ -1,0 +1,76 @@
+"""What a worker's main process does each second, however busy its pool is."""
+
+import hmac
+import logging
+import threading
+import time
+from typing import Any
+
+import redis
+from celery.worker import state
+from kombu.exceptions import OperationalError
+
+from pforge.errors import PForgeError
+from pforge.fleet import scheduler
+from pforge.fleet.connection import Hub
+from pforge.fleet.placement import tidy_cache
+from pforge.tasks import names
+from pforge.workers.client import FleetApp
+from pforge.workers.signals import served_by
+
+SETTLING_SECONDS = 3  # for a pool to change, and to report it
+TIDY_SECONDS = 3600
+
+
+def key_digest(hub: Hub) -> str:
+    return hmac.new(hub.settings.signing_key.encode(), b"which key", "sha256").hexdigest()[:8]
+
+
+class Keeper:
+    def __init__(self, app: FleetApp, worker: str, consumer: Any) -> None:
+        self._app, self._id, self._consumer = app, worker, consumer
+        self._hub, self._most = Hub(app.settings, None, outage=0), consumer.pool.num_processes
+        self._taken, self._worked_at, self._tidied_at = 0, time.monotonic(), -float("inf")
+
+    def beat(self) -> None:
+        try:
+            self._hub.queues.renew(
+                one.message.delivery_tag for one in [*state.reserved_requests, *state.requests.values()]
+            )
+            self._hub.roster.report(worker := self._describe())
+            self._resize_pools()
+            if "self_repair" in worker.agents and not self._hub.is_put_off("sweep") and self._hub.is_due("nudge", 5):
+                self._app.send_task(names.SWEEP, expires=5, retry=False)  # jobs must not depend on beat
+        except (redis.RedisError, OperationalError, PForgeError) as error:
+            logging.getLogger("pforge").debug("The keeper has missed a beat: %s", error)
+        if maintain := getattr(self._consumer.pool, "maintain_pool", None):
+            maintain()  # Celery would take 5 s to start a process
+        if time.monotonic() - self._tidied_at > TIDY_SECONDS:
+            self._tidied_at = time.monotonic()
+            threading.Thread(target=tidy_cache, args=[self._app.settings], daemon=True).start()
+
+    def _describe(self) -> scheduler.Worker:
+        pool = self._consumer.pool
+        taken = sum(count for name, count in state.total_count.items() if name not in names.QUIET)
+        if taken != self._taken or any(one.name not in names.QUIET for one in state.active_requests):
+            self._taken, self._worked_at = taken, time.monotonic()
+        return scheduler.Worker(
+            id=self._id,
+            name=self._consumer.hostname,
+            agents=served_by(self._app),
+            processes=pool.num_processes,
+            most=self._most,
+            resizable=hasattr(pool, "maintain_pool") and not self._consumer.controller.autoscaler,
+            working=[names.agent_of(one.name) for one in state.active_requests],
+            idle=time.monotonic() - self._worked_at > self._app.settings.idle_seconds,
+            key=key_digest(self._hub),
+        )
+
+    def _resize_pools(self) -> None:
+        """One worker at a time is the scheduler for all."""
+        if not self._hub.is_due("resize", 0.9):
+            return
+        for name, change in scheduler.resize(self._hub.roster.living(), self._hub.queues.backlog()).items():
+            self._hub.put_off("resize", SETTLING_SECONDS)
+            control = self._app.control.pool_grow if change > 0 else self._app.control.pool_shrink
+            control(abs(change), destination=[name])

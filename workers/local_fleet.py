@@ -1,0 +1,163 @@
+"""A whole fleet on this machine's loopback: Redis, a worker, beat and Flower, as children of one process."""
+
+import contextlib
+import ctypes
+import functools
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote_to_bytes, urlsplit
+
+import redis
+
+from pforge.errors import PForgeError
+from pforge.fleet.connection import Hub
+from pforge.fleet.login import LOOPBACK, login_for
+from pforge.fleet.settings import FleetSettings
+from pforge.workers.ports import check_free, listens
+
+START_SECONDS, STOP_SECONDS, STEADY_SECONDS = 60, 6, 5
+PR_SET_PDEATHSIG = 1
+
+
+@dataclass
+class Service:
+    name: str
+    command: list[str]
+    is_ready: Callable[[], bool]
+    cwd: Path | None = None
+    given: bytes = b""  # on its stdin
+    process: subprocess.Popen[bytes] | None = None
+    started: float = 0.0
+
+
+class Stack:
+    def __init__(self, settings: FleetSettings, flower_port: int, concurrency: int | None) -> None:
+        url = urlsplit(settings.broker_url)
+        if url.hostname != LOOPBACK or url.scheme != "redis":
+            cause = f"`pforge up` starts a Redis of its own on loopback, and {settings.address} is not such a one."
+            raise PForgeError(cause, "To join that fleet, run `pforge worker`.")
+        self._settings, self._port, self._login = settings, url.port or 0, login_for(settings.broker_url)
+        if not (self._login or url.password):
+            raise PForgeError("The Redis of `pforge up` has no user names.", "Leave the name out of the URL.")
+        self.folder, self._hub = settings.worker_cache / f"up-{self._port}", Hub(settings, None, outage=0)
+        check_free(
+            self._port, "Name another with --broker redis://127.0.0.1:PORT, or join that Redis with `pforge worker`."
+        )
+        check_free(flower_port, "Name another with --flower-port.")
+        python, name = [sys.executable, "-P", "-m"], f"up-{os.getpid()}@{socket.gethostname()}"
+        celery, size = [*python, "celery", "-A", "pforge"], [f"--concurrency={concurrency}"] * bool(concurrency)
+        flower = [*celery, "flower", f"--address={LOOPBACK}", f"--port={flower_port}"]
+        server = _find_redis()
+        password = self._login.password().encode() if self._login else unquote_to_bytes(url.password or "")
+        self._services = [
+            Service("redis", [server, "-"], self._answers, given=self._configuration(password)),
+            Service(
+                "worker", [*python, "pforge", "worker", f"--name={name}", *size], functools.partial(self._has, name)
+            ),
+            # `celery` imports from the folder that it starts in, and Flower runs a flowerconfig.py that lies there.
+            Service("beat", [*celery, "beat"], lambda: True, self.folder),
+            Service("flower", flower, functools.partial(listens, flower_port), self.folder),
+        ]
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self.folder / "redis.conf").unlink(missing_ok=True)  # version 0.1 left the password in it
+        try:
+            for service in self._services:  # Flower asks for the workers' queues only when it starts
+                self._start(service)
+                self._await(service)
+            yield
+        finally:
+            self._stop()
+
+    def revive(self) -> list[str]:
+        """Start again those that have ended, and name them."""
+        ended = []
+        for service in self._services:
+            if service.process and (code := service.process.poll()) is not None:
+                if code >= 0 and time.monotonic() - service.started < STEADY_SECONDS:
+                    raise self._failure(service)
+                self._start(service)
+                ended.append(service.name)
+        return ended
+
+    def _configuration(self, password: bytes) -> bytes:
+        """Redis reads it from stdin, which no other process can see. Every byte is escaped, so none needs care."""
+        options = {"bind": LOOPBACK, "port": str(self._port), "dir": str(self.folder), "appendonly": "yes", "save": ""}
+        values = {**{name: os.fsencode(value) for name, value in options.items()}, "requirepass": password}
+        escaped = {name: "".join(f"\\x{byte:02x}" for byte in value) for name, value in values.items()}
+        return "".join(f'{name} "{value}"\n' for name, value in escaped.items()).encode()
+
+    def _answers(self) -> bool:
+        """Another user's Redis may have taken the port since it was found free."""
+        return (not self._login or self._login.is_ours()) and bool(self._hub.redis.ping())
+
+    def _has(self, name: str) -> bool:
+        return any(worker.name == name for worker in self._hub.roster.living())
+
+    def _start(self, service: Service) -> None:
+        resolved = {"PFORGE_BROKER_URL": self._settings.broker_url, "PFORGE_WATCH": ",".join(self._settings.watch)}
+        with (self.folder / f"{service.name}.log").open("ab" if service.process else "wb") as log:
+            service.started = time.monotonic()
+            service.process = subprocess.Popen(
+                service.command,
+                cwd=service.cwd,
+                env={**os.environ, **resolved},
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,  # Ctrl-C must not reach Redis before the worker has gone
+                preexec_fn=_end_with_parent,
+            )
+        if service.name == "redis" and self._login:  # it does not listen before it has read its configuration
+            self._login.note_server(service.process.pid)
+        assert service.process.stdin
+        with contextlib.suppress(BrokenPipeError), service.process.stdin as stdin:  # its log says why it has ended
+            stdin.write(service.given)
+
+    def _await(self, service: Service) -> None:
+        while service.process and service.process.poll() is None and time.monotonic() - service.started < START_SECONDS:
+            with contextlib.suppress(redis.RedisError):
+                if service.is_ready():
+                    return
+            time.sleep(0.05)
+        raise self._failure(service)
+
+    def _failure(self, service: Service) -> PForgeError:
+        log = self.folder / f"{service.name}.log"
+        return PForgeError(
+            f"The {service.name} does not start:\n{log.read_text(errors='replace')[-800:]}", f"See {log}."
+        )
+
+    def _stop(self) -> None:
+        """Redis goes last. A task that the worker has to give up returns to its queue, for the next start."""
+        for group in (self._services[1:], self._services[:1]):
+            processes = [service.process for service in group if service.process]
+            for number in (signal.SIGTERM, signal.SIGQUIT, signal.SIGKILL):
+                for process in processes:
+                    process.send_signal(number)
+                end = time.monotonic() + STOP_SECONDS
+                with contextlib.suppress(KeyboardInterrupt):  # a second Ctrl-C is one of impatience
+                    while time.monotonic() < end and any(process.poll() is None for process in processes):
+                        time.sleep(0.05)
+
+
+def _find_redis() -> str:
+    if server := shutil.which("redis-server") or shutil.which("valkey-server"):
+        return server
+    remedy = "Install one: `apt install redis-server`, or `brew install valkey`."
+    raise PForgeError("Neither redis-server nor valkey-server is on the PATH.", remedy)
+
+
+def _end_with_parent() -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
