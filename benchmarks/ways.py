@@ -39,7 +39,9 @@ def in_session(work: Callable[[Any], Any], stock: bool) -> Any:
     def collect(link: Any) -> None:
         if not stock:
             load("suite.failures").cut_formatting()
-        plugin = session.Collected(checkout, lambda runner, live: link.send(work(benches.Bench(runner, live, brief))))
+        plugin = session.Collected(
+            checkout, lambda runner, live: link.send(work(benches.TrialContext(runner, live, brief)))
+        )
         plugin.main("auto" if stock else "no")
 
     for cached in glob.glob("**/*-pytest-*.pyc", recursive=True):  # each way rewrites assertions in its own manner

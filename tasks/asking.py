@@ -5,7 +5,7 @@ from pathlib import Path
 from pforge.agents.intent_router_agent import IntentRouterAgent
 from pforge.errors import PForgeError
 from pforge.fleet.calls import AskCall, Call, ReviewCall, take_in
-from pforge.fleet.worker_process import Member
+from pforge.fleet.worker_process import WorkerProcess
 from pforge.intent.scope import selection
 from pforge.llm.meter import Meter
 from pforge.records.intents import JOBS, NARROWED, Answer
@@ -17,7 +17,7 @@ NOT_WRITTEN = "A fleet writes no files: `pforge approve` does, where the project
 NOT_RUN = "Only fix, locate, review and tidy run on a fleet. Run this command where the project is."
 
 
-def read(member: Member, call: AskCall, job: str) -> tuple[Answer, Request | None]:
+def read(member: WorkerProcess, call: AskCall, job: str) -> tuple[Answer, Request | None]:
     """With the request, if a job is asked for."""
     agent, store = member.runtime.agents["intent_router"], member.hub.store
     assert isinstance(agent, IntentRouterAgent)

@@ -12,7 +12,7 @@ from pforge.errors import PForgeError
 from pforge.fleet import scheduler
 from pforge.fleet.leases import MOST_TRIES
 from pforge.fleet.queues import LATER
-from pforge.fleet.worker_process import Member
+from pforge.fleet.worker_process import WorkerProcess
 from pforge.memory import past_jobs
 from pforge.messaging import amp
 from pforge.messaging.subscriptions import Subscription
@@ -27,7 +27,7 @@ MOST_WARMED, WARM_WITHIN = 4, 3
 
 
 class Dispatcher:
-    def __init__(self, app: Celery, member: Member) -> None:
+    def __init__(self, app: Celery, member: WorkerProcess) -> None:
         self.app, self.member, self.hub, self.runtime = app, member, member.hub, member.runtime
 
     def deliver(self, subscription: Subscription, text: str) -> list[amp.Envelope]:
@@ -74,7 +74,7 @@ class Dispatcher:
         def room(running: Sequence[scheduler.Ticket]) -> int:
             return scheduler.room(self.hub.roster.living(), running, time.time(), self.hub.roster.entropy())
 
-        while admitted := self.hub.line.admit(room):
+        while admitted := self.hub.job_queue.admit(room):
             for job in admitted:
                 state = self.runtime.journal.state(job)
                 if state.closed or not state.opened:
@@ -109,13 +109,13 @@ class Dispatcher:
             result = {**json.loads(answer), "result": result}
         self.app.backend.store_result(job, result, states.SUCCESS)
         self.tell("task-succeeded", job, result=summary, runtime=seconds)
-        self.hub.line.leave(job)
+        self.hub.job_queue.leave(job)
 
     def fail(self, job: str, error: PForgeError) -> None:
         """For a call that has led to no result."""
         self.hub.store.remember(f"failure:{job}", str(error))
         self.app.backend.store_result(job, error, states.FAILURE)
-        self.hub.line.leave(job)
+        self.hub.job_queue.leave(job)
 
     def report(self, outcome: str) -> None:
         """Show Flower the quiet task that is running, since this time it has found work."""
@@ -131,7 +131,7 @@ class Dispatcher:
 
     def _warm_engines(self, job: str) -> None:
         """While the suite is first run, fixers that have nothing else to do can collect the tests."""
-        if len(self.hub.line.running()) == 1:
+        if len(self.hub.job_queue.running()) == 1:
             processes = sum(worker.processes for worker in self.hub.roster.living() if "fixer" in worker.agents)
             for _ in range(min(processes, MOST_WARMED)):
                 self.app.send_task(

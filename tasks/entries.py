@@ -100,7 +100,7 @@ def _open(
             dispatcher.fail(job, failure := explain(error, task.name))
         else:
             if opened := runtime.journal.state(job).opened:
-                hub.line.enter(job, opened.project)
+                hub.job_queue.enter(job, opened.project)
                 _end_if_cancelled(dispatcher, job)
                 dispatcher.admit()
             else:

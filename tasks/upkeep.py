@@ -8,7 +8,7 @@ from typing import Any
 from celery import Celery
 from celery.utils.nodenames import worker_direct
 
-from pforge.agents.self_repair_agent import QUIET_SECONDS, Remedy, SelfRepairAgent, Vitals
+from pforge.agents.self_repair_agent import QUIET_SECONDS, Intervention, SelfRepairAgent, Vitals
 from pforge.errors import PForgeError
 from pforge.orchestrator.references import blobs_of_request
 from pforge.runtime.registry import AGENT_CLASSES
@@ -71,7 +71,7 @@ class Upkeep:
     def collect(self) -> str:
         """A call that is not yet a job, and a watched project, hold on to their snapshots too."""
         self._hub.check_format()  # which renews it
-        sent = [call.keywords.get("request") for call in self._hub.line.calls().values()]
+        sent = [call.keywords.get("request") for call in self._hub.job_queue.calls().values()]
         keep: set[str] = set()
         for digest in filter(None, [*sent, *(one.request for one in self._watched())]):
             with contextlib.suppress(PForgeError):
@@ -97,8 +97,8 @@ class Upkeep:
 
     def _vitals(self) -> Vitals:
         hub = self._hub
-        running = [self._runtime.journal.state(ticket.job) for ticket in hub.line.running()]
-        called, (living, dead) = list(hub.line.calls()), hub.roster.roll_call()
+        running = [self._runtime.journal.state(ticket.job) for ticket in hub.job_queue.running()]
+        called, (living, dead) = list(hub.job_queue.calls()), hub.roster.roll_call()
         owed = [*called, *(one.delivery(envelope.id) for state in running for one, envelope in state.pending())]
         taken = hub.leases.taken(owed)
         first, later = hub.queues.contents() if len(taken) < len(owed) else (set(), set())
@@ -114,43 +114,43 @@ class Upkeep:
             stale=[(one.project, one.at) for one in self._watched() if one.stale and not hub.is_put_off(one.project)],
         )
 
-    def _resend(self, remedy: Remedy) -> None:
+    def _resend(self, remedy: Intervention) -> None:
         self._dispatcher.member.incident(
             f"Job {remedy.job[:8]} had stalled; {remedy.subject} is sent again.", job=remedy.job
         )
         self._hub.leases.reopen(remedy.subject)
         self._hurry(remedy)
 
-    def _hurry(self, remedy: Remedy) -> None:
+    def _hurry(self, remedy: Intervention) -> None:
         for subscription, envelope in self._runtime.journal.state(remedy.job).pending():
             if subscription.delivery(envelope.id) == remedy.subject:
                 send(self._app, subscription, envelope)
 
-    def _recall(self, remedy: Remedy) -> None:
-        if call := self._hub.line.calls().get(remedy.job):
+    def _recall(self, remedy: Intervention) -> None:
+        if call := self._hub.job_queue.calls().get(remedy.job):
             self._dispatcher.member.incident(
                 f"The call of job {remedy.job[:8]} was lost, and is sent again.", job=remedy.job
             )
             self._hub.leases.reopen(remedy.job)
             self._app.send_task(call.task, call.arguments, call.keywords, task_id=remedy.job, ignore_result=True)
 
-    def _finish(self, remedy: Remedy) -> None:
+    def _finish(self, remedy: Intervention) -> None:
         self._dispatcher.finish(remedy.job)
 
-    def _abandon(self, remedy: Remedy) -> None:
+    def _abandon(self, remedy: Intervention) -> None:
         self._dispatcher.publish(self._dispatcher.give_up(remedy.job, PForgeError(remedy.subject)))
 
-    def _bury(self, remedy: Remedy) -> None:
+    def _bury(self, remedy: Intervention) -> None:
         if self._hub.roster.remove(remedy.subject):
             self._dispatcher.member.incident(f"The worker {remedy.subject} has died.")
 
-    def _warm(self, remedy: Remedy) -> None:
+    def _warm(self, remedy: Intervention) -> None:
         self._hub.put_off(f"warm:{remedy.subject}", self._hub.settings.retention_seconds)
         if self._hub.store.jobs() or self._hub.watched():
             own_queue: Any = worker_direct(remedy.subject.rpartition("/")[0])
             self._app.send_task(names.WARM_CACHES, queue=own_queue, expires=60)
 
-    def _reindex(self, remedy: Remedy) -> None:
+    def _reindex(self, remedy: Intervention) -> None:
         self._hub.put_off(remedy.subject, QUIET_SECONDS)
         self._app.send_task(names.TICK, [remedy.subject, True], expires=QUIET_SECONDS)
 

@@ -12,7 +12,7 @@ from pforge.fleet.roots import check_allowed
 from pforge.intake.clone import is_url, remote_head
 from pforge.intake.request import find_root
 from pforge.records.request import Request
-from pforge.runtime.watcher import Lookout
+from pforge.runtime.watcher import Watcher
 from pforge.snapshots.snapshot import fingerprint
 from pforge.storage.store import digest_of, save
 from pforge.tasks import names
@@ -47,7 +47,7 @@ def _tick(dispatcher: Dispatcher, project: str, whole: bool) -> None:
         )
 
     with hub.leases.if_free(f"watch:{project}") as attempt:
-        lookout = Lookout(
+        lookout = Watcher(
             dispatcher.member.ready("observer"), project, marks, functools.partial(snapshot, attempt), open_job
         )
         if attempt and (tick := lookout.tick(whole)):

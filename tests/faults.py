@@ -65,7 +65,7 @@ class Chaos:
         while len(outcome.results) < len(jobs):
             now = time.monotonic()
             assert now - start < seconds, f"unfinished: {set(jobs) - outcome.results.keys()}"
-            for ticket in fleet.hub.line.running():
+            for ticket in fleet.hub.job_queue.running():
                 length = fleet.hub.redis.llen(f"pforge:journal:{ticket.job}")
                 if grown.get(ticket.job, (None,))[0] != length:
                     grown[ticket.job] = length, now
@@ -96,7 +96,7 @@ class Chaos:
 
     def duplicate(self):
         """Every message of a running job comes again, handled or not, and so does its call."""
-        for ticket in self._fleet.hub.line.running()[:1]:
+        for ticket in self._fleet.hub.job_queue.running()[:1]:
             for envelope in self._fleet.state(ticket.job).sent.values():
                 for subscription in subscribers(envelope.payload.topic):
                     send(self._fleet.app, subscription, envelope)

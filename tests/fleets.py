@@ -15,7 +15,7 @@ from urllib.parse import quote
 
 import psutil
 
-from pforge.fleet.connection import Hub
+from pforge.fleet.connection import FleetConnection
 from pforge.fleet.settings import FleetSettings
 from pforge.orchestrator.journal import Journal
 from pforge.workers.client import FleetApp
@@ -60,7 +60,7 @@ class Fleet:
             **variables,
         }
         settings = FleetSettings(broker_url=self.url)
-        self.hub, self.app = Hub(settings, self.home / "own", outage=20), FleetApp(settings)
+        self.hub, self.app = FleetConnection(settings, self.home / "own", outage=20), FleetApp(settings)
 
     def __enter__(self):
         self.start_redis()

@@ -15,7 +15,7 @@ from celery.utils import uuid
 from kombu import Connection
 
 from pforge.errors import PForgeError
-from pforge.fleet.connection import OUTAGE_SECONDS, RETRY_SECONDS, Hub, explained
+from pforge.fleet.connection import OUTAGE_SECONDS, RETRY_SECONDS, FleetConnection, explained
 from pforge.fleet.job_queue import Called
 from pforge.fleet.login import login_for
 from pforge.fleet.queues import TRANSPORT_OPTIONS
@@ -32,7 +32,7 @@ class FleetApp(App):
         super().__init__(settings.broker_url, loader, amqp=_Messages)
         self.settings, self.backend_cls = settings, settings.broker_url
         self.AsyncResult = self.subclass_with_self(_Result)  # type: ignore[misc]
-        self._hubs: dict[int, Hub] = {}
+        self._hubs: dict[int, FleetConnection] = {}
         url = urlsplit(settings.broker_url)
         # Left alone, kombu accepts any certificate.
         tls = {"ssl_cert_reqs": ssl.CERT_REQUIRED, **dict(parse_qsl(url.query))} if url.scheme == "rediss" else None
@@ -59,9 +59,9 @@ class FleetApp(App):
         return connection  # type: ignore[no-any-return]
 
     @property
-    def hub(self) -> Hub:
+    def hub(self) -> FleetConnection:
         if os.getpid() not in self._hubs:
-            self._hubs[os.getpid()] = Hub(self.settings, None, CALL_OUTAGE_SECONDS)
+            self._hubs[os.getpid()] = FleetConnection(self.settings, None, CALL_OUTAGE_SECONDS)
         return self._hubs[os.getpid()]
 
     def send_task(self, name: str, args: Any = None, kwargs: Any = None, *rest: Any, **options: Any) -> Any:
@@ -69,7 +69,7 @@ class FleetApp(App):
         if name in names.ENTRIES:
             options = {**options, "task_id": options.get("task_id") or uuid(), "kwargsrepr": redact(repr(kwargs or {}))}
             with _plainly(), explained(self.settings):
-                self.hub.line.note_call(options["task_id"], Called(name, list(args or ()), dict(kwargs or {})))
+                self.hub.job_queue.note_call(options["task_id"], Called(name, list(args or ()), dict(kwargs or {})))
         return super().send_task(name, args, kwargs, *rest, **options)
 
 

@@ -12,7 +12,7 @@ from kombu.exceptions import OperationalError
 
 from pforge.errors import PForgeError
 from pforge.fleet import scheduler
-from pforge.fleet.connection import Hub
+from pforge.fleet.connection import FleetConnection
 from pforge.fleet.placement import tidy_cache
 from pforge.tasks import names
 from pforge.workers.client import FleetApp
@@ -22,14 +22,14 @@ SETTLING_SECONDS = 3  # for a pool to change, and to report it
 TIDY_SECONDS = 3600
 
 
-def key_digest(hub: Hub) -> str:
+def key_digest(hub: FleetConnection) -> str:
     return hmac.new(hub.settings.signing_key.encode(), b"which key", "sha256").hexdigest()[:8]
 
 
-class Keeper:
+class Housekeeping:
     def __init__(self, app: FleetApp, worker: str, consumer: Any) -> None:
         self._app, self._id, self._consumer = app, worker, consumer
-        self._hub, self._most = Hub(app.settings, None, outage=0), consumer.pool.num_processes
+        self._hub, self._most = FleetConnection(app.settings, None, outage=0), consumer.pool.num_processes
         self._taken, self._worked_at, self._tidied_at = 0, time.monotonic(), -float("inf")
 
     def beat(self) -> None:

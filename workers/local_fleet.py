@@ -18,7 +18,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 import redis
 
 from pforge.errors import PForgeError
-from pforge.fleet.connection import Hub
+from pforge.fleet.connection import FleetConnection
 from pforge.fleet.login import LOOPBACK, login_for
 from pforge.fleet.settings import FleetSettings
 from pforge.workers.ports import check_free, listens
@@ -38,7 +38,7 @@ class Service:
     started: float = 0.0
 
 
-class Stack:
+class LocalFleet:
     def __init__(self, settings: FleetSettings, flower_port: int, concurrency: int | None) -> None:
         url = urlsplit(settings.broker_url)
         if url.hostname != LOOPBACK or url.scheme != "redis":
@@ -47,7 +47,7 @@ class Stack:
         self._settings, self._port, self._login = settings, url.port or 0, login_for(settings.broker_url)
         if not (self._login or url.password):
             raise PForgeError("The Redis of `pforge up` has no user names.", "Leave the name out of the URL.")
-        self.folder, self._hub = settings.worker_cache / f"up-{self._port}", Hub(settings, None, outage=0)
+        self.folder, self._hub = settings.worker_cache / f"up-{self._port}", FleetConnection(settings, None, outage=0)
         check_free(
             self._port, "Name another with --broker redis://127.0.0.1:PORT, or join that Redis with `pforge worker`."
         )

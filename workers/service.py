@@ -9,7 +9,7 @@ import click
 from pforge.beat_schedule import schedule
 from pforge.errors import PForgeError
 from pforge.fleet.settings import FleetSettings, load_fleet_settings
-from pforge.fleet.worker_process import Member
+from pforge.fleet.worker_process import WorkerProcess
 from pforge.tasks import agents, entries, upkeep, watching
 from pforge.tasks.dispatch import Dispatcher
 from pforge.workers import flower, pool, signals, startup
@@ -55,7 +55,7 @@ def make_service(settings: FleetSettings) -> FleetApp:
 
     @functools.cache
     def of_process(_pid: int) -> Dispatcher:
-        return Dispatcher(app, Member(settings, identity.id))
+        return Dispatcher(app, WorkerProcess(settings, identity.id))
 
     def dispatcher() -> Dispatcher:
         with lock:

@@ -14,7 +14,7 @@ from pforge.runtime.activation import Runtime
 from pforge.tasks.names import JOB
 
 if TYPE_CHECKING:
-    from pforge.fleet.worker_process import Member
+    from pforge.fleet.worker_process import WorkerProcess
 
 
 def reflect(app: Celery, runtime: Callable[[], Runtime]) -> None:
@@ -40,7 +40,7 @@ def served_by(app: Celery) -> list[str]:
     return [agent for agent in AGENTS if agent in app.amqp.queues.consume_from]
 
 
-def drive_lifecycle(app: Celery, member: Callable[[], "Member"]) -> None:
+def drive_lifecycle(app: Celery, member: Callable[[], "WorkerProcess"]) -> None:
     """Each process of a pool has its own agents, which are born and retire with it."""
     signals.worker_process_init.connect(lambda **_: member().join(served_by(app)), weak=False)
     signals.worker_process_shutdown.connect(lambda **_: member().leave(), weak=False)

@@ -11,13 +11,13 @@ import redis
 from celery import bootsteps, signals
 
 from pforge.errors import PForgeError
-from pforge.fleet.connection import PASSING, Hub, explained
+from pforge.fleet.connection import PASSING, FleetConnection, explained
 from pforge.sandbox.levels import choose_level, keep_environment_private
 from pforge.settings import load_settings
 from pforge.tasks import names
 from pforge.workers import transport
 from pforge.workers.client import FleetApp
-from pforge.workers.housekeeping import Keeper, key_digest
+from pforge.workers.housekeeping import Housekeeping, key_digest
 
 
 class Identity:
@@ -40,19 +40,19 @@ def install(app: FleetApp, identity: Identity) -> None:
 
     def on_shutdown(**_: object) -> None:
         with contextlib.suppress(redis.RedisError):
-            Hub(app.settings, None, outage=0).roster.remove(identity.id)
+            FleetConnection(app.settings, None, outage=0).roster.remove(identity.id)
 
     def on_revoked(sender: Any, request: Any, **_: object) -> None:
         if sender.name in names.ENTRIES:  # or self-repair would take the call for lost
-            app.hub.line.withdraw(request.id)
+            app.hub.job_queue.withdraw(request.id)
 
     class Step(bootsteps.StartStopStep):
         requires = ("celery.worker.consumer.tasks:Tasks",)
-        _keeper: Keeper | None = None
+        _keeper: Housekeeping | None = None
         _timer: Any = None
 
         def start(self, parent: Any) -> None:
-            self._keeper = self._keeper or Keeper(app, identity.id, parent)
+            self._keeper = self._keeper or Housekeeping(app, identity.id, parent)
             self._keeper.beat()
             self._timer = parent.timer.call_repeatedly(1.0, self._keeper.beat)
 
@@ -74,7 +74,7 @@ def _check_fit(app: FleetApp) -> None:
     except OSError as error:
         cause = f"The worker cannot keep its files in {app.settings.worker_cache}: {error.strerror}."
         raise PForgeError(cause, "Name a folder that it can write to in PFORGE_WORKER_CACHE.") from None
-    hub = Hub(app.settings, None, outage=0)
+    hub = FleetConnection(app.settings, None, outage=0)
     with contextlib.closing(hub.redis), explained(app.settings):
         try:
             hub.check_format()

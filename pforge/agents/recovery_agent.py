@@ -9,7 +9,7 @@ from packaging.version import InvalidVersion, Version
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.errors import PForgeError
 from pforge.messaging import amp
-from pforge.records.environment import Environment, Findings
+from pforge.records.environment import Environment, EnvironmentReport
 from pforge.recovery.declared_dependencies import Files
 from pforge.recovery.diagnosis import Prerequisites, Stock
 from pforge.recovery.locks import Lock
@@ -46,7 +46,7 @@ class RecoveryAgent(BaseAgent):
         provision = provide(Path(site.folder), Path(site.python), Builds.of(context.request), seconds_until(deadline))
         return provision.setbacks or ["The project has no environment, so the tests ran in one of pForge's own."]
 
-    def _diagnose(self, context: Context, environment: Environment) -> Findings:
+    def _diagnose(self, context: Context, environment: Environment) -> EnvironmentReport:
         """The tests have the last word, so what cannot be read here stops nothing."""
         workspace, packages = context.workspace, environment.packages
         tree = workspace.tree(context.request.tree)
@@ -54,8 +54,10 @@ class RecoveryAgent(BaseAgent):
         with contextlib.suppress(PForgeError):
             wanted = Prerequisites(Files(lambda path: workspace.read(tree, path) if path in known else None))
             problems = wanted.problems(Stock(environment.python_version, packages))
-            return Findings(problems=problems, moved=_moved(packages, wanted.lock, context.request.green_packages))
-        return Findings()
+            return EnvironmentReport(
+                problems=problems, moved=_moved(packages, wanted.lock, context.request.green_packages)
+            )
+        return EnvironmentReport()
 
 
 def _moved(packages: Mapping[str, str], lock: Lock | None, green: Mapping[str, str]) -> dict[str, str]:

@@ -28,7 +28,7 @@ class Vitals(NamedTuple):
     stale: Sequence[tuple[str, float]] = ()  # watched projects, each with the time of its last change
 
 
-class Remedy(NamedTuple):
+class Intervention(NamedTuple):
     action: Literal["resend", "hurry", "recall", "finish", "abandon", "bury", "warm", "reindex"]
     subject: str
     job: str = ""
@@ -37,15 +37,15 @@ class Remedy(NamedTuple):
 class SelfRepairAgent(BaseAgent):
     name = "self_repair"
 
-    def diagnose(self, vitals: Vitals) -> list[Remedy]:
+    def diagnose(self, vitals: Vitals) -> list[Intervention]:
         with self.working():
             quiet = (project for project, at in vitals.stale if vitals.now - at > QUIET_SECONDS)
             return [
-                *(Remedy("bury", worker) for worker in vitals.dead),
-                *(Remedy("recall", job, job) for job in vitals.called if job not in vitals.afloat),
+                *(Intervention("bury", worker) for worker in vitals.dead),
+                *(Intervention("recall", job, job) for job in vitals.called if job not in vitals.afloat),
                 *(remedy for state in vitals.running for remedy in self._for_job(state, vitals)),
-                *(Remedy("warm", worker) for worker in vitals.cold),
-                *(Remedy("reindex", project) for project in quiet if not vitals.running),
+                *(Intervention("warm", worker) for worker in vitals.cold),
+                *(Intervention("reindex", project) for project in quiet if not vitals.running),
             ]
 
     def collect(self, store: Store, keep: Collection[str] = (), grace: float = GRACE_SECONDS) -> int:
@@ -58,17 +58,17 @@ class SelfRepairAgent(BaseAgent):
                     needed |= blobs_of(store, state)
             return store.collect(needed, grace)
 
-    def _for_job(self, state: PuzzleState, vitals: Vitals) -> Iterator[Remedy]:
+    def _for_job(self, state: PuzzleState, vitals: Vitals) -> Iterator[Intervention]:
         if state.closed or not state.opened:
-            yield Remedy("finish", state.job, state.job)
+            yield Intervention("finish", state.job, state.job)
         for subscription, envelope in state.pending():
             delivery = subscription.delivery(envelope.id)
             if delivery in vitals.held_back:
-                yield from [Remedy("hurry", delivery, state.job)] * (vitals.now - envelope.at > STARVED_SECONDS)
+                yield from [Intervention("hurry", delivery, state.job)] * (vitals.now - envelope.at > STARVED_SECONDS)
             elif delivery not in vitals.afloat:
                 try:
                     check_seal(self._authority, envelope)
                 except Refused as refusal:  # sending it again would only have it refused again
-                    yield Remedy("abandon", str(refusal), state.job)
+                    yield Intervention("abandon", str(refusal), state.job)
                 else:
-                    yield Remedy("resend", delivery, state.job)
+                    yield Intervention("resend", delivery, state.job)

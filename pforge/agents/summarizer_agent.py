@@ -9,7 +9,7 @@ from pforge.messaging import amp
 from pforge.planning import model_budget
 from pforge.proof.document import Proof, exact_diff, write_proof
 from pforge.records.observation import Observation
-from pforge.records.patches import Change
+from pforge.records.patches import EditSummary
 from pforge.records.results import FixResult, Result, Status, StopReason
 from pforge.records.reviews import ReviewResult
 from pforge.records.runs import Run
@@ -112,7 +112,7 @@ class SummarizerAgent(BaseAgent):
             "status": _status(proof),
             "diff": proof.diff,
             "sandbox": proof.environment.sandbox,
-            "changes": [Change(**dict(edit)) for check in state.patches for edit in check.patch.edits],
+            "changes": [EditSummary(**dict(edit)) for check in state.patches for edit in check.patch.edits],
             "files": proof.files,
             "revert": proof.revert,
             "rivals": [rival for repair in repairs for rival in repair.rivals()][:MOST_RIVALS],

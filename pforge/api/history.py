@@ -19,7 +19,7 @@ def find_job(project: Project, prefix: str) -> tuple[Store, str]:
     found = starting(store.jobs() if store else [], prefix)
     if not found and project.has_fleet:
         store = project.hub.store
-        found = starting({*store.jobs(), *project.hub.line.calls()}, prefix)
+        found = starting({*store.jobs(), *project.hub.job_queue.calls()}, prefix)
         if not found and (failure := store.recall(f"failure:{prefix.strip()}")):
             raise PForgeError(f"The call {prefix[:8]} has failed: {failure}")
     if not (found and store):

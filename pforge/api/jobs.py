@@ -48,7 +48,7 @@ def list_jobs(
     own = project.store.jobs() if has_own else []
     found = {job: _summarize(project, project.store, job, decided, known) for job in own}
     if with_fleet and project.has_fleet:
-        store, line = project.hub.store, project.hub.line
+        store, line = project.hub.store, project.hub.job_queue
         for job, call in line.calls().items():
             named = str(call.keywords.get("project", ""))
             found[job] = JobSummary(

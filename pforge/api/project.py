@@ -20,7 +20,7 @@ from pforge.storage.local import LocalStore
 from pforge.storage.store import digest_of
 
 if TYPE_CHECKING:
-    from pforge.fleet.connection import Hub
+    from pforge.fleet.connection import FleetConnection
 
 
 class Project:
@@ -90,7 +90,7 @@ class Project:
                     retention.clear_out(self.root, self.store, self.ledger)
 
     @cached_property
-    def hub(self) -> "Hub":
+    def hub(self) -> "FleetConnection":
         from pforge.fleet.connection import visit
         from pforge.fleet.settings import load_fleet_settings
 

@@ -11,7 +11,7 @@ from pforge.api.history import adopt, find_job, result_of
 from pforge.api.project import Project
 from pforge.api.status import outage
 from pforge.errors import PForgeError
-from pforge.fleet.connection import UNREACHABLE, Hub, has_room
+from pforge.fleet.connection import UNREACHABLE, FleetConnection, has_room
 from pforge.fleet.shipping import ship
 from pforge.messaging.subscriptions import agents_for
 from pforge.orchestrator.journal import Journal
@@ -65,12 +65,12 @@ def cancel(project: Project, prefix: str) -> tuple[str, bool]:
     return job, True
 
 
-def _cancel(hub: Hub, job: str) -> None:
+def _cancel(hub: FleetConnection, job: str) -> None:
     Journal(hub.store).cancel(job)
     _send(hub, names.CANCEL, args=[job])
 
 
-def _send(hub: Hub, task: str, **options: object) -> None:
+def _send(hub: FleetConnection, task: str, **options: object) -> None:
     with FleetApp(hub.settings) as app:
         try:
             app.send_task(task, ignore_result=True, **options)
@@ -78,12 +78,12 @@ def _send(hub: Hub, task: str, **options: object) -> None:
             raise error.__cause__ or error from None
 
 
-def _unserved(hub: Hub, needed: list[str]) -> list[str]:
+def _unserved(hub: FleetConnection, needed: list[str]) -> list[str]:
     served = {agent for worker in hub.roster.living() for agent in worker.agents}
     return [agent for agent in needed if agent not in served]
 
 
-def _await_workers(hub: Hub, bus: EventBus, needed: list[str]) -> None:
+def _await_workers(hub: FleetConnection, bus: EventBus, needed: list[str]) -> None:
     end = time.monotonic() + WORKER_SECONDS
     while missing := _unserved(hub, needed):
         if time.monotonic() > end:
@@ -94,8 +94,11 @@ def _await_workers(hub: Hub, bus: EventBus, needed: list[str]) -> None:
         time.sleep(0.2)
 
 
-def _is_full(hub: Hub) -> bool:
-    with contextlib.suppress(*UNREACHABLE), contextlib.closing(Hub(hub.settings, None, outage=0).redis) as client:
+def _is_full(hub: FleetConnection) -> bool:
+    with (
+        contextlib.suppress(*UNREACHABLE),
+        contextlib.closing(FleetConnection(hub.settings, None, outage=0).redis) as client,
+    ):
         return not has_room(client)
     return False
 
@@ -105,7 +108,7 @@ def _say_waiting(bus: EventBus, unserved: list[str]) -> None:
     bus.publish(RuntimeEvent(type="waiting", source="fleet", data={"reason": reason}))
 
 
-def _follow(hub: Hub, bus: EventBus, job: str, position: int, needed: list[str]) -> None:
+def _follow(hub: FleetConnection, bus: EventBus, job: str, position: int, needed: list[str]) -> None:
     """Events only show the way. It is the journal that says when the job is over."""
     journal, checked_at, was_closed = Journal(hub.store), time.monotonic(), False
     while True:
@@ -117,7 +120,7 @@ def _follow(hub: Hub, bus: EventBus, job: str, position: int, needed: list[str])
         is_last = any(one.data.get("topic") == "JOB.CLOSED" for one in own)
         if time.monotonic() - checked_at < CHECK_SECONDS and not is_last:
             continue
-        checked_at, held, state = time.monotonic(), hub.line.holds(job), journal.state(job)
+        checked_at, held, state = time.monotonic(), hub.job_queue.holds(job), journal.state(job)
         if state.closed and (is_last or was_closed):
             return
         if was_closed := bool(state.closed):  # events follow their commit, so the last get a moment to arrive

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from pforge.fleet.connection import Hub
+from pforge.fleet.connection import FleetConnection
 from pforge.fleet.scheduler import Worker
 from pforge.messaging.subscriptions import AGENTS
 from pforge.orchestrator.journal import Journal
@@ -62,7 +62,7 @@ class FleetStatus(Record):
     watched: list[WatchStatus]
 
 
-def status_of(hub: Hub) -> FleetStatus:
+def status_of(hub: FleetConnection) -> FleetStatus:
     workers, backlog, journal = hub.roster.living(), hub.queues.backlog(), Journal(hub.store)
     health = [event for worker in workers for event in hub.roster.health(worker.id)]
     queues = [_queue(agent, workers, backlog[agent], health) for agent in AGENTS]
@@ -75,7 +75,7 @@ def status_of(hub: Hub) -> FleetStatus:
             efficiency=round(state.efficiency, 3),
             entropy=round(state.entropy, 3),
         )
-        for ticket in hub.line.running()
+        for ticket in hub.job_queue.running()
         for state in [journal.state(ticket.job)]
     ]
     return FleetStatus(
@@ -88,7 +88,7 @@ def status_of(hub: Hub) -> FleetStatus:
         unserved=[queue.agent for queue in queues if not queue.workers],
         beat=hub.has_beat(),
         jobs=jobs,
-        queued=len(hub.line.calls().keys() | {ticket.job for ticket in hub.line.waiting()}),
+        queued=len(hub.job_queue.calls().keys() | {ticket.job for ticket in hub.job_queue.waiting()}),
         efficiency=round(statistics.mean(job.efficiency for job in jobs), 3) if jobs else None,
         entropy=round(hub.roster.entropy(), 3),
         incidents=[text for text, _ in hub.roster.incidents()[-SHOWN_INCIDENTS:]],
@@ -101,11 +101,11 @@ def status_of(hub: Hub) -> FleetStatus:
     )
 
 
-def outage(hub: Hub) -> RuntimeEvent:
+def outage(hub: FleetConnection) -> RuntimeEvent:
     return RuntimeEvent(type="waiting", source="fleet", data={"reason": f"waiting for Redis at {hub.settings.address}"})
 
 
-def follow(hub: Hub, after: int | None) -> Iterator[RuntimeEvent]:
+def follow(hub: FleetConnection, after: int | None) -> Iterator[RuntimeEvent]:
     """Every event after the one numbered so, or from now on, without end."""
     position = hub.stream.latest() if after is None else after
     while True:

@@ -19,7 +19,7 @@ from pforge.records.request import Request
 from pforge.records.results import FixResult, Result
 from pforge.reflector.bus import EventBus
 from pforge.runtime.activation import Runtime
-from pforge.runtime.watcher import Lookout, Tick, last_seen
+from pforge.runtime.watcher import Tick, Watcher, last_seen
 from pforge.sandbox.pool import EnginePool
 from pforge.snapshots.snapshot import ALWAYS_LINKED, CACHES, fingerprint
 
@@ -33,7 +33,7 @@ class Watch:
         self._background = ThreadPoolExecutor(1, "pforge-watch")
         self._jobs: dict[str, Future[Result]] = {}
         self._name = " ".join([str(project.root), *pytest_args])
-        self._lookout = Lookout(
+        self._lookout = Watcher(
             self._runtime, self._name, lambda: fingerprint(project.root, project.cache), self._snapshot, self._open
         )
         self._cleared_for = ""  # the request that was the latest then

@@ -28,11 +28,11 @@ def up(
     from pforge.records.redaction import MASK, URL_PASSWORD
     from pforge.reflector.report import labelled
     from pforge.workers.flower import login_file
-    from pforge.workers.local_fleet import Stack
+    from pforge.workers.local_fleet import LocalFleet
 
     with console("up", output_format, color, output_file, ends_by_signal=True) as out:
         settings = load_fleet_settings(broker)
-        stack = Stack(settings, flower_port, concurrency)
+        stack = LocalFleet(settings, flower_port, concurrency)
         url, flower = URL_PASSWORD.sub(rf"\1{MASK}", settings.broker_url), f"http://127.0.0.1:{flower_port}"
         choice = broker_option(None if settings.broker_url == DEFAULT_BROKER else broker, fleet=True)
         login = "FLOWER_BASIC_AUTH"

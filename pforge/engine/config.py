@@ -7,11 +7,11 @@ import json
 import os
 from typing import NamedTuple
 
-VARIABLE = "PFORGE_ENGINE_PLACE"
+VARIABLE = "PFORGE_ENGINE_CONFIG"
 HIDDEN = "/dev/.hidden"  # where bubblewrap shows the user's own /tmp and /run, read-only
 
 
-class Place(NamedTuple):
+class Config(NamedTuple):
     level: str
     landlock: int  # the version of Landlock that confines it, or 0
     root: str  # where this engine sees its copy of the project
@@ -37,9 +37,9 @@ class Place(NamedTuple):
 
 
 @functools.cache
-def current() -> Place:
+def current() -> Config:
     with open(os.environ[VARIABLE], "rb") as file:
-        return Place(**json.load(file))
+        return Config(**json.load(file))
 
 
 def within(path: str, folder: str) -> bool:

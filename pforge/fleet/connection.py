@@ -14,7 +14,7 @@ from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 
 from pforge.errors import PForgeError
-from pforge.fleet.job_queue import Line
+from pforge.fleet.job_queue import JobQueue
 from pforge.fleet.leases import Leases
 from pforge.fleet.login import login_for
 from pforge.fleet.queues import Queues
@@ -43,7 +43,7 @@ class Pause(ConstantBackoff):
         return RETRY_SECONDS
 
 
-class Hub:
+class FleetConnection:
     def __init__(self, settings: FleetSettings, cache: Path | None, outage: float = OUTAGE_SECONDS) -> None:
         """A command waits out so many seconds of `outage`, or of a full Redis. Only the store needs a `cache`."""
         self.settings, self._cache, retention = settings, cache, settings.retention_seconds
@@ -58,7 +58,7 @@ class Hub:
             retry=Retry(pause, round(outage / RETRY_SECONDS), PASSING),
         )
         self.leases, self.queues, self.roster = Leases(self.redis), Queues(self.redis), Roster(self.redis)
-        self.line, self.stream = Line(self.redis, retention), Stream(self.redis, retention)
+        self.job_queue, self.stream = JobQueue(self.redis, retention), Stream(self.redis, retention)
 
     @cached_property
     def store(self) -> RedisStore:
@@ -113,12 +113,12 @@ def has_room(client: Any) -> bool:
 
 
 @contextlib.contextmanager
-def visit(settings: FleetSettings, outage: float = OUTAGE_SECONDS) -> Iterator[Hub]:
+def visit(settings: FleetSettings, outage: float = OUTAGE_SECONDS) -> Iterator[FleetConnection]:
     """For a command. It fails at once if Redis is not there to begin with, and leaves no files behind."""
     with tempfile.TemporaryDirectory(prefix="pforge-visit-") as cache, explained(settings):
-        with contextlib.closing((first := Hub(settings, None, outage=0)).redis):
+        with contextlib.closing((first := FleetConnection(settings, None, outage=0)).redis):
             first.check_format()
-        with contextlib.closing((hub := Hub(settings, Path(cache), outage)).redis):
+        with contextlib.closing((hub := FleetConnection(settings, Path(cache), outage)).redis):
             yield hub
 
 

@@ -19,7 +19,7 @@ class Called(NamedTuple):
     keywords: dict[str, Any]
 
 
-class Line:
+class JobQueue:
     def __init__(self, redis: Any, retention: int) -> None:
         self._redis, self._retention = redis, retention
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pforge.errors import PForgeError
 from pforge.fleet.calls import OWN_CODE
-from pforge.fleet.connection import Hub
+from pforge.fleet.connection import FleetConnection
 from pforge.fleet.roots import is_allowed
 from pforge.fleet.settings import FleetSettings
-from pforge.records.environment import Shipment, Site
+from pforge.records.environment import Placement, Shipment
 from pforge.records.request import Request
 from pforge.recovery.declared_dependencies import Files
 from pforge.recovery.inventory import stamp_of
@@ -25,19 +25,19 @@ from pforge.storage.blobs import BlobFolder
 
 
 class Sites:
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, hub: FleetConnection) -> None:
         self._hub = hub
         self._environments = Environments(hub.settings.worker_cache / "environments")
         self._level = load_settings(Path(), {}, isolated=True).sandbox
 
     @contextlib.contextmanager
-    def host(self, request: Request) -> Iterator[Site]:
+    def host(self, request: Request) -> Iterator[Placement]:
         """Tests that share a service take turns across the whole fleet."""
         site = self.prepare(request)
         with self._hub.leases.turn(request.project) if takes_turns(request.settings) else contextlib.nullcontext():
             yield site
 
-    def prepare(self, request: Request) -> Site:
+    def prepare(self, request: Request) -> Placement:
         if not (shipment := request.shipment):
             raise PForgeError(
                 "The job's request says nothing of its environment.", "Send it with `pforge fix --broker`."
@@ -45,10 +45,10 @@ class Sites:
         sandbox = choose_level(self._level or request.settings.sandbox)
         if shipment.original and self._is_here(request.project, shipment):
             self._borrow(request, shipment)
-            return Site(folder=request.project, python=shipment.original.python, sandbox=sandbox)
+            return Placement(folder=request.project, python=shipment.original.python, sandbox=sandbox)
         builds = Builds.of(request)._replace(sandbox=sandbox)
         python, folder = self._environments.provide(shipment.recipe, self._files(request, shipment), builds)
-        return Site(folder=str(folder), python=str(python), sandbox=sandbox, rebuilt=True)
+        return Placement(folder=str(folder), python=str(python), sandbox=sandbox, rebuilt=True)
 
     def _files(self, request: Request, shipment: Shipment) -> Files:
         store = self._hub.store

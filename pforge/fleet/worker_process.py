@@ -9,7 +9,7 @@ from pathlib import Path
 
 import redis
 
-from pforge.fleet.connection import Hub
+from pforge.fleet.connection import FleetConnection
 from pforge.fleet.leases import RENEWAL_SECONDS
 from pforge.fleet.placement import Sites
 from pforge.fleet.settings import FleetSettings
@@ -26,7 +26,7 @@ ENGINES, REST_SECONDS = 4, 30
 class StreamReflector(HeadlessReflector):
     """Passes this process's events on to whoever follows the fleet."""
 
-    def __init__(self, hub: Hub, worker: str) -> None:
+    def __init__(self, hub: FleetConnection, worker: str) -> None:
         super().__init__()
         self._hub, self._worker = hub, worker
 
@@ -37,9 +37,9 @@ class StreamReflector(HeadlessReflector):
                 self._hub.roster.note_health(self._worker, os.getpid(), event)
 
 
-class Member:
+class WorkerProcess:
     def __init__(self, settings: FleetSettings, worker: str) -> None:
-        self.hub, self.worker = Hub(settings, settings.worker_cache), worker
+        self.hub, self.worker = FleetConnection(settings, settings.worker_cache), worker
         self.sites = Sites(self.hub)
         bus = EventBus(StreamReflector(self.hub, worker))
         self.runtime = Runtime(self.hub.store, EnginePool(ENGINES, spares=False), b"", bus, self.sites.host)
@@ -77,7 +77,7 @@ class Member:
         self._leaving.set()
         self.runtime.pool.close()
         with contextlib.suppress(redis.RedisError):
-            Hub(self.hub.settings, None, outage=0).redis.ping()  # or it would wait for Redis
+            FleetConnection(self.hub.settings, None, outage=0).redis.ping()  # or it would wait for Redis
             self.runtime.stop()
 
     def _start(self, agents: Sequence[str]) -> None:

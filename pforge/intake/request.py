@@ -12,7 +12,7 @@ from pforge.limits import read_file
 from pforge.records.request import Goal, Request
 from pforge.records.reviews import Submission
 from pforge.review.evidence import Handed, submission_of
-from pforge.sandbox.masking import Veil
+from pforge.sandbox.masking import SecretMask
 from pforge.settings import Settings, read_pyproject
 from pforge.snapshots import git
 from pforge.snapshots.base_tree import find_base, tree_at
@@ -97,7 +97,7 @@ def review_request(
 ) -> Request:
     commit, tree = find_base(root, handed.base), take_snapshot(root, blobs, blobs.path.parent, blobs.put_aside)
     submission = submission_of(handed, tree_at(root, commit, tree, blobs).save(blobs), commit[:12])
-    veil = Veil(tree, root, blobs.find, blobs.aside().path)  # an agent may have read an env file aloud
+    veil = SecretMask(tree, root, blobs.find, blobs.aside().path)  # an agent may have read an env file aloud
     words = veil.covered(submission.model_dump(include={"criteria", "transcript"}))
     return Request(
         goal="review",

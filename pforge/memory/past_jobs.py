@@ -13,7 +13,7 @@ from pforge.messaging.amp import JobClosed
 from pforge.orchestrator.state import PuzzleState
 from pforge.planning.risk import lessons_of
 from pforge.records.base import Record
-from pforge.records.memory import Lesson, Remedy
+from pforge.records.memory import Lesson, PastPatch
 from pforge.records.request import Base, Request
 from pforge.records.results import FixResult, Result
 from pforge.records.reviews import Mark, ReviewResult, Step, Submission
@@ -36,7 +36,7 @@ class Memory(Record):
     lessons: list[Lesson] = []
     green: str = ""  # a tree
     packages: dict[str, str] = {}  # their versions then
-    remedies: list[Remedy] = []
+    remedies: list[PastPatch] = []
     rejected: list[str] = []
     steps: dict[str, Marked] = {}  # by the plan's name and the step's id
 
@@ -131,7 +131,7 @@ def _reflect(store: Store, project: str, state: PuzzleState) -> None:
         logging.getLogger("pforge").warning("Job %s leaves no episode: %s", state.job[:8], error.cause)
 
 
-def _remedies_but(store: Store, project: str, fingerprint: str) -> list[Remedy]:
+def _remedies_but(store: Store, project: str, fingerprint: str) -> list[PastPatch]:
     return [one for one in _recall(store, project).remedies if one.fingerprint != fingerprint]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from pforge.records.memory import Passage, Remedy
+from pforge.records.memory import Passage, PastPatch
 from pforge.records.observation import Observation
 from pforge.records.patches import Edit
 from pforge.records.results import ChangedFile, FixResult
@@ -21,7 +21,7 @@ def _sides(store: Store, file: ChangedFile) -> tuple[bytes, bytes]:
     return store.get(file.before), store.get(file.after) if file.after else b""
 
 
-def remedy_of(store: Store, result: FixResult, tests: Sequence[str]) -> Remedy | None:
+def remedy_of(store: Store, result: FixResult, tests: Sequence[str]) -> PastPatch | None:
     passages = [
         Passage(
             path=one.path, before=one.before, start=hunk.start, old=hunk.old.decode(BYTES), new=hunk.new.decode(BYTES)
@@ -31,7 +31,7 @@ def remedy_of(store: Store, result: FixResult, tests: Sequence[str]) -> Remedy |
     ]
     if sum(len(one.old + one.new) for one in passages) > LARGEST:
         return None
-    return Remedy(
+    return PastPatch(
         job=result.job,
         fingerprint=fingerprint_of(store, result),
         tests=sorted(tests),
@@ -42,13 +42,13 @@ def remedy_of(store: Store, result: FixResult, tests: Sequence[str]) -> Remedy |
     )
 
 
-def known_for(observation: Observation, remedies: Sequence[Remedy]) -> list[Remedy]:
+def known_for(observation: Observation, remedies: Sequence[PastPatch]) -> list[PastPatch]:
     """The newest first. The failure may have spread to tests that were written since."""
     failing = {test.key for test in observation.having("failed")}
     return [one for one in reversed(remedies) if failing.intersection(one.tests)]
 
 
-def edits_of(remedy: Remedy, blob_of: Callable[[str], str | None], store: Store) -> list[Edit]:
+def edits_of(remedy: PastPatch, blob_of: Callable[[str], str | None], store: Store) -> list[Edit]:
     """Empty if the code that it changed is no longer there."""
     sides: dict[str, tuple[bytes, bytes]] = {}
     for passage in remedy.passages:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from pforge.messaging.capabilities import Token
 from pforge.records.base import Record
-from pforge.records.environment import Environment, Findings, Site
+from pforge.records.environment import Environment, EnvironmentReport, Placement
 from pforge.records.patches import Contrast, Edit, Survivor
 from pforge.records.pieces import Piece
 from pforge.records.planning import Action, Deltas, Outlook
@@ -29,7 +29,7 @@ class JobOpened(Record):
 class EnvReady(Record):
     topic: Literal["ENV.READY"] = "ENV.READY"
     environment: Environment
-    findings: Findings = Findings()
+    findings: EnvironmentReport = EnvironmentReport()
     tree: str
     deadline: float | None  # of the whole job, on the job's clock
 
@@ -210,7 +210,7 @@ class Entry(Record):
     messages: list[Envelope]
     deltas: Deltas = Deltas()
     clock: float = 0.0  # the job's clock when the agent had done. It stands still while the job waits in queues
-    site: Site | None = None
+    site: Placement | None = None
 
 
 def message_id(job: str, sender: str, cause: str, ordinal: int) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pforge.messaging import amp
 from pforge.messaging.subscriptions import Subscription, subscribers
-from pforge.records.environment import Environment, Findings, Site
+from pforge.records.environment import Environment, EnvironmentReport, Placement
 from pforge.records.patches import Edit, Survivor
 from pforge.records.pieces import Piece
 from pforge.records.planning import Deltas, Outlook
@@ -81,7 +81,7 @@ class PuzzleState:
     opened: amp.JobOpened | None = None
     opened_at: float = 0.0  # the time of day
     environment: Environment | None = None
-    findings: Findings = field(default_factory=Findings)
+    findings: EnvironmentReport = field(default_factory=EnvironmentReport)
     deadline: float | None = None
     rounds: list[Round] = field(default_factory=list)
     current: int = 0
@@ -93,7 +93,7 @@ class PuzzleState:
     efficiency: float = 0.0
     entropy: float = 0.0
     activations: Counter[str] = field(default_factory=Counter)
-    sites: set[Site] = field(default_factory=set)
+    sites: set[Placement] = field(default_factory=set)
     sent: dict[str, amp.Envelope] = field(default_factory=dict)
     handled: set[tuple[str, str]] = field(default_factory=set)  # agents, each with a message's id
     cancelled: bool = False

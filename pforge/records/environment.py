@@ -38,7 +38,7 @@ class Shipment(Record):
     bulky: list[str] = []  # too large to send
 
 
-class Site(Record):
+class Placement(Record):
     """Where one machine runs a project's tests."""
 
     folder: str  # that the tests take for the project's
@@ -68,7 +68,7 @@ class Problem(Record):
     harmless: bool = False  # the tests can probably run all the same
 
 
-class Findings(Record):
+class EnvironmentReport(Record):
     """What recovery has to say of an environment."""
 
     problems: list[Problem] = []

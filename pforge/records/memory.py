@@ -1,7 +1,7 @@
 """What earlier jobs have left for later ones."""
 
 from pforge.records.base import Record
-from pforge.records.patches import Change, Confidence, Rival
+from pforge.records.patches import Confidence, EditSummary, Rival
 
 
 class Lesson(Record):
@@ -24,13 +24,13 @@ class Passage(Record):
     new: str
 
 
-class Remedy(Record):
+class PastPatch(Record):
     """A patch that has been proven on a failure."""
 
     job: str
     fingerprint: str
     tests: list[str]
     passages: list[Passage]
-    changes: list[Change]
+    changes: list[EditSummary]
     confidence: Confidence | None
     rivals: list[Rival]

@@ -58,7 +58,7 @@ class Contrast(Record):
     test: Text = ""  # one that the patch passes and the rival fails
 
 
-class Change(Record):
+class EditSummary(Record):
     path: str
     line: int
     function: str
@@ -66,7 +66,7 @@ class Change(Record):
     strategy: str
 
 
-class Rival(Change, Contrast):
+class Rival(EditSummary, Contrast):
     """Another patch that the tests accept."""
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pforge.records.base import Record
 from pforge.records.environment import Shipment
-from pforge.records.memory import Lesson, Remedy
+from pforge.records.memory import Lesson, PastPatch
 from pforge.records.reviews import Submission
 from pforge.settings import Settings
 
@@ -33,7 +33,7 @@ class Request(Record):
     bases: list[Base] = []  # the latest first
     green_packages: dict[str, str] = {}  # their versions when the suite was last green
     lessons: list[Lesson] = []  # the oldest first
-    remedies: list[Remedy] = []
+    remedies: list[PastPatch] = []
     rejected: list[str] = []  # the fingerprints of patches
     submission: Submission | None = None  # for a review
     named_files: list[str] = []  # where a report says that tests fail

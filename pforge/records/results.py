@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Literal
 
 from pforge.records.base import Record
-from pforge.records.patches import Change, Confidence, Rival
+from pforge.records.patches import Confidence, EditSummary, Rival
 from pforge.records.pieces import Kind
 from pforge.records.redaction import Text
 from pforge.records.request import Goal
@@ -78,7 +78,7 @@ class FixResult(Record):
     diff: str = ""
     patch: str | None = None  # the path of the diff, byte for byte
     proof: str | None = None
-    changes: list[Change] = []
+    changes: list[EditSummary] = []
     files: list[ChangedFile] = []
     revert: Literal["committed", "uncommitted"] | None = None
     explanation: list[Text] = []  # a model's sentences, each resting on a fact of the proof

@@ -41,7 +41,7 @@ class Need(NamedTuple):
 
 
 @dataclass
-class Needs:
+class Declared:
     name: str = ""
     python: str = ""  # a version specifier
     builds: bool = False  # it is a package, that can be installed
@@ -97,9 +97,9 @@ def table(parent: Any, *keys: str) -> dict[str, Any]:
     return parent if isinstance(parent, dict) else {}
 
 
-def read_needs(files: Files) -> Needs:
+def read_needs(files: Files) -> Declared:
     pyproject = files.toml("pyproject.toml")
-    needs = Needs(builds="build-system" in pyproject or files.has("setup.py"))
+    needs = Declared(builds="build-system" in pyproject or files.has("setup.py"))
     _from_setup_cfg(needs, files)
     if poetry := table(pyproject, "tool", "poetry"):
         _from_poetry(needs, poetry)
@@ -111,7 +111,7 @@ def read_needs(files: Files) -> Needs:
     return needs
 
 
-def _from_pyproject(needs: Needs, pyproject: dict[str, Any]) -> None:
+def _from_pyproject(needs: Declared, pyproject: dict[str, Any]) -> None:
     project, source = table(pyproject, "project"), "pyproject.toml"
     needs.name, needs.python = str(project.get("name", needs.name)), str(project.get("requires-python", needs.python))
     extras, groups = table(project, "optional-dependencies"), table(pyproject, "dependency-groups")
@@ -140,7 +140,7 @@ def _from_pyproject(needs: Needs, pyproject: dict[str, Any]) -> None:
     needs.arguments += [f"--group={name}" for name in chosen if name in groups or (name == "dev" and older_group)]
 
 
-def _from_poetry(needs: Needs, poetry: dict[str, Any]) -> None:
+def _from_poetry(needs: Declared, poetry: dict[str, Any]) -> None:
     from poetry.core.constraints.version import parse_constraint
     from poetry.core.factory import Factory
 
@@ -171,7 +171,7 @@ def _from_poetry(needs: Needs, poetry: dict[str, Any]) -> None:
         raise PForgeError(f"[tool.poetry] cannot be read: {error}.", "`poetry check` says more.") from None
 
 
-def _from_pipfile(needs: Needs, files: Files) -> None:
+def _from_pipfile(needs: Declared, files: Files) -> None:
     for group in ("packages", "dev-packages"):
         for name, given in files.toml("Pipfile", group).items():
             one = given if isinstance(given, dict) else {"version": given}
@@ -197,7 +197,7 @@ def _extras(dependency: dict[str, Any]) -> str:
     return f"[{','.join(map(str, dependency['extras']))}]" if dependency.get("extras") else ""
 
 
-def _from_setup_cfg(needs: Needs, files: Files) -> None:
+def _from_setup_cfg(needs: Declared, files: Files) -> None:
     def lines(text: str) -> list[str]:
         return [] if text.strip().startswith("file:") else list(_lines(text))
 
@@ -211,7 +211,7 @@ def _from_setup_cfg(needs: Needs, files: Files) -> None:
     needs.arguments += [str(one.requirement) for one in needs.wanted if one.name != own]
 
 
-def _from_requirement_files(needs: Needs, files: Files) -> None:
+def _from_requirement_files(needs: Declared, files: Files) -> None:
     def existing(*names: str) -> list[str]:
         return [path for name in names for form in FILE_FORMS if files.has(path := form.format(name))]
 

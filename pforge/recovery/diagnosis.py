@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from pforge.records.environment import Problem
-from pforge.recovery.declared_dependencies import Files, Need, Needs, read_needs
+from pforge.recovery.declared_dependencies import Declared, Files, Need, read_needs
 from pforge.recovery.locks import COMMANDS, Lock, read_lock
 from pforge.recovery.plugins import implied_plugins, pytest_settings, words_of
 
@@ -29,7 +29,7 @@ class Stock(NamedTuple):
 class Prerequisites:
     def __init__(self, files: Files) -> None:
         self.files = files
-        self.needs: Needs = read_needs(files)
+        self.needs: Declared = read_needs(files)
         self.lock: Lock | None = read_lock(files)
         self._pytest = pytest_settings(files)
 

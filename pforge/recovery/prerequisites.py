@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pforge.errors import PForgeError
-from pforge.records.environment import Environment, Site
+from pforge.records.environment import Environment, Placement
 from pforge.records.request import Request
 from pforge.recovery.interpreter import ambient_python, find_python
 from pforge.sandbox.builds import Builds
@@ -35,7 +35,7 @@ def is_enough(python: str, root: Path) -> bool:
     return all(one.harmless or not one.remedy for one in wanted.problems(stock_of(python, root, wanted.needs.name)))
 
 
-def own_site(request: Request, *, build: bool = True) -> Site:
+def own_site(request: Request, *, build: bool = True) -> Placement:
     """The project's own folder and environment, on this machine. In a job, it is for the recovery agent to build."""
     python, provided = choose_python(root := Path(request.project), request.settings.python)
     if provided and build:
@@ -43,7 +43,7 @@ def own_site(request: Request, *, build: bool = True) -> Site:
 
         provide(root, Path(python), Builds.of(request))
     sandbox = choose_level(request.settings.sandbox)
-    return Site(folder=request.project, python=python, sandbox=sandbox, provided=provided)
+    return Placement(folder=request.project, python=python, sandbox=sandbox, provided=provided)
 
 
 def equip(workspace: Workspace, *, build: bool = True) -> Workspace:

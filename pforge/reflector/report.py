@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from pforge.records.patches import Change, Rival
+from pforge.records.patches import EditSummary, Rival
 from pforge.records.results import FailingTest, FixResult, SuspectLine
 from pforge.reflector.bus import Line
 
@@ -92,7 +92,7 @@ def headline(result: FixResult) -> str:
     return " · ".join(filter(None, [start, judged, f"{result.seconds:.1f} s"]))
 
 
-def _place(where: Change | SuspectLine) -> str:
+def _place(where: EditSummary | SuspectLine) -> str:
     return f"{where.path}:{where.line}" + (f" in {where.function}()" if where.function else "")
 
 

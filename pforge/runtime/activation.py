@@ -12,7 +12,7 @@ from pforge.messaging import amp
 from pforge.messaging.capabilities import Authority
 from pforge.orchestrator.journal import Journal
 from pforge.orchestrator.state import PuzzleState
-from pforge.records.environment import Site
+from pforge.records.environment import Placement
 from pforge.records.observation import Observation
 from pforge.records.request import Request
 from pforge.records.results import FixResult, StopReason
@@ -25,10 +25,10 @@ from pforge.sandbox.workspace import Workspace
 from pforge.storage.store import Store, load, save
 
 # Gives a project's site on this machine, for as long as its tests may run there.
-Host = Callable[[Request], AbstractContextManager[Site]]
+Host = Callable[[Request], AbstractContextManager[Placement]]
 
 
-def _own_host(request: Request) -> AbstractContextManager[Site]:
+def _own_host(request: Request) -> AbstractContextManager[Placement]:
     return contextlib.nullcontext(own_site(request))
 
 
@@ -118,7 +118,7 @@ class Runtime:
             site=site,
         )
 
-    def workspace(self, agent: BaseAgent, job: str, request: Request, site: Site | None) -> Workspace:
+    def workspace(self, agent: BaseAgent, job: str, request: Request, site: Placement | None) -> Workspace:
         grant = self.authority.issue(agent.name, job, agent.capabilities)
         return Workspace(self.store, self.pool, request, functools.partial(self.authority.check, grant, job), job, site)
 
@@ -128,7 +128,7 @@ class Runtime:
         assert entry
         return entry.messages
 
-    def _context(self, agent: BaseAgent, state: PuzzleState, site: Site | None, began: float) -> Context:
+    def _context(self, agent: BaseAgent, state: PuzzleState, site: Placement | None, began: float) -> Context:
         def progress(done: int, total: int) -> None:
             self.bus.publish(
                 RuntimeEvent(type="progress", source=agent.name, data={"job": state.job, "done": done, "total": total})

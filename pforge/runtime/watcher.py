@@ -50,7 +50,7 @@ def last_seen(store: Store, project: str) -> Watched:
     return parse(Watched, text) if text else Watched(project=project)
 
 
-class Lookout:
+class Watcher:
     def __init__(
         self,
         runtime: Runtime,

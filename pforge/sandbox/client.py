@@ -11,7 +11,7 @@ from typing import Any
 
 from pforge.errors import PForgeError
 from pforge.sandbox.launch import Confinement, precompile, prepare
-from pforge.sandbox.masking import Veil
+from pforge.sandbox.masking import SecretMask
 from pforge.sandbox.scratch import Scratch
 
 Progress = Callable[[int, int], None]
@@ -29,7 +29,7 @@ class Engine:
         self.confinement = confinement
         self.warm_for = ""  # the tree whose tests it has collected, or is collecting
         self.closed = False
-        self.veil: Veil | None = None  # the workspace gives it one
+        self.veil: SecretMask | None = None  # the workspace gives it one
         self._closing = threading.Lock()
         self._scratch = Scratch()
         self._log = self._scratch.path / "log"

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from pforge.passwords import password_folder
-from pforge.records.environment import Site
+from pforge.records.environment import Placement
 from pforge.records.redaction import is_secret
 from pforge.sandbox.levels import bubblewrap_command, landlock_version
 from pforge.sandbox.ports import listening_ports
@@ -43,7 +43,7 @@ class Confinement(NamedTuple):
     """Engines with equal confinements can stand in for each other. No engine serves two jobs."""
 
     job: str
-    site: Site
+    site: Placement
     name: str
     linked: tuple[str, ...]
     pytest_args: tuple[str, ...]
@@ -87,7 +87,7 @@ def under_landlock(command: list[str], writable: Sequence[str | Path], hidden: S
     return [sys.executable, "-I", "-S", "-c", UNDER_LANDLOCK, str(ENGINE / "boot.py"), paths, *command]
 
 
-def precompile(site: Site, version: str) -> None:
+def precompile(site: Placement, version: str) -> None:
     """A confined engine cannot keep its own bytecode, so without this each would compile all its source again."""
     sample = ENGINE / f"protocol/__pycache__/server.cpython-{''.join(version.split('.')[:2])}.pyc"
     if not sample.exists() and os.access(ENGINE, os.W_OK) and not ENGINE.is_relative_to(site.folder):
@@ -152,7 +152,7 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
     variables.setdefault("PYTHONHASHSEED", SEARCH_HASH_SEED)
     search_path = os.pathsep.join([os.path.dirname(confinement.site.python), os.environ.get("PATH", os.defpath)])
     described = "/dev/.place" if mounted else str(scratch / "place")
-    variables.update(PFORGE_ENGINE_PLACE=described, TMPDIR=private, PWD=str(root), PATH=search_path)
+    variables.update(PFORGE_ENGINE_CONFIG=described, TMPDIR=private, PWD=str(root), PATH=search_path)
     return Launch(command, variables, copy)
 
 

@@ -33,7 +33,7 @@ CUTS, PIECE, LONG_PIECE = ("...", "…"), 5, 20
 Span = tuple[int, int]
 
 
-class Veil:
+class SecretMask:
     def __init__(self, tree: Tree, root: Path, find: Callable[[str], bytes | None], aside: Path) -> None:
         """`find` gives a blob, if this machine has it."""
         self._tree, self._find, self._aside = tree, find, aside

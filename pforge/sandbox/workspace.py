@@ -8,12 +8,12 @@ from pathlib import Path
 
 from pforge.errors import PForgeError
 from pforge.messaging.capabilities import Capability
-from pforge.records.environment import Site
+from pforge.records.environment import Placement
 from pforge.records.patches import Edit
 from pforge.records.request import Request
 from pforge.sandbox.client import Engine
 from pforge.sandbox.launch import Confinement
-from pforge.sandbox.masking import Veil
+from pforge.sandbox.masking import SecretMask
 from pforge.sandbox.pool import EnginePool
 from pforge.snapshots.tree import Tree
 from pforge.storage.store import Store
@@ -26,7 +26,7 @@ class Workspace:
     request: Request
     require: Callable[[Capability], None]
     job: str = ""
-    site: Site | None = None  # for those who run tests
+    site: Placement | None = None  # for those who run tests
 
     def tree(self, digest: str) -> Tree:
         self.require("fs.read")
@@ -77,10 +77,10 @@ class _Job:
 
 
 @functools.lru_cache(maxsize=4)
-def _veil_of(job: _Job) -> Veil:
+def _veil_of(job: _Job) -> SecretMask:
     def find(digest: str) -> bytes | None:
         with contextlib.suppress(PForgeError):  # an ignored file may have stayed on another machine
             return job.store.get(digest)
         return None
 
-    return Veil(Tree.load(job.store, job.tree), Path(job.folder), find, job.store.aside())
+    return SecretMask(Tree.load(job.store, job.tree), Path(job.folder), find, job.store.aside())

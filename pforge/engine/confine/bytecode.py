@@ -10,10 +10,10 @@ import os
 from importlib.machinery import SourceFileLoader
 from typing import Any
 
-from ..config import Place, within
+from ..config import Config, within
 
 
-def install(here: Place) -> None:
+def install(here: Config) -> None:
     read, write = SourceFileLoader.get_data, SourceFileLoader.set_data
 
     def is_elsewhere(path: str) -> bool:

@@ -13,7 +13,7 @@ import sys
 import traceback
 from typing import Any
 
-from ..config import Place, project_path, within
+from ..config import Config, project_path, within
 from . import policy, refusals
 from .refusals import Refusal
 
@@ -71,7 +71,7 @@ log = Log()
 
 
 class Guard:
-    def __init__(self, here: Place) -> None:
+    def __init__(self, here: Config) -> None:
         self._here = here
         self._handlers = {
             **dict.fromkeys(CHANGES, self._change),
@@ -170,7 +170,7 @@ def _watch_environment(withheld: set[str]) -> None:
     setattr(type(os.environ), "__getitem__", look_up)  # noqa: B010
 
 
-def install(here: Place) -> None:
+def install(here: Config) -> None:
     Guard(here).install()
     if here.withheld:
         _watch_environment(set(here.withheld))

@@ -8,7 +8,7 @@ import os
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..config import Place
+from ..config import Config
 
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 ASK_FOR_VERSION = 1
@@ -29,7 +29,7 @@ def restrict_writes(paths: Iterable[str], hidden: Sequence[str] = ()) -> None:
     _restrict(paths, None, hidden)
 
 
-def restrict(here: Place, *, ports: bool) -> None:
+def restrict(here: Config, *, ports: bool) -> None:
     """Closing `ports` is second best to the supervisor, which also knows hosts and Unix sockets."""
     _restrict(here.writable, here if ports else None, here.unreadable, here.landlock)
 
@@ -44,7 +44,7 @@ def _all_but(hidden: Sequence[str], folder: str = "/") -> Iterator[str]:
                 yield entry.path
 
 
-def _restrict(paths: Iterable[str], here: Place | None, hidden: Sequence[str], version: int = 0) -> None:
+def _restrict(paths: Iterable[str], here: Config | None, hidden: Sequence[str], version: int = 0) -> None:
     libc = ctypes.CDLL(None, use_errno=True)
 
     def call(*arguments: object) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ..config import HIDDEN, Place, project_path, within
+from ..config import HIDDEN, Config, project_path, within
 from . import temporary
 
 LOOPBACK = ("localhost", "127.", "::1", "::ffff:127.", "0.0.0.0")
@@ -17,7 +17,7 @@ def is_loopback(host: str) -> bool:
     return host in ("", "::") or host.startswith(LOOPBACK)
 
 
-def refused_write(here: Place, path: str, *, creates: bool = True, follows: bool = True) -> str | None:
+def refused_write(here: Config, path: str, *, creates: bool = True, follows: bool = True) -> str | None:
     """The real path, if it must not be changed. `follows` is false for a call that acts on a link itself.
 
     A call that would fail anyway is left to fail in its usual way.
@@ -34,12 +34,12 @@ def is_dispensable(path: str) -> bool:
     return "__pycache__" in path or path.endswith("/.git/index.lock")
 
 
-def cannot_move(here: Place, source: str, target: str) -> bool:
+def cannot_move(here: Config, source: str, target: str) -> bool:
     """Landlock's first version refuses every rename and hard link between two folders."""
     return here.landlock == 1 and len({os.path.dirname(_resolved(one, False)) for one in (source, target)}) > 1
 
 
-def refused_socket(here: Place, path: str) -> str | None:
+def refused_socket(here: Config, path: str) -> str | None:
     """The path of a Unix socket, if somebody else listens on it."""
     real = os.path.realpath(path)
     if _is_writable(here, real) or not (os.path.exists(real) or os.path.exists(HIDDEN + real)):
@@ -49,7 +49,7 @@ def refused_socket(here: Place, path: str) -> str | None:
     return None if any(within(real, one) for one in allowed) else real
 
 
-def refused_port(here: Place, host: str, port: int) -> str | None:
+def refused_port(here: Config, host: str, port: int) -> str | None:
     """`host:port`, unless that is a server of the tests' own or a listed service."""
     if is_loopback(host) and port not in here.closed_ports:
         return None
@@ -67,6 +67,6 @@ def _resolved(path: str, follows: bool) -> str:
     return os.path.join(os.path.realpath(folder), name)
 
 
-def _is_writable(here: Place, real: str) -> bool:
+def _is_writable(here: Config, real: str) -> bool:
     read_in_place = real != here.root and within(real, here.root) and project_path(os.path.dirname(real)) is None
     return not read_in_place and any(within(real, folder) for folder in here.writable)

@@ -14,10 +14,10 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from urllib.parse import unquote, urlparse
 
-from ..config import Place, within
+from ..config import Config, within
 
 
-def relocate(here: Place, path: str) -> str:
+def relocate(here: Config, path: str) -> str:
     """The snapshot's twin of a path in the user's tree; any other path as it is."""
     if here.root == here.origin or not os.path.isabs(path) or not within(os.path.realpath(path), here.origin):
         return path
@@ -28,7 +28,7 @@ def relocate(here: Place, path: str) -> str:
 
 
 class SnapshotFinder:
-    def __init__(self, here: Place, copies: dict[str, str]) -> None:
+    def __init__(self, here: Config, copies: dict[str, str]) -> None:
         self._here = here
         self.copies = copies  # a top-level name -> the project's file that the installed one was built from
 
@@ -57,14 +57,14 @@ class SnapshotFinder:
         return importlib.util.spec_from_file_location(name, origin, submodule_search_locations=moved or None)
 
 
-def install(here: Place, copies: dict[str, str]) -> SnapshotFinder:
+def install(here: Config, copies: dict[str, str]) -> SnapshotFinder:
     sys.path[:] = [relocate(here, entry) for entry in sys.path]
     finder = SnapshotFinder(here, copies)
     sys.meta_path.insert(0, finder)
     return finder
 
 
-def installed_copies(here: Place, files: Iterable[str]) -> dict[str, str]:
+def installed_copies(here: Config, files: Iterable[str]) -> dict[str, str]:
     sources = sorted((path for path in files if path.endswith(".py")), key=lambda path: (path.count("/"), path))
     copies = {}
     for entry in sys.path:
@@ -76,7 +76,7 @@ def installed_copies(here: Place, files: Iterable[str]) -> dict[str, str]:
     return copies
 
 
-def _built_from(here: Place, info: str) -> bool:
+def _built_from(here: Config, info: str) -> bool:
     if os.path.basename(info).partition("-")[0].lower() == re.sub(r"[-_.]+", "_", here.name).lower():
         return True
     try:

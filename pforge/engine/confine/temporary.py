@@ -9,7 +9,7 @@ import shutil
 import stat
 from pathlib import Path
 
-from ..config import HIDDEN, Place, within
+from ..config import HIDDEN, Config, within
 
 OF_OTHER_RUNS = re.compile(r"pytest-of-.*|pforge-.*|tmp\w{8}")
 MOST_FILES, MOST_BYTES = 2000, 50_000_000
@@ -22,12 +22,12 @@ def show_hidden(supervised: bool) -> None:
         _link_entries(f"{HIDDEN}/run", "/run", sockets=True)
 
 
-def fill(here: Place, folder: str) -> None:
+def fill(here: Config, folder: str) -> None:
     """Make a folder stand in for the user's TMPDIR."""
     _link_entries(here.users_temporary, folder, sockets=False, leaving=OF_OTHER_RUNS)
 
 
-def make_private(here: Place, path: str) -> bool:
+def make_private(here: Config, path: str) -> bool:
     """If the path leads through one of these links, put a copy in the link's place. False if that cannot be done."""
     whole = Path(os.path.abspath(path))
     for link in (one for one in (*reversed(whole.parents), whole) if one.is_symlink()):

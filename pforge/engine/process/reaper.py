@@ -42,7 +42,7 @@ def stand_guard() -> None:
         return
     os.close(1)
     try:
-        Warden(ours, terminal).watch(server)
+        Reaper(ours, terminal).watch(server)
     finally:
         while family := processes.descendants(os.getpid()):
             for pid in family:
@@ -51,7 +51,7 @@ def stand_guard() -> None:
     os._exit(0)
 
 
-class Warden:
+class Reaper:
     def __init__(self, newcomers: socket.socket, terminal: int | None) -> None:
         self._newcomers = newcomers
         self._poll = select.poll()

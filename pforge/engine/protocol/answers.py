@@ -20,7 +20,7 @@ from ..strategies.imports import near_modules
 from ..suite.observe import cost
 from ..suite.records import Outcome, Run
 from ..trials.ranking import edit_id, splice_of
-from ..trials.records import Action, Brief, Candidate, Findings, Survivor
+from ..trials.records import Action, Brief, Candidate, SearchReport, Survivor
 
 
 def of_run(run: Run, dependent: set[str]) -> dict[str, Any]:
@@ -147,7 +147,7 @@ def _edit(source: Source, splice: Splice, op_id: str, function: str, reason: str
     }
 
 
-def of_findings(findings: Findings, actions: Sequence[Action], project: Project, brief: Brief) -> dict[str, Any]:
+def of_findings(findings: SearchReport, actions: Sequence[Action], project: Project, brief: Brief) -> dict[str, Any]:
     def edits(candidate: Candidate) -> list[dict[str, Any]]:
         action, change = actions[candidate.action], candidate.change
         identity, why = edit_id(action, candidate), (change.reason, change.strategy)

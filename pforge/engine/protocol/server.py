@@ -24,7 +24,7 @@ from ..suite.runs import run_suite
 from ..tidy import operations
 from ..trials import model_context
 from ..trials.cold import ColdSearch
-from ..trials.records import Findings
+from ..trials.records import SearchReport
 from ..trials.search import actions_of
 from ..trials.session import WarmSession, brief_of
 from . import answers
@@ -105,7 +105,7 @@ class Server:
         if not all(action.probe.is_collection for action in actions):
             self._warm(request)
             findings = self._session and self._session.ask(request)
-        findings = findings or Findings()
+        findings = findings or SearchReport()
         ColdSearch(self._project, brief, actions, findings, deadline).run(request)
         return answers.of_findings(findings, actions, self._project, brief)
 

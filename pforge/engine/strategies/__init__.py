@@ -7,7 +7,7 @@ import importlib
 import pkgutil
 from collections import defaultdict
 
-from .edit_context import REGISTRY, Change, Scene, Strategy
+from .edit_context import REGISTRY, Change, EditContext, Strategy
 
 # How many candidates each depth adds at one site. Every depth takes the likeliest that are left.
 DEPTHS = (40, 160, 700, 3000)
@@ -20,7 +20,7 @@ def strategies() -> list[Strategy]:
     return sorted(REGISTRY, key=lambda strategy: strategy.name)
 
 
-def candidates(scene: Scene, depth: int) -> list[Change]:
+def candidates(scene: EditContext, depth: int) -> list[Change]:
     """The changes that belong to one depth at one site, likeliest first. No change belongs to two depths."""
     pool: dict[tuple[int, int, str], Change] = {}
     taken: dict[tuple[int, int, str], Change] = {}
@@ -42,7 +42,7 @@ def has_deeper(depth: int, size: int) -> bool:
     return depth + 1 < len(DEPTHS) and (size == DEPTHS[depth] or any(one.depth > depth for one in strategies()))
 
 
-def weighed(strategy: Strategy, scene: Scene) -> list[Change]:
+def weighed(strategy: Strategy, scene: EditContext) -> list[Change]:
     """A strategy's changes, with weights that compare across strategies: rivals for one span share its prior."""
     text = scene.source.text
     changes = [change for change in strategy.propose(scene) if text[change.start : change.end] != change.text]

@@ -13,7 +13,7 @@ from ..code.live import UNKNOWN
 from ..code.sites import name_of
 from ..code.smells import crossed_arguments
 from . import ingredients
-from .edit_context import Change, Example, Scene, strategy
+from .edit_context import Change, EditContext, Example, strategy
 from .operators import swap
 
 PLAIN = ("True", "False", "None", "0", "1", "-1", "2", '""')
@@ -23,21 +23,21 @@ def _arguments(call: ast.Call) -> list[Any]:
     return sorted([*call.args, *call.keywords], key=lambda node: (node.lineno, node.col_offset))
 
 
-def _parameters(scene: Scene, call: ast.Call) -> list[inspect.Parameter] | None:
+def _parameters(scene: EditContext, call: ast.Call) -> list[inspect.Parameter] | None:
     try:
         return list(inspect.signature(scene.value(call.func)).parameters.values())
     except (TypeError, ValueError):
         return None
 
 
-def _miscounted(scene: Scene, call: ast.Call) -> float:
+def _miscounted(scene: EditContext, call: ast.Call) -> float:
     failure = scene.clues.failure
     about_arguments = failure.kind == "TypeError" and "argument" in failure.message
     return 1.0 if not about_arguments else 10.0 if f"{name_of(call.func)}(" in failure.message else 3.0
 
 
 @strategy(Example("def f(a, b):\n    return pow(a, b)  #!", "pow(b, a)", "assert f(2, 3) == 9"))
-def swapped_arguments(scene: Scene) -> Iterator[Change]:
+def swapped_arguments(scene: EditContext) -> Iterator[Change]:
     yield from (swap(scene, *pair, 1.0)._replace(boost=8.0) for pair in crossed_arguments(scene.site))
     for call in scene.site.find(ast.Call):
         values = [argument.value if isinstance(argument, ast.keyword) else argument for argument in _arguments(call)]
@@ -50,7 +50,7 @@ def swapped_arguments(scene: Scene) -> Iterator[Change]:
     prior=0.2,
     depth=1,
 )
-def misplaced_item(scene: Scene) -> Iterator[Change]:
+def misplaced_item(scene: EditContext) -> Iterator[Change]:
     for node in (node for node in scene.site.find(ast.List, ast.Tuple) if 1 < len(node.elts) <= 30):
         spans, texts = [scene.source.span(item) for item in node.elts], list(map(scene.text, node.elts))
         for old, new in itertools.permutations(range(len(texts)), 2):
@@ -66,7 +66,7 @@ def misplaced_item(scene: Scene) -> Iterator[Change]:
     Example("def f(a):\n    return a in ('x', 'y', 'z')  #!", "('x', 'z')", "assert not f('y')"),
     prior=0.6,
 )
-def extra_argument(scene: Scene) -> Iterator[Change]:
+def extra_argument(scene: EditContext) -> Iterator[Change]:
     for node in scene.site.find(ast.Call, ast.Tuple, ast.List, ast.Set):
         items = _arguments(node) if isinstance(node, ast.Call) else node.elts
         spans = [scene.source.span(item) for item in items]
@@ -80,7 +80,7 @@ def extra_argument(scene: Scene) -> Iterator[Change]:
             yield Change(start, end, "", weight, f"leave out `{scene.text(items[index])}`", boost=boost)
 
 
-def _elsewhere(scene: Scene, call: ast.Call) -> Iterator[tuple[str, float]]:
+def _elsewhere(scene: EditContext, call: ast.Call) -> Iterator[tuple[str, float]]:
     """The arguments that other calls of the same function pass."""
     for other in ingredients.calls_in(scene.source):
         if other is not call and name_of(other.func) == name_of(call.func):
@@ -88,7 +88,7 @@ def _elsewhere(scene: Scene, call: ast.Call) -> Iterator[tuple[str, float]]:
                 yield from ingredients.adapted(scene, ingredients.snippet(scene.source, argument))
 
 
-def _additions(scene: Scene, call: ast.Call) -> dict[str, float]:
+def _additions(scene: EditContext, call: ast.Call) -> dict[str, float]:
     parameters, given = _parameters(scene, call), {keyword.arg for keyword in call.keywords}
     known = {
         name: weight for name, weight in ingredients.values(scene).items() if name not in map(scene.text, call.args)
@@ -143,7 +143,7 @@ def _additions(scene: Scene, call: ast.Call) -> dict[str, float]:
     ),
     prior=0.7,
 )
-def missing_argument(scene: Scene) -> Iterator[Change]:
+def missing_argument(scene: EditContext) -> Iterator[Change]:
     for call in scene.site.find(ast.Call)[:12]:
         parts, boost = _arguments(call), _miscounted(scene, call)
         closing = scene.source.span(call)[1] - 1
@@ -168,7 +168,7 @@ def missing_argument(scene: Scene) -> Iterator[Change]:
     Example("def f(a):\n    return max(zip(a))  #!", "zip(*a)", "assert f([(1, 2), (3, 4)]) == (2, 4)"),
     prior=0.4,
 )
-def wrongly_passed(scene: Scene) -> Iterator[Change]:
+def wrongly_passed(scene: EditContext) -> Iterator[Change]:
     for call in scene.site.find(ast.Call):
         parameters = [parameter.name for parameter in _parameters(scene, call) or []]
         for keyword in call.keywords:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..code.sites import EXITS, FUNCTIONS, blocks_of
 from . import guards, ingredients
-from .edit_context import Change, Example, Scene, strategy
+from .edit_context import Change, EditContext, Example, strategy
 from .exceptions import expected_exceptions, is_exception
 
 # These mean that the code is wrong, so catching one would only hide the fault.
@@ -17,7 +17,7 @@ AVOIDABLE = {"TypeError", "IndexError", "AttributeError", "ZeroDivisionError"}  
 LONGEST_BLOCK = 12  # lines
 
 
-def _can_be_wrapped(scene: Scene) -> bool:
+def _can_be_wrapped(scene: EditContext) -> bool:
     """A statement that no passing test runs would simply be switched off."""
     node = scene.node
     fixed = isinstance(node, (*FUNCTIONS, ast.ClassDef, ast.Import, ast.ImportFrom, ast.Pass))
@@ -25,7 +25,7 @@ def _can_be_wrapped(scene: Scene) -> bool:
     return bool(scene.site.function and scene.clues.passes and fits and not fixed)
 
 
-def _has_long_strings(scene: Scene, last: Any) -> bool:
+def _has_long_strings(scene: EditContext, last: Any) -> bool:
     text = scene.source.text[scene.source.span(scene.node)[0] : scene.source.span(last)[1]]
     return any(mark in text for mark in ('"""', "'''", "\\\n"))
 
@@ -39,7 +39,7 @@ def _has_long_strings(scene: Scene, last: Any) -> bool:
     prior=0.5,
     depth=1,
 )
-def missing_condition(scene: Scene) -> Iterator[Change]:
+def missing_condition(scene: EditContext) -> Iterator[Change]:
     if not _can_be_wrapped(scene):
         return
     block, index = scene.site.block, scene.site.block.index(scene.node)
@@ -70,7 +70,7 @@ def missing_condition(scene: Scene) -> Iterator[Change]:
     prior=0.7,
     depth=1,
 )
-def missing_try(scene: Scene) -> Iterator[Change]:
+def missing_try(scene: EditContext) -> Iterator[Change]:
     kind, path = scene.clues.failure.kind, scene.source.path
     passes_by = any(file == path and line in scene.site.lines for file, line in scene.clues.failure.frames)
     if not (passes_by and _can_be_wrapped(scene) and is_exception(scene, kind)) or kind in NEVER_CAUGHT:
@@ -92,14 +92,14 @@ def missing_try(scene: Scene) -> Iterator[Change]:
         yield scene.wrap("try:", closing, 3.0, f"turn `{kind}` into `{name}`")
 
 
-def _chain(node: ast.If, scene: Scene) -> list[ast.If]:
+def _chain(node: ast.If, scene: EditContext) -> list[ast.If]:
     """An `if` and its `elif`s."""
     inner = node.orelse[0] if len(node.orelse) == 1 else None
     continues = isinstance(inner, ast.If) and scene.text(inner).startswith("elif")
     return [node, *(_chain(inner, scene) if continues and isinstance(inner, ast.If) else [])]
 
 
-def _branch_bodies(scene: Scene, chain: list[ast.If]) -> dict[str, float]:
+def _branch_bodies(scene: EditContext, chain: list[ast.If]) -> dict[str, float]:
     """What the other branches do, and the same with another value."""
     found = {body: 0.5 * weight for body, weight in guards.bodies(scene).items()}
     found["pass"] = 0.4
@@ -128,7 +128,7 @@ def _branch_bodies(scene: Scene, chain: list[ast.If]) -> dict[str, float]:
     prior=0.4,
     depth=1,
 )
-def missing_branch(scene: Scene) -> Iterator[Change]:
+def missing_branch(scene: EditContext) -> Iterator[Change]:
     node, source = scene.node, scene.source
     if not (isinstance(node, ast.If) and scene.site.function and node.body[0].lineno > node.lineno):
         return

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from . import ingredients
-from .edit_context import AND, COMPARISON, NOT, OR, Change, Example, Scene, binding, strategy
+from .edit_context import AND, COMPARISON, NOT, OR, Change, EditContext, Example, binding, strategy
 
 
 def _parts(node: ast.expr) -> Iterator[ast.expr]:
@@ -20,7 +20,7 @@ def _parts(node: ast.expr) -> Iterator[ast.expr]:
     Example("def f(a):\n    if a:  #!\n        return 1", "if not a:", "assert f(0) == 1"),
     Example("def f(a, b):\n    return not (a or b)  #!", "return a or b  #", "assert f(0, 1)"),
 )
-def negated_condition(scene: Scene) -> Iterator[Change]:
+def negated_condition(scene: EditContext) -> Iterator[Change]:
     for node in scene.site.find(ast.UnaryOp):
         if isinstance(node.op, ast.Not):
             yield scene.replace(node, scene.text(node.operand), 1.0, "drop the `not`", binding(node.operand))
@@ -40,7 +40,7 @@ def negated_condition(scene: Scene) -> Iterator[Change]:
     Example("def f(a, b):\n    return a + b  #!", "return a  #", "assert f(1, 5) == 1"),
     prior=0.6,
 )
-def extra_operand(scene: Scene) -> Iterator[Change]:
+def extra_operand(scene: EditContext) -> Iterator[Change]:
     for node in scene.site.find(ast.BoolOp):
         word = " or " if isinstance(node.op, ast.Or) else " and "
         for dropped in node.values:
@@ -60,7 +60,7 @@ def extra_operand(scene: Scene) -> Iterator[Change]:
             )
 
 
-def _widened(scene: Scene, condition: ast.expr, word: str) -> Iterator[Change]:
+def _widened(scene: EditContext, condition: ast.expr, word: str) -> Iterator[Change]:
     level = OR if word == "or" else AND
     present = {scene.text(part) for part in _parts(condition)}
     for text, (weight, binds) in ingredients.conditions_that_can_be(scene, word == "or").items():
@@ -87,7 +87,7 @@ def _widened(scene: Scene, condition: ast.expr, word: str) -> Iterator[Change]:
     Example("def f(a, b):\n    if a:  #!\n        return 1", "if a or b is None:", "assert f(0, None) == 1"),
     depth=1,
 )
-def missing_operand(scene: Scene) -> Iterator[Change]:
+def missing_operand(scene: EditContext) -> Iterator[Change]:
     for condition in scene.conditions:
         for word, forced in (("or", "True"), ("and", "False")):
             changes = tuple(_widened(scene, condition, word))
@@ -101,7 +101,7 @@ def missing_operand(scene: Scene) -> Iterator[Change]:
     Example("def f(a):\n    if a is None:  #!\n        return 1", "if not a:", "assert f('') == 1"),
     prior=0.25,
 )
-def truth_or_none(scene: Scene) -> Iterator[Change]:
+def truth_or_none(scene: EditContext) -> Iterator[Change]:
     for node in (part for condition in scene.conditions for part in _parts(condition)):
         if isinstance(node, (ast.Name, ast.Attribute)):
             yield scene.replace(

@@ -11,7 +11,7 @@ from typing import Any
 from ..code.live import UNKNOWN
 from ..code.sites import name_of
 from . import ingredients
-from .edit_context import ATOM, CHOICE, COMPARISON, OR, Change, Example, Scene, strategy
+from .edit_context import ATOM, CHOICE, COMPARISON, OR, Change, EditContext, Example, strategy
 
 # For a value of each kind, what it is most often turned into. `{}` stands for the value.
 CONVERSIONS: list[tuple[Any, dict[str, float]]] = [
@@ -25,7 +25,7 @@ CONVERSIONS: list[tuple[Any, dict[str, float]]] = [
 EMPTY = ("[]", '""', "0", "{}", "()", "1")
 
 
-def type_names(scene: Scene, value: Any) -> dict[str, float]:
+def type_names(scene: EditContext, value: Any) -> dict[str, float]:
     """The ways in which this file can name a value's type, or a type above it."""
     spaces: dict[str, Any] = {"": {**vars(builtins), **scene.live.module}}
     modules = ((name, one) for name, one in scene.live.module.items() if isinstance(one, types.ModuleType))
@@ -43,7 +43,7 @@ def type_names(scene: Scene, value: Any) -> dict[str, float]:
     return found
 
 
-def _type_tests(scene: Scene) -> Iterator[ast.Call]:
+def _type_tests(scene: EditContext) -> Iterator[ast.Call]:
     calls = scene.site.find(ast.Call)
     return (call for call in calls if name_of(call.func) == "isinstance" and len(call.args) == 2)
 
@@ -53,7 +53,7 @@ def _type_tests(scene: Scene) -> Iterator[ast.Call]:
     Example("def f(a):\n    return type(a) is dict  #!", "isinstance(a, dict)", "assert f(type('D', (dict,), {})())"),
     prior=1.0,
 )
-def narrow_type_test(scene: Scene) -> Iterator[Change]:
+def narrow_type_test(scene: EditContext) -> Iterator[Change]:
     for call in _type_tests(scene):
         subject, tested = call.args
         listed = [scene.text(one) for one in (tested.elts if isinstance(tested, ast.Tuple) else [tested])]
@@ -70,7 +70,7 @@ def narrow_type_test(scene: Scene) -> Iterator[Change]:
             yield scene.replace(node, "not " * negated + text, 1.0, "accept subclasses too", COMPARISON - negated)
 
 
-def _conversions(scene: Scene, name: str, value: Any) -> dict[str, float]:
+def _conversions(scene: EditContext, name: str, value: Any) -> dict[str, float]:
     found: dict[str, float] = {}
     for kinds, forms in CONVERSIONS:
         for form, weight in forms.items() if isinstance(value, kinds) else []:
@@ -94,7 +94,7 @@ def _conversions(scene: Scene, name: str, value: Any) -> dict[str, float]:
     prior=0.5,
     depth=1,
 )
-def missing_conversion(scene: Scene) -> Iterator[Change]:
+def missing_conversion(scene: EditContext) -> Iterator[Change]:
     if not (scene.positions and scene.site.function):
         return
     for name, closeness in list(ingredients.values(scene).items())[:10]:
@@ -123,7 +123,7 @@ def missing_conversion(scene: Scene) -> Iterator[Change]:
     prior=0.5,
     depth=1,
 )
-def missing_default(scene: Scene) -> Iterator[Change]:
+def missing_default(scene: EditContext) -> Iterator[Change]:
     failure = scene.clues.failure
     raises_here = any(path == scene.source.path and line in scene.site.lines for path, line in failure.frames)
     whole = getattr(scene.node, "value", None) if isinstance(scene.node, (ast.Return, ast.Assign)) else None
@@ -163,7 +163,7 @@ def missing_default(scene: Scene) -> Iterator[Change]:
     prior=0.15,
     depth=1,
 )
-def missing_bound(scene: Scene) -> Iterator[Change]:
+def missing_bound(scene: EditContext) -> Iterator[Change]:
     known = ingredients.values(scene)
     numbers = {name: weight for name, weight in known.items() if type(scene.live.value(name)) in (int, float)}
     sizes = {

@@ -64,11 +64,11 @@ class Strategy(NamedTuple):
     depth: int
     needs_syntax: bool
     examples: Sequence[Example]
-    propose: Callable[[Scene], Iterable[Change]]
+    propose: Callable[[EditContext], Iterable[Change]]
 
 
 REGISTRY: list[Strategy] = []
-Propose = Callable[["Scene"], Iterable[Change]]
+Propose = Callable[["EditContext"], Iterable[Change]]
 
 
 def strategy(
@@ -95,7 +95,7 @@ class Clues:
     angelic: bool = True  # leads, and what is synthesized from values, are wanted
 
 
-class Scene:
+class EditContext:
     def __init__(self, site: Site, live: Live, clues: Clues) -> None:
         self.site, self.live, self.clues = site, live, clues
         self.source, self.node = site.source, site.node

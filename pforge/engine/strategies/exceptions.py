@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from ..code import names
 from . import ingredients
-from .edit_context import Change, Example, Scene, strategy
+from .edit_context import Change, EditContext, Example, strategy
 
 COMMON = (
     "ValueError", "TypeError", "KeyError", "IndexError", "AttributeError", "RuntimeError", "NotImplementedError",
@@ -17,14 +17,14 @@ COMMON = (
 )  # fmt: skip
 
 
-def is_exception(scene: Scene, name: str) -> bool:
+def is_exception(scene: EditContext, name: str) -> bool:
     if not scene.live and name in names.globals_of(scene.source):
         return name.endswith(("Error", "Exception"))
     value = scene.live.module.get(name, getattr(builtins, name, None))
     return isinstance(value, type) and issubclass(value, Exception)
 
 
-def expected_exceptions(scene: Scene) -> list[str]:
+def expected_exceptions(scene: EditContext) -> list[str]:
     """The exceptions that the failing test speaks of, and that this file can name."""
     words = {*scene.clues.test_words, *re.findall(r"\w+", scene.clues.failure.message)}
     return sorted(word for word in words if word != "Exception" and is_exception(scene, word))
@@ -39,7 +39,7 @@ def expected_exceptions(scene: Scene) -> list[str]:
     ),
     prior=1.5,
 )
-def wrong_exception(scene: Scene) -> Iterator[Change]:
+def wrong_exception(scene: EditContext) -> Iterator[Change]:
     node, kind = scene.node, scene.clues.failure.kind
     if isinstance(node, ast.Raise) and node.exc:
         named, evidence = [node.exc.func if isinstance(node.exc, ast.Call) else node.exc], expected_exceptions(scene)

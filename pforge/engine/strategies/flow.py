@@ -9,7 +9,7 @@ from typing import Any
 
 from ..code.sites import EXITS, FUNCTIONS, blocks_of
 from . import ingredients
-from .edit_context import Change, Example, Scene, strategy
+from .edit_context import Change, EditContext, Example, strategy
 
 KEYWORDS: dict[type, tuple[str, dict[str, float]]] = {
     ast.Break: ("break", {"continue": 0.8, "return": 0.2}),
@@ -28,7 +28,7 @@ KEYWORDS: dict[type, tuple[str, dict[str, float]]] = {
     Example("def f(a):\n    if a:\n        ValueError(a)  #!", "raise ValueError(a)", "raises(ValueError, f, 1)"),
     prior=1.2,
 )
-def missing_return(scene: Scene) -> Iterator[Change]:
+def missing_return(scene: EditContext) -> Iterator[Change]:
     if not scene.site.function:
         return
     node, last = scene.node, scene.node is scene.site.block[-1]
@@ -65,7 +65,7 @@ def missing_return(scene: Scene) -> Iterator[Change]:
     ),
     prior=0.4,
 )
-def missing_jump(scene: Scene) -> Iterator[Change]:
+def missing_jump(scene: EditContext) -> Iterator[Change]:
     """A branch of a loop that deals with its case, and then falls through to the general one."""
     branch = scene.site.parent
     if True in scene.positions and scene.site.in_loop and branch and isinstance(branch.node, ast.If):
@@ -81,7 +81,7 @@ def missing_jump(scene: Scene) -> Iterator[Change]:
     ),
     prior=0.6,
 )
-def wrong_jump(scene: Scene) -> Iterator[Change]:
+def wrong_jump(scene: EditContext) -> Iterator[Change]:
     start = scene.source.span(scene.node)[0]
     old, options = KEYWORDS.get(type(scene.node), ("", {}))
     if scene.source.text.startswith("elif", start):
@@ -95,7 +95,7 @@ def _first_line(node: Any) -> int:
     return line
 
 
-def _moved(scene: Scene, statements: list[Any], indent: str, weight: float, reason: str) -> Change:
+def _moved(scene: EditContext, statements: list[Any], indent: str, weight: float, reason: str) -> Change:
     source, first, last = scene.source, _first_line(statements[0]), statements[-1].end_lineno
     old = source.indent(first)
     strings = (
@@ -127,7 +127,7 @@ def _moved(scene: Scene, statements: list[Any], indent: str, weight: float, reas
     ),
     prior=0.8,
 )
-def wrong_indentation(scene: Scene) -> Iterator[Change]:
+def wrong_indentation(scene: EditContext) -> Iterator[Change]:
     site, block = scene.site, scene.site.block
     if not site.is_statement:
         return
@@ -164,7 +164,7 @@ def wrong_indentation(scene: Scene) -> Iterator[Change]:
     Example("def f(a):\n    b = a  #!\n    a += 1\n    return b", "a += 1\n    b = a", "assert f(1) == 2"),
     prior=0.1,
 )
-def wrong_order(scene: Scene) -> Iterator[Change]:
+def wrong_order(scene: EditContext) -> Iterator[Change]:
     source, block = scene.source, scene.site.block
     following = list(itertools.islice(block, block.index(scene.node) + 1, None))
     is_step = scene.site.is_statement and scene.node is not scene.site.function

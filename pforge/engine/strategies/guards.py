@@ -11,7 +11,7 @@ from ..code import names
 from ..code.sites import blocks_of, sites_of
 from ..code.source import Source
 from . import ingredients
-from .edit_context import Change, Example, Scene, strategy
+from .edit_context import Change, EditContext, Example, strategy
 from .exceptions import expected_exceptions
 
 
@@ -22,7 +22,7 @@ def _guards_in(source: Source) -> list[tuple[ingredients.Snippet, ingredients.Sn
     return [(ingredients.snippet(source, node.test), ingredients.snippet(source, node.body[0])) for node in short]
 
 
-def bodies(scene: Scene) -> dict[str, float]:
+def bodies(scene: EditContext) -> dict[str, float]:
     """What a guard might do. A value that only the test knows is not among them."""
     found = {"continue": 1.5, "break": 0.8} if scene.site.in_loop else {}
     returns = [node for node in scene.neighbourhood if isinstance(node, ast.Return) and node.value]
@@ -51,7 +51,7 @@ def bodies(scene: Scene) -> dict[str, float]:
     return dict(sorted(found.items(), key=lambda pair: -pair[1])[:30])
 
 
-def completed(scene: Scene, body: str, condition: str) -> str:
+def completed(scene: EditContext, body: str, condition: str) -> str:
     """A bare `raise` gets a message."""
     if re.fullmatch(r"raise [\w.]+", body):
         subject = next((word for word in names.IDENTIFIER.findall(condition) if word in scene.variables), "value")
@@ -59,7 +59,7 @@ def completed(scene: Scene, body: str, condition: str) -> str:
     return body
 
 
-def guard(scene: Scene, condition: str, body: str, weight: float) -> Change:
+def guard(scene: EditContext, condition: str, body: str, weight: float) -> Change:
     lines = [f"if {condition}:", f"\t{completed(scene, body, condition)}"]
     return scene.insert(lines, weight, f"handle `{condition}` first").asking(condition, idle=False)
 
@@ -74,7 +74,7 @@ def guard(scene: Scene, condition: str, body: str, weight: float) -> Change:
     prior=0.6,
     depth=1,
 )
-def missing_guard(scene: Scene) -> Iterator[Change]:
+def missing_guard(scene: EditContext) -> Iterator[Change]:
     if not (scene.positions and scene.site.function):
         return
     # Guards stand at the top of a block, or after other guards.
@@ -101,7 +101,7 @@ def missing_guard(scene: Scene) -> Iterator[Change]:
     prior=0.5,
     depth=1,
 )
-def borrowed_guard(scene: Scene) -> Iterator[Change]:
+def borrowed_guard(scene: EditContext) -> Iterator[Change]:
     for test, body in _guards_in(scene.source) if scene.positions and scene.site.function else []:
         whole = ingredients.Snippet(f"{test.text}\n{body.text}", test.free | body.free, test.line, 0)
         for text, weight in ingredients.adapted(scene, whole):

@@ -13,7 +13,7 @@ from ..code import names
 from ..code.live import UNKNOWN, fit
 from ..code.smells import doubled_names
 from . import ingredients
-from .edit_context import Change, Example, Scene, strategy
+from .edit_context import Change, EditContext, Example, strategy
 
 FAMILIES = [
     set(family.split())
@@ -48,7 +48,7 @@ def _relatives(word: str) -> set[str]:
     return {relative for family in FAMILIES if word in family for relative in family}
 
 
-def _use_fit(scene: Scene, node: ast.expr, old: Any, new: Any) -> float:
+def _use_fit(scene: EditContext, node: ast.expr, old: Any, new: Any) -> float:
     """How well a value suits the way in which the site uses this expression."""
     parent = scene.site.parents[node]
     if new is not UNKNOWN and scene.is_called(node) and not callable(new):
@@ -76,7 +76,7 @@ def _use_fit(scene: Scene, node: ast.expr, old: Any, new: Any) -> float:
     Example("def f(a):\n    def g(b):\n        return b  #!\n    return g(0)", "return a", "assert f(1)"),
     prior=1.2,
 )
-def wrong_name(scene: Scene) -> Iterator[Change]:
+def wrong_name(scene: EditContext) -> Iterator[Change]:
     counts, nearby = ingredients.word_counts(scene.source), ingredients.values(scene)
     in_function = {node.id for node in scene.neighbourhood if isinstance(node, ast.Name)}
     module_names = names.globals_of(scene.source) + [name for name in scene.live.module if not name.startswith("__")]
@@ -114,7 +114,7 @@ def wrong_name(scene: Scene) -> Iterator[Change]:
                 )
 
 
-def _attributes(scene: Scene, node: ast.Attribute) -> dict[str, float]:
+def _attributes(scene: EditContext, node: ast.Attribute) -> dict[str, float]:
     counts, owner = ingredients.word_counts(scene.source), scene.value(node.value)
     written = [word[1:] for word in counts if word.startswith(".")]
     if owner is UNKNOWN or owner is None:
@@ -137,7 +137,7 @@ def _attributes(scene: Scene, node: ast.Attribute) -> dict[str, float]:
     Example("import math\ndef f(a):\n    return math.sqr(a)  #!", "math.sqrt", "assert f(4) == 2"),
     prior=1.2,
 )
-def wrong_attribute(scene: Scene) -> Iterator[Change]:
+def wrong_attribute(scene: EditContext) -> Iterator[Change]:
     in_function = {node.attr for node in scene.neighbourhood if isinstance(node, ast.Attribute)}
     for node in scene.site.find(ast.Attribute):
         old, blamed, end = scene.value(node), scene.blames(node.attr), scene.source.span(node)[1]
@@ -159,7 +159,7 @@ def wrong_attribute(scene: Scene) -> Iterator[Change]:
     Example("class A:\n    n = 2\n    def f(self, n):\n        return self.n  #!", "return n", "assert A().f(1) == 1"),
     prior=0.4,
 )
-def wrong_owner(scene: Scene) -> Iterator[Change]:
+def wrong_owner(scene: EditContext) -> Iterator[Change]:
     """A variable where an attribute was meant, or the other way round."""
     known, counts = ingredients.values(scene), ingredients.word_counts(scene.source)
     for node in scene.site.find(ast.Name, ast.Attribute):
@@ -188,7 +188,7 @@ def wrong_owner(scene: Scene) -> Iterator[Change]:
     prior=0.2,
     depth=1,
 )
-def wrong_part(scene: Scene) -> Iterator[Change]:
+def wrong_part(scene: EditContext) -> Iterator[Change]:
     """The whole where a part was meant, or a part where the whole was."""
     counts = ingredients.word_counts(scene.source)
     for node in scene.site.values:

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 
 from ..code import names
 from ..code.sites import is_inert
-from .edit_context import Change, Example, Scene, strategy
+from .edit_context import Change, EditContext, Example, strategy
 
 # Where a forgotten name is looked for, besides the modules that are loaded already.
 USUAL_HOMES = (
@@ -21,7 +21,7 @@ USUAL_HOMES = (
 )  # fmt: skip
 
 
-def exports(scene: Scene, module: str) -> list[str]:
+def exports(scene: EditContext, module: str) -> list[str]:
     if source := scene.clues.modules().get(module):
         inside = [name.rpartition(".")[2] for name in scene.clues.modules() if name.rpartition(".")[0] == module]
         return [*names.globals_of(source), *inside]
@@ -31,7 +31,7 @@ def exports(scene: Scene, module: str) -> list[str]:
         return []
 
 
-def homes(scene: Scene, wanted: set[str], related: str = "") -> Iterator[str]:
+def homes(scene: EditContext, wanted: set[str], related: str = "") -> Iterator[str]:
     """Modules that offer every wanted name: the project's own, then relatives of the module that was asked."""
     for module, source in scene.clues.modules().items():
         if source is not scene.source and all(name in source.text for name in wanted) and source.tree:
@@ -71,12 +71,12 @@ def near_modules(own: Collection[str], missing: str) -> dict[str, float]:
     return found
 
 
-def _absolute(scene: Scene, node: ast.ImportFrom) -> str:
+def _absolute(scene: EditContext, node: ast.ImportFrom) -> str:
     parts = scene.clues.module.split(".") + ["__init__"] * scene.source.path.endswith("__init__.py")
     return ".".join(filter(None, [*(parts[: -node.level] if node.level else []), node.module]))
 
 
-def _written(scene: Scene, node: ast.ImportFrom, module: str) -> str:
+def _written(scene: EditContext, node: ast.ImportFrom, module: str) -> str:
     """The module's name, relative if the import is."""
     base = _absolute(scene, node).removesuffix(node.module or "").rstrip(".")
     if node.level and module.startswith(f"{base}."):
@@ -90,7 +90,7 @@ def _written(scene: Scene, node: ast.ImportFrom, module: str) -> str:
     Example("from os import basename  #!\nx = basename('a/b')", "from os.path import basename", "assert x == 'b'"),
     prior=6.0,
 )
-def wrong_import(scene: Scene) -> Iterator[Change]:
+def wrong_import(scene: EditContext) -> Iterator[Change]:
     node, failure = scene.node, scene.clues.failure
     if not isinstance(node, (ast.Import, ast.ImportFrom)) or failure.kind not in ("ImportError", "ModuleNotFoundError"):
         return
@@ -148,7 +148,7 @@ def wrong_import(scene: Scene) -> Iterator[Change]:
             yield Change(start, end, both, 2.0, f"import `{alias.name}` from `{module}`")
 
 
-def import_at_top(scene: Scene, text: str, beside: str = "") -> Change:
+def import_at_top(scene: EditContext, text: str, beside: str = "") -> Change:
     """After the line `beside`, if the file has it, and else after its opening imports."""
     assert scene.source.tree
     body = scene.source.tree.body
@@ -173,7 +173,7 @@ def import_at_top(scene: Scene, text: str, beside: str = "") -> Change:
     Example("import os\nx = Counter('aa')  #!", "import os\nfrom collections import Counter\n", "assert x['a'] == 2"),
     prior=8.0,
 )
-def missing_import(scene: Scene) -> Iterator[Change]:
+def missing_import(scene: EditContext) -> Iterator[Change]:
     if scene.clues.failure.kind != "NameError" or not scene.source.tree:
         return
     for node in scene.site.find(ast.Name):

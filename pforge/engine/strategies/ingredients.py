@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from ..code import names
 from ..code.live import UNKNOWN, fit
 from ..code.source import Source
-from .edit_context import ATOM, COMPARISON, NOT, Scene, binding
+from .edit_context import ATOM, COMPARISON, NOT, EditContext, binding
 
 Weighted = dict[str, float]
 PURE = {"len", "abs", "int", "float", "str", "round", "min", "max", "sum", "sorted", "bool", "repr"}
@@ -37,7 +37,7 @@ def snippet(source: Source, node: Any) -> Snippet:
     return Snippet(ast.unparse(node) if "\n" in text else text, free, node.lineno, binding(node))
 
 
-def nearness(scene: Scene, line: int) -> float:
+def nearness(scene: EditContext, line: int) -> float:
     """Code in the same function is the likeliest to be needed again, then code close by."""
     functions = scene.site.functions
     if functions and functions[0].lineno <= line <= (functions[0].end_lineno or 0):
@@ -45,7 +45,7 @@ def nearness(scene: Scene, line: int) -> float:
     return 0.5 if abs(line - scene.site.line) < 80 else 0.25
 
 
-def adapted(scene: Scene, piece: Snippet, extra: frozenset[str] = frozenset()) -> Iterator[tuple[str, float]]:
+def adapted(scene: EditContext, piece: Snippet, extra: frozenset[str] = frozenset()) -> Iterator[tuple[str, float]]:
     """The snippet as it is if its variables exist here; if just one does not, with each local in its place."""
     missing = piece.free.difference(scene.variables, extra)
     weight = nearness(scene, piece.line)
@@ -58,7 +58,7 @@ def adapted(scene: Scene, piece: Snippet, extra: frozenset[str] = frozenset()) -
                 yield pattern.sub(name, piece.text), 0.04 * weight * names.likeness(old, name)
 
 
-def values(scene: Scene) -> Weighted:
+def values(scene: EditContext) -> Weighted:
     """The variables and attribute chains that the function works with, weighted by how close they are to the site."""
     found: Weighted = {}
     for node in scene.neighbourhood:
@@ -87,7 +87,7 @@ def could_replace(old: Any, new: Any) -> bool:
     return fit(old, new) >= 0.4 and isinstance(old, bool) == isinstance(new, bool)
 
 
-def _is_data(scene: Scene, text: str) -> bool:
+def _is_data(scene: EditContext, text: str) -> bool:
     value = scene.live.value(text)
     return "." not in text or (value is not UNKNOWN and not callable(value))
 
@@ -106,7 +106,7 @@ def _tests_in(source: Source) -> list[Snippet]:
     return [piece for piece in found.values() if piece.free and len(piece.text) < 90]
 
 
-def conditions(scene: Scene) -> dict[str, tuple[float, int]]:
+def conditions(scene: EditContext) -> dict[str, tuple[float, int]]:
     """Conditions that can be asked here, each with its weight and how tightly it binds."""
     found: dict[str, tuple[float, int]] = {}
 
@@ -133,7 +133,7 @@ def conditions(scene: Scene) -> dict[str, tuple[float, int]]:
     return found
 
 
-def _of_its_kind(scene: Scene, name: str, value: Any) -> Iterator[tuple[str, float]]:
+def _of_its_kind(scene: EditContext, name: str, value: Any) -> Iterator[tuple[str, float]]:
     """Tests for the project's own classes; and for the ends of a text, where the function asks for such."""
     for kind in type(value).__mro__[:2] if name not in ("self", "cls") else ():
         if scene.live.module.get(kind.__name__) is kind:
@@ -144,7 +144,7 @@ def _of_its_kind(scene: Scene, name: str, value: Any) -> Iterator[tuple[str, flo
             yield f"{name}.{method}({value[:size] if method == 'startswith' else value[-size:]!r})", 0.15
 
 
-def conditions_that_can_be(scene: Scene, wanted: bool) -> dict[str, tuple[float, int]]:
+def conditions_that_can_be(scene: EditContext, wanted: bool) -> dict[str, tuple[float, int]]:
     """Conditions, with those that the failing test never makes `wanted` pushed to the back."""
     if not scene.live.arrivals:
         return conditions(scene)
@@ -197,7 +197,7 @@ def constants_in(source: Source) -> list[ast.Constant]:
     return [node for node in source.nodes if isinstance(node, ast.Constant) and node not in prose]
 
 
-def constants(scene: Scene, kind: type | tuple[type, ...]) -> dict[Any, float]:
+def constants(scene: EditContext, kind: type | tuple[type, ...]) -> dict[Any, float]:
     found: dict[Any, float] = {}
     for node in constants_in(scene.source):
         if isinstance(node.value, kind) and not isinstance(node.value, bool):

@@ -11,13 +11,13 @@ from ..code.live import UNKNOWN
 from ..code.sites import FUNCTIONS, name_of
 from ..code.smells import unusual_defaults
 from . import ingredients
-from .edit_context import ATOM, OR, PRODUCT, SIGN, SUM, Change, Example, Scene, binding, strategy
+from .edit_context import ATOM, OR, PRODUCT, SIGN, SUM, Change, EditContext, Example, binding, strategy
 
 UNITS = (2, 7, 8, 10, 12, 16, 24, 60, 100, 255, 256, 365, 1000, 1024, 3600)
 EMPTY = ("None", "0", "1", "True", "False", '""', "()", "[]", "{}", "-1")
 
 
-def _literals(scene: Scene) -> Iterator[tuple[ast.expr, Any]]:
+def _literals(scene: EditContext) -> Iterator[tuple[ast.expr, Any]]:
     for node in scene.site.find(ast.Constant):
         parent = scene.site.parents[node]
         if isinstance(parent, ast.UnaryOp) and isinstance(parent.op, ast.USub) and type(node.value) in (int, float):
@@ -26,7 +26,7 @@ def _literals(scene: Scene) -> Iterator[tuple[ast.expr, Any]]:
             yield node, node.value
 
 
-def _near_numbers(scene: Scene, old: float) -> dict[float, float]:
+def _near_numbers(scene: EditContext, old: float) -> dict[float, float]:
     near: list[tuple[float, float]] = [(old + 1, 6), (old - 1, 6), (0, 1.5), (1, 1.5), (-old, 1.5), (-1, 0.7), (2, 0.7)]
     near += [(old + 2, 0.8), (old - 2, 0.8), (old * 2, 1), (old * 10, 1)]
     near += [
@@ -51,7 +51,7 @@ def _near_numbers(scene: Scene, old: float) -> dict[float, float]:
     Example("HOURS = 25  #!", "HOURS = 24", "assert HOURS * 2 == 48"),
     prior=1.3,
 )
-def wrong_constant(scene: Scene) -> Iterator[Change]:
+def wrong_constant(scene: EditContext) -> Iterator[Change]:
     for node, old in _literals(scene):
         options: dict[str, float] = {}
         if isinstance(old, bool):
@@ -73,7 +73,7 @@ def wrong_constant(scene: Scene) -> Iterator[Change]:
     Example("def f(a):\n    return a.get('k', [])  #!", "a.get('k', {})", "assert f({}) == {}"),
     prior=0.3,
 )
-def wrong_default(scene: Scene) -> Iterator[Change]:
+def wrong_default(scene: EditContext) -> Iterator[Change]:
     defaults = [*scene.node.args.defaults, *scene.node.args.kw_defaults] if isinstance(scene.node, FUNCTIONS) else []
     for name, value, usual in unusual_defaults(scene.site):
         yield scene.replace(value, usual, 1.0, f"let `{name}` default to `{usual}`")._replace(boost=8.0)
@@ -84,7 +84,7 @@ def wrong_default(scene: Scene) -> Iterator[Change]:
                 yield scene.replace(node, text, weight, f"use `{text}` instead of `{scene.text(node)}`")
 
 
-def _counts(scene: Scene, node: ast.expr) -> float:
+def _counts(scene: EditContext, node: ast.expr) -> float:
     """How likely the expression is to be an index or a count."""
     if isinstance(node, (ast.Constant, ast.Starred, ast.Slice)) or scene.is_called(node) or scene.is_owner(node):
         return 0.0
@@ -106,7 +106,7 @@ def _counts(scene: Scene, node: ast.expr) -> float:
     Example("def f(a):\n    return a[1:]  #!", "a[1:-1]", "assert f('(x)') == 'x'"),
     prior=0.7,
 )
-def off_by_one(scene: Scene) -> Iterator[Change]:
+def off_by_one(scene: EditContext) -> Iterator[Change]:
     for node in scene.site.values:
         if isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Sub)) and scene.text(node.right) == "1":
             yield scene.replace(node, scene.text(node.left), 1.2, "do not shift by one", binding(node.left))
@@ -130,7 +130,7 @@ def off_by_one(scene: Scene) -> Iterator[Change]:
     prior=0.3,
     depth=1,
 )
-def missing_term(scene: Scene) -> Iterator[Change]:
+def missing_term(scene: EditContext) -> Iterator[Change]:
     known = ingredients.values(scene)
     for node in scene.site.values:
         if isinstance(node, (ast.Slice, ast.Starred, ast.Compare)) or scene.is_called(node) or scene.is_owner(node):

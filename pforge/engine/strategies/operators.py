@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .edit_context import Change, Example, Scene, binding, strategy
+from .edit_context import Change, EditContext, Example, binding, strategy
 
 Table = dict[str, dict[str, float]]  # for each operator, those that may have been meant
 ARITHMETIC: Table = {
@@ -45,7 +45,7 @@ ASSIGNMENTS["="] = {"+=": 2, "-=": 0.5, "*=": 0.3, "|=": 0.3}
 SYMBOL = re.compile(r"#.*|(is\s+not|not\s+in|[a-z]+|[-+*/%&|^<>=!@]+)")
 
 
-def _between(scene: Scene, left: ast.AST, right: ast.AST) -> re.Match[str] | None:
+def _between(scene: EditContext, left: ast.AST, right: ast.AST) -> re.Match[str] | None:
     matches = SYMBOL.finditer(scene.source.text, scene.source.span(left)[1], scene.source.span(right)[0])
     return next((match for match in matches if match[1]), None)
 
@@ -54,7 +54,7 @@ def _operands(node: Any) -> list[ast.expr]:
     return [node.left, node.right] if isinstance(node, ast.BinOp) else node.values
 
 
-def _pairs(scene: Scene) -> Iterator[tuple[ast.AST, ast.AST]]:
+def _pairs(scene: EditContext) -> Iterator[tuple[ast.AST, ast.AST]]:
     for node in scene.site.find(ast.BinOp, ast.Compare, ast.BoolOp, ast.AugAssign, ast.Assign):
         if isinstance(node, ast.BinOp):
             sides = [node.left, node.right]
@@ -74,7 +74,7 @@ def _pairs(scene: Scene) -> Iterator[tuple[ast.AST, ast.AST]]:
     Example("def f(a, b):\n    return a and b  #!", "a or b", "assert f(0, 3) == 3"),
     prior=1.3,
 )
-def wrong_operator(scene: Scene) -> Iterator[Change]:
+def wrong_operator(scene: EditContext) -> Iterator[Change]:
     for left, right in _pairs(scene):
         if match := _between(scene, left, right):
             old = " ".join(match[1].split())
@@ -93,7 +93,7 @@ def wrong_operator(scene: Scene) -> Iterator[Change]:
     Example("def f(a, b):\n    return a, b  #!", "return b, a", "assert f(2, 3) == (3, 2)"),
     prior=0.25,
 )
-def swapped_operands(scene: Scene) -> Iterator[Change]:
+def swapped_operands(scene: EditContext) -> Iterator[Change]:
     for node in scene.site.find(ast.BinOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Tuple, ast.List):
         if isinstance(node, ast.BinOp):
             sides = [node.left, node.right]
@@ -107,7 +107,7 @@ def swapped_operands(scene: Scene) -> Iterator[Change]:
             yield swap(scene, first, second, 1.0)
 
 
-def swap(scene: Scene, first: ast.AST, second: ast.AST, weight: float) -> Change:
+def swap(scene: EditContext, first: ast.AST, second: ast.AST, weight: float) -> Change:
     (start, middle), (resume, end) = scene.source.span(first), scene.source.span(second)
     one, other = scene.text(first), scene.text(second)
     return Change(start, end, other + scene.source.text[middle:resume] + one, weight, f"swap `{one}` and `{other}`")
@@ -117,7 +117,7 @@ def swap(scene: Scene, first: ast.AST, second: ast.AST, weight: float) -> Change
     Example("def f(a, b):\n    return a + b / 2  #!", "(a + b) / 2", "assert f(2, 4) == 3"),
     prior=0.2,
 )
-def missing_brackets(scene: Scene) -> Iterator[Change]:
+def missing_brackets(scene: EditContext) -> Iterator[Change]:
     for outer in scene.site.find(ast.BinOp, ast.BoolOp):
         sides = _operands(outer)
         for left, right in zip(sides, sides[1:]):

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 
 from ..code.sites import name_of
-from .edit_context import Change, Example, Scene, strategy
+from .edit_context import Change, EditContext, Example, strategy
 from .strings import literals, with_value
 
 REGEX_PIECE = re.compile(
@@ -30,13 +30,13 @@ FORMAT_FIELD = re.compile(r"(?<!\{)\{([^{}!:]*)(![rsa])?(?::([^{}]*))?\}|%(\(\w+
 SPECS = ("", ".2f", ".1f", ".0f", ".3f", ",", ",.2f", "d", "02d", "g", "s", ".0%", ".1%", "x", "02x")
 
 
-def _is_regex(scene: Scene, node: ast.Constant, value: str) -> bool:
+def _is_regex(scene: EditContext, node: ast.Constant, value: str) -> bool:
     call = scene.site.parents[node]
     passed = isinstance(call, ast.Call) and call.args[:1] == [node] and scene.text(call.func).startswith("re.")
     return (passed and name_of(call.func) in RE_FUNCTIONS) or bool(LOOKS_LIKE_REGEX.search(value))  # type: ignore[attr-defined]
 
 
-def _strangers(scene: Scene) -> list[str]:
+def _strangers(scene: EditContext) -> list[str]:
     """The marks in the failing input that a pattern may have to let through."""
     live = (value for arrival in scene.live.arrivals for value in arrival.values() if isinstance(value, str))
     text = " ".join([*live, scene.clues.failure.message, *scene.clues.failure.compared])[:2000]
@@ -94,7 +94,7 @@ def _compiles(pattern: str) -> bool:
     prior=1.0,
     depth=1,
 )
-def wrong_regex(scene: Scene) -> Iterator[Change]:
+def wrong_regex(scene: EditContext) -> Iterator[Change]:
     for node, old in literals(scene):
         if _is_regex(scene, node, old):
             edits = dict(_regex_edits(old, _strangers(scene)))
@@ -131,7 +131,7 @@ def _field_edits(field: re.Match[str]) -> Iterator[tuple[str, float]]:
     prior=0.6,
     depth=1,
 )
-def wrong_format(scene: Scene) -> Iterator[Change]:
+def wrong_format(scene: EditContext) -> Iterator[Change]:
     for node in scene.site.find(ast.Constant, ast.JoinedStr):
         if isinstance(node, ast.JoinedStr) or isinstance(node.value, str):
             start = scene.source.span(node)[0]

@@ -10,12 +10,12 @@ from ..code import history
 from ..code.naturalness import TOKEN
 from ..code.sites import sites_of
 from . import ingredients
-from .edit_context import Change, Example, Piece, Scene, strategy
+from .edit_context import Change, EditContext, Example, Piece, strategy
 
 LONGEST_HUNK = 12  # lines, old and new
 
 
-def _differences(scene: Scene, hunk: history.Hunk) -> list[Piece]:
+def _differences(scene: EditContext, hunk: history.Hunk) -> list[Piece]:
     """The runs of tokens that have changed, each with what it was."""
     start, end = map(scene.source.line_start, (hunk.lines.start, hunk.lines.stop))
     old, new = list(TOKEN.finditer(hunk.old)), list(TOKEN.finditer(scene.source.text[start:end]))
@@ -33,7 +33,7 @@ def _differences(scene: Scene, hunk: history.Hunk) -> list[Piece]:
     Example("A = (250, 'new')  #!", "A = (19, 'new')", "assert A[0] == 19", older="A = (19, 'old')  #!"),
     prior=2.0,
 )
-def earlier_version(scene: Scene) -> Iterator[Change]:
+def earlier_version(scene: EditContext) -> Iterator[Change]:
     """The less of the new work a change takes back, the likelier it is."""
     source, site = scene.source, scene.site
     own = {site.line, *site.lines}
@@ -70,7 +70,7 @@ def earlier_version(scene: Scene) -> Iterator[Change]:
     ),
     prior=1.5,
 )
-def lost_in_the_rewrite(scene: Scene) -> Iterator[Change]:
+def lost_in_the_rewrite(scene: EditContext) -> Iterator[Change]:
     """What the function used to have, put to work in the new code."""
     present = scene.text(scene.site.functions[-1]) if scene.site.function else ""
     for older in scene.clues.older if present else []:

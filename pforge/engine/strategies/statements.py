@@ -14,7 +14,7 @@ from ..code.sites import is_inert, sites_of
 from ..code.source import Source
 from ..suite.records import HANG
 from . import ingredients
-from .edit_context import Change, Example, Scene, strategy
+from .edit_context import Change, EditContext, Example, strategy
 
 GROWING: dict[type, tuple[str, ...]] = {list: ("append", "extend"), set: ("add", "update"), dict: ("update",)}
 IN_PLACE = ("sort", "reverse", "clear", "pop", "close", "flush", "popleft")
@@ -31,7 +31,7 @@ def _simple_statements(source: Source) -> list[tuple[ingredients.Snippet, frozen
     return [(piece, assigned) for piece, assigned in found if len(piece.text) < 120]
 
 
-def _borrowed(scene: Scene) -> Iterator[tuple[str, float]]:
+def _borrowed(scene: EditContext) -> Iterator[tuple[str, float]]:
     wanted = names.reads_in(scene.site.functions[0]) if scene.site.functions else set()
     siblings = {node.lineno for node in scene.site.block}  # what the block does already, it has not forgotten
     for piece, assigned in _simple_statements(scene.source):
@@ -41,7 +41,7 @@ def _borrowed(scene: Scene) -> Iterator[tuple[str, float]]:
             yield from ingredients.adapted(scene, piece, assigned & wanted)
 
 
-def _updates(scene: Scene) -> Iterator[tuple[str, float]]:
+def _updates(scene: EditContext) -> Iterator[tuple[str, float]]:
     known, counts = ingredients.values(scene), ingredients.word_counts(scene.source)
     loops = [node.test for node in [*scene.site.around, scene.node] if isinstance(node, ast.While)]
     steering = {
@@ -113,7 +113,7 @@ def _updates(scene: Scene) -> Iterator[tuple[str, float]]:
     prior=0.8,
     depth=1,
 )
-def missing_statement(scene: Scene) -> Iterator[Change]:
+def missing_statement(scene: EditContext) -> Iterator[Change]:
     if not scene.positions:
         return
     options: dict[str, float] = {}
@@ -135,7 +135,7 @@ def missing_statement(scene: Scene) -> Iterator[Change]:
     ),
     prior=3.0,
 )
-def stuck_loop(scene: Scene) -> Iterator[Change]:
+def stuck_loop(scene: EditContext) -> Iterator[Change]:
     """A `while` loop whose body never touches what its condition reads."""
     loop = scene.site.around[-1] if scene.site.around else None
     if not (
@@ -159,7 +159,7 @@ def stuck_loop(scene: Scene) -> Iterator[Change]:
     ),
     prior=1.0,
 )
-def missing_super(scene: Scene) -> Iterator[Change]:
+def missing_super(scene: EditContext) -> Iterator[Change]:
     """A method that takes the place of its base class's, where it should have added to it."""
     function, around = scene.site.function, scene.site.around
     owner = around[-2] if len(around) > 1 and around[-1] is function else None

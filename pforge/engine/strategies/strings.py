@@ -11,14 +11,14 @@ from collections.abc import Iterator, Mapping
 from ..code import names
 from ..code.smells import stunted_keys
 from . import ingredients
-from .edit_context import Change, Example, Scene, strategy
+from .edit_context import Change, EditContext, Example, strategy
 
 OPENING = re.compile(r"""([A-Za-z]*)("{3}|'{3}|"|')""")
 SEPARATORS = ("", " ", "\n", ",", ", ", ".", "-", "_", "/", ":")
 PAIRS = ("<>", "()", "[]", "{}", "+*", "+-", "*?", "^$", "'\"", "/\\", ",.", "-_", ":;")
 
 
-def _written(scene: Scene, node: ast.Constant, value: str | bytes) -> str:
+def _written(scene: EditContext, node: ast.Constant, value: str | bytes) -> str:
     """The value as a literal, in the quotes that the old one has where they can hold it."""
     opening = OPENING.match(scene.text(node))
     if not opening:
@@ -32,7 +32,7 @@ def _written(scene: Scene, node: ast.Constant, value: str | bytes) -> str:
     return plain if quote[0] in inner or "\\'" in inner else f"{prefix.strip('rR')}{quote}{inner}{quote}"
 
 
-def _differences(scene: Scene) -> list[tuple[str, str]]:
+def _differences(scene: EditContext) -> list[tuple[str, str]]:
     """Pieces of the actual text, each with what the test has in its place. Either side may be the actual one."""
     sides = scene.clues.failure.compared or re.findall(
         r"(?:Regex|Input|regex|message): (.*)", scene.clues.failure.message
@@ -52,7 +52,7 @@ def _differences(scene: Scene) -> list[tuple[str, str]]:
     return [pair for pair in dict.fromkeys(found) if pair[0]][:60]
 
 
-def _keys_near(scene: Scene, node: ast.Constant) -> list[str]:
+def _keys_near(scene: EditContext, node: ast.Constant) -> list[str]:
     """The keys and attribute names of the objects in the same expression."""
     parent = scene.site.parents[node]
     keys: list[object] = []
@@ -68,13 +68,13 @@ def _keys_near(scene: Scene, node: ast.Constant) -> list[str]:
     return [key for key in keys if isinstance(key, str)]
 
 
-def literals(scene: Scene) -> Iterator[tuple[ast.Constant, str]]:
+def literals(scene: EditContext) -> Iterator[tuple[ast.Constant, str]]:
     for node in scene.site.find(ast.Constant):
         if isinstance(node.value, (str, bytes)) and len(node.value) < 400:
             yield node, node.value.decode("latin-1") if isinstance(node.value, bytes) else node.value
 
 
-def with_value(scene: Scene, node: ast.Constant, value: str, weight: float) -> Change:
+def with_value(scene: EditContext, node: ast.Constant, value: str, weight: float) -> Change:
     text = _written(scene, node, value.encode("latin-1", "replace") if isinstance(node.value, bytes) else value)
     return scene.replace(node, text, weight, f"use `{text}` instead of `{scene.text(node)}`")
 
@@ -85,7 +85,7 @@ def with_value(scene: Scene, node: ast.Constant, value: str, weight: float) -> C
     Example('def f(a):\n    return "-".join(a)  #!', '" ".join', "assert f('xy') == 'x y'"),
     prior=1.1,
 )
-def wrong_string(scene: Scene) -> Iterator[Change]:
+def wrong_string(scene: EditContext) -> Iterator[Change]:
     found = list(literals(scene))
     if not found:
         return
@@ -119,7 +119,7 @@ def wrong_string(scene: Scene) -> Iterator[Change]:
 
 
 @strategy(Example("def f(a):\n    return f'Helo, {a}'  #!", "f'Hello, {a}'", "assert f('Al') == 'Hello, Al'"))
-def wrong_template(scene: Scene) -> Iterator[Change]:
+def wrong_template(scene: EditContext) -> Iterator[Change]:
     for node in scene.site.find(ast.JoinedStr):
         start, text = scene.source.span(node)[0], scene.text(node)
         for actual, expected in _differences(scene):
@@ -134,7 +134,7 @@ def wrong_template(scene: Scene) -> Iterator[Change]:
     prior=0.4,
     depth=1,
 )
-def slip_in_a_string(scene: Scene) -> Iterator[Change]:
+def slip_in_a_string(scene: EditContext) -> Iterator[Change]:
     for node, old in literals(scene):
         for index, letter in enumerate(old[:120]):
             head, tail = old[:index], old[index + 1 :]

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from ..code import names
 from ..code.naturalness import TOKEN
 from ..code.source import Source, parse
-from .edit_context import Change, Example, Scene, strategy
+from .edit_context import Change, EditContext, Example, strategy
 
 MISSING = {":": 3.0, ")": 2.0, "]": 1.5, "}": 1.5, ",": 1.5, '"': 1.0, "'": 1.0, "(": 0.7, "[": 0.4, "=": 0.5, ".": 0.3}
 MISTAKEN = {
@@ -72,7 +72,7 @@ def _on_line(source: Source, number: int) -> Iterator[Change]:
     Example("def f(a):\n    b = a\n      return b  #!", "b = a\n    return b", "assert f(1)"),
     needs_syntax=False,
 )
-def syntax_error(scene: Scene) -> Iterator[Change]:
+def syntax_error(scene: EditContext) -> Iterator[Change]:
     source, line = scene.source, scene.site.line
     changes = [
         change._replace(weight=change.weight / (1 + abs(number - line)))
@@ -90,7 +90,7 @@ def syntax_error(scene: Scene) -> Iterator[Change]:
     prior=20.0,
     needs_syntax=False,
 )
-def pasted_typography(scene: Scene) -> Iterator[Change]:
+def pasted_typography(scene: EditContext) -> Iterator[Change]:
     """Code from a web page or a word processor. Only lines that Python objects to are changed."""
     lines = list(scene.source.lines)
     for _ in range(MOST_PASTED_LINES):

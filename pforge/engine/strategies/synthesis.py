@@ -10,13 +10,13 @@ from typing import Any
 
 from ..code import names
 from . import guards, ingredients, terms
-from .edit_context import AND, ATOM, OR, SIGN, Change, Example, Scene, binding, strategy
+from .edit_context import AND, ATOM, OR, SIGN, Change, EditContext, Example, binding, strategy
 from .terms import Term
 
 ENUMERATED, ARRIVALS, MOST_GROUPS = 3000, 3, 120
 
 
-def _leaves(scene: Scene, arrivals: int) -> list[Term]:
+def _leaves(scene: EditContext, arrivals: int) -> list[Term]:
     """The function's variables and constants. What only the test knows is not among them."""
     count, found = min(len(scene.live.arrivals), arrivals) * scene.clues.angelic, []
     if scene.site.function and not names.reads_in(scene.site.function) & set(names.locals_of(scene.site.function)):
@@ -39,21 +39,21 @@ def _leaves(scene: Scene, arrivals: int) -> list[Term]:
 
 
 @functools.lru_cache(maxsize=1)
-def _groups(scene: Scene) -> list[list[Term]]:
+def _groups(scene: EditContext) -> list[list[Term]]:
     groups = terms.enumerate_terms(_leaves(scene, ARRIVALS), ENUMERATED).values()
     return sorted(
         filter(None, ([term for term in group if term.varies] for group in groups)), key=lambda group: -group[0].weight
     )
 
 
-def _slots(scene: Scene) -> list[ast.expr]:
+def _slots(scene: EditContext) -> list[ast.expr]:
     """The value that a statement returns or assigns, and the arguments of its calls."""
     whole = [scene.node.value] if isinstance(scene.node, (ast.Return, ast.Assign, ast.AugAssign)) else []
     passed = [argument for call in scene.site.find(ast.Call)[:3] for argument in call.args[:3]]
     return [node for node in [*whole, *passed] if node in scene.site.parents and not isinstance(node, ast.Starred)]
 
 
-def _compared(scene: Scene) -> Iterator[tuple[Any, Any]]:
+def _compared(scene: EditContext) -> Iterator[tuple[Any, Any]]:
     """What the test got and what it wanted. Either side may be the one that it got."""
     with contextlib.suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         first, second = map(ast.literal_eval, scene.clues.failure.compared)
@@ -66,7 +66,7 @@ def _compared(scene: Scene) -> Iterator[tuple[Any, Any]]:
     prior=0.3,
     depth=1,
 )
-def from_the_difference(scene: Scene) -> Iterator[Change]:
+def from_the_difference(scene: EditContext) -> Iterator[Change]:
     """If the value goes straight to the test, the expected one is its angelic value."""
     if not (isinstance(scene.node, ast.Return) and scene.node.value):
         return
@@ -87,7 +87,7 @@ def from_the_difference(scene: Scene) -> Iterator[Change]:
     prior=0.1,
     depth=2,
 )
-def new_value(scene: Scene) -> Iterator[Change]:
+def new_value(scene: EditContext) -> Iterator[Change]:
     """One run of a group's first member speaks for them all: only if it passes are the others tried."""
     for node in _slots(scene):
         old = scene.value(node)
@@ -108,7 +108,7 @@ def new_value(scene: Scene) -> Iterator[Change]:
     prior=0.1,
     depth=2,
 )
-def new_condition(scene: Scene) -> Iterator[Change]:
+def new_condition(scene: EditContext) -> Iterator[Change]:
     """The tests of a group all take the same branches, so one run judges the group."""
     groups = [group for group in _groups(scene) if type(group[0].values[0]) is bool] if scene.site.function else []
     for group in groups:

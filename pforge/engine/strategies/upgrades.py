@@ -17,7 +17,7 @@ from ..code.live import Live
 from ..code.sites import FUNCTIONS, name_of, sites_of
 from ..code.source import Source
 from . import arguments, identifiers
-from .edit_context import Change, Example, Piece, Propose, Scene, joined, strategy
+from .edit_context import Change, EditContext, Example, Piece, Propose, joined, strategy
 from .imports import exports, homes, import_at_top
 
 # Renames that neither spelling nor the installed code gives away.
@@ -55,7 +55,7 @@ def _load_family(module: types.ModuleType) -> None:
     Example("import fractions\ndef f(a):\n    return fractions.gcd(a, 4)  #!", "math.gcd(a, 4)", "assert f(6) == 2"),
     prior=8.0,
 )
-def moved_name(scene: Scene) -> Iterator[Change]:
+def moved_name(scene: EditContext) -> Iterator[Change]:
     said = re.match(r"module '([\w.]+)' has no attribute '(\w+)'", scene.clues.failure.message)
     for node in (node for node in scene.site.find(ast.Attribute) if said and node.attr == said[2]):
         assert said
@@ -80,21 +80,25 @@ def _uses(source: Source, owner: str) -> list[ast.Attribute]:
     return [one for one in found if _is_where_it_seems(source, one)]
 
 
-def _moved_to(scene: Scene, home: str, module: str, owner: str, gone: set[str], source: Source) -> list[Piece]:
+def _moved_to(scene: EditContext, home: str, module: str, owner: str, gone: set[str], source: Source) -> list[Piece]:
     pieces = [(*source.span(one.value), home) for one in _uses(source, owner) if one.attr in gone]
     if pieces and source.tree and not re.search(rf"(?m)^import {re.escape(home)}\s*(#.*)?$", source.text):
-        there = scene if source is scene.source else Scene(next(iter(sites_of(source).values())), Live(), scene.clues)
+        there = (
+            scene if source is scene.source else EditContext(next(iter(sites_of(source).values())), Live(), scene.clues)
+        )
         pieces.append(import_at_top(there, f"import {home}", f"import {module}")[:3])
     return pieces
 
 
-def _elsewhere(scene: Scene, word: str, mend: Callable[[Source], list[Piece]]) -> tuple[tuple[str, int, int, str], ...]:
+def _elsewhere(
+    scene: EditContext, word: str, mend: Callable[[Source], list[Piece]]
+) -> tuple[tuple[str, int, int, str], ...]:
     others = (one for one in scene.clues.modules().values() if one.path in scene.clues.editable and word in one.text)
     found = ((source, mend(source)) for source in others if source.path != scene.source.path)
     return tuple((source.path, *joined(source.text, pieces)) for source, pieces in found if pieces)
 
 
-def _renamed_in(scene: Scene, node: ast.AST, new: str, source: Source) -> list[Piece]:
+def _renamed_in(scene: EditContext, node: ast.AST, new: str, source: Source) -> list[Piece]:
     """In another file, only a module's attribute or a keyword of the same callee is surely the same thing."""
     of_module = isinstance(node, ast.Attribute) and isinstance(scene.value(node.value), types.ModuleType)
     callee = scene.site.parents[node].func if isinstance(node, ast.keyword) else None  # type: ignore[attr-defined]
@@ -102,7 +106,7 @@ def _renamed_in(scene: Scene, node: ast.AST, new: str, source: Source) -> list[P
     return [(*span, new) for span in _same_fault(scene, node, source)] if sure else []
 
 
-def _same_fault(scene: Scene, node: Any, source: Source) -> list[tuple[int, int]]:
+def _same_fault(scene: EditContext, node: Any, source: Source) -> list[tuple[int, int]]:
     """The spans of the name, wherever a file uses it in the same way."""
     if isinstance(node, ast.keyword):
         callee = name_of(scene.site.parents[node].func)  # type: ignore[attr-defined]
@@ -130,7 +134,7 @@ def _same_fault(scene: Scene, node: Any, source: Source) -> list[tuple[int, int]
     Example("def f(d):\n    return list(d.iteritems())  #!", "d.items()", "assert f({}) == []"),
     prior=6.0,
 )
-def renamed(scene: Scene) -> Iterator[Change]:
+def renamed(scene: EditContext) -> Iterator[Change]:
     """It outweighs the same rename at this line alone, which would leave the fault where no test looks."""
     proposers: dict[type, Propose] = {
         ast.Name: identifiers.wrong_name, ast.Attribute: identifiers.wrong_attribute,
@@ -171,7 +175,7 @@ def _is_generator(function: Any) -> bool:
     ),
     prior=8.0,
 )
-def stop_iteration(scene: Scene) -> Iterator[Change]:
+def stop_iteration(scene: EditContext) -> Iterator[Change]:
     """Since Python 3.7 a StopIteration that leaves a generator is an error."""
     function, source = scene.site.function, scene.source
     if "raised StopIteration" not in scene.clues.failure.message or not (function and _is_generator(function)):

@@ -12,7 +12,7 @@ from ..code.live import UNKNOWN
 from ..code.sites import FUNCTIONS
 from ..code.source import Source
 from . import ingredients
-from .edit_context import ATOM, BITS, CHOICE, COMPARISON, POWER, Change, Example, Scene, binding, strategy
+from .edit_context import ATOM, BITS, CHOICE, COMPARISON, POWER, Change, EditContext, Example, binding, strategy
 
 CONVERSIONS = {
     "str": 1.0, "int": 1.0, "list": 1.0, "len": 0.8, "tuple": 0.6, "float": 0.5, "abs": 0.5, "sorted": 0.5, "set": 0.4,
@@ -34,7 +34,7 @@ def _habits(source: Source) -> tuple[list[ingredients.Snippet], Counter[str]]:
     return [ingredients.snippet(source, function) for function in single], bare
 
 
-def _wrappers(scene: Scene) -> dict[str, float]:
+def _wrappers(scene: EditContext) -> dict[str, float]:
     found = dict(CONVERSIONS)
     for piece in _habits(scene.source)[0]:
         if piece.free.issubset(scene.variables) and "(" not in piece.text:
@@ -64,7 +64,7 @@ def _wrappers(scene: Scene) -> dict[str, float]:
     prior=0.9,
     depth=1,
 )
-def missing_call(scene: Scene) -> Iterator[Change]:
+def missing_call(scene: EditContext) -> Iterator[Change]:
     wrappers, bare = _wrappers(scene), _habits(scene.source)[1]
     for node in scene.site.values[:40]:
         if isinstance(node, (ast.Slice, ast.Starred, ast.Lambda)) or scene.is_called(node):
@@ -114,7 +114,7 @@ def missing_call(scene: Scene) -> Iterator[Change]:
     ),
     prior=0.5,
 )
-def called_or_not(scene: Scene) -> Iterator[Change]:
+def called_or_not(scene: EditContext) -> Iterator[Change]:
     for node in scene.site.values:
         text = scene.text(node)
         if isinstance(node, (ast.Name, ast.Attribute)) and not scene.is_called(node):
@@ -157,7 +157,7 @@ def called_or_not(scene: Scene) -> Iterator[Change]:
     Example("def f(d, k):\n    if d.get(k):  #!\n        return 1", "k in d", "assert f({1: 0}, 1) == 1"),
     prior=0.5,
 )
-def false_friend(scene: Scene) -> Iterator[Change]:
+def false_friend(scene: EditContext) -> Iterator[Change]:
     """Two spellings that look alike, and differ for some values."""
     for node in scene.site.values:
         if isinstance(node, (ast.List, ast.Tuple, ast.Set)) and len(node.elts) == 1:

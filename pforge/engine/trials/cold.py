@@ -15,7 +15,7 @@ from ..suite.records import Plan, Run
 from ..suite.runs import run_suite
 from .generation import CPU_SECONDS, changes_for
 from .ranking import Ranking, splice_of
-from .records import COLD, Action, Brief, Candidate, Findings, Test
+from .records import COLD, Action, Brief, Candidate, SearchReport, Test
 from .search import sort_out
 
 MOST_STRAYS = 3  # of the candidates that a warm search could not swap in, so many get a cold trial
@@ -25,7 +25,7 @@ MOST_SURVIVORS = 2
 
 class ColdSearch:
     def __init__(
-        self, project: Project, brief: Brief, actions: Sequence[Action], findings: Findings, deadline: float
+        self, project: Project, brief: Brief, actions: Sequence[Action], findings: SearchReport, deadline: float
     ) -> None:
         self._project, self._brief, self._actions = project, brief, actions
         self._findings, self._deadline = findings, deadline

@@ -13,12 +13,12 @@ from itertools import accumulate
 from multiprocessing.connection import Connection
 
 from ..process import forks
-from .heartbeat import Pulse
+from .heartbeat import Heartbeat
 from .ranking import Ranking
-from .records import FORK, Action, Candidate, Findings, Test
+from .records import FORK, Action, Candidate, SearchReport, Test
 from .runner import FULL
 from .screen import Screen
-from .trial_context import Bench, Recipe
+from .trial_context import Replay, TrialContext
 from .verdicts import FURTHER, PASSED, UNSWAPPABLE
 
 MOST_PARTIAL_TRIALS = 10
@@ -31,10 +31,10 @@ CHEAP_SUITE, PARTIAL_SUITE = 0.15, 1.0  # estimated seconds
 class Funnel:
     def __init__(
         self,
-        bench: Bench,
+        bench: TrialContext,
         actions: Sequence[Action],
-        recipes: dict[str, Recipe | None],
-        findings: Findings,
+        recipes: dict[str, Replay | None],
+        findings: SearchReport,
         deadline: float,
     ) -> None:
         self._bench, self._actions, self._findings, self._deadline = bench, actions, findings, deadline
@@ -43,7 +43,7 @@ class Funnel:
         self._misleading: Counter[str] = Counter()  # how many tests have needed more of pytest than each mode gives
         self.advancing: list[Candidate] = []  # with these, a failing test fails later
 
-    def screen(self, recipe: Recipe, candidates: Sequence[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
+    def screen(self, recipe: Replay, candidates: Sequence[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
         """Those that pass the test, and those that fail it."""
         passed, failed = list[Candidate](), list[Candidate]()
         for alone in (False, True):
@@ -124,13 +124,13 @@ class Funnel:
             passing = [test for test, cost in zip(passing, costs) if cost < PARTIAL_SUITE or test in self._stoppers]
         return [test for test in [*brief.covering(action, "failed"), *passing] if not test.is_collection]
 
-    def _recipe(self, test: Test) -> Recipe | None:
+    def _recipe(self, test: Test) -> Replay | None:
         if test.key in self._recipes:
             return self._recipes[test.key]
         if test.key not in self._bench.runner.items:
             return None
         modes = self._bench.runner.modes(test.key)
-        return Recipe(test, next(mode for mode in modes if mode == FULL or self._misleading[mode] < MOST_MISLED))
+        return Replay(test, next(mode for mode in modes if mode == FULL or self._misleading[mode] < MOST_MISLED))
 
     def _is_sound(self, test: Test) -> bool:
         """Whether the test, as it was just run, does on the unpatched code what it was observed to do."""
@@ -143,7 +143,7 @@ class Funnel:
             self._misleading[used.mode] += 1
         return self._recipes[test.key] == used
 
-    def _reproduces(self, recipe: Recipe) -> bool:
+    def _reproduces(self, recipe: Replay) -> bool:
         def check() -> bool:
             self._bench.enter_fork()
             return self._bench.as_observed(recipe.test, self._bench.run(recipe, budget))
@@ -153,7 +153,7 @@ class Funnel:
 
     def _trial(self, candidate: Candidate, tests: list[Test], whole: bool) -> tuple[Test | None, int]:
         """The test that stops a candidate, if any, and how many failing tests it is not known to leave failing."""
-        pulse, unmended = Pulse(), set[int]()
+        pulse, unmended = Heartbeat(), set[int]()
         while True:
             unmended.update(
                 pulse.follow(functools.partial(self._run_all, candidate, tests, whole, unmended, pulse), self._deadline)
@@ -167,7 +167,13 @@ class Funnel:
             unmended.add(stopped)
 
     def _run_all(
-        self, candidate: Candidate, tests: list[Test], whole: bool, unmended: set[int], pulse: Pulse, link: Connection
+        self,
+        candidate: Candidate,
+        tests: list[Test],
+        whole: bool,
+        unmended: set[int],
+        pulse: Heartbeat,
+        link: Connection,
     ) -> None:
         bench, action = self._bench, self._actions[candidate.action]
         bench.enter_fork()

@@ -11,7 +11,7 @@ from ..code.names import IDENTIFIER
 from ..code.project import Project
 from ..code.sites import FUNCTIONS, Function
 from ..code.source import Source
-from ..strategies.edit_context import Change, Clues, Scene
+from ..strategies.edit_context import Change, Clues, EditContext
 from ..suite.watchdog import Stalled, Watchdog
 from .records import Action, Brief, Test
 
@@ -36,10 +36,10 @@ def changes_for(action: Action, live: Live, project: Project, brief: Brief) -> l
     watchdog = Watchdog()
     try:
         watchdog.arm(CPU_SECONDS)
-        return strategies.candidates(Scene(action.site, live, clues), action.depth)
+        return strategies.candidates(EditContext(action.site, live, clues), action.depth)
     except (Exception, Stalled):  # a live object may do anything when it is looked at
         watchdog.disarm()
-        return strategies.candidates(Scene(action.site, Live(), clues), action.depth)
+        return strategies.candidates(EditContext(action.site, Live(), clues), action.depth)
     finally:
         watchdog.disarm()
 
@@ -49,7 +49,7 @@ def prime(action: Action, project: Project) -> None:
     text_of(action.probe, project)
     if action.site.function and (action.site.source, action.depth > 0) not in _primed:
         _primed.add((action.site.source, action.depth > 0))
-        strategies.candidates(Scene(action.site, Live(), Clues()), min(action.depth, 1))
+        strategies.candidates(EditContext(action.site, Live(), Clues()), min(action.depth, 1))
 
 
 @functools.cache

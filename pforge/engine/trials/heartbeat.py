@@ -15,7 +15,7 @@ RESTING = -2
 START_SECONDS, POLL_SECONDS = 10.0, 0.05
 
 
-class Pulse:
+class Heartbeat:
     def __init__(self) -> None:
         self._memory = mmap.mmap(-1, LAYOUT.size)
 

@@ -14,7 +14,7 @@ EXIT_CODES = {PASSED: 40, FURTHER: 41, FAILED: 42}
 LEAST_SET_UP = 0.015  # seconds; a fork is not worth less
 
 
-class Junction:
+class LateFork:
     """Stands in for the switch, so the first comparison with it is the test's first arrival.
 
     The process that has forked goes on last, with the unpatched code. If it then fails as it was observed to, the

@@ -16,13 +16,13 @@ from ..suite.records import ADDRESS
 from .generation import text_of
 from .records import Brief
 from .routing import survey
-from .trial_context import Bench
+from .trial_context import TrialContext
 
 MOST_TESTS, MOST_RELATED, SHORT_FILE, AROUND = 4, 6, 120, 8
 Span = tuple[str, int, int]
 
 
-def live_values(bench: Bench, project: Project, request: dict[str, Any]) -> list[dict[str, str]]:
+def live_values(bench: TrialContext, project: Project, request: dict[str, Any]) -> list[dict[str, str]]:
     """For each suspect, the variables on the failing test's last arrival."""
 
     def look(suspect: dict[str, Any]) -> dict[str, str]:

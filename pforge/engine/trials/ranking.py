@@ -10,7 +10,7 @@ from ..code.project import Project
 from ..code.source import Source, Splice
 from ..rules.breaches import breaches
 from .generation import text_of
-from .records import Action, Brief, Candidate, Findings, Survivor
+from .records import Action, Brief, Candidate, SearchReport, Survivor
 
 WEIGHED = 20
 DICTATED = 3.0  # the weight from which the error has named the edit, however odd it looks
@@ -18,7 +18,12 @@ DICTATED = 3.0  # the weight from which the error has named the edit, however od
 
 class Ranking:
     def __init__(
-        self, actions: Sequence[Action], project: Project, refuted: Collection[str], findings: Findings, brief: Brief
+        self,
+        actions: Sequence[Action],
+        project: Project,
+        refuted: Collection[str],
+        findings: SearchReport,
+        brief: Brief,
     ) -> None:
         self._actions, self._project, self._refuted, self._findings = actions, project, refuted, findings
         self._by_prior_alone = "ranking" in brief.without

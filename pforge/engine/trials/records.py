@@ -117,7 +117,7 @@ class Survivor(NamedTuple):
 
 
 @dataclass
-class Findings:
+class SearchReport:
     judged: int = 0
     runs: int = 0
     more: bool = False  # candidates that might have survived were left unjudged

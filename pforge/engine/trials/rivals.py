@@ -22,7 +22,7 @@ from ..suite.watchdog import Stalled
 from .generation import definition_of
 from .perturb import SEE, Perturbation, Probe, is_literal
 from .records import Test
-from .trial_context import Bench, Recipe
+from .trial_context import Replay, TrialContext
 
 MOST_TESTS, LONGEST_VALUE = 3, 200
 Patch = tuple[Site, Change]
@@ -30,7 +30,7 @@ Sightings = list[tuple[int, str]]  # a check's number and what it saw; last perh
 ENDING = -1
 
 
-def contrasts(bench: Bench, project: Project, request: dict[str, Any]) -> list[dict[str, Any]]:
+def contrasts(bench: TrialContext, project: Project, request: dict[str, Any]) -> list[dict[str, Any]]:
     """For each rival, on how many inputs it was compared with the patch, and the first on which they differ."""
     patches = [_patch(project, one) for one in request["patches"]]
     found: list[dict[str, Any]] = [{"inputs": 0} for _ in patches[1:]]
@@ -68,14 +68,14 @@ def _shared(one: str, other: str) -> int:
 
 
 class _Duel:
-    def __init__(self, bench: Bench, project: Project, test: Test) -> None:
+    def __init__(self, bench: TrialContext, project: Project, test: Test) -> None:
         item = bench.runner.items[test.key]
         self._function = inspect.unwrap(item.function)
         first = self._function.__code__.co_firstlineno
         definition = next(one for one in definition_of(test, project)[1] if one.lineno >= first)
         assert test.failure
         assert isinstance(definition, ast.FunctionDef)
-        self._bench, self._recipe = bench, Recipe(test, bench.runner.modes(test.key)[0])
+        self._bench, self._recipe = bench, Replay(test, bench.runner.modes(test.key)[0])
         line = next((line for path, line in test.failure.frames if path == test.file), definition.lineno)
         self._probe = Probe(definition, item.callspec.params if hasattr(item, "callspec") else {}, line)
         self._can_be_kept = self._probe.is_whole and self._function is item.function

@@ -21,7 +21,7 @@ from ..config import project_path
 from .rebind import Rebinding, loaded_modules
 from .records import COLD, FORK, SWAP
 from .swap import FunctionSwap
-from .trial_context import Bench, Recipe
+from .trial_context import Replay, TrialContext
 
 KEPT_ARRIVALS, WATCHED_ARRIVALS = 6, 300
 TRACING_COST = 5
@@ -48,7 +48,7 @@ class Arrivals:
         return self.count > 0 and not self.in_old_code
 
 
-def survey(bench: Bench, recipe: Recipe, sites: Sequence[Site]) -> dict[Site, tuple[str, Live]] | None:
+def survey(bench: TrialContext, recipe: Replay, sites: Sequence[Site]) -> dict[Site, tuple[str, Live]] | None:
     """None if the test does not fail as observed under this recipe. Call it in a fork."""
     budget = bench.first_budget(recipe)
     first, error = _traced(bench, recipe, sites, budget)
@@ -71,7 +71,7 @@ def survey(bench: Bench, recipe: Recipe, sites: Sequence[Site]) -> dict[Site, tu
     return found
 
 
-def _noticed(bench: Bench, recipe: Recipe, site: Site, budget: float) -> bool:
+def _noticed(bench: TrialContext, recipe: Replay, site: Site, budget: float) -> bool:
     try:
         patcher = bench.patcher(site)
     except Exception:
@@ -87,7 +87,7 @@ def _noticed(bench: Bench, recipe: Recipe, site: Site, budget: float) -> bool:
 
 
 def _traced(
-    bench: Bench, recipe: Recipe, sites: Sequence[Site], budget: float
+    bench: TrialContext, recipe: Replay, sites: Sequence[Site], budget: float
 ) -> tuple[dict[Site, Arrivals], BaseException | None]:
     arrivals = {site: Arrivals() for site in sites}
     swaps: dict[object, FunctionSwap] = {}

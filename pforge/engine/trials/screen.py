@@ -13,11 +13,11 @@ from ..process import forks
 from ..strategies.edit_context import Change
 from ..suite.watchdog import Stalled
 from . import grouping
-from .heartbeat import Pulse
-from .late_fork import Junction
+from .heartbeat import Heartbeat
+from .late_fork import LateFork
 from .runner import FULL
 from .swap import FunctionSwap, NeedsCold
-from .trial_context import Bench, Recipe
+from .trial_context import Replay, TrialContext
 from .verdicts import FAILED, UNSWAPPABLE, verdict_of
 
 CHUNK = 32  # runs between two checks that the unpatched test still does what it did
@@ -30,9 +30,11 @@ Send = Callable[[dict[int, str], int, bool], bool]
 class Screen:
     """A fork sends verdicts in chunks, each with the runs that it took, and with whether the check after it held."""
 
-    def __init__(self, bench: Bench, recipe: Recipe, changes: Sequence[tuple[Site, Change]], alone: bool) -> None:
+    def __init__(
+        self, bench: TrialContext, recipe: Replay, changes: Sequence[tuple[Site, Change]], alone: bool
+    ) -> None:
         self._bench, self._recipe, self._changes, self._alone = bench, recipe, changes, alone
-        self._pulse = Pulse()
+        self._pulse = Heartbeat()
         self._verdicts: dict[int, str] = {}
         self._careful_until = self._mishaps = self.runs = 0
         self._overtime = bench.overtime(recipe.test)
@@ -169,7 +171,7 @@ class Screen:
                     bench.runner.watchdog.arm(budget, self._overtime.progress)
 
                 judge = functools.partial(verdict_of, recipe.test)
-                junction = Junction(bench.runner, [indices[index] for index in todo], len(group), begin, judge)
+                junction = LateFork(bench.runner, [indices[index] for index in todo], len(group), begin, judge)
                 trusted = bench.as_observed(recipe.test, self._run(todo[0], budget))
                 patcher.remove()
                 if not send(dict(zip(todo, junction.verdicts)), len(junction.verdicts), trusted):

@@ -15,9 +15,9 @@ from ..strategies.edit_context import Change
 from .funnel import Funnel
 from .generation import CPU_SECONDS, changes_for, prime
 from .ranking import Ranking
-from .records import COLD, Action, Brief, Candidate, Findings
+from .records import COLD, Action, Brief, Candidate, SearchReport
 from .routing import TRACING_COST, survey
-from .trial_context import Bench, Recipe
+from .trial_context import Replay, TrialContext
 
 Plans = dict[int, tuple[str, list[Change]]]  # for each action, its route and its changes
 
@@ -34,7 +34,7 @@ def actions_of(request: dict[str, Any], project: Project, brief: Brief) -> list[
     return actions
 
 
-def sort_out(findings: Findings, actions: Sequence[Action], plans: Plans) -> list[Candidate]:
+def sort_out(findings: SearchReport, actions: Sequence[Action], plans: Plans) -> list[Candidate]:
     """Note the plans in the findings, and return the candidates that a warm session can judge."""
     warm = []
     for index, (route, changes) in plans.items():
@@ -49,15 +49,15 @@ def sort_out(findings: Findings, actions: Sequence[Action], plans: Plans) -> lis
 
 class WarmSearch:
     def __init__(
-        self, bench: Bench, project: Project, recipes: dict[str, Recipe | None], request: dict[str, Any]
+        self, bench: TrialContext, project: Project, recipes: dict[str, Replay | None], request: dict[str, Any]
     ) -> None:
         self._bench, self._project, self._recipes, self._request = bench, project, recipes, request
         self._actions = actions_of(request, project, bench.brief)
         self._deadline = forks.now() + request["seconds"]
-        self._findings = Findings()
+        self._findings = SearchReport()
         self._funnel = Funnel(bench, self._actions, recipes, self._findings, self._deadline)
 
-    def run(self) -> Findings:
+    def run(self) -> SearchReport:
         for action in self._actions:
             prime(action, self._project)
         by_probe: dict[str, list[int]] = defaultdict(list)
@@ -80,7 +80,7 @@ class WarmSearch:
         own = [one._replace(change=one.change._replace(followers=())) for one in passed if not one.change.lead]
         return own + self._screen(recipe, followers)
 
-    def _screen(self, recipe: Recipe, candidates: list[Candidate]) -> list[Candidate]:
+    def _screen(self, recipe: Replay, candidates: list[Candidate]) -> list[Candidate]:
         passed, failed = self._funnel.screen(recipe, candidates)
         self._findings.judged += len(passed) + len(failed)
         return passed
@@ -97,7 +97,7 @@ class WarmSearch:
         self._recipes[key] = None
         return {}
 
-    def _survey(self, recipe: Recipe, indices: list[int]) -> Plans:
+    def _survey(self, recipe: Replay, indices: list[int]) -> Plans:
         bench, sites = self._bench, list(dict.fromkeys(self._actions[index].site for index in indices))
 
         def work(link: Any) -> None:

@@ -26,7 +26,7 @@ from .rivals import contrasts
 from .runner import Runner
 from .search import WarmSearch
 from .swap import LiveFunctions
-from .trial_context import Bench, Recipe
+from .trial_context import Replay, TrialContext
 
 GRACE_SECONDS = 3.0
 
@@ -75,7 +75,7 @@ def _is_deep(project: Project, path: str) -> bool:
 
 def _serve(project: Project, link: Connection) -> None:
     def answer_searches(runner: Runner, live: LiveFunctions) -> None:
-        recipes: dict[str, Recipe | None] = {}
+        recipes: dict[str, Replay | None] = {}
         database = Database(runner)
         link.send(not guard.log.connected)  # forks must not share a connection to a service
         while True:
@@ -90,7 +90,7 @@ def _serve(project: Project, link: Connection) -> None:
             guard.log.dirty = False
             if any(_is_deep(project, action["path"]) for action in request.get("actions", ())):
                 depth.raise_recursion_limit()  # only then, since it makes every runaway recursion slower
-            bench = Bench(runner, live, brief)
+            bench = TrialContext(runner, live, brief)
             if request["operation"] == "compare":
                 link.send(contrasts(bench, project, request))
             elif request["operation"] == "dossier":

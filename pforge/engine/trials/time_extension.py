@@ -18,7 +18,7 @@ LONGEST, LONGEST_AFTER_HANG = 1.5, 0.1  # CPU seconds for one run
 ALLOWANCE = 3.0  # for all the runs in one fork that go into overtime
 
 
-class Overtime:
+class TimeExtension:
     def __init__(self, test: Test, is_doctest: bool) -> None:
         self._file = "" if is_doctest else test.file  # a doctest's file is source
         self._failed_at = next(

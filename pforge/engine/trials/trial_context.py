@@ -18,12 +18,12 @@ from .rebind import Rebinding, loaded_modules
 from .records import Brief, Test
 from .runner import FULL, NotPassed, Runner
 from .swap import FunctionSwap, LiveFunctions
-from .time_extension import Overtime
+from .time_extension import TimeExtension
 
 SHORTEST_BUDGET = 0.02
 
 
-class Recipe(NamedTuple):
+class Replay(NamedTuple):
     """How to run a test so that it does what it did when it was observed."""
 
     test: Test
@@ -31,7 +31,7 @@ class Recipe(NamedTuple):
     before: Sequence[str] = ()  # the tests that it needs to run first
 
 
-class Bench:
+class TrialContext:
     def __init__(self, runner: Runner, live: LiveFunctions, brief: Brief) -> None:
         self.runner, self.live, self.brief = runner, live, brief
         self._modules = loaded_modules()
@@ -57,7 +57,7 @@ class Bench:
                 )
         return self._patchers[site]
 
-    def first_budget(self, recipe: Recipe) -> float:
+    def first_budget(self, recipe: Replay) -> float:
         """CPU seconds for a test's first run in a process, which may have to import, compile and set up."""
         if recipe.test.hangs:
             return 0.05 + self.brief.setup_seconds
@@ -68,15 +68,15 @@ class Bench:
             + 10 * sum(test.seconds for test in tests)
         )
 
-    def later_budget(self, recipe: Recipe) -> float:
+    def later_budget(self, recipe: Replay) -> float:
         """The same for further runs, right after a run of the unpatched test."""
         return SHORTEST_BUDGET if recipe.test.hangs else max(SHORTEST_BUDGET, 10 * self.runner.cpu_seconds)
 
-    def wall_seconds(self, recipe: Recipe, budget: float) -> float:
+    def wall_seconds(self, recipe: Replay, budget: float) -> float:
         """When to kill a run that sleeps, or that swallows the watchdog's exception."""
         return 0.4 + 3 * budget + (0 if recipe.test.hangs else 3 * recipe.test.seconds)
 
-    def run(self, recipe: Recipe, budget: float, progress: Callable[[], object] | None = None) -> BaseException | None:
+    def run(self, recipe: Replay, budget: float, progress: Callable[[], object] | None = None) -> BaseException | None:
         for key in recipe.before:
             self.runner.run(key, FULL, budget)
         error = self.runner.run(recipe.test.key, recipe.mode, budget, progress)
@@ -84,8 +84,8 @@ class Bench:
             return error or NotPassed()
         return error
 
-    def overtime(self, test: Test) -> Overtime:
-        return Overtime(test, isinstance(self.runner.items[test.key], DoctestItem))
+    def overtime(self, test: Test) -> TimeExtension:
+        return TimeExtension(test, isinstance(self.runner.items[test.key], DoctestItem))
 
     def as_observed(self, test: Test, error: BaseException | None) -> bool:
         if error is None or test.failure is None:
@@ -94,7 +94,7 @@ class Bench:
             return isinstance(error, (Stalled, MemoryError))
         return failures.describe(error).gist == test.failure.gist
 
-    def recipes(self, test: Test) -> list[Recipe]:
+    def recipes(self, test: Test) -> list[Replay]:
         """The recipes to try for a test, cheapest first."""
         if test.key not in self.runner.items:
             return []
@@ -102,6 +102,6 @@ class Bench:
         earlier = keys[: keys.index(test.key)] if test.dependent else []
         neighbours = [key for key in earlier if self.brief.tests[key].file == test.file]
         histories = [before for before in dict.fromkeys(map(tuple, (neighbours, earlier))) if before]
-        return [Recipe(test, mode) for mode in self.runner.modes(test.key)] + [
-            Recipe(test, FULL, before) for before in histories
+        return [Replay(test, mode) for mode in self.runner.modes(test.key)] + [
+            Replay(test, FULL, before) for before in histories
         ]

@@ -86,4 +86,4 @@ def test_a_fleet_answers_opens_a_job_and_never_writes(served, project):
     assert (fixed["apply"], fixed["result"]["status"], project.read()) == (False, "fixed", BROKEN), json.dumps(fixed)
     assert (undone["command"], undone["result"], unclear["intent"]) == (["undo"], None, None)
     assert "needs `project`" in served.fix(None, task="pforge.ask", text="fix the failing tests")
-    assert not served.hub.line.calls().keys() & set(jobs)
+    assert not served.hub.job_queue.calls().keys() & set(jobs)

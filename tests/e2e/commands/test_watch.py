@@ -12,7 +12,7 @@ from pforge.agents.self_repair_agent import QUIET_SECONDS, Vitals
 from pforge.intake.request import make_request
 from pforge.reflector.bus import EventBus
 from pforge.runtime.activation import Runtime
-from pforge.runtime.watcher import Lookout
+from pforge.runtime.watcher import Watcher
 from pforge.sandbox.pool import EnginePool
 from pforge.settings import Settings
 from pforge.snapshots.snapshot import fingerprint
@@ -36,7 +36,7 @@ def lookout(project):
         runtime, opened = Runtime(store, pool, b"key", EventBus()), []
         runtime.start()
         snapshot = lambda: make_request(root, store.blobs, Settings(), [])  # noqa: E731
-        made = Lookout(runtime, str(root), lambda: fingerprint(root), snapshot, lambda job, _: opened.append(job))
+        made = Watcher(runtime, str(root), lambda: fingerprint(root), snapshot, lambda job, _: opened.append(job))
         assert (made.tick().ran, opened) == (4, [])
         made.runtime, made.opened = runtime, opened
         yield made

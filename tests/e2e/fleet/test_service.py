@@ -73,10 +73,10 @@ def test_a_project_with_one_job_does_not_wait_behind_anothers_many(fleet, tmp_pa
     fleet.hub.redis.hset(job_queue.RUNNING, mapping=dict.fromkeys("abcd", ticket))
     fleet.worker("recovery", "summarizer", processes=1)
     jobs = [*(fleet.call(greedy.root) for _ in range(3)), fleet.call(modest.root)]
-    wait_for(lambda: len(fleet.hub.line.waiting()) == len(jobs))
-    fleet.hub.line.leave("a")
+    wait_for(lambda: len(fleet.hub.job_queue.waiting()) == len(jobs))
+    fleet.hub.job_queue.leave("a")
     fleet.pforge("cancel", jobs[0])  # the end of any job has the free places given out
-    assert wait_for(lambda: [one.job for one in fleet.hub.line.running() if one.job in jobs])[0] == jobs[-1]
+    assert wait_for(lambda: [one.job for one in fleet.hub.job_queue.running() if one.job in jobs])[0] == jobs[-1]
 
 
 @pytest.mark.thorough

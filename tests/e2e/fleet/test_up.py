@@ -11,7 +11,7 @@ import redis
 
 from fleets import Fleet, fetch, free_port
 from pforge.errors import PForgeError
-from pforge.fleet.connection import Hub
+from pforge.fleet.connection import FleetConnection
 from pforge.fleet.login import OwnLogin, login_for
 from pforge.fleet.settings import FleetSettings
 from pforge.messaging.subscriptions import agents_for
@@ -84,12 +84,12 @@ def test_the_password_goes_to_no_other_redis_on_that_port(idle):
     idle.start_redis()
     idle.hub.redis.config_set("requirepass", login.password())
     login.note_server(idle.redis.pid)
-    assert Hub(idle.hub.settings, None, outage=0).redis.ping()
+    assert FleetConnection(idle.hub.settings, None, outage=0).redis.ping()
     idle.kill(idle.redis)
     idle.spawn(idle.redis.args)
     assert wait_for(lambda: not idle.pforge("status").stderr)  # a new command takes it for a Redis without a password
     with pytest.raises(redis.ConnectionError, match="Another server has taken the port"):
-        Hub(idle.hub.settings, None, outage=0).redis.ping()
+        FleetConnection(idle.hub.settings, None, outage=0).redis.ping()
     assert not logins()
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from pforge.errors import PForgeError
 from pforge.records.redaction import redact
-from pforge.sandbox.masking import Veil
+from pforge.sandbox.masking import SecretMask
 from pforge.snapshots.snapshot import take_snapshot
 from pforge.snapshots.text_edits import unmasked
 from pforge.storage.blobs import BlobFolder
@@ -34,7 +34,7 @@ AUTH_ENABLED=true
 def veil(request, project, tmp_path):
     project.write({".env": ENV.replace("\n", "\r\n").encode(request.param)})
     blobs = BlobFolder(tmp_path / "blobs")
-    return Veil(take_snapshot(project.root, blobs, None, blobs.put), project.root, blobs.find, blobs.path)
+    return SecretMask(take_snapshot(project.root, blobs, None, blobs.put), project.root, blobs.find, blobs.path)
 
 
 def test_secrets_are_covered_in_every_form_and_come_back(veil):

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pforge.errors import PForgeError
-from pforge.fleet.connection import Hub
+from pforge.fleet.connection import FleetConnection
 from pforge.messaging.amp import Entry
 from pforge.orchestrator.journal import Journal
 from pforge.storage.local import LocalStore
@@ -23,7 +23,7 @@ def connect(request, tmp_path):
     if request.param == "local":
         return lambda: LocalStore(tmp_path / "store")
     fleet, numbers = request.getfixturevalue("fleet"), itertools.count()
-    return lambda: Hub(fleet.hub.settings, tmp_path / f"cache{next(numbers)}").store
+    return lambda: FleetConnection(fleet.hub.settings, tmp_path / f"cache{next(numbers)}").store
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from pforge.engine import strategies
 from pforge.engine.code.live import Live
 from pforge.engine.code.sites import site_at, sites_of
 from pforge.engine.code.source import Source
-from pforge.engine.strategies.edit_context import Clues, Scene
+from pforge.engine.strategies.edit_context import Clues, EditContext
 from pforge.engine.suite.records import HANG, Failure
 
 MOST_STEPS = 5000
@@ -69,7 +69,7 @@ def scene_of(example):
     failure, live = run(source.text, example.check, site.lines)
     assert failure, "the broken code must fail its check"
     older = [Source("example.py", f"{example.older}\n".encode())] if example.older else []
-    return Scene(
+    return EditContext(
         site, live, Clues(failure, frozenset(example.check.replace("(", " ").replace(",", " ").split()), older)
     )
 

@@ -9,7 +9,7 @@ from pforge.engine import strategies
 from pforge.engine.code.live import Live
 from pforge.engine.code.sites import sites_of
 from pforge.engine.code.source import Source
-from pforge.engine.strategies.edit_context import Change, Clues, Scene
+from pforge.engine.strategies.edit_context import Change, Clues, EditContext
 from pforge.engine.trials import variants
 from pforge.engine.trials.swap import FunctionSwap
 
@@ -59,7 +59,7 @@ def switch(monkeypatch):
 def check(text, line, changes=None):
     source, function = Source("a.py", text.encode()), defined(text)
     site = next(site for site in sites_of(source).values() if site.line == line)
-    changes = changes or strategies.candidates(Scene(site, Live(), Clues()), 0)
+    changes = changes or strategies.candidates(EditContext(site, Live(), Clues()), 0)
     swap, compared = FunctionSwap(site, Functions(function), "a.py"), 0
     swap.expect(changes)
     for change in changes:
