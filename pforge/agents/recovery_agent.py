@@ -1,4 +1,4 @@
-"""Decides whether the environment can be judged at all, and builds one for a project that has none."""
+"""Checks the environment before any test runs, and builds one for a project that has none."""
 
 import contextlib
 from collections.abc import Mapping
@@ -32,9 +32,8 @@ class RecoveryAgent(BaseAgent):
         if context.request.submission:
             return Reply([amp.ReviewRequested(environment=environment, deadline=deadline)])
         findings = self._diagnose(context, environment).model_copy(update={"notes": notes})
-        return Reply(
-            [amp.EnvReady(environment=environment, findings=findings, tree=context.request.tree, deadline=deadline)]
-        )
+        ready = amp.EnvReady(environment=environment, findings=findings, tree=context.request.tree, deadline=deadline)
+        return Reply([ready])
 
     def _provide(self, context: Context, deadline: float | None) -> list[str]:
         site = context.workspace.site
@@ -47,16 +46,15 @@ class RecoveryAgent(BaseAgent):
         return provision.setbacks or ["The project has no environment, so the tests ran in one of pForge's own."]
 
     def _diagnose(self, context: Context, environment: Environment) -> EnvironmentReport:
-        """The tests have the last word, so what cannot be read here stops nothing."""
+        """Lists the environment's problems. Unreadable declarations do not stop the job: the tests may still run."""
         workspace, packages = context.workspace, environment.packages
         tree = workspace.tree(context.request.tree)
         known = set(tree.files())
         with contextlib.suppress(PForgeError):
             wanted = Prerequisites(Files(lambda path: workspace.read(tree, path) if path in known else None))
             problems = wanted.problems(Stock(environment.python_version, packages))
-            return EnvironmentReport(
-                problems=problems, moved=_moved(packages, wanted.lock, context.request.green_packages)
-            )
+            moved = _moved(packages, wanted.lock, context.request.green_packages)
+            return EnvironmentReport(problems=problems, moved=moved)
         return EnvironmentReport()
 
 
@@ -72,5 +70,5 @@ def _moved(packages: Mapping[str, str], lock: Lock | None, green: Mapping[str, s
 
 def _warning(earlier: str, present: str) -> str:
     with contextlib.suppress(InvalidVersion):
-        return " A downgrade would only hide that." * (Version(earlier) < Version(present))
+        return " A downgrade would only hide that." if Version(earlier) < Version(present) else ""
     return ""

@@ -1,1 +1,1 @@
-"""Whether the environment can be judged at all."""
+"""The environment that a project's tests run in: finding it, checking it, and building one with uv."""

@@ -1,4 +1,4 @@
-"""What a project says that it needs, in whichever of the usual files it says so."""
+"""Reads the dependencies that a project declares in pyproject.toml, setup.cfg, a Pipfile or requirements files."""
 
 import configparser
 import contextlib
@@ -19,21 +19,14 @@ from pforge.settings import read_pyproject
 Reader = Callable[[str], bytes | None]  # a path in the project -> its contents
 FOR_TESTS = ("test", "tests", "testing")
 FILE_FORMS = ("requirements-{}.txt", "requirements_{}.txt", "{}-requirements.txt", "requirements/{}.txt")
-MARKERS = (
-    "markers",
-    "os_name",
-    "sys_platform",
-    "platform_system",
-    "platform_machine",
-    "python_version",
-)  # in a Pipfile
+PIPFILE_MARKERS = ("markers", "os_name", "sys_platform", "platform_system", "platform_machine", "python_version")
 INCLUSION = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(\S+)")
 
 
-class Need(NamedTuple):
+class Dependency(NamedTuple):
     requirement: Requirement
-    source: str  # the file
-    for_developers: bool = False  # the tests may well do without it
+    source: str  # the file that declares it
+    for_developers: bool = False  # from a `dev` group, which the tests may not need
 
     @property
     def name(self) -> str:
@@ -44,10 +37,10 @@ class Need(NamedTuple):
 class Declared:
     name: str = ""
     python: str = ""  # a version specifier
-    builds: bool = False  # it is a package, that can be installed
-    wanted: list[Need] = field(default_factory=list)  # to run the project and its tests
-    others: list[Need] = field(default_factory=list)  # in the remaining extras and groups
-    arguments: list[str] = field(default_factory=list)  # with which uv installs what is wanted
+    builds: bool = False  # the project is a package that can be installed
+    wanted: list[Dependency] = field(default_factory=list)  # to run the project and its tests
+    others: list[Dependency] = field(default_factory=list)  # in the remaining extras and groups
+    arguments: list[str] = field(default_factory=list)  # for `uv pip install`, to install `wanted`
     extras: list[str] = field(default_factory=list)
     lines: list[tuple[str, str]] = field(default_factory=list)  # of the requirements files in `arguments`, with paths
 
@@ -56,7 +49,7 @@ class Files:
     """A project's files as text and as tables."""
 
     def __init__(self, read: Reader, root: Path | None = None) -> None:
-        self._read, self.root = read, root  # the folder, if they are on disk
+        self._read, self.root = read, root  # `root` is None for a snapshot's files
         self.seen: dict[str, bytes | None] = {}
 
     @classmethod
@@ -97,23 +90,28 @@ def table(parent: Any, *keys: str) -> dict[str, Any]:
     return parent if isinstance(parent, dict) else {}
 
 
-def read_needs(files: Files) -> Declared:
+def tables(given: object) -> list[dict[str, Any]]:
+    """The value of a key that takes one table or several, as a list."""
+    return [item for item in (given if isinstance(given, list) else [given]) if isinstance(item, dict)]
+
+
+def read_declared(files: Files) -> Declared:
     pyproject = files.toml("pyproject.toml")
-    needs = Declared(builds="build-system" in pyproject or files.has("setup.py"))
-    _from_setup_cfg(needs, files)
+    declared = Declared(builds="build-system" in pyproject or files.has("setup.py"))
+    _from_setup_cfg(declared, files)
     if poetry := table(pyproject, "tool", "poetry"):
-        _from_poetry(needs, poetry)
-    _from_pyproject(needs, pyproject)
-    _from_pipfile(needs, files)
-    _from_requirement_files(needs, files)
-    own = canonicalize_name(needs.name)
-    needs.wanted = [one for one in needs.wanted if one.name != own]
-    return needs
+        _from_poetry(declared, poetry)
+    _from_pyproject(declared, pyproject)
+    _from_pipfile(declared, files)
+    _from_requirement_files(declared, files)
+    declared.wanted = [need for need in declared.wanted if need.name != canonicalize_name(declared.name)]
+    return declared
 
 
-def _from_pyproject(needs: Declared, pyproject: dict[str, Any]) -> None:
+def _from_pyproject(declared: Declared, pyproject: dict[str, Any]) -> None:
     project, source = table(pyproject, "project"), "pyproject.toml"
-    needs.name, needs.python = str(project.get("name", needs.name)), str(project.get("requires-python", needs.python))
+    declared.name = str(project.get("name", declared.name))
+    declared.python = str(project.get("requires-python", declared.python))
     extras, groups = table(project, "optional-dependencies"), table(pyproject, "dependency-groups")
     older_group = table(pyproject, "tool", "uv").get("dev-dependencies", [])
 
@@ -122,7 +120,7 @@ def _from_pyproject(needs: Declared, pyproject: dict[str, Any]) -> None:
         for item in items if isinstance(items, list) else ():
             if isinstance(item, dict):
                 inner = {f"group {item.get('include-group')}": groups.get(str(item.get("include-group")))}
-            elif canonicalize_name((found := _parsed(item, source)).name) == canonicalize_name(needs.name):
+            elif canonicalize_name((found := _parsed(item, source)).name) == canonicalize_name(declared.name):
                 inner = {extra: extras.get(extra) for extra in sorted(found.extras)}
             else:
                 yield item
@@ -130,107 +128,117 @@ def _from_pyproject(needs: Declared, pyproject: dict[str, Any]) -> None:
             for name in (name for name in inner if name not in seen):
                 yield from expanded(inner[name], seen | {name})
 
-    _add(needs.wanted, expanded(project.get("dependencies")), source)
-    chosen = _chosen([*extras, *groups, *["dev"] * bool(older_group)])
+    _add(declared.wanted, expanded(project.get("dependencies")), source)
+    chosen = _chosen([*extras, *groups, *(["dev"] if older_group else [])])
     for name, items in [*extras.items(), *groups.items(), ("dev", older_group)]:
-        _add(needs.wanted if name in chosen else needs.others, expanded(items), source, name == "dev")
-    needs.extras += [name for name in chosen if name in extras]
+        _add(declared.wanted if name in chosen else declared.others, expanded(items), source, name == "dev")
+    declared.extras += [name for name in chosen if name in extras]
     if project and not {"dependencies", "optional-dependencies"}.intersection(project.get("dynamic", [])):
-        needs.arguments += ["-r", source, *(f"--extra={name}" for name in chosen if name in extras)]
-    needs.arguments += [f"--group={name}" for name in chosen if name in groups or (name == "dev" and older_group)]
+        declared.arguments += ["-r", source, *(f"--extra={name}" for name in chosen if name in extras)]
+    declared.arguments += [f"--group={name}" for name in chosen if name in groups or (name == "dev" and older_group)]
 
 
-def _from_poetry(needs: Declared, poetry: dict[str, Any]) -> None:
+def _from_poetry(declared: Declared, poetry: dict[str, Any]) -> None:
     from poetry.core.constraints.version import parse_constraint
     from poetry.core.factory import Factory
 
-    def lines(declared: dict[str, Any]) -> Iterator[str]:
-        for name, given in declared.items():
-            for one in given if isinstance(given, list) else [given]:
-                if name != "python" and "path" not in table(one):
-                    yield Factory.create_dependency(name, one).to_pep_508(with_extras=False)
+    def lines(group: dict[str, Any]) -> Iterator[str]:
+        for name, given in group.items():
+            for spec in given if isinstance(given, list) else [given]:
+                if name != "python" and "path" not in table(spec):
+                    yield Factory.create_dependency(name, spec).to_pep_508(with_extras=False)
 
-    def folders(declared: dict[str, Any]) -> list[str]:
-        return [_from_folder(one, "develop") for one in map(table, declared.values()) if "path" in one]
+    def folders(group: dict[str, Any]) -> list[str]:
+        return [_from_folder(spec, "develop") for spec in map(table, group.values()) if "path" in spec]
 
     main = table(poetry, "dependencies")
     groups = {name: table(group, "dependencies") for name, group in table(poetry, "group").items()}
     groups["dev"] = {**table(poetry, "dev-dependencies"), **groups.get("dev", {})}
     chosen = _chosen([name for name, group in groups.items() if group])
-    needs.name, needs.builds = str(poetry.get("name", "")), poetry.get("package-mode", True)
+    declared.name, declared.builds = str(poetry.get("name", "")), poetry.get("package-mode", True)
     try:
         versions = str(parse_constraint(main["python"])) if "python" in main else "*"
-        needs.python = "" if "||" in versions or versions == "*" else re.sub(r"^(?=\d)", "==", versions)
-        optional = {name: one for name, one in main.items() if table(one).get("optional")}
-        _add(needs.others, lines(optional), "pyproject.toml")
-        for name, group in [("", {name: one for name, one in main.items() if name not in optional}), *groups.items()]:
+        declared.python = "" if "||" in versions or versions == "*" else re.sub(r"^(?=\d)", "==", versions)
+        optional = {name: spec for name, spec in main.items() if table(spec).get("optional")}
+        _add(declared.others, lines(optional), "pyproject.toml")
+        required = {name: spec for name, spec in main.items() if name not in optional}
+        for name, group in [("", required), *groups.items()]:
             is_wanted = not name or name in chosen
-            _add(needs.wanted if is_wanted else needs.others, lines(group), "pyproject.toml", name == "dev")
-            needs.arguments += [*lines(group), *folders(group)] * is_wanted
+            _add(declared.wanted if is_wanted else declared.others, lines(group), "pyproject.toml", name == "dev")
+            if is_wanted:
+                declared.arguments += [*lines(group), *folders(group)]
     except (ValueError, TypeError, KeyError) as error:
         raise PForgeError(f"[tool.poetry] cannot be read: {error}.", "`poetry check` says more.") from None
 
 
-def _from_pipfile(needs: Declared, files: Files) -> None:
+def _from_pipfile(declared: Declared, files: Files) -> None:
     for group in ("packages", "dev-packages"):
         for name, given in files.toml("Pipfile", group).items():
-            one = given if isinstance(given, dict) else {"version": given}
-            if "path" in one:
-                needs.arguments.append(_from_folder(one, "editable"))
-                continue
-            where = str(one.get("version", "")).strip().removeprefix("*") + f" @ {one.get('file')}" * ("file" in one)
-            if "git" in one:
-                where = f" @ git+{str(one['git']).removeprefix('git+')}" + f"@{one.get('ref')}" * ("ref" in one)
-                where += f"#subdirectory={one.get('subdirectory')}" * ("subdirectory" in one)
-            markers = [f"({one[key]})" if key == "markers" else f"{key} {one[key]}" for key in MARKERS if key in one]
-            line = f"{name}{_extras(one)}{where}" + f" ; {' and '.join(markers)}" * bool(markers)
-            _add(needs.wanted, [line], "Pipfile", group == "dev-packages")
-            needs.arguments.append(line)
+            spec = given if isinstance(given, dict) else {"version": given}
+            if "path" in spec:
+                declared.arguments.append(_from_folder(spec, "editable"))
+            else:
+                declared.arguments.append(line := _pipfile_requirement(name, spec))
+                _add(declared.wanted, [line], "Pipfile", group == "dev-packages")
+
+
+def _pipfile_requirement(name: str, spec: dict[str, Any]) -> str:
+    def part(prefix: str, key: str) -> str:
+        return f"{prefix}{spec[key]}" if key in spec else ""
+
+    where = str(spec.get("version", "")).strip().removeprefix("*") + part(" @ ", "file")
+    if "git" in spec:
+        where = f" @ git+{str(spec['git']).removeprefix('git+')}" + part("@", "ref")
+        where += part("#subdirectory=", "subdirectory")
+    markers = [f"({spec[key]})" if key == "markers" else f"{key} {spec[key]}" for key in PIPFILE_MARKERS if key in spec]
+    return f"{name}{_extras(spec)}{where}" + (f" ; {' and '.join(markers)}" if markers else "")
 
 
 def _from_folder(dependency: dict[str, Any], editable: str) -> str:
-    path = posixpath.join(".", str(dependency["path"]))
-    return "--editable=" * bool(dependency.get(editable)) + path + _extras(dependency)
+    path = posixpath.join(".", str(dependency["path"])) + _extras(dependency)
+    return f"--editable={path}" if dependency.get(editable) else path
 
 
 def _extras(dependency: dict[str, Any]) -> str:
     return f"[{','.join(map(str, dependency['extras']))}]" if dependency.get("extras") else ""
 
 
-def _from_setup_cfg(needs: Declared, files: Files) -> None:
+def _from_setup_cfg(declared: Declared, files: Files) -> None:
     def lines(text: str) -> list[str]:
         return [] if text.strip().startswith("file:") else list(_lines(text))
 
     options, extras = files.ini("setup.cfg", "options"), files.ini("setup.cfg", "options.extras_require")
-    needs.name, needs.python = files.ini("setup.cfg", "metadata").get("name", ""), options.get("python_requires", "")
-    needs.extras += _chosen(extras)
-    _add(needs.wanted, lines(options.get("install_requires", "")), "setup.cfg")
+    declared.name = files.ini("setup.cfg", "metadata").get("name", "")
+    declared.python = options.get("python_requires", "")
+    declared.extras += _chosen(extras)
+    _add(declared.wanted, lines(options.get("install_requires", "")), "setup.cfg")
     for name, text in extras.items():
-        _add(needs.wanted if name in needs.extras else needs.others, lines(text), "setup.cfg", name == "dev")
-    own = canonicalize_name(needs.name)
-    needs.arguments += [str(one.requirement) for one in needs.wanted if one.name != own]
+        _add(declared.wanted if name in declared.extras else declared.others, lines(text), "setup.cfg", name == "dev")
+    project = canonicalize_name(declared.name)
+    declared.arguments += [str(need.requirement) for need in declared.wanted if need.name != project]
 
 
-def _from_requirement_files(needs: Declared, files: Files) -> None:
+def _from_requirement_files(declared: Declared, files: Files) -> None:
     def existing(*names: str) -> list[str]:
         return [path for name in names for form in FILE_FORMS if files.has(path := form.format(name))]
 
-    def read(path: str, into: list[Need], for_developers: bool, seen: tuple[str, ...] = ()) -> None:
+    def read(path: str, into: list[Dependency], for_developers: bool, seen: tuple[str, ...] = ()) -> None:
         for line in _lines(files.text(path)) if path not in seen else ():
-            needs.lines += [(path, line)] * (into is not needs.others)
+            if into is not declared.others:
+                declared.lines.append((path, line))
             if included := INCLUSION.match(line):
                 inner = posixpath.normpath(posixpath.join(posixpath.dirname(path), included[2]))
                 asks = included[1] in ("-r", "--requirement")  # a constraint asks for nothing, and may name an index
                 read(inner, into if asks else [], for_developers, (*seen, path))
             with contextlib.suppress(InvalidRequirement):  # an option, a folder or an address, which uv reads
-                into.append(Need(Requirement(line.partition(" --")[0]), path, for_developers))
+                into.append(Dependency(Requirement(line.partition(" --")[0]), path, for_developers))
 
     for_tests = [*existing(*FOR_TESTS), *filter(files.has, ["tests/requirements.txt"])]
     for path in [*filter(files.has, ["requirements.txt"]), *(for_tests or existing("dev"))]:
-        read(path, needs.wanted, path in existing("dev"))
-        needs.arguments.append(f"--requirements={path}")
+        read(path, declared.wanted, path in existing("dev"))
+        declared.arguments.append(f"--requirements={path}")
     for path in existing("dev") if for_tests else ():
-        read(path, needs.others, True)
+        read(path, declared.others, True)
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -239,19 +247,18 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _chosen(names: Iterable[str]) -> list[str]:
-    """What developers need is often much more than what the tests do."""
+    """The extras or groups to install: those for the tests, and `dev` only failing them, since it is often large."""
     known = set(names)
-    return [name for name in FOR_TESTS if name in known] or ["dev"] * ("dev" in known)
+    return [name for name in FOR_TESTS if name in known] or (["dev"] if "dev" in known else [])
 
 
-def _add(into: list[Need], lines: Iterable[str], source: str, for_developers: bool = False) -> None:
-    into += [Need(_parsed(line, source), source, for_developers) for line in lines]
+def _add(into: list[Dependency], lines: Iterable[str], source: str, for_developers: bool = False) -> None:
+    into += [Dependency(_parsed(line, source), source, for_developers) for line in lines]
 
 
 def _parsed(line: object, source: str) -> Requirement:
     try:
         return Requirement(str(line))
     except InvalidRequirement:
-        raise PForgeError(
-            f"{source} declares {line!r}, which is not a requirement.", 'Write it like "name>=1.2".'
-        ) from None
+        cause = f"{source} declares {line!r}, which is not a requirement."
+        raise PForgeError(cause, 'Write it like "name>=1.2".') from None

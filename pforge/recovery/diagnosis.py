@@ -1,4 +1,4 @@
-"""Compares an environment with what a project needs."""
+"""Compares an environment with what a project declares, and lists the problems, each with its remedy."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from pforge.records.environment import Problem
-from pforge.recovery.declared_dependencies import Declared, Files, Need, read_needs
+from pforge.recovery.declared_dependencies import Dependency, Files, read_declared
 from pforge.recovery.locks import COMMANDS, Lock, read_lock
 from pforge.recovery.plugins import implied_plugins, pytest_settings, words_of
 
@@ -18,7 +18,7 @@ PYTEST, OLDEST_PYTHON = Requirement("pytest>=7"), (3, 9)
 
 
 class Stock(NamedTuple):
-    """What an environment has."""
+    """The Python and the packages that an environment has."""
 
     python_version: str
     packages: Mapping[str, str]  # versions, by canonical name
@@ -27,14 +27,16 @@ class Stock(NamedTuple):
 
 
 class Prerequisites:
+    """What a project asks of its environment."""
+
     def __init__(self, files: Files) -> None:
         self.files = files
-        self.needs: Declared = read_needs(files)
-        self.lock: Lock | None = read_lock(files)
+        self.needs = read_declared(files)
+        self.lock = read_lock(files)
         self._pytest = pytest_settings(files)
 
     def problems(self, stock: Stock) -> list[Problem]:
-        """In the order in which they are best mended. A package is named once."""
+        """In the order in which to fix them, and at most one for each package."""
         found = [
             *self._of_the_interpreter(stock),
             *self._of_the_lock(stock),
@@ -45,11 +47,11 @@ class Prerequisites:
         first = {problem.package or problem.check: problem for problem in reversed(found)}
         return [problem for problem in found if first[problem.package or problem.check] is problem]
 
-    def declares(self, package: str) -> Need | None:
-        return next((one for one in [*self.needs.wanted, *self.needs.others] if one.name == package), None)
+    def declares(self, package: str) -> Dependency | None:
+        return next((need for need in [*self.needs.wanted, *self.needs.others] if need.name == package), None)
 
-    def unlocked(self, stock: Stock, lock: Lock | None) -> list[Need]:
-        return lock.unmet(one for one in self.needs.wanted if _applies(one.requirement, stock)) if lock else []
+    def unlocked(self, stock: Stock, lock: Lock | None) -> list[Dependency]:
+        return lock.unmet(need for need in self.needs.wanted if _applies(need.requirement, stock)) if lock else []
 
     @property
     def needs_installing(self) -> bool:
@@ -72,7 +74,7 @@ class Prerequisites:
 
     def _of_the_lock(self, stock: Stock) -> Iterator[Problem]:
         if self.lock and (unmet := self.unlocked(stock, self.lock)):
-            cause = f"{self.lock.path} is stale: it has no {', '.join(str(one.requirement) for one in unmet[:5])}."
+            cause = f"{self.lock.path} is stale: it has no {', '.join(str(need.requirement) for need in unmet[:5])}."
             advice = f"Run `{COMMANDS[self.lock.path]}`."
             yield Problem(check="lock", cause=cause, remedy="env_relock", advice=advice, harmless=True)
 
@@ -84,13 +86,13 @@ class Prerequisites:
     def _of_the_packages(self, stock: Stock) -> Iterator[Problem]:
         required = requirements_in(words_of(self._pytest.get("required_plugins")))
         queue = [
-            *(one for one in self.needs.wanted if not one.for_developers),
-            *(Need(one, "pytest's `required_plugins`") for one in required),
-            Need(PYTEST, "pForge"),
-            *([Need(Requirement(stock.project), "the project")] if stock.project else []),
-            *(one for one in self.needs.wanted if one.for_developers),
+            *(need for need in self.needs.wanted if not need.for_developers),
+            *(Dependency(plugin, "pytest's `required_plugins`") for plugin in required),
+            Dependency(PYTEST, "pForge"),
+            *([Dependency(Requirement(stock.project), "the project")] if stock.project else []),
+            *(need for need in self.needs.wanted if need.for_developers),
         ]
-        queue, seen = [one for one in queue if _applies(one.requirement, stock)], set[tuple[str, str]]()
+        queue, seen = [need for need in queue if _applies(need.requirement, stock)], set[tuple[str, str]]()
         for need in queue:
             have = stock.packages.get(need.name)
             if have is None or not _fits(need.requirement, have):
@@ -100,15 +102,15 @@ class Prerequisites:
                     cause=f"{state}, and {need.source} asks for {need.name}{need.requirement.specifier}.",
                     remedy="pkg_resolve",
                     package=need.name,
-                    requirement=str(need.requirement).partition(";")[0] * (not need.requirement.url),
+                    requirement="" if need.requirement.url else str(need.requirement).partition(";")[0],
                     harmless=need.for_developers and not need.name.startswith("pytest"),
                 )
                 continue
-            extras = [one for one in ["", *sorted(need.requirement.extras)] if (need.name, one) not in seen]
+            extras = [extra for extra in ["", *sorted(need.requirement.extras)] if (need.name, extra) not in seen]
             seen.update((need.name, extra) for extra in extras)
             for inner in requirements_in(stock.requires(need.name)) if extras else ():
                 if any(_applies(inner, stock, extra) for extra in extras):
-                    queue.append(Need(inner, f"{need.name} {have}", need.for_developers))
+                    queue.append(Dependency(inner, f"{need.name} {have}", need.for_developers))
 
     def _of_the_plugins(self, stock: Stock) -> Iterator[Problem]:
         for plugin, word in implied_plugins(self._pytest).items():

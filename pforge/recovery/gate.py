@@ -1,7 +1,7 @@
-"""Ties names to indexes, which uv can do only for the direct dependencies of a uv project.
+"""An index proxy on loopback that ties package names to indexes, as uv can only for a project's direct dependencies.
 
-A gate is an index on loopback that holds no package. It sends uv on to a real index, or says that it has no such name,
-or refuses, which ends uv's search. So a name is never asked of an index that may not serve it.
+The proxy holds no package. It redirects uv to a real index, or answers 404 so that uv tries the next, or answers 403,
+which ends uv's search. So a name is never asked of an index that may not serve it.
 """
 
 import secrets
@@ -12,22 +12,22 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from packaging.utils import canonicalize_name
 
-from pforge.recovery.sources.supply import Source
+from pforge.recovery.sources.supply import PackageSource
 
-Rule = Callable[[str], bool]
+NameFilter = Callable[[str], bool]
 
 
-class Gates(ThreadingHTTPServer):
+class IndexProxy(ThreadingHTTPServer):
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Answer)
-        self.rules: dict[str, tuple[Rule, Source | None]] = {}
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.routes: dict[str, tuple[NameFilter, PackageSource | None]] = {}
         self.refused: set[str] = set()
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
-    def add(self, rule: Rule, source: Source | None) -> str:
-        """The address of an index that sends the names that `rule` holds for to `source`, or refuses them."""
+    def add(self, accepts: NameFilter, source: PackageSource | None) -> str:
+        """Returns an index's URL. The names that `accepts` holds for go to `source`, or are refused if that is None."""
         key = secrets.token_hex(16)  # an answer may hold a password, and other users can reach the port
-        self.rules[key] = rule, source
+        self.routes[key] = accepts, source
         return f"http://127.0.0.1:{self.server_port}/{key}"
 
     def server_close(self) -> None:
@@ -35,14 +35,14 @@ class Gates(ThreadingHTTPServer):
         super().server_close()
 
 
-class _Answer(BaseHTTPRequestHandler):
-    server: Gates
+class _Handler(BaseHTTPRequestHandler):
+    server: IndexProxy
 
     def do_GET(self) -> None:
         key, _, rest = self.path.strip("/").partition("/")
-        rule, source = self.server.rules.get(key, (None, None))
+        accepts, source = self.server.routes.get(key, (None, None))
         name = canonicalize_name(rest)
-        if not (rule and rule(name)):
+        if not (accepts and accepts(name)):
             self.send_response(HTTPStatus.NOT_FOUND)
         elif source:
             self.send_response(HTTPStatus.TEMPORARY_REDIRECT)

@@ -1,4 +1,4 @@
-"""The imports that a project makes and does not declare. They are reported, and never guessed at."""
+"""Finds the modules that a project imports and does not declare. They are reported, and never installed on a guess."""
 
 import ast
 import contextlib
@@ -13,20 +13,21 @@ from pforge.records.environment import Problem
 from pforge.recovery.diagnosis import Prerequisites, requirements_in
 from pforge.recovery.inventory import ask_interpreter, packages_on
 
-ASIDE = {"doc", "docs", "example", "examples", "bench", "benchmarks", "scripts", "tools", "setup.py", "noxfile.py"}
+SKIPPED = {"doc", "docs", "example", "examples", "bench", "benchmarks", "scripts", "tools", "setup.py", "noxfile.py"}
 
 
-def undeclared(root: Path, files: list[str], python: str, wanted: Prerequisites, own: str) -> Iterator[Problem]:
-    """`own` is the name under which the project is installed."""
+def undeclared(root: Path, files: list[str], python: str, wanted: Prerequisites, project: str) -> Iterator[Problem]:
+    """`project` is the name under which the project is installed."""
     given, requires = dict[str, set[str]](), list[str]()
     for name, package in packages_on(ask_interpreter(python)[1]).items():
-        requires += (package.requires or []) if name == own else []
+        requires += (package.requires or []) if name == project else []
         for top in {file.parts[0].partition(".")[0] for file in package.files or []}:
             given.setdefault(top, set()).add(name)
-    declared = {one.name for one in [*wanted.needs.wanted, *wanted.needs.others]} | {own, "pytest"}
-    declared.update(canonicalize_name(one.name) for one in requirements_in(requires))
+    declared = {need.name for need in [*wanted.needs.wanted, *wanted.needs.others]} | {project, "pytest"}
+    declared.update(canonicalize_name(requirement.name) for requirement in requirements_in(requires))
     known = {*sys.stdlib_module_names, *(part.partition(".")[0] for file in files for part in file.split("/"))}
-    for file in sorted(one for one in files if one.endswith(".py") and ASIDE.isdisjoint(PurePosixPath(one).parts)):
+    code = (path for path in files if path.endswith(".py") and SKIPPED.isdisjoint(PurePosixPath(path).parts))
+    for file in sorted(code):
         for module, line in _imports(root / file):
             providers = given.get(module, set())
             if module not in known and declared.isdisjoint({*providers, canonicalize_name(module)}):
@@ -41,7 +42,7 @@ def undeclared(root: Path, files: list[str], python: str, wanted: Prerequisites,
 
 
 def _imports(file: Path) -> Iterator[tuple[str, int]]:
-    """Only those that are made whatever happens. A file that this Python cannot parse has none."""
+    """The unconditional imports at module level, with their lines. A file that does not parse has none."""
     with contextlib.suppress(SyntaxError, ValueError, OSError), warnings.catch_warnings(action="ignore"):
         for node in ast.parse(file.read_bytes()).body:
             if isinstance(node, ast.Import):

@@ -13,37 +13,35 @@ USUAL_NAMES = (".venv", "venv", "env", ".env")
 
 
 def find_python(root: Path, named: str | None) -> str | None:
-    """That of the user's environment for this project.
+    """The interpreter of the user's environment for this project, if there is one.
 
-    Links are not followed: an environment's interpreter is a link to one that lacks its packages.
+    Symbolic links are not followed: an environment's interpreter links to a base Python that lacks its packages.
     """
     if named:
         path = root / Path(named).expanduser()
         found = shutil.which(path / "bin/python" if path.is_dir() else path) or shutil.which(named)
         if not found:
-            raise PForgeError(
-                f"There is no Python interpreter at {named}.", "Name one, or its environment, with --python."
-            )
+            remedy = "Name one, or its environment, with --python."
+            raise PForgeError(f"There is no Python interpreter at {named}.", remedy)
         return os.path.abspath(found)
     for folder in _environments(root):
         if shutil.which(python := folder / "bin/python"):
             return str(python)
         if python.is_symlink():
-            raise PForgeError(
-                f"{python} leads to an interpreter that is gone.", "Make the environment anew, or use --python."
-            )
+            remedy = "Make the environment anew, or use --python."
+            raise PForgeError(f"{python} leads to an interpreter that is gone.", remedy)
     return None
 
 
 def ambient_python() -> str:
-    """The one that is simply there, and may have nothing to do with the project."""
+    """The Python on the PATH, which may have nothing to do with the project."""
     if _is_pforges(os.environ.get("VIRTUAL_ENV")):
         return os.path.join(sys.prefix, "bin/python")
     return os.path.abspath(shutil.which("python") or shutil.which("python3") or sys.executable)
 
 
 def _environments(root: Path) -> Iterator[Path]:
-    """The project's own first, then an activated one, then that of a workspace around the project."""
+    """Candidates in order: the project's own, an activated environment, then that of a workspace around the project."""
     yield from (root / name for name in USUAL_NAMES)
     if (active := os.environ.get("VIRTUAL_ENV")) and not _is_pforges(active):
         yield Path(active)
@@ -55,4 +53,4 @@ def _environments(root: Path) -> Iterator[Path]:
 
 
 def _is_pforges(environment: str | None) -> bool:
-    return bool(environment) and os.path.realpath(environment or "") == os.path.realpath(sys.prefix)
+    return os.path.realpath(environment) == os.path.realpath(sys.prefix) if environment else False

@@ -1,4 +1,4 @@
-"""Reads an environment into a recipe, from its packages' metadata. None of them is imported."""
+"""Lists what an environment has installed, from its packages' metadata and without importing any of them."""
 
 import configparser
 import contextlib
@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
@@ -25,7 +26,7 @@ QUESTION = "import json, platform, sys; print('\\n' + json.dumps([platform.pytho
 
 
 def ask_interpreter(python: str) -> tuple[str, list[str]]:
-    """Its version and its path. It is confined, since Python starts by running what builds left in `.pth` files."""
+    """Python's version and `sys.path`. It runs confined, since it starts by running the `.pth` files of builds."""
     failure, remedy = f"{python} is not a working Python", "Name the project's interpreter with --python."
     try:
         with tempfile.TemporaryDirectory(prefix="pforge-ask-") as scratch:
@@ -38,10 +39,10 @@ def ask_interpreter(python: str) -> tuple[str, list[str]]:
 
 
 def packages_on(path: Sequence[str]) -> dict[str, metadata.Distribution]:
-    """By canonical name, and of two the one that Python would import."""
+    """The distributions on a `sys.path`, by canonical name. Of two with one name, the first is kept, as by Python."""
     packages: dict[str, metadata.Distribution] = {}
     for package in metadata.distributions(path=list(path)):
-        with contextlib.suppress(KeyError, FileNotFoundError):  # from 3.15, for what a broken install has left
+        with contextlib.suppress(KeyError, FileNotFoundError):  # Python 3.15 raises these for broken metadata
             if name := package.name:
                 packages.setdefault(canonicalize_name(name), package)
     return packages
@@ -50,13 +51,13 @@ def packages_on(path: Sequence[str]) -> dict[str, metadata.Distribution]:
 def stock_of(python: str, root: Path, name: str) -> Stock:
     version, path = ask_interpreter(python)
     packages = packages_on(path)
-    own = next((one for one, package in packages.items() if _is_project(package, root, name)), "")
-    versions = {one: package.version for one, package in packages.items()}
-    return Stock(version, versions, lambda one: packages[one].requires or [], own)
+    project = next((key for key, package in packages.items() if _is_project(package, root, name)), "")
+    versions = {key: package.version for key, package in packages.items()}
+    return Stock(version, versions, lambda key: packages[key].requires or [], project)
 
 
 def read_layout(environment: Path) -> tuple[str, list[str]]:
-    """The same for a virtual environment whose interpreter is on another machine, as in a mounted folder."""
+    """Like `ask_interpreter`, for a virtual environment whose Python cannot be run here, as in a mounted folder."""
     settings = configparser.ConfigParser(interpolation=None, strict=False)
     with contextlib.suppress(OSError, ValueError, configparser.Error):
         settings.read_string("[DEFAULT]\n" + (environment / "pyvenv.cfg").read_text(encoding="utf-8"))
@@ -70,8 +71,8 @@ def original_of(python: str, path: Sequence[str]) -> Original:
 
 
 def stamp_of(libraries: Sequence[str]) -> str:
-    """The names of the metadata folders hold every package's version."""
-    names = (one.name for library in libraries for one in Path(library).glob("*-info"))
+    """A digest that changes with any package's version, since the metadata folders have it in their names."""
+    names = (folder.name for library in libraries for folder in Path(library).glob("*-info"))
     return digest_of(json.dumps(sorted(names)).encode())
 
 
@@ -79,22 +80,21 @@ def recipe_of(version: str, path: Sequence[str], root: Path, name: str, tree: Tr
     inside = (os.path.relpath(entry, root) for entry in path)
     paths = [folder for folder in inside if folder == "." or folder in tree.entries]
     packages: dict[str, str | None] = {}
-    own = None
+    project = None
     for found, package in packages_on(path).items():
-        source = json.loads(package.read_text("direct_url.json") or "{}")
         if _is_project(package, root, name):
-            own = own or package
+            project = project or package
         else:
-            by_conda = (package.read_text("INSTALLER") or "").strip() == "conda"  # which names its build's folder
-            packages[found] = _pin(found, package.version, {} if by_conda else source)
+            by_conda = (package.read_text("INSTALLER") or "").strip() == "conda"  # its URL is just a build folder
+            packages[found] = _pin(found, package.version, {} if by_conda else _direct_url(package))
     return Recipe(
         python_version=version,
         folder=root.name,
         packages=sorted(filter(None, packages.values())),
         left_out=sorted(package for package, pin in packages.items() if not pin),
-        paths=list(dict.fromkeys([*paths, *(_homes(own, tree) if own else [])])),
-        installed=(own.name, own.version) if own else None,
-        entry_points=(own and own.read_text("entry_points.txt")) or "",
+        paths=list(dict.fromkeys([*paths, *(_package_folders(project, tree) if project else [])])),
+        installed=(project.name, project.version) if project else None,
+        entry_points=(project and project.read_text("entry_points.txt")) or "",
     )
 
 
@@ -102,14 +102,18 @@ def names_in(recipe: Recipe) -> set[str]:
     return {re.split(r"[= ]", pin)[0] for pin in recipe.packages}.union(recipe.left_out)
 
 
+def _direct_url(package: metadata.Distribution) -> Any:
+    return json.loads(package.read_text("direct_url.json") or "{}")
+
+
 def _is_project(package: metadata.Distribution, root: Path, name: str) -> bool:
-    source = json.loads(package.read_text("direct_url.json") or "{}")
+    source = _direct_url(package)
     folder = Path(os.path.realpath(unquote(urlsplit(source["url"]).path))) if "dir_info" in source else None
     return canonicalize_name(package.name) == canonicalize_name(name) or folder == root
 
 
 def _pin(name: str, version: str, source: dict[str, dict[str, str]]) -> str | None:
-    """None for what came from this machine's files: an index may have a stranger's package of that name."""
+    """A requirement for exactly this package. None if it came from a local file: an index may have a namesake."""
     url = str(source.get("url", ""))
     if not url:
         return f"{name}=={version}"
@@ -120,14 +124,14 @@ def _pin(name: str, version: str, source: dict[str, dict[str, str]]) -> str | No
     return f"{name} @ {url}" + (f"#subdirectory={source['subdirectory']}" if "subdirectory" in source else "")
 
 
-def _homes(own: metadata.Distribution, tree: Tree) -> list[str]:
+def _package_folders(project: metadata.Distribution, tree: Tree) -> list[str]:
     """The folders of the tree that hold the project's installed modules."""
-    names = (own.read_text("top_level.txt") or "").split()
-    names += [file.parts[0].removesuffix(".py") for file in own.files or [] if file.suffix == ".py"]
-    names.append(canonicalize_name(own.name).replace("-", "_"))
-    homes = []
+    names = (project.read_text("top_level.txt") or "").split()
+    names += [file.parts[0].removesuffix(".py") for file in project.files or [] if file.suffix == ".py"]
+    names.append(canonicalize_name(project.name).replace("-", "_"))
+    folders = []
     for name in dict.fromkeys(names):
         found = [Path(path) for path in tree.entries if path.rpartition("/")[2] in (name, f"{name}.py")]
         found = [path for path in found if path.parts[0] not in ("build", "docs", "tests")]
-        homes += [str(min(found, key=lambda path: len(path.parts)).parent)] if found else []
-    return homes or ["src"] * ("src" in tree.entries)
+        folders += [str(min(found, key=lambda path: len(path.parts)).parent)] if found else []
+    return folders or (["src"] if "src" in tree.entries else [])

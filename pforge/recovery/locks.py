@@ -1,11 +1,11 @@
-"""The versions that a project's lock file names, and whether it still fits what the project declares."""
+"""Reads a project's lock file: the versions that it pins, and whether it still fits what the project declares."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from packaging.utils import canonicalize_name
 
-from pforge.recovery.declared_dependencies import Files, Need, table
+from pforge.recovery.declared_dependencies import Dependency, Files, table
 
 COMMANDS = {
     "uv.lock": "uv lock",
@@ -21,12 +21,12 @@ class Lock(NamedTuple):
     versions: dict[str, list[str]]  # a lock for several platforms may have more than one
     from_index: set[str]
 
-    def unmet(self, needs: Iterable[Need]) -> list[Need]:
-        """Requirements files are not what such a lock is made from."""
+    def unmet(self, needs: Iterable[Dependency]) -> list[Dependency]:
+        """The dependencies that the lock lacks. Only those count that are declared in the file that it is made from."""
 
-        def is_met(need: Need) -> bool:
-            versions = self.versions.get(need.name, [])
-            return any(not one or need.requirement.specifier.contains(one, prereleases=True) for one in versions)
+        def is_met(need: Dependency) -> bool:
+            versions, allowed = self.versions.get(need.name, []), need.requirement.specifier
+            return any(not version or allowed.contains(version, prereleases=True) for version in versions)
 
         made_from = "Pipfile" if self.path == "Pipfile.lock" else "pyproject.toml"
         return [need for need in needs if need.source == made_from and not is_met(need)]
@@ -51,13 +51,13 @@ def _packages(files: Files, path: str) -> list[dict[str, Any]]:
     if path != "Pipfile.lock":
         whole = files.toml(path)
         return list(map(table, whole.get("package") or whole.get("packages") or []))
-    entries = {**table(files.json(path), "develop"), **table(files.json(path), "default")}
-    versions = {name: str(table(one).get("version", "")).lstrip("=") for name, one in entries.items()}
-    return [{**table(one), "name": name, "version": versions[name]} for name, one in entries.items()]
+    whole = files.json(path)
+    entries = {**table(whole, "develop"), **table(whole, "default")}
+    versions = {name: str(table(entry).get("version", "")).lstrip("=") for name, entry in entries.items()}
+    return [{**table(entry), "name": name, "version": versions[name]} for name, entry in entries.items()]
 
 
 def _is_from_index(package: dict[str, Any]) -> bool:
-    source = table(package, "source")
-    if source:
+    if source := table(package, "source"):
         return "registry" in source or source.get("type") == "legacy"
     return not package.keys() & {"vcs", "directory", "archive", "git", "path", "url"}

@@ -1,4 +1,4 @@
-"""pForge's own environment for a project that has none. It lies in the user's cache, and is built from a copy."""
+"""The environment that pForge builds for a project that has none: in the user's cache, from a copy of the project."""
 
 import contextlib
 import os
@@ -35,6 +35,8 @@ DECLARATIONS = (*SETTINGS, "setup.py", "uv.lock", "pdm.toml", "poetry.toml")
 
 
 class Provision(Record):
+    """How the build of a managed environment went."""
+
     version: Literal[1] = 1
     remedies: list[RemedyName]
     setbacks: list[Text]
@@ -43,7 +45,7 @@ class Provision(Record):
 
 
 def own_python(root: Path) -> Path:
-    """Whether or not it has been built. Any change to what the project declares gives another."""
+    """The path of the managed environment's Python, built or not. It changes with what the project declares."""
     files = Prerequisites(Files.under(root)).files
     more = [Files.under(folder).data(path) for folder in [root, *neighbours(root)] for path in DECLARATIONS]
     declared = {path: data for path, data in files.seen.items() if not path.endswith(".py")}
@@ -83,9 +85,9 @@ def _build(root: Path, environment: Path, builds: Builds, seconds: float) -> Pro
     with tempfile.TemporaryDirectory(prefix="pforge-build-") as name:
         copy, hidden = _copy(root, scratch := Path(name).resolve())
         treatment = Treatment(copy, environment, builds, is_own=True, hidden=hidden, seconds=seconds)
-        unbuilt = any(one.check == "project" for one in treatment.run())
+        unbuilt = any(problem.check == "project" for problem in treatment.run())
         library = next(environment.glob("lib/*/site-packages"))
-        _turn_back(scratch, library)
+        _point_at_the_original(scratch, library)
         if (unbuilt or "project_install" not in treatment.applied) and (root / "src").is_dir():
             (library / "project.pth").write_bytes(os.fsencode(root / "src"))
         for file in (file for file in copy.rglob("*") if file.is_file() and not file.is_symlink()):
@@ -98,26 +100,26 @@ def _build(root: Path, environment: Path, builds: Builds, seconds: float) -> Pro
 
 
 def _borrow(root: Path, environment: Path, error: PForgeError) -> Provision:
-    """Without an index, the packages that happen to be there may do."""
+    """If the build fails, as without an index, makes an environment that sees the ambient Python's packages."""
     python = ambient_python()
     if "pytest" not in stock_of(python, root, "").packages:
         raise error
     make_environment(["--no-project", f"--python={python}", environment], NO_PROJECT, "An environment cannot be made")
     libraries = original_of(python, ask_interpreter(python)[1]).libraries
-    lines = [*libraries, *(f"import site; site.addsitedir({one!a})" for one in libraries), str(root / "src")]
+    lines = [*libraries, *(f"import site; site.addsitedir({entry!a})" for entry in libraries), str(root / "src")]
     (next(environment.glob("lib/*/site-packages")) / "borrowed.pth").write_bytes(os.fsencode("\n".join(lines)))
     setback = f"{error}\nThe packages of {python} stand in for it."
     return Provision(remedies=[], setbacks=[setback], at=time.time())
 
 
 def _copy(root: Path, scratch: Path) -> tuple[Path, list[Path]]:
-    """The copy, and the files with credentials that are left out of it, which a build is not to read either.
+    """Copies the project. Returns the copy, and the files with credentials that are left out and hidden from builds.
 
     Each path lies under `scratch` as it does under `/`, so the project finds its neighbours where it expects them.
     The copy has a repository of its own, since many builds take the version from git.
     """
 
-    def twin(path: Path) -> Path:
+    def in_scratch(path: Path) -> Path:
         (found := scratch / path.relative_to("/")).parent.mkdir(parents=True, exist_ok=True)
         return found
 
@@ -135,28 +137,25 @@ def _copy(root: Path, scratch: Path) -> tuple[Path, list[Path]]:
             hidden += _env_files(folder, os.listdir(folder))
     if top != root or (root / ".git").exists():
         with contextlib.suppress(PForgeError):  # a build that needs it will say so
-            run_tool(["git", "clone", "--quiet", "--shared", "--no-checkout", top, twin(top)], scratch, "", "")
+            run_tool(["git", "clone", "--quiet", "--shared", "--no-checkout", top, in_scratch(top)], scratch, "", "")
     above = (folder / name for folder in root.parents for name in SETTINGS if os.access(folder / name, os.R_OK))
     paths = {root, *neighbours(root), *above}
     for path in (path for path in paths if paths.isdisjoint(path.parents)):
         if path.is_dir():
-            shutil.copytree(path, twin(path), symlinks=True, ignore=left_out, dirs_exist_ok=True)
+            shutil.copytree(path, in_scratch(path), symlinks=True, ignore=left_out, dirs_exist_ok=True)
         else:
-            shutil.copy(path, twin(path))
-    return twin(root), hidden
+            shutil.copy(path, in_scratch(path))
+    return in_scratch(root), hidden
 
 
 def _env_files(folder: Path, names: list[str]) -> list[Path]:
-    """One that git tracks is part of the project."""
-    return [
-        folder / one
-        for one in names
-        if is_env_file(one) and os.path.isfile(folder / one) and not git.tracks(folder / one)
-    ]
+    """The untracked `.env` files. A tracked one is part of the project."""
+    files = (folder / name for name in names if is_env_file(name))
+    return [file for file in files if os.path.isfile(file) and not git.tracks(file)]
 
 
-def _turn_back(scratch: Path, library: Path) -> None:
-    """Editable installs name the copy, in these files."""
+def _point_at_the_original(scratch: Path, library: Path) -> None:
+    """Editable installs have recorded the paths of the copy. Replaces them with the project's real paths."""
     for file in [*library.glob("*.pth"), *library.glob("_*.py"), *library.glob("*.dist-info/direct_url.json")]:
         text = data = file.read_bytes()
         for old, new in ((scratch.as_uri(), "file://"), (str(scratch), "")):

@@ -1,11 +1,11 @@
-"""What pytest's configuration in a project says, and the plugins that it cannot do without."""
+"""Reads a project's pytest configuration, and the plugins that it implies."""
 
 import re
 from typing import Any
 
 from pforge.recovery.declared_dependencies import Files
 
-OWN_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")  # pytest takes these even if they are empty
+PYTEST_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")  # pytest takes these even if they are empty
 # A plugin, with the options that pytest would not know without it, and the settings that it would ignore.
 PLUGINS = {
     "pytest-asyncio": (r"--asyncio-mode", r"asyncio_\w+"),
@@ -26,8 +26,8 @@ PLUGINS = {
 
 def pytest_settings(files: Files) -> dict[str, Any]:
     """From the first file that has them, in pytest's own order."""
-    if own := next(filter(files.has, OWN_FILES), None):
-        return files.toml(own, "pytest") if own.endswith(".toml") else files.ini(own, "pytest")
+    if path := next(filter(files.has, PYTEST_FILES), None):
+        return files.toml(path, "pytest") if path.endswith(".toml") else files.ini(path, "pytest")
     in_pyproject = files.toml("pyproject.toml", "tool", "pytest")
     return (
         in_pyproject.get("ini_options", in_pyproject)
@@ -41,7 +41,7 @@ def words_of(setting: object) -> list[str]:
 
 
 def implied_plugins(settings: dict[str, Any]) -> dict[str, str]:
-    """Each with the option or the setting that needs it."""
+    """The plugins that the settings need, each with the option or the setting that shows it."""
     options = [word.partition("=")[0] for word in words_of(settings.get("addopts"))]
     return {
         plugin: word

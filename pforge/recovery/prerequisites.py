@@ -1,4 +1,4 @@
-"""What must hold before any test is run."""
+"""Gets a job ready to run on this machine: chooses its interpreter and sandbox, and checks that pytest is there."""
 
 import contextlib
 from dataclasses import replace
@@ -17,7 +17,7 @@ DOCTOR = "`pforge doctor --apply` installs what the project declares; --python n
 
 
 def choose_python(root: Path, named: str | None) -> tuple[str, bool]:
-    """And whether it is that of pForge's own environment, which may have yet to be built."""
+    """The interpreter, and whether it is that of the managed environment, which may not be built yet."""
     if python := find_python(root, named):
         return python, False
     from pforge.recovery.managed_environment import own_python
@@ -26,17 +26,18 @@ def choose_python(root: Path, named: str | None) -> tuple[str, bool]:
 
 
 def is_enough(python: str, root: Path) -> bool:
-    """Whether no remedy would make an environment any better for the tests."""
+    """Whether an interpreter has all that pForge could install for the tests."""
     from pforge.recovery.declared_dependencies import Files
     from pforge.recovery.diagnosis import Prerequisites
     from pforge.recovery.inventory import stock_of
 
     wanted = Prerequisites(Files.under(root))
-    return all(one.harmless or not one.remedy for one in wanted.problems(stock_of(python, root, wanted.needs.name)))
+    problems = wanted.problems(stock_of(python, root, wanted.needs.name))
+    return all(problem.harmless or not problem.remedy for problem in problems)
 
 
 def own_site(request: Request, *, build: bool = True) -> Placement:
-    """The project's own folder and environment, on this machine. In a job, it is for the recovery agent to build."""
+    """The project's folder and environment on this machine. A job passes `build=False`: its recovery agent builds."""
     python, provided = choose_python(root := Path(request.project), request.settings.python)
     if provided and build:
         from pforge.recovery.managed_environment import provide
@@ -47,7 +48,7 @@ def own_site(request: Request, *, build: bool = True) -> Placement:
 
 
 def equip(workspace: Workspace, *, build: bool = True) -> Workspace:
-    """The workspace at the project's own site, with an engine starting there if it can."""
+    """The workspace, placed on this machine. An engine is started ahead, unless the environment is yet to be built."""
     equipped = replace(workspace, site=(site := own_site(workspace.request, build=build)))
     with equipped.engine(workspace.request.tree) if build or not site.provided else contextlib.nullcontext():
         return equipped
@@ -59,9 +60,8 @@ def check_environment(workspace: Workspace, tree: str) -> Environment:
     if not versions["pytest"]:
         raise PForgeError(f"pytest is not installed in {python}.", DOCTOR)
     if int(versions["pytest"].split(".")[0]) < OLDEST_PYTEST:
-        raise PForgeError(
-            f"{python} has pytest {versions['pytest']}, and pForge needs {OLDEST_PYTEST} or later.", DOCTOR
-        )
+        cause = f"{python} has pytest {versions['pytest']}, and pForge needs {OLDEST_PYTEST} or later."
+        raise PForgeError(cause, DOCTOR)
     return Environment(
         python=python,
         python_version=versions["python"],

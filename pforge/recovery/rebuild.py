@@ -1,4 +1,4 @@
-"""Builds environments from recipes, and keeps them for the next job."""
+"""Rebuilds a project's environment on a worker from its recorded versions, and caches it for the next job."""
 
 import contextlib
 import fcntl
@@ -27,7 +27,7 @@ class Environments:
         self._folder = folder
 
     def provide(self, recipe: Recipe, files: Files, builds: Builds) -> tuple[Path, Path]:
-        """The interpreter, and the empty folder that it takes for the project's. `files` name the indexes."""
+        """Returns the interpreter, and the empty folder that stands for the project. `files` name the indexes."""
         sources = read_supply(files, self._folder, self._folder).without_logins()
         home = self._folder / digest_of(ascii([recipe.model_dump_json(exclude={"left_out"}), sources]).encode())[:20]
         python, project = home / "environment/bin/python", home / "project" / recipe.folder
@@ -41,7 +41,7 @@ class Environments:
         return python, project
 
     def collect(self, seconds: float) -> None:
-        """Remove those that no job has used for so long."""
+        """Removes the environments that no job has used for so many seconds."""
         for home in self._folder.glob("*/"):
             with contextlib.suppress(BlockingIOError), locked(home, fcntl.LOCK_NB):
                 if not (home / READY).exists() or (home / READY).stat().st_mtime <= time.time() - seconds:

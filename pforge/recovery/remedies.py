@@ -23,9 +23,9 @@ PYTHON_VERSION = re.compile(r"((c?python|pypy|graalpy)[-@]?)?[<>=!~\d][\w.<>=!~,
 
 
 class Treatment:
-    """A build may write to `root` and to the folders that it installs from, and cannot read what is `hidden`.
+    """Repairs one environment. A build may write to `root` and its neighbours, and cannot read what is `hidden`.
 
-    In an environment that `is_own`, a stale lock is passed over and left as it is.
+    In an environment that pForge manages (`is_own`), a stale lock file is ignored. In the user's, it is renewed.
     """
 
     def __init__(
@@ -48,10 +48,10 @@ class Treatment:
 
     def run(self) -> list[Problem]:
         """Returns what is still wrong. Each remedy may bring out new problems, and none is tried twice on the same."""
-        files, around, left = Files.under(self._root), neighbours(self._root), self._deadline - time.monotonic()
-        with Installer(
-            files, self._root, self._environment, self._builds, around, self._hidden, left
-        ) as self._installer:
+        writable, seconds = neighbours(self._root), self._deadline - time.monotonic()
+        files = Files.under(self._root)
+        self._installer = Installer(files, self._root, self._environment, self._builds, writable, self._hidden, seconds)
+        with self._installer:
             return self._mend()
 
     def _mend(self) -> list[Problem]:
@@ -60,20 +60,22 @@ class Treatment:
             self._wanted = Prerequisites(Files.under(self._root))
             stock = stock_of(str(self.python), self._root, self._wanted.needs.name) if self.python.exists() else None
             problems = self._wanted.problems(stock) if stock else [NO_ENVIRONMENT]
-            fresh = [one for one in problems if self.can_mend(one) and (one.remedy, one.package) not in tried]
+            mendable = filter(self.can_mend, problems)
+            fresh = [problem for problem in mendable if (problem.remedy, problem.package) not in tried]
             if not fresh or not (remedy := fresh[0].remedy):
                 return problems
-            mended = [one for one in fresh if one.remedy == remedy]
-            tried.update((remedy, one.package) for one in mended)
-            before = self._frame()
+            mended = [problem for problem in fresh if problem.remedy == remedy]
+            tried.update((remedy, problem.package) for problem in mended)
+            before = self._interpreter_files()
             self._apply(remedy, mended, stock)
-            if stock and self._frame() != before:
+            if stock and self._interpreter_files() != before:
                 cause = f"{self._failure}: a build has changed the environment's interpreter or its links."
                 raise PForgeError(cause, "If you trust the change, make the environment with `pforge doctor --apply`.")
-            self.applied += [remedy] * (remedy not in self.applied)
+            if remedy not in self.applied:
+                self.applied.append(remedy)
 
-    def _frame(self) -> dict[Path, str | bytes]:
-        """What a build under review has to leave alone: pForge starts this Python, and writes here, unconfined."""
+    def _interpreter_files(self) -> dict[Path, str | bytes]:
+        """The files that an untrusted build must not change: pForge later uses this environment unconfined."""
         found: dict[Path, str | bytes] = {}
         for path in () if self._builds.trusted else self._environment.rglob("*"):
             if path.is_symlink():
@@ -100,7 +102,8 @@ class Treatment:
             if not self._is_own:
                 self._installer.lock("uv.lock cannot be renewed")
         elif remedy == "pkg_resolve":
-            more = filter(None, (one.requirement for one in problems if not self._is_wanted(one.package)))
+            wanted = {need.name for need in needs.wanted}
+            more = filter(None, (problem.requirement for problem in problems if problem.package not in wanted))
             self._install([*needs.arguments, *more], stock)
         else:
             self._install_project(stock)
@@ -117,13 +120,10 @@ class Treatment:
         pins = (files.text(os.path.join(folder, ".python-version")) for folder in ("", workspace_of(files)))
         asked = [line.strip() for pin in pins for line in pin.splitlines()]
         versions = [] if os.environ.get("UV_PYTHON") else [*filter(PYTHON_VERSION.fullmatch, [*asked, allowed.strip()])]
-        return ["--no-project", *(f"--python={one}" for one in versions[:1])], NO_PROJECT
-
-    def _is_wanted(self, package: str) -> bool:
-        return any(one.name == package for one in self._wanted.needs.wanted)
+        return ["--no-project", *(f"--python={version}" for version in versions[:1])], NO_PROJECT
 
     def _install_project(self, stock: Stock) -> None:
-        """The fault that is to be mended may be the one that stops the build."""
+        """A failure is only a setback, since the bug that the job is to fix may be what stops the build."""
         needs = self._wanted.needs
         try:
             self._install(["-e", f".[{','.join(needs.extras or FOR_TESTS)}]", *needs.arguments], stock)
@@ -131,9 +131,9 @@ class Treatment:
             self.setbacks.append(error.cause.replace(self._failure, "The project itself cannot be built"))
 
     def _install(self, wanted: list[str], stock: Stock) -> None:
-        """At the locked versions. What a stale lock does not fit is resolved anew, and all of it if need be."""
+        """Installs the locked versions. What a stale lock does not fit is resolved anew, and all if that fails."""
         lock = self._wanted.lock or read_lock(Files.under(self._root / workspace_of(self._wanted.files)))
-        stale = [one.name for one in self._wanted.unlocked(stock, lock)]
+        stale = [need.name for need in self._wanted.unlocked(stock, lock)]
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".txt") as pins:
             print(*(lock.pins(but=stale) if lock else []), sep="\n", file=pins, flush=True)
             try:

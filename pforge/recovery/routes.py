@@ -1,57 +1,58 @@
-"""Turns a project's sources into uv's list of indexes. uv takes a package from the first that has its name."""
+"""Turns a project's package sources into uv's list of indexes. uv takes a package from the first that has its name."""
 
 import os
 from collections.abc import Callable
 from typing import NamedTuple
 
 from pforge.errors import PForgeError
-from pforge.recovery.gate import Rule
-from pforge.recovery.sources.supply import EVERYTHING, PUBLIC, Source, Supply, without_login
+from pforge.recovery.gate import NameFilter
+from pforge.recovery.sources.supply import EVERYTHING, PUBLIC, PackageSource, Supply, without_login
+
+Route = Callable[[NameFilter, PackageSource | None], str]  # `IndexProxy.add`
 
 
-class Known(NamedTuple):
+class UvIndexes(NamedTuple):
     """The indexes that uv would use by itself."""
 
     public: str  # its built-in default
-    default: str  # the same, or what stands in for it
+    default: str  # `public`, or the mirror that uv is set to use
     extra: list[str]
 
 
-def settled(supply: Supply, known: Known) -> list[Source]:
-    """With real addresses, in the order in which they are asked."""
+def ordered_sources(supply: Supply, known: UvIndexes) -> list[PackageSource]:
+    """The sources in the order in which uv asks them, with a real URL in place of PUBLIC."""
     public = {PUBLIC, without_login(known.public), without_login(known.default)}
     sources = list(supply.sources)
-    logins = {without_login(url): url for url in [known.default, *known.extra, *(one.url for one in sources)]}
-    has_rivals = any(not one.shuns and without_login(one.url) not in public for one in sources)
+    logins = {without_login(url): url for url in [known.default, *known.extra, *(source.url for source in sources)]}
+    has_rivals = any(not source.shuns and without_login(source.url) not in public for source in sources)
     for url, names in supply.locked.items():
-        loose = tuple(name for name in names if not any(one.is_owner(name) for one in supply.sources))
+        loose = tuple(name for name in names if not any(source.is_owner(name) for source in supply.sources))
         if loose and (has_rivals or without_login(url) not in public):
-            flat = any(one.flat for one in sources if without_login(one.url) == without_login(url))
-            sources.append(Source(logins.get(without_login(url), url), loose, EVERYTHING, flat=flat))
-    sources.sort(key=lambda one: (one.rank, without_login(one.url) in public))
+            flat = any(source.flat for source in sources if without_login(source.url) == without_login(url))
+            sources.append(PackageSource(logins.get(without_login(url), url), loose, EVERYTHING, flat=flat))
+    sources.sort(key=lambda source: (source.rank, without_login(source.url) in public))
     default = supply.mirror or known.default
-    return [one._replace(url=default) if one.url.rstrip("/") in (PUBLIC, known.public) else one for one in sources]
+    stand_ins = (PUBLIC, known.public)
+    return [source._replace(url=default) if source.url.rstrip("/") in stand_ins else source for source in sources]
 
 
-def index_variables(
-    sources: list[Source], unlisted: set[str], known: Known, gate: Callable[[Rule, Source | None], str]
-) -> dict[str, str]:
-    """Owners come first, then a refusal of all that they own, then the user's UV_INDEX, then the other sources."""
-    owners = [one for one in sources if one.owns]
-    first = [gate(one.is_owner, one) for one in owners if _is_remote(one)]
+def index_variables(sources: list[PackageSource], unlisted: set[str], known: UvIndexes, proxy: Route) -> dict[str, str]:
+    """uv asks the owners of names, then a proxy that refuses those names, then the user's UV_INDEX, then the rest."""
+    owners = [source for source in sources if source.owns]
+    first = [proxy(source.is_owner, source) for source in owners if _is_remote(source)]
     if owners or unlisted:
-        first.append(gate(lambda name: name in unlisted or any(one.is_owner(name) for one in owners), None))
+        first.append(proxy(lambda name: name in unlisted or any(source.is_owner(name) for source in owners), None))
     known_to_uv = set(map(without_login, known.extra))
-    general = [one for one in sources if one.shuns != EVERYTHING]
-    general = [one for one in general[:-1] if without_login(one.url) not in known_to_uv] + general[-1:]
-    for one in (one for one in general if one.shuns and not _is_remote(one)):
-        cause = f"The source {one.url} is a folder that excludes some packages, and uv cannot keep to that."
+    general = [source for source in sources if source.shuns != EVERYTHING]
+    general = [source for source in general[:-1] if without_login(source.url) not in known_to_uv] + general[-1:]
+    if folder := next((source for source in general if source.shuns and not _is_remote(source)), None):
+        cause = f"The source {folder.url} is a folder that excludes some packages, and uv cannot keep to that."
         raise PForgeError(cause, "Make the environment with the project's own tool.")
     *others, last = [
-        gate(one.serves, one) if one.shuns or (one.flat and _is_remote(one)) else one.url
-        for one in general
-        if _is_remote(one) or not one.flat
-    ] or [gate(lambda _name: False, None)]
+        proxy(source.serves, source) if source.shuns or (source.flat and _is_remote(source)) else source.url
+        for source in general
+        if _is_remote(source) or not source.flat
+    ] or [proxy(lambda _name: False, None)]
     variables = {} if last == known.default else {"UV_DEFAULT_INDEX": last}
     if first or others:
         variables["UV_INDEX"] = " ".join([*first, *os.environ.get("UV_INDEX", "").split(), *others])
@@ -60,9 +61,9 @@ def index_variables(
     return variables
 
 
-def folders_of_links(sources: list[Source]) -> list[str]:
-    return [one.url for one in sources if one.flat and not _is_remote(one) and not one.shuns]
+def folders_of_links(sources: list[PackageSource]) -> list[str]:
+    return [source.url for source in sources if source.flat and not _is_remote(source) and not source.shuns]
 
 
-def _is_remote(source: Source) -> bool:
+def _is_remote(source: PackageSource) -> bool:
     return source.url.startswith(("http:", "https:"))

@@ -1,4 +1,4 @@
-"""Runs git and uv: without pForge's own credentials, and never waiting for a person."""
+"""Runs git and uv, without pForge's own credentials and without ever prompting for input."""
 
 import contextlib
 import os
@@ -16,7 +16,7 @@ QUIET = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:
 
 
 class ToolFailed(PForgeError):
-    complaint = ""  # all that the tool wrote to stderr
+    stderr = ""  # all that the tool wrote to stderr
 
 
 def run_tool(
@@ -42,7 +42,7 @@ def run_tool(
         raise PForgeError(f"{failure}: {command[0]} cannot be run ({error.strerror}).", remedy) from None
     with process:
         try:
-            output, complaint = process.communicate(timeout=seconds)
+            output, stderr = process.communicate(timeout=seconds)
         except subprocess.TimeoutExpired:
             raise PForgeError(f"{failure}: it took more than {seconds:.0f} s.", remedy) from None
         finally:
@@ -50,14 +50,14 @@ def run_tool(
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
     if process.returncode:
-        failed = ToolFailed(f"{failure}:\n{complaint.strip()[-1200:].rstrip('.')}.", remedy)
-        failed.complaint = complaint
+        failed = ToolFailed(f"{failure}:\n{stderr.strip()[-1200:].rstrip('.')}.", remedy)
+        failed.stderr = stderr
         raise failed
     return output
 
 
 def make_environment(options: Sequence[str | Path], folder: Path, failure: str, seconds: float = PATIENCE) -> None:
-    """An empty one. Nothing is built, and uv may have to download a Python, so it is not confined."""
+    """Makes an empty virtual environment. This is not confined: nothing is built, and uv may download a Python."""
     from uv import find_uv_bin
 
     remedy = "Install that Python where uv finds it, as with `uv python install`."

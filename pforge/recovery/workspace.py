@@ -1,4 +1,4 @@
-"""What a project's installation reads around it: a uv workspace, and whatever it names by a relative path."""
+"""Finds what an install reads outside the project's folder: a uv workspace, and whatever a relative path names."""
 
 import contextlib
 import os
@@ -8,14 +8,14 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pforge.errors import PForgeError
-from pforge.recovery.declared_dependencies import Files, read_needs
+from pforge.recovery.declared_dependencies import Files, read_declared
 
 OUTSIDE = re.compile(r"(?<![\w.])(?:\.\./)*\.\.(?![\w.])(?:/[\w./-]*)?")
 BUILD_FILES = ("pyproject.toml", "setup.py")
 
 
 def workspace_of(files: Files) -> str:
-    """The way up to the root of the workspace that the project is a member of. Empty if it is none, or the root."""
+    """The relative path to the root of the project's uv workspace. Empty if it is in none, or is the root."""
     if not files.root or "workspace" in files.toml("pyproject.toml", "tool", "uv"):
         return ""
     for steps, folder in enumerate(files.root.parents, 1):
@@ -35,24 +35,23 @@ def neighbours(root: Path) -> list[Path]:
         files, named = Files.under(folder), []
         with contextlib.suppress(PForgeError):  # the install says what cannot be read
             named = [workspace_of(files), *_named_by(files)] if folder.is_dir() else []
-        for path in (Path(os.path.normpath(folder / one)) for one in named):
+        for path in (Path(os.path.normpath(folder / way)) for way in named):
             is_whole = path in root.parents and not any((path / name).is_file() for name in BUILD_FILES)
-            if path.exists() and not is_whole and not any(path.is_relative_to(one) for one in found):
+            if path.exists() and not is_whole and not any(path.is_relative_to(known) for known in found):
                 found.append(path)
     return found[1:]
 
 
 def _named_by(files: Files) -> list[str]:
-    """Of pyproject.toml, only the tables that install or build are looked at. A linter's may name anything."""
+    """The `../` paths. In pyproject.toml only the tables for installing count, since a linter's may name anything."""
     whole = files.toml("pyproject.toml")
     tools = [files.toml("pyproject.toml", "tool", name) for name in ("uv", "poetry", "pdm")]
     declared = repr([whole.get("project"), whole.get("dependency-groups"), tools, files.toml("Pipfile")])
-    return [*OUTSIDE.findall(declared), *(way for path, line in read_needs(files).lines for way in _in(path, line))]
-
-
-def _in(path: str, line: str) -> list[str]:
-    """In a requirements file, a path starts at the project or at the file."""
-    return [posixpath.join(start, way) for way in OUTSIDE.findall(line) for start in ("", posixpath.dirname(path))]
+    found = OUTSIDE.findall(declared)
+    for path, line in read_declared(files).lines:  # here a path starts at the project, or at the requirements file
+        starts = ("", posixpath.dirname(path))
+        found += (posixpath.join(start, way) for way in OUTSIDE.findall(line) for start in starts)
+    return found
 
 
 def _matches(path: str, patterns: list[str]) -> bool:

@@ -9,9 +9,9 @@ from pforge.recovery.sources.supply import Supply
 
 def read_supply(files: Files, folder: Path, environment: Path) -> Supply:
     """A project that shows no sign of another tool is pip's. Relative paths start at `folder`."""
-    supplies = [one for read in (uv.read, poetry.read, pdm.read, pipenv.read) if (one := read(files))]
-    if supplies:  # one that has moved to another tool may still name its sources in the old one's table
-        supply = next((one for one in supplies if one.is_particular), supplies[0])
+    supplies = [found for read in (uv.read, poetry.read, pdm.read, pipenv.read) if (found := read(files))]
+    if supplies:  # a project that has changed tools may still name its sources in the old tool's table
+        supply = next((found for found in supplies if found.is_particular), supplies[0])
     else:
         supply = pip.configured(folder, environment)
     pip.add_requirement_files(supply, files, folder)

@@ -10,8 +10,8 @@ from urllib.parse import unquote, urlsplit
 import platformdirs
 
 from pforge.errors import PForgeError
-from pforge.recovery.declared_dependencies import Files, read_needs
-from pforge.recovery.sources.supply import PUBLIC, Source, Supply, address
+from pforge.recovery.declared_dependencies import Files, read_declared
+from pforge.recovery.sources.supply import PUBLIC, PackageSource, Supply, address
 
 OPTION = re.compile(r"(?:^|\s)(-i|--index-url|--extra-index-url|--trusted-host|--no-index)[\s=]*['\"]?([^\s'\"]*)")
 OLDER_NAMES = {"pypi-url": "index-url"}
@@ -24,10 +24,10 @@ def configured(folder: Path, environment: Path) -> Supply:
     settings = _settings(environment)
 
     def addresses(key: str) -> list[str]:
-        given = (address(os.path.expanduser(one), "pip's settings") for one in settings.get(key, "").split())
+        given = (address(os.path.expanduser(word), "pip's settings") for word in settings.get(key, "").split())
         return [url for url in given if key == "index-url" or _is_there(url, folder)]
 
-    supply = Supply(list(map(Source, [*addresses("extra-index-url"), *(addresses("index-url") or [PUBLIC])])))
+    supply = Supply(list(map(PackageSource, [*addresses("extra-index-url"), *(addresses("index-url") or [PUBLIC])])))
     supply.links = addresses("find-links")
     supply.certificates += filter(os.path.exists, [os.path.expanduser(settings.get("cert", ""))])
     supply.options += [flag for key, flag in SWITCHES.items() if _is_on(settings.get(key, ""))]
@@ -41,19 +41,20 @@ def configured(folder: Path, environment: Path) -> Supply:
 
 def add_requirement_files(supply: Supply, files: Files, folder: Path) -> None:
     """As in pip, a file's `--index-url` replaces the indexes that were set before it."""
-    for path, line in read_needs(files).lines:
+    for path, line in read_declared(files).lines:
         supply.named += re.findall(r"(?<![\w+])https?://\S+", line)
         for name in re.findall(r"\$\{(\w+)\}", line):  # uv fills them in
             supply.variables.update({name: os.environ[name]} if name in os.environ else {})
         for option, value in OPTION.findall(line) if line.startswith("-") else ():
             if option == "--no-index":
-                supply.options += [option] * (option not in supply.options)
+                supply.options += [] if option in supply.options else [option]
             elif option == "--trusted-host":
                 supply.trust(f"//{value}")
             elif option != "--extra-index-url":
-                supply.sources = [*(one for one in supply.sources if one.owns), Source(address(value, path))]
+                owners = [source for source in supply.sources if source.owns]
+                supply.sources = [*owners, PackageSource(address(value, path))]
             elif _is_there(url := address(value, path), folder):
-                supply.sources.insert(0, Source(url))
+                supply.sources.insert(0, PackageSource(url))
 
 
 def _settings(environment: Path) -> dict[str, str]:
@@ -71,14 +72,14 @@ def _settings(environment: Path) -> dict[str, str]:
 
 
 def _files(environment: Path) -> list[Path]:
-    """A later one overrides an earlier."""
+    """pip's configuration files. A later file overrides an earlier one."""
     named = os.environ.get("PIP_CONFIG_FILE", "")
     if named == os.devnull:
         return []
     home = Path(os.path.expanduser("~"))
     system = [*map(Path, platformdirs.site_config_dir("pip", multipath=True).split(os.pathsep)), Path("/etc")]
-    own = platformdirs.user_config_path("pip")
-    user = [home / ".pip", home / ".config/pip" if sys.platform == "darwin" and not own.is_dir() else own]
+    usual = platformdirs.user_config_path("pip")
+    user = [home / ".pip", home / ".config/pip" if sys.platform == "darwin" and not usual.is_dir() else usual]
     folders = [*system, *([] if os.path.exists(named) else user), environment]
     return [*(folder / "pip.conf" for folder in folders), *map(Path, filter(None, [named]))]
 

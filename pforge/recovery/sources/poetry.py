@@ -9,16 +9,15 @@ import platformdirs
 from packaging.utils import canonicalize_name
 
 from pforge.errors import PForgeError
-from pforge.recovery.declared_dependencies import Files, table
+from pforge.recovery.declared_dependencies import Files, table, tables
 from pforge.recovery.sources.supply import (
     EVERYTHING,
     PUBLIC,
-    Source,
+    PackageSource,
     Supply,
     address,
     as_variable,
     settings_in,
-    tables,
     unknown_source,
     with_login,
 )
@@ -29,49 +28,48 @@ PUBLIC_NAME = "pypi"
 
 def read(files: Files) -> Supply | None:
     poetry, supply = files.toml("pyproject.toml", "tool", "poetry"), Supply([])
-    declared = {str(one.get("name", "")).lower(): one for one in tables(poetry.get("source"))}
+    declared = {str(source.get("name", "")).lower(): source for source in tables(poetry.get("source"))}
     tied, supply.unlisted = _tied(poetry)
     if not (declared or tied or supply.unlisted or files.has("poetry.lock")):
         return None
-    if not any(RANKS[_priority(one)] <= 0 for one in declared.values()):
+    if not any(RANKS[_priority(source)] <= 0 for source in declared.values()):
         declared.setdefault(PUBLIC_NAME, {})
     for package, names in tied.items():
         for name in names - declared.keys():
             raise unknown_source(package, name, "pyproject.toml")
     owners = {**_locked(files, declared), **tied} if declared.keys() != {PUBLIC_NAME} else {}
-    for name, one in declared.items():
-        url = PUBLIC if name == PUBLIC_NAME and "url" not in one else _address(files, supply, one)
+    for name, source in declared.items():
+        url = PUBLIC if name == PUBLIC_NAME and "url" not in source else _address(files, supply, source)
         owns = tuple(package for package, names in owners.items() if name in names)
-        shuns = EVERYTHING if _priority(one) == "explicit" else ()
-        supply.sources.append(Source(url, owns, shuns, RANKS[_priority(one)], url.endswith((".htm", ".html"))))
+        shuns = EVERYTHING if _priority(source) == "explicit" else ()
+        flat = url.endswith((".htm", ".html"))
+        supply.sources.append(PackageSource(url, owns, shuns, RANKS[_priority(source)], flat))
     return supply
 
 
 def _priority(source: dict[str, Any]) -> str:
     older = next((word for word in ("default", "secondary") if source.get(word)), "primary")
     if (priority := str(source.get("priority", older)).lower()) not in RANKS:
-        raise PForgeError(
-            f"The source {source.get('name')!r} in pyproject.toml has the priority {priority!r}.",
-            "Poetry knows `primary`, `supplemental` and `explicit`.",
-        )
+        cause = f"The source {source.get('name')!r} in pyproject.toml has the priority {priority!r}."
+        raise PForgeError(cause, "Poetry knows `primary`, `supplemental` and `explicit`.")
     return priority
 
 
 def _tied(poetry: dict[str, Any]) -> tuple[dict[str, set[str]], set[str]]:
-    """The sources that dependencies name, and the dependencies that come from none."""
+    """The sources that each dependency names, and the dependencies that come from a path or a URL instead."""
     tied, listed, unlisted = dict[str, set[str]](), set[str](), set[str]()
-    for package, one in _dependencies(poetry):
-        (unlisted if one.keys() & {"path", "git", "url", "file"} else listed).add(package)
-        if "source" in one:
-            tied.setdefault(package, set()).add(str(one["source"]).lower())
+    for package, spec in _dependencies(poetry):
+        (unlisted if spec.keys() & {"path", "git", "url", "file"} else listed).add(package)
+        if "source" in spec:
+            tied.setdefault(package, set()).add(str(spec["source"]).lower())
     return tied, unlisted - listed
 
 
 def _dependencies(poetry: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    groups = [table(one, "dependencies") for one in [poetry, *table(poetry, "group").values()]]
+    groups = [table(part, "dependencies") for part in [poetry, *table(poetry, "group").values()]]
     for group in [*groups, table(poetry, "dev-dependencies")]:
         for name, given in group.items():
-            yield from ((canonicalize_name(name), one) for one in tables(given) or [{}])
+            yield from ((canonicalize_name(name), spec) for spec in tables(given) or [{}])
 
 
 def _locked(files: Files, declared: dict[str, Any]) -> dict[str, set[str]]:
@@ -92,13 +90,13 @@ def _address(files: Files, supply: Supply, source: dict[str, Any]) -> str:
     stored = [settings_in(home / "config.toml"), settings_in(home / "auth.toml"), files.toml("poetry.toml")]
 
     def setting(section: str, key: str) -> object:
-        written = [table(one, section, name)[key] for one in stored if key in table(one, section, name)]
+        written = [table(layer, section, name)[key] for layer in stored if key in table(layer, section, name)]
         return os.environ.get(as_variable(f"poetry_{section}_{name}_{key}"), written[-1] if written else None)
 
     if str(certificate := setting("certificates", "cert")).lower() == "false":
         supply.trust(url)
     elif certificate and str(certificate).lower() != "true":
         supply.certificates.append(str(certificate))
-    if own := setting("certificates", "client-cert"):
-        supply.variables["SSL_CLIENT_CERT"] = str(own)
+    if client_certificate := setting("certificates", "client-cert"):
+        supply.variables["SSL_CLIENT_CERT"] = str(client_certificate)
     return with_login(url, setting("http-basic", "username"), setting("http-basic", "password"))

@@ -1,4 +1,4 @@
-"""Indexes, and which packages each may serve, in terms that are the same for every tool."""
+"""A project's package sources, and which packages each may serve, in a form that is the same for every tool."""
 
 import os
 import re
@@ -15,10 +15,10 @@ PUBLIC = ""  # as a source's address: the public index, or the mirror that uv is
 VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 
 
-class Source(NamedTuple):
+class PackageSource(NamedTuple):
     url: str  # with its user and password
-    owns: tuple[str, ...] = ()  # patterns of the names that are asked of their owners alone
-    shuns: tuple[str, ...] = ()  # patterns of the other names that it is not asked for
+    owns: tuple[str, ...] = ()  # patterns of the names that only this source, and other owners, may serve
+    shuns: tuple[str, ...] = ()  # patterns of the names that it must not be asked for, unless it owns them
     rank: int = 0  # a lower one is asked first. Among equals the public index comes last
     flat: bool = False  # one page of links for all packages
 
@@ -34,7 +34,9 @@ EVERYTHING = ("*",)
 
 @dataclass
 class Supply:
-    sources: list[Source] = field(default_factory=lambda: [Source(PUBLIC)])
+    """Where a project's packages come from, and how uv is to reach them."""
+
+    sources: list[PackageSource] = field(default_factory=lambda: [PackageSource(PUBLIC)])
     unlisted: set[str] = field(default_factory=set)  # names that come from a folder or an address, and from no index
     locked: dict[str, list[str]] = field(default_factory=dict)  # names, by the index that a lock has them from
     links: list[str] = field(default_factory=list)  # pages and folders of files, as for --find-links
@@ -46,15 +48,16 @@ class Supply:
 
     @property
     def is_particular(self) -> bool:
-        return self.sources != [Source(PUBLIC)] or bool(self.unlisted or self.locked)
+        return self.sources != [PackageSource(PUBLIC)] or bool(self.unlisted or self.locked)
 
     def without_logins(self) -> list[object]:
         """What decides which packages an install gets, for telling one environment from another."""
-        return [[one._replace(url=without_login(one.url)) for one in self.sources], self.locked]
+        return [[source._replace(url=without_login(source.url)) for source in self.sources], self.locked]
 
     def trust(self, url: str) -> None:
         """The user has turned off the check of this host's certificate."""
-        self.options += [f"--allow-insecure-host={urlsplit(url).netloc.rpartition('@')[2]}"] * bool(url)
+        if url:
+            self.options.append(f"--allow-insecure-host={urlsplit(url).netloc.rpartition('@')[2]}")
 
 
 def address(given: object, where: str) -> str:
@@ -78,7 +81,7 @@ def with_login(url: str, user: object, password: object) -> str:
     parts = urlsplit(url)
     if not (user or password) or not parts.netloc or parts.password:
         return url
-    login = ":".join(quote(str(one or ""), safe="") for one in (user or parts.username, password))
+    login = ":".join(quote(str(part or ""), safe="") for part in (user or parts.username, password))
     return parts._replace(netloc=f"{login}@{parts.netloc.rpartition('@')[2]}").geturl()
 
 
@@ -91,18 +94,11 @@ def as_variable(name: object) -> str:
     return re.sub(r"\W", "_", str(name)).upper()
 
 
-def tables(given: object) -> list[dict[str, Any]]:
-    """For a key that takes one table or several."""
-    return [one for one in (given if isinstance(given, list) else [given]) if isinstance(one, dict)]
-
-
 def settings_in(file: Path, *keys: str) -> dict[str, Any]:
-    """From a TOML file of the user's, outside the project."""
+    """A table of one of the user's TOML files, outside the project."""
     return table(Files.under(Path()).toml(str(file)), *keys)
 
 
 def unknown_source(package: str, name: object, where: str) -> PForgeError:
-    return PForgeError(
-        f"{where} takes {package} from the source {name!r}, and declares none of that name.",
-        "Declare the source, or correct the name.",
-    )
+    cause = f"{where} takes {package} from the source {name!r}, and declares none of that name."
+    return PForgeError(cause, "Declare the source, or correct the name.")
