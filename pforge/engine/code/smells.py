@@ -14,7 +14,7 @@ from .sites import FUNCTIONS, Function, Site, name_of
 from .source import Source
 
 
-def oddities(site: Site) -> Iterator[tuple[float, str]]:
+def smells_of(site: Site) -> Iterator[tuple[float, str]]:
     """Each with the factor by which it raises the line's chance."""
     if site.is_idle:
         yield 12, "it has no effect"

@@ -14,7 +14,7 @@ from ..code import history
 from ..code.names import IDENTIFIER, unused_in, words_of
 from ..code.project import Project
 from ..code.sites import FUNCTIONS, Site, blocks_of, site_at, sites_of
-from ..code.smells import oddities
+from ..code.smells import smells_of
 from ..code.source import Source
 from ..suite.observe import cost
 from ..suite.records import HANG, Line, Outcome, Run
@@ -243,7 +243,7 @@ class Locator:
         """The spectrum says nothing of a line that runs at import, so there an oddity is evidence by itself."""
         floor = 0.02 * max((suspect.score for suspect in self._suspects.values()), default=0)
         for site, suspect in self._suspects.items():
-            for factor, witness in oddities(site):
+            for factor, witness in smells_of(site):
                 suspect.score = max(suspect.score, floor * site.runs_at_import)
                 suspect.weigh(factor, witness)
 

@@ -2,14 +2,14 @@ import pytest
 
 from pforge.engine.code.naturalness import naturalness
 from pforge.engine.code.sites import sites_of
-from pforge.engine.code.smells import oddities
+from pforge.engine.code.smells import smells_of
 from pforge.engine.code.source import Source
 
 TABLE = "T = {" + ", ".join(f"'%{letter}': 0" for letter in "abcdef") + ", '%w': 0}"
 
 
 def odd_lines(text):
-    return [site.line for site in sites_of(Source("a.py", text.encode())).values() if list(oddities(site))]
+    return [site.line for site in sites_of(Source("a.py", text.encode())).values() if list(smells_of(site))]
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def test_a_slip_stands_out_and_plain_code_does_not(plain, old, new, lines):
 
 def test_several_unusual_defaults_weigh_no_more_than_one():
     text = "def f(a=None, b=None): pass\ndef g(a=None, b=None): pass\ndef h(a=0, b=0): pass"
-    assert len([one for site in sites_of(Source("a.py", text.encode())).values() for one in oddities(site)]) == 1
+    assert len([one for site in sites_of(Source("a.py", text.encode())).values() for one in smells_of(site)]) == 1
 
 
 def factor(text, old, new):
