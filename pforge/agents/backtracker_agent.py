@@ -15,11 +15,11 @@ class BacktrackerAgent(BaseAgent):
         assert isinstance(message, amp.ConflictFound)
         state = context.state
         branch = [*state.round.path, state.round.checks[message.refuted]] if message.refuted else state.branch
-        tainted = (any(edit.op_id in message.blamed for edit in check.patch.edits) for check in branch)
-        depth = next((depth for depth, is_tainted in enumerate(tainted) if is_tainted), None)
-        if depth is None:
+        has_blame = [any(edit.op_id in message.blamed for edit in check.patch.edits) for check in branch]
+        if not any(has_blame):
             return Reply([amp.BacktrackCompleted(round=state.current)])
-        number, later = [*state.round.above, state.current][depth], conflicts.edits_of(branch[depth:])
+        depth = has_blame.index(True)
+        number, later = [*state.round.ancestors, state.current][depth], conflicts.edits_of(branch[depth:])
         innocent = [] if state.tidying else conflicts.without(later, message.blamed)  # the planner picks pieces anew
         done = amp.BacktrackCompleted(
             round=number,

@@ -1,4 +1,4 @@
-"""Says which edits of a patch are to blame for a violation or a dead end, and which a green patch can do without."""
+"""Finds the edits of a patch that are to blame for a violation or a dead end, or that a green patch can do without."""
 
 import bisect
 
@@ -21,51 +21,49 @@ class ConflictDetectorAgent(BaseAgent):
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         assert isinstance(message, amp.ConflictSuspected)
         if context.state.tidying:
-            return Reply([amp.ConflictFound(blamed=self._needed(message.refuted, context), refuted=message.refuted)])
-        if check := context.state.round.checks.get(message.refuted):
+            blamed = self._harmful_piece(message.refuted, context)
+        elif check := context.state.round.checks.get(message.refuted):
             merits = {edit.op_id: -len(edit.data) for edit in check.patch.edits}
-            blamed = conflicts.hitting_set([set(one.op_ids) for one in check.verdict.violations], merits)
-            return Reply([amp.ConflictFound(blamed=blamed, refuted=message.refuted)])
-        return Reply(
-            [amp.ConflictFound(blamed=self._needless(context) if message.green else self._in_the_way(context))]
-        )
+            blamed = conflicts.hitting_set([set(violation.op_ids) for violation in check.verdict.violations], merits)
+        else:
+            blamed = self._needless_edit(context) if message.green else self._blocking_edits(context)
+        return Reply([amp.ConflictFound(blamed=blamed, refuted=message.refuted)])
 
     def without_engine(self, error: EngineLost) -> Reply:
         return Reply([amp.ConflictFound(blamed=[])])
 
-    def _needed(self, refuted: str, context: Context) -> list[str]:
-        """Halves the pieces of a tidying until one is left that turns a harmless set into a harmful one."""
+    def _harmful_piece(self, refuted: str, context: Context) -> list[str]:
+        """Bisects the pieces of a tidying for the first that turns a harmless set into a harmful one."""
         workspace, round_, tidying = context.workspace, context.state.round, context.state.tidying
         assert tidying
         keys = {edit.op_id for edit in round_.checks[refuted].patch.edits}
-        pieces = [one for one in tidying.pieces if one.key in keys]
+        pieces = [piece for piece in tidying.pieces if piece.key in keys]
 
         def harms(count: int) -> bool:
-            if not (some := planning.closed(pieces[:count])):
+            if not (subset := planning.closed(pieces[:count])):
                 return False
-            tree = workspace.edited(round_.tree, edits_for(workspace, round_.tree, some, context.deadline))
-            dropped = [module for one in some for module in one.modules]
-            return bool(
-                examine_tidying(workspace, round_.observation, tree, context.deadline, None, dropped).violations
-            )
+            tree = workspace.edited(round_.tree, edits_for(workspace, round_.tree, subset, context.deadline))
+            dropped = [module for piece in subset for module in piece.modules]
+            verdict = examine_tidying(workspace, round_.observation, tree, context.deadline, None, dropped)
+            return bool(verdict.violations)
 
         return [pieces[bisect.bisect_left(range(1, len(pieces)), True, key=harms)].key]
 
-    def _in_the_way(self, context: Context) -> list[str]:
+    def _blocking_edits(self, context: Context) -> list[str]:
         round_ = context.state.round
         merits = {edit.op_id: selection.worth(check.patch) for check in round_.path for edit in check.patch.edits}
         return conflicts.hitting_set(conflicts.hypergraph(round_, context.observation(round_.observation)), merits)
 
-    def _needless(self, context: Context) -> list[str]:
+    def _needless_edit(self, context: Context) -> list[str]:
         """The first edit without which all still passes. The planner asks again about what is left."""
         state, workspace = context.state, context.workspace
         edits, last = conflicts.edits_of(state.branch), state.branch[-1]
         passing = [test.key for test in load(workspace.store, Run, last.verdict.run).having("passed")]
         first = sorted({test.file for test in context.observation(state.rounds[0].observation).having("failed")})
-        red = {one.tree for one in state.rounds}
+        red_trees = {round_.tree for round_ in state.rounds}
         for op_id in dict.fromkeys(edit.op_id for edit in edits):
             tree = workspace.edited(context.request.tree, conflicts.without(edits, {op_id}))
-            if tree not in red:
+            if tree not in red_trees:
                 run = fresh_run(workspace, tree, context.deadline, first=first, must_pass=passing)
                 if not run.having("failed") and {test.key for test in run.having("passed")}.issuperset(passing):
                     return [op_id]

@@ -1,4 +1,4 @@
-"""The only reader of the metric deltas, and the only author of E and H."""
+"""Computes the efficiency E, the entropy H, and how much a checked patch or a tidied piece adds to E."""
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
@@ -7,7 +7,7 @@ from pforge.orchestrator.state import PuzzleState, Tidying
 from pforge.planning.efficiency import burden, disorder, efficiency, entropy
 from pforge.records.runs import COLLECTION
 
-HALFWAY = 0.5  # of a gap is closed when its test gets further
+HALFWAY = 0.5  # the share of a gap that counts as closed when its test gets further
 
 
 class EfficiencyAnalystAgent(BaseAgent):
@@ -18,29 +18,29 @@ class EfficiencyAnalystAgent(BaseAgent):
         state = context.state
         assert state.round.tick
         if state.tidying:
-            return self._of_the_pieces(message, state, state.tidying)
+            return self._assess_pieces(message, state, state.tidying)
         edits = len(state.round.path)
         present, gain = efficiency(state.round.tick.gaps, edits, state.deltas), 0.0
         if isinstance(message, amp.SpecChecked) and not message.verdict.violations:
-            # Tests that could not be collected were gaps too, and worse ones than they are now.
+            # Tests that could not be collected were gaps too, so making them run counts as progress.
             mended, remaining = len(message.verdict.mended), len(message.verdict.remaining)
             hidden = any(key.endswith(COLLECTION) for key in message.verdict.mended)
             present = efficiency(remaining, edits + 1, state.deltas)
-            closed = mended + hidden * remaining + HALFWAY * len(message.verdict.advanced)
+            closed = mended + (remaining if hidden else 0) + HALFWAY * len(message.verdict.advanced)
             gain = present - efficiency(remaining + closed, edits, state.deltas)
         return Reply([amp.EffUpdated(efficiency=present, entropy=entropy(state.deltas), gain=gain)])
 
-    def _of_the_pieces(self, message: amp.Payload, state: PuzzleState, tidying: Tidying) -> Reply:
-        """It speaks once both finders have, and once only."""
+    def _assess_pieces(self, message: amp.Payload, state: PuzzleState, tidying: Tidying) -> Reply:
+        """Waits for the reports of both the misfit and the false piece agent, and answers them only once."""
         is_early = len(tidying.reports) < len(subscribers("TIDY.REQUESTED"))
         if isinstance(message, amp.PiecesFound) and (is_early or tidying.gains is not None):
             return Reply()
         mended = {edit.op_id for check in state.patches for edit in check.patch.edits}
-        left = [one for one in tidying.pieces if not one.doubt and one.key not in mended]
+        left = [piece for piece in tidying.pieces if not piece.doubt and piece.key not in mended]
         updated = amp.EffUpdated(
             efficiency=efficiency(0, 0, state.deltas) - burden(left),
             entropy=entropy(state.deltas) + disorder(left),
-            gain=burden([one for one in tidying.pieces if one.key in mended]),
-            gains={one.key: burden([one]) for one in tidying.pieces},
+            gain=burden([piece for piece in tidying.pieces if piece.key in mended]),
+            gains={piece.key: burden([piece]) for piece in tidying.pieces},
         )
         return Reply([updated])

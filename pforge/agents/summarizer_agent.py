@@ -1,4 +1,4 @@
-"""Closes a job with its result. Whatever it says of a patch, it reads from the proof."""
+"""Closes a job with its result. What the result says of a patch is read from the patch's proof."""
 
 import math
 import time
@@ -38,28 +38,25 @@ class SummarizerAgent(BaseAgent):
             result = judgement.result_of(state, context.request)
         else:
             observed = state.rounds and state.rounds[0].tick
-            rounds = (state.rounds[0], state.last_word) if observed else ()
-            observations = [context.observation(one.observation) for one in rounds] or [Observation(tests=[])]
+            rounds = (state.rounds[0], state.final_round) if observed else ()
+            observations = [context.observation(round_.observation) for round_ in rounds] or [Observation(tests=[])]
             result = self._without_patch(context, observations)
             if state.patches:
                 written = write_proof(store, state.job, context.request, observations[0], state.patches)
                 result = self._explained(self._with_patch(result, written, context, observations[0]), context)
                 proof = store.put(written.model_dump_json(indent=1).encode())
                 patch = store.put(exact_diff(store, written.files))
+        completed = amp.TaskCompleted(event=save(store, completion.event_of(state, context.request, result)))
         is_review = isinstance(result, ReviewResult)
-        return Reply(
-            [
-                amp.TaskCompleted(event=save(store, completion.event_of(state, context.request, result))),
-                amp.JobClosed(
-                    status=result.status, result=save(store, result), review=is_review, proof=proof, patch=patch
-                ),
-            ]
+        closed = amp.JobClosed(
+            status=result.status, result=save(store, result), review=is_review, proof=proof, patch=patch
         )
+        return Reply([completed, closed])
 
     def _explained(self, result: FixResult, context: Context) -> FixResult:
         state = context.state
         is_asked = context.request.settings.model and not (state.cancelled or state.tidying)
-        if not is_asked or any(one.trouble for one in model_budget.spends(state)):
+        if not is_asked or model_budget.has_failed(state):
             return result
         try:
             deadline = min(context.deadline or math.inf, time.time() + EXPLAINING_SECONDS)
@@ -72,7 +69,7 @@ class SummarizerAgent(BaseAgent):
         ended, flaky = state.ended, state.flaky()
         assert ended
         missing = [test.failure.missing for test in last.having("failed") if test.failure and test.failure.missing]
-        is_fruitless = ended.reason in summary.SEARCH_FAILED and not state.last_word.accepted
+        is_fruitless = ended.reason in summary.SEARCH_FAILED and not state.final_round.accepted
         if is_fruitless and (known := summary.beyond_the_search(last)):
             ended = amp.JobEnded(reason=ended.reason, cause=known[0], remedy=known[1])
         elif is_fruitless and missing and state.environment:
@@ -81,6 +78,7 @@ class SummarizerAgent(BaseAgent):
         statuses: dict[StopReason, Status] = {StopReason.GREEN: "green", StopReason.BLOCKED: "blocked"}
         undecided = ended.reason is StopReason.TIME and not first.having("failed")
         message, remedy = summary.why_stopped(ended, undecided)
+        failing = [test for test in first.having("failed") if test.key not in flaky]
         return FixResult(
             job=state.job,
             goal=context.request.goal,
@@ -93,9 +91,7 @@ class SummarizerAgent(BaseAgent):
             suspects=summary.suspect_lines(state, observations),
             pieces=planning.found_pieces(state, context.request),
             tests=sum(not test.is_collection for test in first.tests),
-            failing=summary.failing_tests(
-                [test for test in first.having("failed") if test.key not in flaky], context.workspace
-            ),
+            failing=summary.failing_tests(failing, context.workspace),
             flaky=[test.id for test in first.tests if test.status == "flaky" or test.key in flaky],
             notes=summary.notes(state, context.request, first),
             candidates=state.judged,
@@ -124,18 +120,16 @@ class SummarizerAgent(BaseAgent):
             "failing": summary.failing_tests([test for test in last.tests if test.key in failing], context.workspace),
             "flaky": [claim.id for claim in proof.flaky],
         }
-        for remedy in (one for one in context.request.remedies if one.job == state.patches[0].patch.recalled):
-            notes.append(f"Job {remedy.job[:8]} found this patch before; it has been proven afresh.")
+        for earlier in (known for known in context.request.remedies if known.job == state.patches[0].patch.recalled):
+            notes.append(f"Job {earlier.job[:8]} found this patch before; it has been proven afresh.")
             if len(state.patches) == 1:
-                facts.update(confidence=remedy.confidence, rivals=remedy.rivals)
+                facts.update(confidence=earlier.confidence, rivals=earlier.rivals)
         if _status(proof) == "unconfirmed":
             late = ", ".join(state.patches[-1].verdict.conformity.unfinished) if last.complete else ""
-            facts.update(
-                message=f"The time limit left no room for {late}."
-                if late
-                else "The whole suite did not fit in the time limit.",
-                remedy=f"`pforge verify {state.job[:8]}` finishes the proof.",
+            why = (
+                f"The time limit left no room for {late}." if late else "The whole suite did not fit in the time limit."
             )
+            facts.update(message=why, remedy=f"`pforge verify {state.job[:8]}` finishes the proof.")
         return result.model_copy(update=facts)
 
 

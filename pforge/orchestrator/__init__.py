@@ -1,1 +1,1 @@
-"""The puzzle: its state Σ, its measures, and the choice of what to try next."""
+"""The journal of a job, and the state Σ that is folded from it."""

@@ -20,7 +20,7 @@ class Journal:
             if known and texts[:1] != [known[-1][0]]:  # a store that was restarted may have lost its last writes
                 known.clear()
                 texts = self._store.entries(job)
-            known += [(text, parse(Entry, text)) for text in texts[bool(known) :]]
+            known += [(text, parse(Entry, text)) for text in (texts[1:] if known else texts)]
             return [entry for _, entry in known]
 
     def state(self, job: str) -> PuzzleState:
@@ -35,7 +35,7 @@ class Journal:
         return parse(Entry, text) if text else None
 
     def cancel(self, job: str) -> None:
-        """Whichever agent is activated next ends the job."""
+        """Record the request. Whichever agent is activated next ends the job."""
         self.commit(job, Entry(agent=USER, cause=CANCEL, messages=[]))
 
     def is_cancelled(self, job: str) -> bool:

@@ -1,4 +1,4 @@
-"""Which blobs a job still needs: to go on, or to be shown, approved, verified and replayed."""
+"""Lists the blobs that a job still needs: to go on, or to be shown, approved, verified and replayed."""
 
 from pforge.messaging import amp
 from pforge.orchestrator.state import PuzzleState
@@ -8,17 +8,15 @@ from pforge.storage.store import Store, load
 
 
 def blobs_of_request(store: Store, request: Request) -> set[str]:
-    kept_back = request.kept_back
-    trees = [request.tree, *([request.submission.base] if request.submission else [])]
-    return {*trees, *request.earlier_blobs()}.union(*(Tree.load(store, one).blobs(kept_back) for one in trees))
+    contents = (Tree.load(store, digest).blobs(request.kept_back) for digest in request.trees)
+    return {*request.trees, *request.earlier_blobs()}.union(*contents)
 
 
 def trees_of(store: Store, state: PuzzleState) -> list[Tree]:
     """The files that a job was given, and those of a review's base."""
     if not state.opened:
         return []
-    request = load(store, Request, state.opened.request)
-    return [Tree.load(store, one) for one in (request.tree, *([request.submission.base] if request.submission else []))]
+    return [Tree.load(store, digest) for digest in load(store, Request, state.opened.request).trees]
 
 
 def blobs_of(store: Store, state: PuzzleState) -> set[str]:

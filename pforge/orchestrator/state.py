@@ -1,4 +1,4 @@
-"""PuzzleState Σ: a fold of a job's journal, and all that a deciding agent knows."""
+"""The state Σ of a job: a fold of its journal, and all that a deciding agent knows."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -19,18 +19,18 @@ class Round:
 
     tree: str
     path: list[amp.SpecChecked] = field(default_factory=list)  # the patches that lead to the tree
-    above: list[int] = field(default_factory=list)  # the rounds that they come from
+    ancestors: list[int] = field(default_factory=list)  # the rounds that those patches come from
     tick: amp.ObsTick | None = None
-    observed_at: float = 0.0  # or taken up again
-    searched_before: float = 0.0
+    observed_at: float = 0.0  # when the round began, or was resumed after a backtrack
+    searched_before: float = 0.0  # seconds of search before it was last resumed
     searched_until: float = 0.0
     tasks: dict[str, amp.FixTask] = field(default_factory=dict)
     reports: dict[str, amp.FixReport] = field(default_factory=dict)  # by the id of their task
     checks: dict[str, amp.SpecChecked] = field(default_factory=dict)  # by op_id
-    gains: dict[str, float] = field(default_factory=dict)
-    pruned: set[str] = field(default_factory=set)
-    carried: amp.BacktrackCompleted | None = None
-    cleared: set[bool] = field(default_factory=set)  # no edit was to blame: when green, and when stuck
+    gains: dict[str, float] = field(default_factory=dict)  # what each checked patch adds to E
+    pruned: set[str] = field(default_factory=set)  # the patches that a backtrack has given up
+    backtrack: amp.BacktrackCompleted | None = None  # the last that returned to this round
+    cleared: set[bool] = field(default_factory=set)  # no edit was to blame: True when green, False when stuck
 
     @property
     def observation(self) -> str:
@@ -42,8 +42,9 @@ class Round:
         return [(task, self.reports[identity]) for identity, task in self.tasks.items() if identity in self.reports]
 
     def survivors(self) -> list[Survivor]:
+        """A patch that was found twice keeps its higher score."""
         found = (survivor for _, report in self.answered() for survivor in report.survivors)
-        return list({survivor.op_id: survivor for survivor in sorted(found, key=lambda one: one.score)}.values())
+        return list({survivor.op_id: survivor for survivor in sorted(found, key=lambda patch: patch.score)}.values())
 
     def tree_with(self, op_id: str) -> str:
         reports = (report for report in self.reports.values() if isinstance(report, amp.PatchApplied))
@@ -86,7 +87,7 @@ class PuzzleState:
     rounds: list[Round] = field(default_factory=list)
     current: int = 0
     tidying: Tidying | None = None
-    awaiting: bool = True  # a measurement is under way, or the analyst and the predictor have yet to speak of it
+    awaiting: bool = True  # a measurement is under chain, or the analyst and the predictor have yet to assess it
     outlook: Outlook = field(default_factory=Outlook)
     retracted: list[Edit] = field(default_factory=list)
     deltas: Deltas = field(default_factory=Deltas)
@@ -106,17 +107,21 @@ class PuzzleState:
         return self.rounds[self.current]
 
     @property
-    def patches(self) -> list[amp.SpecChecked]:
-        """The best way that has been found: the most mended, in the fewest edits. It ends in a test that is mended."""
-        ends = ((one, check) for one in self.rounds for check in one.sound if check.verdict.mended or self.tidying)
-        ways = [[*one.path, check] for one, check in ends]
-        return min(ways, key=_shortcomings, default=[])
+    def is_overdue(self) -> bool:
+        return self.deadline is not None and self.now >= self.deadline
 
     @property
-    def last_word(self) -> Round:
-        """The round that knows most of what the best patch leaves to do."""
+    def patches(self) -> list[amp.SpecChecked]:
+        """The best chain of patches so far: the most tests mended, in the fewest edits. Its last must mend a test."""
+        chains = ([*round_.path, check] for round_ in self.rounds for check in round_.sound)
+        useful = (chain for chain in chains if chain[-1].verdict.mended or self.tidying)
+        return min(useful, key=_shortcomings, default=[])
+
+    @property
+    def final_round(self) -> Round:
+        """The last observed round along the best chain of patches. It tells what is left to mend."""
         trees = [self.rounds[0].tree, *(patch.tree for patch in self.patches)]
-        return next(one for tree in reversed(trees) for one in self.rounds if one.tree == tree and one.tick)
+        return next(round_ for tree in reversed(trees) for round_ in self.rounds if round_.tree == tree and round_.tick)
 
     @property
     def branch(self) -> list[amp.SpecChecked]:
@@ -125,7 +130,7 @@ class PuzzleState:
 
     @property
     def judged(self) -> int:
-        return sum(report.judged for one in self.rounds for report in one.reports.values())
+        return sum(report.judged for round_ in self.rounds for report in round_.reports.values())
 
     def pending(self) -> list[tuple[Subscription, amp.Envelope]]:
         """What has been committed and not yet handled, and still matters."""
@@ -138,12 +143,12 @@ class PuzzleState:
         ]
 
     def flaky(self) -> set[str]:
-        return {key for one in self.rounds for check in one.checks.values() for key in check.verdict.flaky}
+        return {key for round_ in self.rounds for check in round_.checks.values() for key in check.verdict.flaky}
 
 
-def _shortcomings(way: list[amp.SpecChecked]) -> tuple[int, int, int]:
-    remaining = way[-1].verdict.remaining
-    repairs = {edit.op_id for check in way for edit in check.patch.edits}
+def _shortcomings(chain: list[amp.SpecChecked]) -> tuple[int, int, int]:
+    remaining = chain[-1].verdict.remaining
+    repairs = {edit.op_id for check in chain for edit in check.patch.edits}
     return sum(key.endswith(COLLECTION) for key in remaining), len(remaining), len(repairs)
 
 
@@ -173,7 +178,7 @@ def _take(state: PuzzleState, envelope: amp.Envelope) -> None:
         case amp.ReviewRequested():
             state.environment, state.deadline = message.environment, message.deadline
         case amp.ObsRequested():
-            state.rounds.append(Round(message.tree, state.branch, [*state.round.above, state.current]))
+            state.rounds.append(Round(message.tree, state.branch, [*state.round.ancestors, state.current]))
             state.awaiting, state.current = True, len(state.rounds) - 1
         case amp.ObsTick():
             state.round.tick, state.round.observed_at = message, state.now
@@ -215,4 +220,4 @@ def _go_back(state: PuzzleState, message: amp.BacktrackCompleted) -> None:
         round_ = state.round
         round_.pruned.add(message.pruned)
         round_.searched_before += max(round_.searched_until - round_.observed_at, 0)
-        round_.carried, round_.cleared, round_.observed_at = message, set(), state.now
+        round_.backtrack, round_.cleared, round_.observed_at = message, set(), state.now

@@ -1,4 +1,8 @@
-"""The actions that are still open in a round, each with its priority P = expected ΔE ÷ CVaR of its cost."""
+"""Lists the actions that are still open in a round, by priority.
+
+An action tries one depth of candidates at one suspect line. Its priority P is its estimated chance of finding the
+fix, divided by its cost in seconds in the worst quarter of cases (the CVaR).
+"""
 
 import math
 from collections import Counter
@@ -15,8 +19,8 @@ from pforge.records.runs import Outcome
 class Depth(NamedTuple):
     share: float  # of the faults at a site, how many this depth mends
     size: int  # how many candidates it typically holds
-    heaviest: float  # the score that a good one of them has, as a multiple of its site's chance
-    seconds: float  # to generate them
+    top_score: float  # the score of a good candidate, as a multiple of its site's chance
+    seconds: float  # to generate the candidates
 
 
 DEPTHS = (
@@ -27,26 +31,26 @@ DEPTHS = (
 )
 TRIAL_SECONDS = {"swap": 0.0004, "fork": 0.012, "cold": 0.3}
 OTHER_PROBE = 0.08  # a second failing test helps only where two faults meet
-AT_IMPORT_TOO = 0.15  # a warm trial has missed the effect that the line had during import
+AT_IMPORT_TOO = 0.15  # the chance that a warm trial has missed an effect that the line had during import
 FIRST_COLD_WINDOW = 4
 OVERRUN, TAIL = 10.0, 0.25
-DISTRUST = 0.5  # the entropy from which refuted sites are tried in cold processes only
+COLD_ONLY_ENTROPY = 0.5  # from this H on, refuted lines are tried in cold processes only
 
 
 class Option(NamedTuple):
     action: Action
-    value: float
-    cost: float  # the CVaR
+    chance: float  # that it finds the fix
+    cost: float  # the CVaR, in seconds
     potential: float  # the score that its best survivor might have
 
     @property
     def priority(self) -> float:
-        return self.value / self.cost
+        return self.chance / self.cost
 
 
-def cvar(cost: float, risk: float) -> float:
-    """The mean of the worst quarter of outcomes, when an action overruns tenfold with probability β."""
-    return cost * (1 + (OVERRUN - 1) * min(risk / TAIL, 1))
+def cvar(cost: float, overrun_risk: float) -> float:
+    """The mean cost in the worst quarter of outcomes, for an action that may overrun tenfold."""
+    return cost * (1 + (OVERRUN - 1) * min(overrun_risk / TAIL, 1))
 
 
 class Agenda:
@@ -60,19 +64,20 @@ class Agenda:
         self._tried: Counter[tuple[int, str, int, bool]] = Counter()
         refuted = round_.refuted()
         self._refuted_lines = {(edit.path, edit.line) for op_id in refuted for edit in round_.checks[op_id].patch.edits}
-        self._outlook, self._trails = outlook, {} if "predictor" in observation.without else risk.trails(round_)
-        self._distrust = entropy >= DISTRUST
+        self._outlook = outlook
+        self._lead_marks = {} if "predictor" in observation.without else risk.lead_marks(round_)
+        self._cold_only = entropy >= COLD_ONLY_ENTROPY
         for task, report in round_.answered():
             # A shard that stopped at its first survivors has more to give if none of them has held.
-            reopened = report.more and report.survivors and refuted.issuperset(one.op_id for one in report.survivors)
+            reopened = report.more and report.survivors and all(patch.op_id in refuted for patch in report.survivors)
             for index, action in enumerate(task.actions):
-                place = action.suspect, action.probe
+                target = action.suspect, action.probe
                 if report.routes:
-                    self._routes[place], self._sizes[*place, action.depth] = report.routes[index], report.sizes[index]
+                    self._routes[target], self._sizes[*target, action.depth] = report.routes[index], report.sizes[index]
                     if not report.deeper[index]:
-                        self._deepest[place] = min(action.depth, self._deepest.get(place, len(DEPTHS)))
+                        self._deepest[target] = min(action.depth, self._deepest.get(target, len(DEPTHS)))
                 if not reopened:
-                    key = *place, action.depth, action.cold
+                    key = *target, action.depth, action.cold
                     self._tried[key] = max(self._tried[key], action.skip + action.take)
 
     def options(self) -> list[Option]:
@@ -81,33 +86,32 @@ class Agenda:
             option
             for index, suspect in enumerate(self._suspects)
             for rank, probe in enumerate(key for key in suspect.probes if key not in self._flaky)
-            for option in self._at(index, suspect, self._tests[probe], OTHER_PROBE if rank else 1.0)
+            for option in self._options_at(index, suspect, self._tests[probe], OTHER_PROBE if rank else 1.0)
         ]
         return sorted(found, key=lambda option: -option.priority)
 
-    def _at(self, index: int, suspect: Suspect, probe: Outcome, weight: float) -> Iterator[Option]:
-        place, refuted = (index, probe.key), (suspect.path, suspect.line) in self._refuted_lines
-        route = "cold" if probe.is_collection or (refuted and self._distrust) else self._routes.get(place, "swap")
+    def _options_at(self, index: int, suspect: Suspect, probe: Outcome, weight: float) -> Iterator[Option]:
+        target, refuted = (index, probe.key), (suspect.path, suspect.line) in self._refuted_lines
+        route = "cold" if probe.is_collection or (refuted and self._cold_only) else self._routes.get(target, "swap")
         overrun = 0.01 + 0.02 * suspect.in_loop + 0.1 * refuted + risk.added_risk(self._outlook, suspect.path)
-        mark = self._outlook.marks.get(risk.place(suspect.path, suspect.function), 0.0)
-        weight *= math.exp(mark + self._trails.get(index, 0.0))
-        ways = [(route, weight)]
-        if suspect.imported and route != "cold" and place in self._routes:
-            ways.append(("cold", weight * AT_IMPORT_TOO))
-        for way, factor in ways:
-            cold, offered = way == "cold", 0
-            for number, depth in enumerate(DEPTHS[: self._deepest.get(place, len(DEPTHS)) + 1]):
-                size, skip = self._sizes.get((*place, number), depth.size), self._tried[*place, number, cold]
+        mark = self._outlook.marks.get(risk.function_key(suspect.path, suspect.function), 0.0)
+        weight *= math.exp(mark + self._lead_marks.get(index, 0.0))
+        routes = [(route, weight)]
+        if suspect.imported and route != "cold" and target in self._routes:
+            routes.append(("cold", weight * AT_IMPORT_TOO))
+        for route, factor in routes:
+            cold, offered = route == "cold", 0
+            for number, depth in enumerate(DEPTHS[: self._deepest.get(target, len(DEPTHS)) + 1]):
+                size, skip = self._sizes.get((*target, number), depth.size), self._tried[*target, number, cold]
                 if skip >= size or offered == (1 if cold else 2):
                     continue
                 take = max(skip, FIRST_COLD_WINDOW) if cold else size
                 # The candidates come likeliest first, and their chances fall roughly as 1/rank.
                 mass = min(math.log((1 + skip + take) / (1 + skip)) / math.log(1 + size), 1.0)
-                cost = depth.seconds + min(take, size - skip) * (TRIAL_SECONDS[way] + probe.cost)
+                cost = depth.seconds + min(take, size - skip) * (TRIAL_SECONDS[route] + probe.cost)
                 window = {"skip": skip, "take": take} if cold else {}
                 action = Action(suspect=index, probe=probe.key, depth=number, cold=cold, **window)
                 chance = suspect.chance * factor
                 offered += 1
-                yield Option(
-                    action, chance * depth.share * mass, cvar(cost, overrun), chance * depth.heaviest / (1 + skip)
-                )
+                potential = chance * depth.top_score / (1 + skip)
+                yield Option(action, chance * depth.share * mass, cvar(cost, overrun), potential)

@@ -1,4 +1,4 @@
-"""Which edits of a patch are to blame, and the patch without them."""
+"""Finds the edits of a patch that are to blame, as a minimum hitting set, and rebuilds the patch without them."""
 
 import base64
 import itertools
@@ -15,36 +15,37 @@ def edits_of(checks: Sequence[SpecChecked]) -> list[Edit]:
 
 
 def is_conflict(check: SpecChecked) -> bool:
-    """A patch that only fails its tests, or that the user has rejected, is simply not the one."""
-    return not all(one.is_untried or one.constraint in ("tests", "rejected") for one in check.verdict.violations)
+    """Whether a violation needs blaming. A patch that only fails its tests, or was rejected, is simply dropped."""
+    violations = check.verdict.violations
+    return not all(violation.is_untried or violation.constraint in ("tests", "rejected") for violation in violations)
 
 
 def hypergraph(round_: Round, observation: Observation) -> list[set[str]]:
-    """For each thing that stands in a round's way, the edits that may be its cause."""
+    """For each obstacle in a stuck round, the earlier edits that may be its cause."""
     edits, edges = edits_of(round_.path), []
     for index, test in enumerate(observation.tests):
-        if test.status == "failed":  # it runs what they have changed
-            ran = {(one.path, one.function) for one in observation.suspects if int(one.tests, 16) >> index & 1}
+        if test.status == "failed":  # suspect the edits in the functions that the test runs
+            ran = {(line.path, line.function) for line in observation.suspects if int(line.tests, 16) >> index & 1}
             edges.append({edit.op_id for edit in edits if (edit.path, edit.function) in ran})
     killers = {key for report in round_.reports.values() for key in report.killers}
-    for check in round_.path:  # it has mended nothing, or what it has mended stops other candidates
+    for check in round_.path:  # suspect a patch that has mended nothing, or whose mended tests stop other candidates
         if not check.verdict.mended or killers.intersection(check.verdict.mended):
             edges.append({edit.op_id for edit in check.patch.edits})
     return [edge for edge in edges if edge]
 
 
 def hitting_set(edges: Sequence[set[str]], merits: Mapping[str, float]) -> list[str]:
-    """The fewest edits that meet every edge; among those, the ones with the least to be said for them."""
+    """The fewest edits that meet every edge; among such sets, the one with the least merit."""
     names = sorted(set().union(*edges))
     for size in range(len(names) + 1):
-        hitting = [some for some in itertools.combinations(names, size) if all(edge & {*some} for edge in edges)]
-        if hitting:
-            return list(min(hitting, key=lambda some: sum(map(merits.__getitem__, some))))
+        subsets = itertools.combinations(names, size)
+        if hitting := [subset for subset in subsets if all(edge.intersection(subset) for edge in edges)]:
+            return list(min(hitting, key=lambda subset: sum(map(merits.__getitem__, subset))))
     return []
 
 
 def without(edits: Sequence[Edit], blamed: Collection[str]) -> list[Edit]:
-    """The other edits, moved to where they then belong. One that changes the text of a blamed edit goes with it."""
+    """The edits that are not blamed, with their offsets adjusted. An edit inside a blamed edit's text is dropped."""
     kept = list(edits)
     while found := [index for index, edit in enumerate(kept) if edit.op_id in blamed]:
         gone = kept.pop(found[-1])

@@ -1,4 +1,4 @@
-"""When a call to the model promises more than the next wave of the search."""
+"""Decides whether a call to the model promises more than the next wave of the search."""
 
 from collections.abc import Sequence
 
@@ -8,33 +8,37 @@ from pforge.planning.agenda import Option
 from pforge.records.request import Request
 
 # Assumed, not measured: the chance that a first dialogue mends the fault, and the seconds that it takes.
-PROMISE, SECONDS = 0.4, 10.0
-AGAIN = 0.1  # what is left of the promise after a dialogue has failed
+FIRST_CHANCE, SECONDS = 0.4, 10.0
+RETRY_FACTOR = 0.1  # what is left of that chance after a dialogue has failed
 MOST_DIALOGUES = 2
 
 
 def spends(state: PuzzleState) -> list[Spend]:
-    return [report.spend for one in state.rounds for _, report in one.answered() if report.spend]
+    return [report.spend for round_ in state.rounds for _, report in round_.answered() if report.spend]
 
 
-def is_open(state: PuzzleState, request: Request) -> bool:
-    dialogues = sum(task.source == "model" for one in state.rounds for task in one.tasks.values())
+def has_failed(state: PuzzleState) -> bool:
+    return any(spend.trouble for spend in spends(state))
+
+
+def _may_ask(state: PuzzleState, request: Request) -> bool:
+    dialogues = sum(task.source == "model" for round_ in state.rounds for task in round_.tasks.values())
     wanted = bool(request.settings.model) and request.goal == "fix"
-    return wanted and dialogues < MOST_DIALOGUES and not any(one.trouble for one in spends(state))
+    return wanted and dialogues < MOST_DIALOGUES and not has_failed(state)
 
 
 def promises_more(state: PuzzleState, request: Request, wave: Sequence[Option]) -> bool:
-    """The search always has the first wave."""
-    if not is_open(state, request) or (wave and not any(task.actions for task in state.round.tasks.values())):
+    """Compares their chances of a fix per second. The search always gets its first wave."""
+    if not _may_ask(state, request) or (wave and not any(task.actions for task in state.round.tasks.values())):
         return False
     if not wave:
         return True
-    promise = PROMISE * AGAIN ** len(spends(state))
-    return promise / SECONDS > sum(one.value for one in wave) / sum(one.cost for one in wave)
+    chance = FIRST_CHANCE * RETRY_FACTOR ** len(spends(state))
+    return chance / SECONDS > sum(option.chance for option in wave) / sum(option.cost for option in wave)
 
 
 def notes(state: PuzzleState) -> list[str]:
     past = spends(state)
-    calls, tokens = sum(one.calls for one in past), sum(one.tokens for one in past)
-    used = [f"The model was called {calls} time{'s' * (calls != 1)}, for {tokens:,} tokens."] * bool(calls)
-    return used + [f"The job went on without the model: {one.trouble}." for one in past if one.trouble]
+    calls, tokens = sum(spend.calls for spend in past), sum(spend.tokens for spend in past)
+    used = [f"The model was called {calls} time{'' if calls == 1 else 's'}, for {tokens:,} tokens."] if calls else []
+    return used + [f"The job went on without the model: {spend.trouble}." for spend in past if spend.trouble]

@@ -6,16 +6,16 @@ from pforge.records.request import Request
 from pforge.records.results import StopReason
 
 SEARCH_SECONDS, MODEL_SECONDS = 60.0, 240.0  # when there is no time limit
-HOPELESS = 0.95  # the entropy at which pForge's own verdicts are no longer worth acting on
+HOPELESS = 0.95  # the H at which the search's verdicts are too unreliable to go on
 
 
 def search_deadline(state: PuzzleState, request: Request, observation: Observation) -> float:
-    """It leaves time to prove a patch."""
+    """When the search must stop, on the job's clock, to leave time for proving a patch."""
     if state.deadline is None:
-        others = (one for one in state.rounds if one is not state.round)
-        searched = sum(max(one.searched_until - one.observed_at, 0) for one in others)
-        searched += sum(one.searched_before for one in state.rounds)
-        return state.round.observed_at + SEARCH_SECONDS + MODEL_SECONDS * bool(request.settings.model) - searched
+        other_rounds = (round_ for round_ in state.rounds if round_ is not state.round)
+        searched = sum(max(round_.searched_until - round_.observed_at, 0) for round_ in other_rounds)
+        searched += sum(round_.searched_before for round_ in state.rounds)
+        return state.round.observed_at + SEARCH_SECONDS + (MODEL_SECONDS if request.settings.model else 0) - searched
     left = state.deadline - state.round.observed_at
     return state.deadline - min(_proving_seconds(observation) if observation.complete else left, 0.45 * left)
 
@@ -26,12 +26,12 @@ def allows_a_round(state: PuzzleState, observation: Observation) -> bool:
 
 
 def _proving_seconds(observation: Observation) -> float:
-    """On the safe side: the observed times include tracing."""
+    """An estimate on the safe side, since the observed times include tracing."""
     return 1.5 + 1.2 * (observation.collect_seconds + sum(test.seconds for test in observation.having("passed")))
 
 
 def verdict(state: PuzzleState, request: Request, observation: Observation) -> StopReason | None:
-    """None while there is reason to go on."""
+    """Why the job is over, or None while there is reason to go on."""
     gaps = {test.key for test in observation.having("failed")} - state.flaky()
     if (patches := state.patches) and not patches[-1].verdict.remaining:
         return StopReason.PROVEN if patches[-1].verdict.complete else StopReason.TIME
@@ -41,6 +41,6 @@ def verdict(state: PuzzleState, request: Request, observation: Observation) -> S
         return StopReason.GREEN if observation.complete and not observation.having("unrun") else StopReason.TIME
     if not observation.suspects and not state.round.path and not (request.settings.model and request.goal == "fix"):
         return StopReason.LOCATED if request.goal == "locate" else StopReason.NO_SUSPECTS
-    if state.deadline is not None and state.now >= state.deadline:
+    if state.is_overdue:
         return StopReason.LOCATED if request.goal == "locate" else StopReason.TIME
     return StopReason.BUDGET if state.entropy >= HOPELESS else None

@@ -16,21 +16,21 @@ CONSIDERED = 400
 def wave_budget(number: int) -> float:
     """Early waves are small, since most faults are mended by one of the first few hundred candidates.
 
-    Late ones are large, since workers stand idle at the end of each.
+    Late waves are large, since workers stand idle at the end of each.
     """
     number = min(number, 20)
     return min(FIRST_WAVE * GROWTH**number, USUAL_WAVE * LATE_GROWTH ** max(number - LATE, 0), LARGEST_WAVE)
 
 
 def choose(options: Sequence[Option], budget: float) -> list[Option]:
-    """The two options of highest priority, however dear, and the best filling of what is left of the budget."""
+    """The two options of highest priority, however costly, and the best filling of what is left of the budget."""
     first, rest = options[:2], options[2:CONSIDERED]
     room = max(budget - _cost(first), budget / 2)
-    return [*first, *(rest[position] for position in pack([(option.value, option.cost) for option in rest], room))]
+    return [*first, *(rest[position] for position in pack([(option.chance, option.cost) for option in rest], room))]
 
 
 def shard(wave: Sequence[Option]) -> list[list[Option]]:
-    """Shards of like cost, in pairs. A site's actions stay together, since they share a survey."""
+    """An even number of shards of similar cost. A site's actions stay together, since they share their routing."""
     groups: dict[tuple[int, bool], list[Option]] = defaultdict(list)
     for option in wave:
         groups[option.action.suspect, option.action.cold].append(option)
@@ -38,7 +38,7 @@ def shard(wave: Sequence[Option]) -> list[list[Option]]:
     shards: list[list[Option]] = [[] for _ in range(count)]
     for group in sorted(groups.values(), key=lambda group: -_cost(group)):
         min(shards, key=_cost).extend(group)
-    return [sorted(one, key=lambda option: -option.priority) for one in shards if one]
+    return [sorted(options, key=lambda option: -option.priority) for options in shards if options]
 
 
 def _cost(options: Sequence[Option]) -> float:

@@ -34,7 +34,7 @@ class Request(Record):
     green_packages: dict[str, str] = {}  # their versions when the suite was last green
     lessons: list[Lesson] = []  # the oldest first
     remedies: list[PastPatch] = []
-    rejected: list[str] = []  # the fingerprints of patches
+    rejected: list[str] = []  # the fingerprints of the patches that the user has rejected
     submission: Submission | None = None  # for a review
     named_files: list[str] = []  # where a report says that tests fail
     last_failed_files: list[str] = []
@@ -44,6 +44,10 @@ class Request(Record):
     def kept_back(self) -> list[str]:
         return self.shipment.kept_back if self.shipment else []
 
+    @property
+    def trees(self) -> list[str]:
+        return [self.tree, self.submission.base] if self.submission else [self.tree]
+
     def earlier_blobs(self) -> list[str]:
         versions = [*self.older.values(), *(base.files.values() for base in self.bases)]
-        return [blob for some in versions for blob, _ in some]
+        return [blob for pairs in versions for blob, _ in pairs]

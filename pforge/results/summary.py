@@ -66,13 +66,13 @@ def suspect_lines(state: PuzzleState, observations: Sequence[Observation]) -> li
     """Those of the last tree that was observed, ranked anew by what the search has found at each."""
     suspects, leads, found = observations[-1].suspects, dict[int, list[str]](), dict[int, list[Survivor]]()
     positions = {(one.path, (one.line, one.column)): index for index, one in enumerate(suspects)}
-    for task, report in state.last_word.answered() if suspects else []:
+    for task, report in state.final_round.answered() if suspects else []:
         for index, lead in report.leads:
             action = task.actions[index]
             name = action.probe.partition("#")[0].rpartition("::")[2]
             leads.setdefault(action.suspect, []).append(f"{name} would pass if {lead}")
         for one in report.survivors:
-            if one.site and one.op_id not in state.last_word.refuted():
+            if one.site and one.op_id not in state.final_round.refuted():
                 found.setdefault(positions[one.edit.path, one.site], []).append(one)
     weights = [
         UNTRIED * one.chance * (LEAD if index in leads else 1) + sum(map(selection.worth, found.get(index, [])))
@@ -158,7 +158,7 @@ def _what_stayed_behind(shipment: Shipment) -> list[str]:
 
 
 def _what_was_tried(state: PuzzleState, observation: Observation) -> list[str]:
-    round_, names = state.last_word, {test.key: test.id for test in observation.tests}
+    round_, names = state.final_round, {test.key: test.id for test in observation.tests}
     reports = [report for _, report in round_.answered()]
     found = []
     killers = sum((Counter(report.killers) for report in reports), Counter[str]())

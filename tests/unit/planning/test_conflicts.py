@@ -4,7 +4,7 @@ import base64
 import itertools
 
 from hypothesis import given
-from hypothesis import strategies as some
+from hypothesis import strategies as st
 
 from pforge.engine.localize.regression import smallest
 from pforge.planning.conflicts import hitting_set, without
@@ -26,9 +26,7 @@ def applied(edits):
     return text
 
 
-@given(
-    some.permutations(range(5)), some.lists(some.integers(0, 9), min_size=5, max_size=5), some.sets(some.integers(0, 4))
-)
+@given(st.permutations(range(5)), st.lists(st.integers(0, 9), min_size=5, max_size=5), st.sets(st.integers(0, 4)))
 def test_retracting_some_edits_is_as_if_they_had_never_been_made(order, sizes, blamed):
     edits = []
     for index in order:
@@ -44,18 +42,18 @@ def test_an_edit_of_a_blamed_edits_text_goes_with_it():
     assert applied(without(edits, {"first"})) == b"<alpha> <b> <gamma> <dd> z"
 
 
-@given(some.lists(some.sets(some.sampled_from("abcde"), min_size=1), max_size=5))
+@given(st.lists(st.sets(st.sampled_from("abcde"), min_size=1), max_size=5))
 def test_a_hitting_set_meets_every_edge_and_no_smaller_one_does(edges):
     found = hitting_set(edges, dict.fromkeys("abcde", 1.0))
     smaller = itertools.combinations("abcde", len(found) - 1) if found else []
     assert all(edge & set(found) for edge in edges)
-    assert not any(all(edge & set(one) for edge in edges) for one in smaller)
+    assert not any(all(edge & set(subset) for edge in edges) for subset in smaller)
 
 
 def test_of_two_edits_that_would_do_the_less_likely_is_blamed():
     assert hitting_set([{"a", "b"}], {"a": 0.5, "b": 0.1}) == ["b"]
 
 
-@given(some.sets(some.integers(0, 19), min_size=1, max_size=4))
+@given(st.sets(st.integers(0, 19), min_size=1, max_size=4))
 def test_delta_debugging_finds_just_the_items_that_are_needed(needed):
     assert smallest(range(20), lambda kept: needed <= set(kept)) == sorted(needed)

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 from hypothesis import given
-from hypothesis import strategies as some
+from hypothesis import strategies as st
 
 from pforge.agents.base_agent import Context, seal
 from pforge.messaging import amp
@@ -18,10 +18,7 @@ from pforge.records.patches import Edit, Survivor
 from pforge.records.planning import Deltas
 from pforge.records.request import Request
 from pforge.records.runs import Failure, Outcome
-from pforge.records.verdicts import (
-    Verdict,
-    Violation,  # fmt: skip
-)
+from pforge.records.verdicts import Verdict, Violation
 from pforge.runtime.registry import AGENT_CLASSES
 from pforge.sandbox.workspace import Workspace
 from pforge.settings import Settings
@@ -91,7 +88,7 @@ class Job:
             facts = {"routes": ["swap"] * count, "sizes": [40] * count, "deeper": [deeper] * count, "more": more}
             actions = enumerate(round_.tasks[identity].actions)
             facts["leads"] = [(index, "") for index, action in actions if action.suspect in leads]
-            report = amp.PatchApplied(survivors=survivors, trees={one.op_id: "t1" for one in survivors}, **facts)
+            report = amp.PatchApplied(survivors=survivors, trees={patch.op_id: "t1" for patch in survivors}, **facts)
             self.note("fixer", [report], cause=identity)
             survivors = ()
         return self.decide("planner", report)
@@ -105,7 +102,7 @@ def sites(tasks):
     return {action.suspect for task in tasks for action in task.actions}
 
 
-@given(some.lists(some.tuples(some.integers(1, 50), some.integers(1, UNITS + 9)), max_size=7))
+@given(st.lists(st.tuples(st.integers(1, 50), st.integers(1, UNITS + 9)), max_size=7))
 def test_the_knapsack_is_as_good_as_trying_every_subset(items):
     def total(chosen, part):
         return sum(item[part] for item in chosen)
