@@ -1,13 +1,8 @@
-"""The observer's tick on a watched project."""
+"""Queue `observer`: runs the suite and locates its failures, for a job or for a watched project."""
 
-import functools
-from collections.abc import Callable
 from pathlib import Path
 
-from celery import Celery
-
-from pforge.fleet.calls import Call, take_in
-from pforge.fleet.leases import MOST_TRIES
+from pforge.fleet.leases import MAX_TRIES
 from pforge.fleet.roots import check_allowed
 from pforge.intake.clone import is_url, remote_head
 from pforge.intake.request import find_root
@@ -16,40 +11,40 @@ from pforge.runtime.watcher import Watcher
 from pforge.snapshots.snapshot import fingerprint
 from pforge.storage.store import digest_of, save
 from pforge.tasks import names
-from pforge.tasks.dispatch import Dispatcher
+from pforge.tasks.base import AgentTask, task
 
 
-def register(app: Celery, dispatcher: Callable[[], Dispatcher]) -> None:
-    def tick(project: str, whole: bool = False) -> None:
-        _tick(dispatcher(), project, whole)
+@task("pforge.observer.observe")
+def observe(self: AgentTask, message: str) -> str:
+    """Hears ENV.READY and OBS.REQUESTED."""
+    return self.handle(message)
 
-    app.task(name=names.TICK, shared=False, lazy=False, acks_late=False, send_events=False)(tick)
 
+@task("pforge.observer.tick", acks_late=False)
+def tick(self: AgentTask, project: str, whole: bool = False) -> None:
+    """Beat sends this for each watched project. It runs the tests that a change affects, or the `whole` suite."""
+    from pforge.fleet.calls import Call  # slow to import, and the embedded mode never runs this task
 
-def _tick(dispatcher: Dispatcher, project: str, whole: bool) -> None:
-    hub, roots = dispatcher.hub, dispatcher.hub.settings.allowed_roots
+    dispatcher = self.dispatcher()
+    store, settings = dispatcher.connection.store, dispatcher.connection.settings
 
-    def marks() -> tuple[str, str]:
-        check_allowed(project, roots)
+    def fingerprints() -> tuple[str, str]:
+        check_allowed(project, settings.allowed_roots)
         if is_url(project):
             return digest_of(remote_head(project).encode()), ""
         folder = Path(project)
-        return fingerprint(find_root(folder) if folder.is_dir() else folder, hub.settings.worker_cache)
+        return fingerprint(find_root(folder) if folder.is_dir() else folder, settings.worker_cache)
 
-    def snapshot(attempt: int) -> Request:
-        if attempt > MOST_TRIES:
-            dispatcher.check_attempt(attempt, names.TICK, project)
-        return take_in(Call(project=project), roots, hub.store)
+    def snapshot() -> Request:
+        if attempt > MAX_TRIES:
+            dispatcher.check_attempt(attempt, self.name, project)
+        return dispatcher.request_for(Call(project=project))
 
     def open_job(job: str, request: Request) -> None:
-        dispatcher.app.send_task(
-            names.OPEN, kwargs={"request": save(hub.store, request)}, task_id=job, ignore_result=True
-        )
+        self.app.send_task(names.OPEN, kwargs={"request": save(store, request)}, task_id=job, ignore_result=True)
 
-    with hub.leases.if_free(f"watch:{project}") as attempt:
-        lookout = Watcher(
-            dispatcher.member.ready("observer"), project, marks, functools.partial(snapshot, attempt), open_job
-        )
-        if attempt and (tick := lookout.tick(whole)):
+    with dispatcher.connection.leases.if_free(f"watch:{project}") as attempt:
+        watcher = Watcher(dispatcher.process.ready("observer"), project, fingerprints, snapshot, open_job)
+        if attempt and (outcome := watcher.tick(whole)):
             dispatcher.runtime.tick("observer")
-            dispatcher.report(tick.describe())
+            dispatcher.report(outcome.describe())

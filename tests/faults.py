@@ -11,7 +11,7 @@ import psutil
 
 from pforge.messaging.subscriptions import subscribers
 from pforge.orchestrator.journal import Journal
-from pforge.tasks.agents import send
+from pforge.tasks.base.publishing import send
 from support import BASE, Project
 
 SLIPS = [

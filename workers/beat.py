@@ -17,8 +17,8 @@ class Scheduler(beat.Scheduler):
 
     def apply_entry(self, entry: Any, producer: Any = None) -> None:
         assert isinstance(self.app, FleetApp)
-        hub = self.app.hub
+        connection = self.app.fleet_connection
         with contextlib.suppress(redis.RedisError):
-            hub.note_beat()
-            if hub.queues.backlog()[names.agent_of(entry.task)] < CLOGGED:
+            connection.note_beat()
+            if connection.queues.backlog()[names.agent_of(entry.task)] < CLOGGED:
                 super().apply_entry(entry, producer)

@@ -32,7 +32,7 @@ class FleetApp(App):
         super().__init__(settings.broker_url, loader, amqp=_Messages)
         self.settings, self.backend_cls = settings, settings.broker_url
         self.AsyncResult = self.subclass_with_self(_Result)  # type: ignore[misc]
-        self._hubs: dict[int, FleetConnection] = {}
+        self._fleet_connections: dict[int, FleetConnection] = {}
         url = urlsplit(settings.broker_url)
         # Left alone, kombu accepts any certificate.
         tls = {"ssl_cert_reqs": ssl.CERT_REQUIRED, **dict(parse_qsl(url.query))} if url.scheme == "rediss" else None
@@ -59,17 +59,18 @@ class FleetApp(App):
         return connection  # type: ignore[no-any-return]
 
     @property
-    def hub(self) -> FleetConnection:
-        if os.getpid() not in self._hubs:
-            self._hubs[os.getpid()] = FleetConnection(self.settings, None, CALL_OUTAGE_SECONDS)
-        return self._hubs[os.getpid()]
+    def fleet_connection(self) -> FleetConnection:
+        if os.getpid() not in self._fleet_connections:
+            self._fleet_connections[os.getpid()] = FleetConnection(self.settings, None, CALL_OUTAGE_SECONDS)
+        return self._fleet_connections[os.getpid()]
 
     def send_task(self, name: str, args: Any = None, kwargs: Any = None, *rest: Any, **options: Any) -> Any:
         """A call is noted first, so that it can be listed, cancelled, and sent again if it is lost."""
         if name in names.ENTRIES:
             options = {**options, "task_id": options.get("task_id") or uuid(), "kwargsrepr": redact(repr(kwargs or {}))}
+            call = Called(name, list(args or ()), dict(kwargs or {}))
             with _plainly(), explained(self.settings):
-                self.hub.job_queue.note_call(options["task_id"], Called(name, list(args or ()), dict(kwargs or {})))
+                self.fleet_connection.job_queue.note_call(options["task_id"], call)
         return super().send_task(name, args, kwargs, *rest, **options)
 
 

@@ -22,24 +22,24 @@ SETTLING_SECONDS = 3  # for a pool to change, and to report it
 TIDY_SECONDS = 3600
 
 
-def key_digest(hub: FleetConnection) -> str:
-    return hmac.new(hub.settings.signing_key.encode(), b"which key", "sha256").hexdigest()[:8]
+def key_digest(connection: FleetConnection) -> str:
+    return hmac.new(connection.settings.signing_key.encode(), b"which key", "sha256").hexdigest()[:8]
 
 
 class Housekeeping:
     def __init__(self, app: FleetApp, worker: str, consumer: Any) -> None:
         self._app, self._id, self._consumer = app, worker, consumer
-        self._hub, self._most = FleetConnection(app.settings, None, outage=0), consumer.pool.num_processes
+        self._connection, self._most = FleetConnection(app.settings, None, outage=0), consumer.pool.num_processes
         self._taken, self._worked_at, self._tidied_at = 0, time.monotonic(), -float("inf")
 
-    def beat(self) -> None:
+    def heartbeat(self) -> None:
+        connection, held = self._connection, [*state.reserved_requests, *state.requests.values()]
         try:
-            self._hub.queues.renew(
-                one.message.delivery_tag for one in [*state.reserved_requests, *state.requests.values()]
-            )
-            self._hub.roster.report(worker := self._describe())
+            connection.queues.renew(request.message.delivery_tag for request in held)
+            connection.roster.report(worker := self._describe())
             self._resize_pools()
-            if "self_repair" in worker.agents and not self._hub.is_put_off("sweep") and self._hub.is_due("nudge", 5):
+            overdue = "self_repair" in worker.agents and not connection.is_postponed("sweep")
+            if overdue and connection.is_due("nudge", 5):
                 self._app.send_task(names.SWEEP, expires=5, retry=False)  # jobs must not depend on beat
         except (redis.RedisError, OperationalError, PForgeError) as error:
             logging.getLogger("pforge").debug("The keeper has missed a beat: %s", error)
@@ -63,14 +63,15 @@ class Housekeeping:
             resizable=hasattr(pool, "maintain_pool") and not self._consumer.controller.autoscaler,
             working=[names.agent_of(one.name) for one in state.active_requests],
             idle=time.monotonic() - self._worked_at > self._app.settings.idle_seconds,
-            key=key_digest(self._hub),
+            key=key_digest(self._connection),
         )
 
     def _resize_pools(self) -> None:
         """One worker at a time is the scheduler for all."""
-        if not self._hub.is_due("resize", 0.9):
+        if not self._connection.is_due("resize", 0.9):
             return
-        for name, change in scheduler.resize(self._hub.roster.living(), self._hub.queues.backlog()).items():
-            self._hub.put_off("resize", SETTLING_SECONDS)
+        changes = scheduler.resize(self._connection.roster.living(), self._connection.queues.backlog())
+        for name, change in changes.items():
+            self._connection.postpone("resize", SETTLING_SECONDS)
             control = self._app.control.pool_grow if change > 0 else self._app.control.pool_shrink
             control(abs(change), destination=[name])

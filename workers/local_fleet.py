@@ -47,7 +47,8 @@ class LocalFleet:
         self._settings, self._port, self._login = settings, url.port or 0, login_for(settings.broker_url)
         if not (self._login or url.password):
             raise PForgeError("The Redis of `pforge up` has no user names.", "Leave the name out of the URL.")
-        self.folder, self._hub = settings.worker_cache / f"up-{self._port}", FleetConnection(settings, None, outage=0)
+        self.folder = settings.worker_cache / f"up-{self._port}"
+        self._connection = FleetConnection(settings, None, outage=0)
         check_free(
             self._port, "Name another with --broker redis://127.0.0.1:PORT, or join that Redis with `pforge worker`."
         )
@@ -99,10 +100,10 @@ class LocalFleet:
 
     def _answers(self) -> bool:
         """Another user's Redis may have taken the port since it was found free."""
-        return (not self._login or self._login.is_ours()) and bool(self._hub.redis.ping())
+        return (not self._login or self._login.is_ours()) and bool(self._connection.redis.ping())
 
     def _has(self, name: str) -> bool:
-        return any(worker.name == name for worker in self._hub.roster.living())
+        return any(worker.name == name for worker in self._connection.roster.living())
 
     def _start(self, service: Service) -> None:
         resolved = {"PFORGE_BROKER_URL": self._settings.broker_url, "PFORGE_WATCH": ",".join(self._settings.watch)}

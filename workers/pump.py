@@ -11,7 +11,8 @@ from pforge.messaging.amp import Envelope
 from pforge.messaging.subscriptions import AGENTS, SUBSCRIPTIONS, Subscription
 from pforge.records.request import Request
 from pforge.runtime.activation import Runtime
-from pforge.tasks.agents import publish, register
+from pforge.tasks.base import register
+from pforge.tasks.base.publishing import publish
 from pforge.workers.app import App
 from pforge.workers.signals import reflect
 

@@ -10,8 +10,8 @@ from pforge.beat_schedule import schedule
 from pforge.errors import PForgeError
 from pforge.fleet.settings import FleetSettings, load_fleet_settings
 from pforge.fleet.worker_process import WorkerProcess
-from pforge.tasks import agents, entries, upkeep, watching
-from pforge.tasks.dispatch import Dispatcher
+from pforge.tasks.base import register
+from pforge.tasks.base.dispatch import Dispatcher
 from pforge.workers import flower, pool, signals, startup
 from pforge.workers.app import Unconfigured
 from pforge.workers.client import FleetApp
@@ -61,11 +61,9 @@ def make_service(settings: FleetSettings) -> FleetApp:
         with lock:
             return of_process(os.getpid())
 
-    agents.register(app, lambda subscription, text: dispatcher().deliver(subscription, text))
-    for family in (entries, upkeep, watching):
-        family.register(app, dispatcher)
+    register(app, lambda subscription, text: dispatcher().deliver(subscription, text), dispatcher)
     signals.reflect(app, lambda: dispatcher().runtime)
-    signals.drive_lifecycle(app, lambda: dispatcher().member)
+    signals.drive_lifecycle(app, lambda: dispatcher().process)
     startup.install(app, identity)
     pool.install()
     return app

@@ -40,7 +40,7 @@ def served_by(app: Celery) -> list[str]:
     return [agent for agent in AGENTS if agent in app.amqp.queues.consume_from]
 
 
-def drive_lifecycle(app: Celery, member: Callable[[], "WorkerProcess"]) -> None:
+def drive_lifecycle(app: Celery, process: Callable[[], "WorkerProcess"]) -> None:
     """Each process of a pool has its own agents, which are born and retire with it."""
-    signals.worker_process_init.connect(lambda **_: member().join(served_by(app)), weak=False)
-    signals.worker_process_shutdown.connect(lambda **_: member().leave(), weak=False)
+    signals.worker_process_init.connect(lambda **_: process().join(served_by(app)), weak=False)
+    signals.worker_process_shutdown.connect(lambda **_: process().leave(), weak=False)

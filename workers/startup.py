@@ -44,17 +44,17 @@ def install(app: FleetApp, identity: Identity) -> None:
 
     def on_revoked(sender: Any, request: Any, **_: object) -> None:
         if sender.name in names.ENTRIES:  # or self-repair would take the call for lost
-            app.hub.job_queue.withdraw(request.id)
+            app.fleet_connection.job_queue.withdraw(request.id)
 
     class Step(bootsteps.StartStopStep):
         requires = ("celery.worker.consumer.tasks:Tasks",)
-        _keeper: Housekeeping | None = None
+        _housekeeping: Housekeeping | None = None
         _timer: Any = None
 
         def start(self, parent: Any) -> None:
-            self._keeper = self._keeper or Housekeeping(app, identity.id, parent)
-            self._keeper.beat()
-            self._timer = parent.timer.call_repeatedly(1.0, self._keeper.beat)
+            self._housekeeping = self._housekeeping or Housekeeping(app, identity.id, parent)
+            self._housekeeping.heartbeat()
+            self._timer = parent.timer.call_repeatedly(1.0, self._housekeeping.heartbeat)
 
         def stop(self, parent: Any) -> None:
             if self._timer:
@@ -74,16 +74,16 @@ def _check_fit(app: FleetApp) -> None:
     except OSError as error:
         cause = f"The worker cannot keep its files in {app.settings.worker_cache}: {error.strerror}."
         raise PForgeError(cause, "Name a folder that it can write to in PFORGE_WORKER_CACHE.") from None
-    hub = FleetConnection(app.settings, None, outage=0)
-    with contextlib.closing(hub.redis), explained(app.settings):
+    connection = FleetConnection(app.settings, None, outage=0)
+    with contextlib.closing(connection.redis), explained(app.settings):
         try:
-            hub.check_format()
-            others = [worker.name for worker in hub.roster.living() if worker.key not in ("", key_digest(hub))]
+            connection.check_format()
+            workers = connection.roster.living()
         except PASSING as error:
             if isinstance(error, redis.AuthenticationError):
                 raise
-        else:
-            for name in others:
-                raise PForgeError(
-                    f"{name} signs with another key.", "Give all workers one PFORGE_SIGNING_KEY, or none."
-                )
+            return
+    remedy = "Give all workers one PFORGE_SIGNING_KEY, or none."
+    for worker in workers:
+        if worker.key not in ("", key_digest(connection)):
+            raise PForgeError(f"{worker.name} signs with another key.", remedy)

@@ -21,8 +21,8 @@ class Vitals(NamedTuple):
     now: float
     running: Sequence[PuzzleState] = ()
     called: Collection[str] = ()
-    afloat: Collection[str] = ()  # calls and deliveries that are queued first, or in a worker's hands
-    held_back: Collection[str] = ()  # those that are queued for later
+    in_flight: Collection[str] = ()  # calls and deliveries that are queued first, or in a worker's hands
+    deferred: Collection[str] = ()  # those that are queued for later
     dead: Sequence[str] = ()  # this and the next: workers
     cold: Sequence[str] = ()
     stale: Sequence[tuple[str, float]] = ()  # watched projects, each with the time of its last change
@@ -42,7 +42,7 @@ class SelfRepairAgent(BaseAgent):
             quiet = (project for project, at in vitals.stale if vitals.now - at > QUIET_SECONDS)
             return [
                 *(Intervention("bury", worker) for worker in vitals.dead),
-                *(Intervention("recall", job, job) for job in vitals.called if job not in vitals.afloat),
+                *(Intervention("recall", job, job) for job in vitals.called if job not in vitals.in_flight),
                 *(remedy for state in vitals.running for remedy in self._for_job(state, vitals)),
                 *(Intervention("warm", worker) for worker in vitals.cold),
                 *(Intervention("reindex", project) for project in quiet if not vitals.running),
@@ -63,9 +63,9 @@ class SelfRepairAgent(BaseAgent):
             yield Intervention("finish", state.job, state.job)
         for subscription, envelope in state.pending():
             delivery = subscription.delivery(envelope.id)
-            if delivery in vitals.held_back:
+            if delivery in vitals.deferred:
                 yield from [Intervention("hurry", delivery, state.job)] * (vitals.now - envelope.at > STARVED_SECONDS)
-            elif delivery not in vitals.afloat:
+            elif delivery not in vitals.in_flight:
                 try:
                     check_seal(self._authority, envelope)
                 except Refused as refusal:  # sending it again would only have it refused again

@@ -25,7 +25,7 @@ from pforge.snapshots.base_tree import settings_at
 from pforge.snapshots.tree import Tree
 from pforge.storage.remote import RedisStore
 
-OWN_CODE = Path(__file__).resolve().parents[2]
+PFORGE_ROOT = Path(__file__).resolve().parents[2]
 NO_CONTROL = r"^[^\x00-\x1f]*$"
 Ref = Annotated[str | None, Field(max_length=1024, pattern=r"^[^-+\s:\x00-\x1f][^\s:\x00-\x1f]*$")]
 TimeLimit = Annotated[float | None, Field(gt=0, le=LONGEST_LIMIT)]
@@ -91,7 +91,7 @@ def read_call(arguments: tuple[Any, ...], keywords: dict[str, Any], kind: type[C
         raise PForgeError(f"`{name}` cannot be {problem['input']!r:.200}.", f"{why}.") from None
 
 
-def take_in(call: Call, roots: list[str], store: RedisStore, python: str | None = None) -> Request:
+def build_request(call: Call, roots: list[str], store: RedisStore, python: str | None = None) -> Request:
     project = call.project if is_url(call.project) else os.path.expanduser(call.project)
     check_allowed(project, roots)
     if is_url(project) or call.ref:

@@ -96,10 +96,10 @@ class FleetConnection:
         """True for one caller in each such span."""
         return bool(self.redis.set(f"pforge:chore:{chore}", 1, nx=True, px=round(seconds * 1000)))
 
-    def put_off(self, chore: str, seconds: float) -> None:
+    def postpone(self, chore: str, seconds: float) -> None:
         self.redis.set(f"pforge:chore:{chore}", 1, px=round(seconds * 1000))
 
-    def is_put_off(self, chore: str) -> bool:
+    def is_postponed(self, chore: str) -> bool:
         return bool(self.redis.exists(f"pforge:chore:{chore}"))
 
 
@@ -118,8 +118,8 @@ def visit(settings: FleetSettings, outage: float = OUTAGE_SECONDS) -> Iterator[F
     with tempfile.TemporaryDirectory(prefix="pforge-visit-") as cache, explained(settings):
         with contextlib.closing((first := FleetConnection(settings, None, outage=0)).redis):
             first.check_format()
-        with contextlib.closing((hub := FleetConnection(settings, Path(cache), outage)).redis):
-            yield hub
+        with contextlib.closing((connection := FleetConnection(settings, Path(cache), outage)).redis):
+            yield connection
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 LEASE_SECONDS, RENEWAL_SECONDS = 4, 1.0
-MOST_TRIES = 5
+MAX_TRIES = 5
 TRIES_SECONDS, DONE_SECONDS = 3600, 120
 POLL_SECONDS = 0.1
 # The number of this try, 0 if the work is done, or minus the milliseconds that another's lease has left.

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pforge.errors import PForgeError
-from pforge.fleet.calls import OWN_CODE
+from pforge.fleet.calls import PFORGE_ROOT
 from pforge.fleet.connection import FleetConnection
 from pforge.fleet.roots import is_allowed
 from pforge.fleet.settings import FleetSettings
@@ -24,18 +24,18 @@ from pforge.snapshots.tree import Tree
 from pforge.storage.blobs import BlobFolder
 
 
-class Sites:
-    def __init__(self, hub: FleetConnection) -> None:
-        self._hub = hub
-        self._environments = Environments(hub.settings.worker_cache / "environments")
+class Placer:
+    def __init__(self, connection: FleetConnection) -> None:
+        self._connection = connection
+        self._environments = Environments(connection.settings.worker_cache / "environments")
         self._level = load_settings(Path(), {}, isolated=True).sandbox
 
     @contextlib.contextmanager
     def host(self, request: Request) -> Iterator[Placement]:
-        """Tests that share a service take turns across the whole fleet."""
-        site = self.prepare(request)
-        with self._hub.leases.turn(request.project) if takes_turns(request.settings) else contextlib.nullcontext():
-            yield site
+        """Yield the placement. If the project's tests share a service, hold a fleet-wide lock meanwhile."""
+        placement, leases = self.prepare(request), self._connection.leases
+        with leases.turn(request.project) if takes_turns(request.settings) else contextlib.nullcontext():
+            yield placement
 
     def prepare(self, request: Request) -> Placement:
         if not (shipment := request.shipment):
@@ -51,14 +51,14 @@ class Sites:
         return Placement(folder=str(folder), python=str(python), sandbox=sandbox, rebuilt=True)
 
     def _files(self, request: Request, shipment: Shipment) -> Files:
-        store = self._hub.store
+        store = self._connection.store
         tree = Tree.load(store, request.tree)
         sent = set(tree.files()).difference(shipment.kept_back)
         return Files(lambda path: store.get(tree.entries[path].content) if path in sent else None)
 
     def _is_here(self, project: str, shipment: Shipment) -> bool:
         original = shipment.original
-        allowed = is_allowed(project, self._hub.settings.allowed_roots) or project == str(OWN_CODE)
+        allowed = is_allowed(project, self._connection.settings.allowed_roots) or project == str(PFORGE_ROOT)
         return bool(
             original
             and allowed
@@ -69,7 +69,7 @@ class Sites:
 
     def _borrow(self, request: Request, shipment: Shipment) -> None:
         """Ignored files go from the folder into this machine's cache, and no further."""
-        store = self._hub.store
+        store = self._connection.store
         entries = Tree.load(store, request.tree).entries if shipment.kept_back else {}
         for path in shipment.kept_back:
             file = Path(request.project, path)

@@ -29,7 +29,7 @@ class Roster:
         pipeline = self._redis.pipeline().srem(WORKERS, worker).delete(f"pforge:worker:{worker}", _health(worker))
         return bool(pipeline.execute()[0])
 
-    def roll_call(self) -> tuple[list[Worker], list[str]]:
+    def living_and_dead(self) -> tuple[list[Worker], list[str]]:
         """The living, and the ids of those who fell silent without taking leave."""
         ids = sorted(one.decode() for one in self._redis.smembers(WORKERS))
         reports = self._redis.mget([f"pforge:worker:{one}" for one in ids]) if ids else []
@@ -37,7 +37,7 @@ class Roster:
         return [parse(Worker, report) for report in reports if report], dead
 
     def living(self) -> list[Worker]:
-        return self.roll_call()[0]
+        return self.living_and_dead()[0]
 
     def note_health(self, worker: str, process: int, event: AgentHealthEvent) -> None:
         pipeline = self._redis.pipeline(transaction=False)

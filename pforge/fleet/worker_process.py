@@ -11,7 +11,7 @@ import redis
 
 from pforge.fleet.connection import FleetConnection
 from pforge.fleet.leases import RENEWAL_SECONDS
-from pforge.fleet.placement import Sites
+from pforge.fleet.placement import Placer
 from pforge.fleet.settings import FleetSettings
 from pforge.reflector.bus import EventBus
 from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
@@ -26,23 +26,23 @@ ENGINES, REST_SECONDS = 4, 30
 class StreamReflector(HeadlessReflector):
     """Passes this process's events on to whoever follows the fleet."""
 
-    def __init__(self, hub: FleetConnection, worker: str) -> None:
+    def __init__(self, connection: FleetConnection, worker: str) -> None:
         super().__init__()
-        self._hub, self._worker = hub, worker
+        self._connection, self._worker = connection, worker
 
     def on_agent_event(self, event: RuntimeEvent) -> None:
         with contextlib.suppress(redis.RedisError):  # the bus would drop a reflector that raises, for good
-            self._hub.stream.append(event.model_copy(update={"data": {**event.data, "worker": self._worker}}))
+            self._connection.stream.append(event.model_copy(update={"data": {**event.data, "worker": self._worker}}))
             if isinstance(event, AgentHealthEvent):
-                self._hub.roster.note_health(self._worker, os.getpid(), event)
+                self._connection.roster.note_health(self._worker, os.getpid(), event)
 
 
 class WorkerProcess:
     def __init__(self, settings: FleetSettings, worker: str) -> None:
-        self.hub, self.worker = FleetConnection(settings, settings.worker_cache), worker
-        self.sites = Sites(self.hub)
-        bus = EventBus(StreamReflector(self.hub, worker))
-        self.runtime = Runtime(self.hub.store, EnginePool(ENGINES, spares=False), b"", bus, self.sites.host)
+        self.connection, self.worker = FleetConnection(settings, settings.worker_cache), worker
+        self.placer = Placer(self.connection)
+        bus = EventBus(StreamReflector(self.connection, worker))
+        self.runtime = Runtime(self.connection.store, EnginePool(ENGINES, spares=False), b"", bus, self.placer.host)
         self.runtime.models = [load_settings(Path(), {}, isolated=True).model or ""]
         self._jobs: list[str] = []
         self._leaving = threading.Event()
@@ -55,7 +55,7 @@ class WorkerProcess:
 
     def ready(self, agent: str) -> Runtime:
         """The key is read for each task, since a Redis that kept nothing over a restart has a new one."""
-        self.runtime.authority.key = self.hub.signing_key()
+        self.runtime.authority.key = self.connection.signing_key()
         self._start([agent])
         return self.runtime
 
@@ -70,14 +70,14 @@ class WorkerProcess:
 
     def incident(self, text: str, **data: str) -> None:
         logging.getLogger("pforge").warning("%s", text)
-        self.hub.roster.note_incident(text)
+        self.connection.roster.note_incident(text)
         self.runtime.bus.publish(RuntimeEvent(type="error", source="self_repair", data={"error": text, **data}))
 
     def leave(self) -> None:
         self._leaving.set()
         self.runtime.pool.close()
         with contextlib.suppress(redis.RedisError):
-            FleetConnection(self.hub.settings, None, outage=0).redis.ping()  # or it would wait for Redis
+            FleetConnection(self.connection.settings, None, outage=0).redis.ping()  # or it would wait for Redis
             self.runtime.stop()
 
     def _start(self, agents: Sequence[str]) -> None:
@@ -87,7 +87,7 @@ class WorkerProcess:
     def _pulse(self) -> None:
         while not self._leaving.wait(RENEWAL_SECONDS):
             with contextlib.suppress(redis.RedisError):
-                self.hub.leases.renew()
+                self.connection.leases.renew()
                 for job in filter(self.runtime.journal.is_cancelled, list(self._jobs)):
                     self.runtime.pool.interrupt(job)
             self.runtime.pool.rest(REST_SECONDS)

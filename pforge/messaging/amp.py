@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from pforge.errors import PForgeError
 from pforge.messaging.capabilities import Token
 from pforge.records.base import Record
 from pforge.records.environment import Environment, EnvironmentReport, Placement
@@ -166,7 +167,11 @@ class JobEnded(Record):
     reason: StopReason
     cause: Text = ""
     remedy: Text = ""
-    evidence: Evidence | None = None  # of a review
+    evidence: Evidence | None = None  # what a review has found
+
+    @classmethod
+    def blocked_by(cls, error: PForgeError) -> "JobEnded":
+        return cls(reason=StopReason.BLOCKED, cause=error.cause, remedy=error.remedy)
 
 
 class TaskCompleted(Record):

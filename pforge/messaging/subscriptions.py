@@ -1,4 +1,7 @@
-"""Who hears what. An agent's queue has its name, and its tasks are named `pforge.<agent>.<verb>`."""
+"""The routing table: which task of which agent hears each topic.
+
+It is here and not in `tasks/`, because folding a journal and replaying a job need it too, and run without Celery.
+"""
 
 from typing import NamedTuple
 
@@ -13,7 +16,7 @@ class Subscription(NamedTuple):
         return f"pforge.{self.agent}.{self.verb}"
 
     def delivery(self, message: str) -> str:
-        """The name of the work that a message, given by its id, is for this agent."""
+        """The id of one delivery: the message with this id, to this agent."""
         return f"{self.agent}:{message}"
 
 
@@ -40,6 +43,6 @@ def subscribers(topic: str) -> list[Subscription]:
 
 
 def agents_for(goal: str) -> list[str]:
-    """Those without which such a job cannot end."""
-    wanted = (one for one in SUBSCRIPTIONS if goal == "tidy" or "TIDY.REQUESTED" not in one.topics)
-    return list(dict.fromkeys(one.agent for one in wanted))
+    """The agents that a job with this goal needs in order to finish."""
+    needed = (agent for agent, _, topics in SUBSCRIPTIONS if goal == "tidy" or "TIDY.REQUESTED" not in topics)
+    return list(dict.fromkeys(needed))

@@ -1,16 +1,20 @@
-"""Carries jobs through a fleet: admits them, hands each message to its agent once, and announces the result."""
+"""Carries jobs through a fleet: opens and admits them, delivers each message once, and stores the result."""
 
 import json
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import redis
-from celery import Celery, current_task, states
+from celery import Celery, Task, current_task, states
+from celery.exceptions import Ignore
 from celery.utils.log import get_task_logger
 
 from pforge.errors import PForgeError
 from pforge.fleet import scheduler
-from pforge.fleet.leases import MOST_TRIES
+from pforge.fleet.calls import Call, build_request
+from pforge.fleet.leases import MAX_TRIES
 from pforge.fleet.queues import LATER
 from pforge.fleet.worker_process import WorkerProcess
 from pforge.memory import past_jobs
@@ -19,21 +23,60 @@ from pforge.messaging.subscriptions import Subscription
 from pforge.proof.delivery import deliver
 from pforge.records.intents import Answer
 from pforge.records.redaction import redact
+from pforge.records.request import Request
 from pforge.records.results import FixResult, StopReason
 from pforge.tasks import names
-from pforge.tasks.agents import publish
+from pforge.tasks.base.publishing import publish
 
-MOST_WARMED, WARM_WITHIN = 4, 3
+JOB_ID = re.compile(r"[\w-]{1,64}", re.ASCII)  # a job's id becomes part of file names
+MAX_WARMED_ENGINES, WARM_WITHIN_SECONDS = 4, 3
 
 
 class Dispatcher:
-    def __init__(self, app: Celery, member: WorkerProcess) -> None:
-        self.app, self.member, self.hub, self.runtime = app, member, member.hub, member.runtime
+    def __init__(self, app: Celery, process: WorkerProcess) -> None:
+        self.app, self.process, self.connection, self.runtime = app, process, process.connection, process.runtime
+
+    def request_for(self, call: Call, **changes: object) -> Request:
+        request = build_request(call, self.connection.settings.allowed_roots, self.connection.store)
+        return request.model_copy(update=changes)
+
+    def open_job(self, task: "Task[Any, Any]", make_request: Callable[[], Request | None], spent: float = 0.0) -> None:
+        """Run an entry task. It always raises, so that Celery stores no result before the job has closed."""
+        job, runtime = str(task.request.id), self.process.ready(names.agent_of(task.name))
+        failure: PForgeError | None = None
+        with self.connection.leases.once(job) as attempt:
+            if not attempt:
+                raise Ignore
+            try:
+                if not JOB_ID.fullmatch(job):
+                    raise PForgeError(f"{job!r} cannot be a job's id.", "Use up to 64 letters, digits and dashes.")
+                if not runtime.journal.state(job).opened:
+                    self.check_attempt(attempt, task.name, job)
+                    if request := make_request():
+                        runtime.open_job(job, request, float(spent))
+            except redis.RedisError:
+                raise
+            except Exception as error:
+                self.fail(job, failure := _explain(error, task.name))
+            else:
+                if opened := runtime.journal.state(job).opened:
+                    self.connection.job_queue.enter(job, opened.project)
+                    self.end_if_cancelled(job)
+                    self.admit()
+                else:
+                    self._succeed(job, None, "no job was asked for", 0.0)
+        raise failure or Ignore()
+
+    def end_if_cancelled(self, job: str) -> None:
+        """Any agent would end a cancelled job, but the job's next message may be far down a queue."""
+        state = self.runtime.journal.state(job)
+        if state.cancelled and state.opened and not state.ended:
+            self.publish(self.runtime.end_job(job, amp.JobEnded(reason=StopReason.CANCELLED)))
 
     def deliver(self, subscription: Subscription, text: str) -> list[amp.Envelope]:
-        agent = subscription.agent
-        envelope = self.member.ready(agent).agents[agent].read_amp(text)
-        with self.hub.leases.once(subscription.delivery(envelope.id)) as attempt, self.member.serving(envelope.job):
+        agent, leases = subscription.agent, self.connection.leases
+        envelope = self.process.ready(agent).agents[agent].read_amp(text)
+        with leases.once(subscription.delivery(envelope.id)) as attempt, self.process.serving(envelope.job):
             if not attempt:
                 return []
             try:
@@ -41,17 +84,17 @@ class Dispatcher:
                 answers = self.runtime.activate(agent, envelope)
             except redis.RedisError:
                 raise
-            except Exception as error:  # it would only happen again
-                answers = self.give_up(envelope.job, explain(error, subscription.task))
+            except Exception as error:  # a retry would fail in the same way
+                answers = self.give_up(envelope.job, _explain(error, subscription.task))
             self.publish(answers)
             return answers
 
     def check_attempt(self, attempt: int, task: str, job: str) -> None:
-        if attempt > MOST_TRIES:
-            cause = f"The worker's process died {MOST_TRIES} times in {task}, so this job is given up."
+        if attempt > MAX_TRIES:
+            cause = f"The worker's process died {MAX_TRIES} times in {task}, so this job is given up."
             raise PForgeError(cause, "See the workers' logs: the tests may kill it, or the machine be short of memory.")
         if attempt > 1:
-            self.member.incident(f"{task} of job {job[:8]} was cut short; this is try {attempt}.", job=job)
+            self.process.incident(f"{task} of job {job[:8]} was cut short; this is try {attempt}.", job=job)
 
     def give_up(self, job: str, error: PForgeError) -> list[amp.Envelope]:
         state = self.runtime.journal.state(job)
@@ -59,9 +102,7 @@ class Dispatcher:
             return []
         if state.ended:
             return self.runtime.close_job(job, error.cause, error.remedy)
-        return self.runtime.end_job(
-            job, amp.JobEnded(reason=StopReason.BLOCKED, cause=error.cause, remedy=error.remedy)
-        )
+        return self.runtime.end_job(job, amp.JobEnded.blocked_by(error))
 
     def publish(self, envelopes: Sequence[amp.Envelope]) -> None:
         publish(self.app, self.runtime.bus, envelopes)
@@ -71,10 +112,13 @@ class Dispatcher:
                 self.admit()
 
     def admit(self) -> None:
-        def room(running: Sequence[scheduler.Ticket]) -> int:
-            return scheduler.room(self.hub.roster.living(), running, time.time(), self.hub.roster.entropy())
+        """Start as many waiting jobs as the fleet has room for."""
+        roster = self.connection.roster
 
-        while admitted := self.hub.job_queue.admit(room):
+        def room(running: Sequence[scheduler.Ticket]) -> int:
+            return scheduler.room(roster.living(), running, time.time(), roster.entropy())
+
+        while admitted := self.connection.job_queue.admit(room):
             for job in admitted:
                 state = self.runtime.journal.state(job)
                 if state.closed or not state.opened:
@@ -84,62 +128,62 @@ class Dispatcher:
                     self._warm_engines(job)
 
     def finish(self, job: str) -> None:
-        """The entry task has long returned, so its result and its last event come from here."""
+        """Store a closed job's result as that of its entry task, which returned long ago."""
         state = self.runtime.journal.state(job)
         try:
             if not state.closed:
                 raise PForgeError("Redis has lost the job's journal.", "Run Redis with `appendonly yes`.")
-            result = deliver(self.hub.store, state.closed, self.hub.settings.worker_cache)
+            result = deliver(self.connection.store, state.closed, self.connection.settings.worker_cache)
         except PForgeError as error:
-            self.tell("task-failed", job, exception=str(error), traceback="")
+            self._send_event("task-failed", job, exception=str(error), traceback="")
             return self.fail(job, error)
         assert state.opened
-        past_jobs.note_job(self.hub.store, self.runtime.request(state.opened.request), state)
+        past_jobs.note_job(self.connection.store, self.runtime.request(state.opened.request), state)
         edits = result.changes if isinstance(result, FixResult) else []
         changes = "; ".join(f"{change.path}:{change.line}: {change.reason}" for change in edits)
         summary = f"{result.status}: {changes or result.message}"
-        return self.announce(job, result.model_dump(mode="json"), summary, result.seconds)
+        return self._succeed(job, result.model_dump(mode="json"), summary, result.seconds)
 
     def note_answer(self, job: str, answer: Answer) -> None:
-        """The job's result will be given inside it."""
-        self.hub.store.remember(f"answer:{job}", answer.model_dump_json())
+        """For `pforge.ask`, whose result is this answer with the job's result inside it."""
+        self.connection.store.remember(f"answer:{job}", answer.model_dump_json())
 
-    def announce(self, job: str, result: object, summary: str, seconds: float) -> None:
-        if answer := self.hub.store.recall(f"answer:{job}"):
+    def _succeed(self, job: str, result: object, summary: str, seconds: float) -> None:
+        if answer := self.connection.store.recall(f"answer:{job}"):
             result = {**json.loads(answer), "result": result}
         self.app.backend.store_result(job, result, states.SUCCESS)
-        self.tell("task-succeeded", job, result=summary, runtime=seconds)
-        self.hub.job_queue.leave(job)
+        self._send_event("task-succeeded", job, result=summary, runtime=seconds)
+        self.connection.job_queue.leave(job)
 
     def fail(self, job: str, error: PForgeError) -> None:
-        """For a call that has led to no result."""
-        self.hub.store.remember(f"failure:{job}", str(error))
+        """Store an error as the result of the job's entry task."""
+        self.connection.store.remember(f"failure:{job}", str(error))
         self.app.backend.store_result(job, error, states.FAILURE)
-        self.hub.job_queue.leave(job)
+        self.connection.job_queue.leave(job)
 
     def report(self, outcome: str) -> None:
-        """Show Flower the quiet task that is running, since this time it has found work."""
-        task, identity = current_task.name, str(current_task.request.id)
+        """Show the current task in Flower. The tasks in `names.QUIET` call this when they have found work."""
+        task, task_id = current_task.name, str(current_task.request.id)
         arguments = redact(", ".join(map(str, current_task.request.args or ())))
-        self.tell("task-received", identity, name=task, args=arguments, routing_key=names.agent_of(task))
-        self.tell("task-succeeded", identity, result=outcome[:500], runtime=None)
+        self._send_event("task-received", task_id, name=task, args=arguments, routing_key=names.agent_of(task))
+        self._send_event("task-succeeded", task_id, result=outcome[:500], runtime=None)
 
-    def tell(self, kind: str, task_id: str, **fields: object) -> None:
+    def _send_event(self, kind: str, task_id: str, **fields: object) -> None:
         """Send Flower an event that Celery does not."""
         with self.app.events.default_dispatcher(hostname=current_task.request.hostname) as events:
             events.send(kind, uuid=task_id, retry=True, **fields)
 
     def _warm_engines(self, job: str) -> None:
         """While the suite is first run, fixers that have nothing else to do can collect the tests."""
-        if len(self.hub.job_queue.running()) == 1:
-            processes = sum(worker.processes for worker in self.hub.roster.living() if "fixer" in worker.agents)
-            for _ in range(min(processes, MOST_WARMED)):
+        if len(self.connection.job_queue.running()) == 1:
+            processes = sum(worker.processes for worker in self.connection.roster.living() if "fixer" in worker.agents)
+            for _ in range(min(processes, MAX_WARMED_ENGINES)):
                 self.app.send_task(
-                    names.WARM_ENGINE, [job], priority=LATER, expires=WARM_WITHIN, argsrepr=f"job={job[:8]}"
+                    names.WARM_ENGINE, [job], priority=LATER, expires=WARM_WITHIN_SECONDS, argsrepr=f"job={job[:8]}"
                 )
 
 
-def explain(error: Exception, task: str) -> PForgeError:
+def _explain(error: Exception, task: str) -> PForgeError:
     if isinstance(error, PForgeError):
         return PForgeError(redact(error.cause), redact(error.remedy))
     if isinstance(error, OSError):

@@ -1,24 +1,17 @@
-"""A task for each subscription, named `pforge.<agent>.<verb>`."""
+"""Sends each AMP message to the tasks that hear it, and its events to the reflectors."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
 
 from celery import Celery
 
 from pforge.fleet.queues import DELIVERY, FIRST, LATER
 from pforge.messaging.amp import Envelope, FixTask
-from pforge.messaging.subscriptions import SUBSCRIPTIONS, Subscription, subscribers
+from pforge.messaging.subscriptions import Subscription, subscribers
 from pforge.reflector.adapters import describe, events_of
 from pforge.reflector.bus import EventBus
 from pforge.tasks.names import JOB
 
-Deliver = Callable[[Subscription, str], list[Envelope]]
-SHARDS_AHEAD = 2  # of a wave; its others wait until every job has had as many
-
-
-def register(app: Celery, deliver: Deliver) -> None:
-    for subscription in SUBSCRIPTIONS:
-        app.task(name=subscription.task, shared=False, lazy=False)(_body(deliver, subscription))
+SHARDS_AHEAD = 2  # the later shards of a wave get a low priority, so that one job cannot take every fixer
 
 
 def publish(app: Celery, bus: EventBus, envelopes: Iterable[Envelope]) -> None:
@@ -40,10 +33,3 @@ def send(app: Celery, subscription: Subscription, envelope: Envelope, priority: 
         ignore_result=True,
         add_to_parent=False,
     )
-
-
-def _body(deliver: Deliver, subscription: Subscription) -> Callable[..., Any]:
-    def handle(message: str) -> str:
-        return "; ".join(map(describe, deliver(subscription, message))) or "nothing to add"
-
-    return handle

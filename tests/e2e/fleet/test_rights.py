@@ -14,7 +14,7 @@ from pforge.messaging import amp
 from pforge.messaging.capabilities import LIFETIME_SECONDS, Authority
 from pforge.messaging.subscriptions import subscribers
 from pforge.orchestrator.journal import Journal
-from pforge.tasks.agents import send
+from pforge.tasks.base.publishing import send
 from support import BASE, Project, gated, wait_for
 
 ROOTS = ["https://git.invalid/team", "git@git.invalid:team/", "https://other.invalid"]

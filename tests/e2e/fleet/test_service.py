@@ -111,7 +111,7 @@ def test_followers_see_every_event_in_order_though_one_stops_and_redis_restarts(
     assert fleet.fix(project.root)["status"] == "fixed"
     wait_for(lambda: not fleet.hub.redis.exists(UNACKED))  # a task that was in hand at the kill has to come round again
     worker.terminate()
-    assert (worker.wait(60), fleet.hub.roster.roll_call()) == (0, ([], []))
+    assert (worker.wait(60), fleet.hub.roster.living_and_dead()) == (0, ([], []))
     slow.send_signal(signal.SIGCONT)
     wait_for(lambda: len(seen(slow)) == len(seen(steady)) == fleet.hub.stream.latest())
     events = seen(slow)

@@ -61,5 +61,5 @@ def test_self_repair_hurries_a_shard_that_starves_and_leaves_one_that_only_waits
     def actions(waited, **where):
         return [remedy.action for remedy in agent.diagnose(Vitals(opened.at + waited, [state], **where))]
 
-    assert [actions(1, held_back=[delivery]), actions(60, held_back=[delivery])] == [[], ["hurry"]]
-    assert [actions(60, afloat=[delivery]), actions(1)] == [[], ["resend"]]
+    assert [actions(1, deferred=[delivery]), actions(60, deferred=[delivery])] == [[], ["hurry"]]
+    assert [actions(60, in_flight=[delivery]), actions(1)] == [[], ["resend"]]
