@@ -16,12 +16,11 @@ def is_url(project: str) -> bool:
 
 
 def clone(source: str, ref: str | None, parent: Path) -> tuple[Path, str]:
-    """The new folder, and the commit that it holds."""
+    """Returns the new folder, and the commit that is checked out there."""
     name = re.split(r"[/:]", source.rstrip("/").removesuffix("/.git"))[-1].removesuffix(".git")
     folder = parent / (name.strip(".") or "project")
-    run_tool(
-        ["git", "clone", "-q", "--no-checkout", "--", source, folder], parent, f"{source} cannot be cloned", ACCESS
-    )
+    failure = f"{source} cannot be cloned"
+    run_tool(["git", "clone", "-q", "--no-checkout", "--", source, folder], parent, failure, ACCESS)
     commit = _commit(folder, source, ref or "HEAD")
     run_tool(["git", "checkout", "-q", "--detach", commit], folder, f"{commit} cannot be checked out", ACCESS)
     (folder / ".git/info").mkdir(exist_ok=True)

@@ -20,27 +20,15 @@ from pforge.snapshots.snapshot import earlier_trees, older_versions, take_snapsh
 from pforge.snapshots.tree import Tree
 from pforge.storage.blobs import BlobFolder
 
-MARKERS = (
-    "pyproject.toml",
-    "pytest.ini",
-    ".pytest.ini",
-    "pytest.toml",
-    ".pytest.toml",
-    "tox.ini",
-    "setup.cfg",
-    "setup.py",
-)
+PYTEST_CONFIGS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+MARKERS = ("pyproject.toml", *PYTEST_CONFIGS, "tox.ini", "setup.cfg", "setup.py")
 
 
 def find_root(folder: Path) -> Path:
     """The nearest folder that configures a project, without leaving the repository or reaching the home folder."""
     if not folder.is_dir():
-        remedy = (
-            f"To run only some tests, write `pforge fix -- {folder}`."
-            if folder.exists()
-            else "Name the project's folder."
-        )
-        raise PForgeError(f"{folder} is not a folder.", remedy)
+        for_a_file = f"To run only some tests, write `pforge fix -- {folder}`."
+        raise PForgeError(f"{folder} is not a folder.", for_a_file if folder.exists() else "Name the project's folder.")
     folder = folder.resolve()
     top = git.top_of(folder)
     for candidate in (folder, *folder.parents):
@@ -59,11 +47,9 @@ def arguments_from_root(root: Path, folder: Path, arguments: Sequence[str]) -> l
     rewritten: list[str] = []
     for argument in arguments:
         name, separator, rest = argument.partition("::")
-        places = (Path(os.path.abspath(base / name)) for base in (folder, Path.cwd()))
-        found = next((place for place in places if os.path.exists(place) and place.is_relative_to(root)), None)
-        is_path = found and (
-            os.sep in name or name.endswith((".py", ".")) or rewritten[-1:] not in (["-k"], ["-m"], ["-p"])
-        )
+        paths = (Path(os.path.abspath(base / name)) for base in (folder, Path.cwd()))
+        found = next((path for path in paths if os.path.exists(path) and path.is_relative_to(root)), None)
+        is_path = os.sep in name or name.endswith((".py", ".")) or rewritten[-1:] not in (["-k"], ["-m"], ["-p"])
         rewritten.append(f"{found.relative_to(root)}{separator}{rest}" if found and is_path and name else argument)
     return rewritten
 
@@ -97,8 +83,8 @@ def review_request(
 ) -> Request:
     commit, tree = find_base(root, handed.base), take_snapshot(root, blobs, blobs.path.parent, blobs.put_aside)
     submission = submission_of(handed, tree_at(root, commit, tree, blobs).save(blobs), commit[:12])
-    veil = SecretMask(tree, root, blobs.find, blobs.aside().path)  # an agent may have read an env file aloud
-    words = veil.covered(submission.model_dump(include={"criteria", "transcript"}))
+    mask = SecretMask(tree, root, blobs.find, blobs.aside().path)  # a transcript may quote an env file
+    words = mask.covered(submission.model_dump(include={"criteria", "transcript"}))
     return Request(
         goal="review",
         project=str(root),
@@ -118,9 +104,8 @@ def _name(root: Path) -> str:
 
 def _last_failed(root: Path) -> list[str]:
     with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):  # it is only a hint
-        return sorted(
-            {test.partition("::")[0] for test in json.loads((root / ".pytest_cache/v/cache/lastfailed").read_bytes())}
-        )
+        tests = json.loads((root / ".pytest_cache/v/cache/lastfailed").read_bytes())
+        return sorted({test.partition("::")[0] for test in tests})
     return []
 
 
@@ -128,9 +113,8 @@ def _failing_in_report(report: Path, tree: Tree) -> list[str]:
     try:
         cases = list(ElementTree.fromstring(read_file(report)).iter("testcase"))
     except (OSError, ElementTree.ParseError, LookupError, ValueError) as error:
-        raise PForgeError(
-            f"{report} cannot be read: {error}.", "Give the file that `pytest --junitxml` wrote."
-        ) from None
+        remedy = "Give the file that `pytest --junitxml` wrote."
+        raise PForgeError(f"{report} cannot be read: {error}.", remedy) from None
     failed = (case for case in cases if case.find("failure") is not None or case.find("error") is not None)
     names = {case.get("classname") or case.get("name", "") for case in failed}
     prefixes = {"/".join(name.split(".")[:count]) + ".py" for name in names for count in range(1, name.count(".") + 2)}

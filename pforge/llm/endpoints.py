@@ -19,7 +19,7 @@ import httpx2
 from pforge.llm.texts import Answer, Message, Trouble
 
 LONGEST_REPLY = 1 << 20
-PASSING = (408, 409, 429)  # with every 5xx, the statuses that are worth another try
+RETRYABLE = (408, 409, 429)  # with every 5xx, the statuses that are worth another try
 # Error codes, and not words: the text of a plain rate limit may link to a page on billing.
 OUT_OF_MONEY = re.compile(r"insufficient_quota|credit_balance|spend_limit|usage_limit|billing_")
 
@@ -27,7 +27,7 @@ OUT_OF_MONEY = re.compile(r"insufficient_quota|credit_balance|spend_limit|usage_
 class Endpoint(Protocol):
     vendor: str
 
-    def complete(self, system: str, messages: Sequence[Message], most: int, seconds: float) -> Answer: ...
+    def complete(self, system: str, messages: Sequence[Message], max_tokens: int, seconds: float) -> Answer: ...
 
 
 def endpoint_for(model: str) -> Endpoint:
@@ -41,7 +41,8 @@ def endpoint_for(model: str) -> Endpoint:
         return OpenAI(variable("OPENAI_BASE_URL") or "https://api.openai.com/v1", name, variable("OPENAI_API_KEY"))
     if kind == "ollama":
         host = (variable("OLLAMA_HOST") or "127.0.0.1").rstrip("/")
-        return OpenAI(f"{host}/v1" if "//" in host else f"http://{host}{':11434' * (':' not in host)}/v1", name, None)
+        port = "" if ":" in host else ":11434"
+        return OpenAI(f"{host}/v1" if "//" in host else f"http://{host}{port}/v1", name, None)
     url, _, name = model.partition("#")
     return OpenAI(url, name or "default", variable("PFORGE_MODEL_KEY"))
 
@@ -50,12 +51,12 @@ class OpenAI:
     def __init__(self, url: str, name: str, key: str | None) -> None:
         self.vendor, self._url, self._name, self._key = urlsplit(url).netloc, url.rstrip("/"), name, key
 
-    def complete(self, system: str, messages: Sequence[Message], most: int, seconds: float) -> Answer:
+    def complete(self, system: str, messages: Sequence[Message], max_tokens: int, seconds: float) -> Answer:
         # OpenAI's newer models refuse `max_tokens`, and other servers know nothing else.
         limit = "max_completion_tokens" if self.vendor.endswith(("openai.com", "openai.azure.com")) else "max_tokens"
-        turns = [one._asdict() for one in [Message("system", system), *messages]]
+        turns = [message._asdict() for message in [Message("system", system), *messages]]
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        body = {"model": self._name, "messages": turns, limit: most}
+        body = {"model": self._name, "messages": turns, limit: max_tokens}
         reply = _post(f"{self._url}/chat/completions", headers, body, seconds)
         with _well_formed():
             choice = reply["choices"][0]
@@ -69,12 +70,12 @@ class Anthropic:
     def __init__(self, url: str, name: str) -> None:
         self.vendor, self._url, self._name = urlsplit(url).netloc, url.rstrip("/"), name
 
-    def complete(self, system: str, messages: Sequence[Message], most: int, seconds: float) -> Answer:
+    def complete(self, system: str, messages: Sequence[Message], max_tokens: int, seconds: float) -> Answer:
         if not (key := os.environ.get("ANTHROPIC_API_KEY")):
             raise Trouble("ANTHROPIC_API_KEY is not set")
         headers = {"x-api-key": key, "anthropic-version": "2023-06-01"}
-        body = {"model": self._name, "system": system, "messages": [one._asdict() for one in messages]}
-        reply = _post(f"{self._url}/v1/messages", headers, {**body, "max_tokens": most}, seconds)
+        body = {"model": self._name, "system": system, "messages": [turn._asdict() for turn in messages]}
+        reply = _post(f"{self._url}/v1/messages", headers, {**body, "max_tokens": max_tokens}, seconds)
         with _well_formed():
             if reply["stop_reason"] == "refusal":
                 raise Trouble("it refuses to answer", charged=True)
@@ -84,15 +85,15 @@ class Anthropic:
 
 
 class Command:
-    """It runs in an empty folder, so that an agent's command line finds no project to work on."""
+    """A program that reads the prompt on stdin. It runs in an empty folder, so a coding agent finds nothing to edit."""
 
     vendor = "command"
 
     def __init__(self, words: list[str]) -> None:
         self._words = words
 
-    def complete(self, system: str, messages: Sequence[Message], most: int, seconds: float) -> Answer:
-        prompt = "\n\n".join([system, *(f"[{one.role}]\n{one.content}" for one in messages)])
+    def complete(self, system: str, messages: Sequence[Message], max_tokens: int, seconds: float) -> Answer:
+        prompt = "\n\n".join([system, *(f"[{turn.role}]\n{turn.content}" for turn in messages)])
         with tempfile.TemporaryDirectory(prefix="pforge-model-") as folder, tempfile.TemporaryFile() as output:
             try:
                 process = subprocess.Popen(
@@ -118,7 +119,7 @@ class Command:
 
 def _post(url: str, headers: dict[str, str], body: dict[str, Any], seconds: float) -> Any:
     end, data = time.monotonic() + seconds, b""
-    local = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")  # no proxy has any business with that
+    local = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")  # a local server is never reached by proxy
     try:
         with httpx2.stream("POST", url, headers=headers, json=body, timeout=seconds, trust_env=not local) as response:
             for chunk in response.iter_bytes():
@@ -128,23 +129,23 @@ def _post(url: str, headers: dict[str, str], body: dict[str, Any], seconds: floa
                 if len(data) > LONGEST_REPLY:
                     raise Trouble("its reply has no end", charged=True)
     except httpx2.TimeoutException:
-        raise Trouble(f"it did not answer in {seconds:.0f} s", passing=True, charged=True) from None
+        raise Trouble(f"it did not answer in {seconds:.0f} s", retryable=True, charged=True) from None
     except (httpx2.LocalProtocolError, httpx2.InvalidURL, httpx2.UnsupportedProtocol, UnicodeError):
         raise Trouble("its address or its key has a character that HTTP does not allow") from None
     except httpx2.HTTPError as error:
-        raise Trouble(f"it cannot be reached ({error})", passing=True) from None
+        raise Trouble(f"it cannot be reached ({error})", retryable=True) from None
     if not response.is_success:
         text, status = data.decode(errors="replace"), response.status_code
-        passing = (status in PASSING or status >= 500) and not OUT_OF_MONEY.search(text)
+        retryable = (status in RETRYABLE or status >= 500) and not OUT_OF_MONEY.search(text)
         with contextlib.suppress(ValueError, LookupError, TypeError):
             text = json.loads(text)["error"]["message"]
-        raise Trouble(f"it answers {status}: {text!s:.200}", passing=passing, wait=_retry_after(response.headers))
+        raise Trouble(f"it answers {status}: {text!s:.200}", retryable=retryable, wait=_retry_after(response.headers))
     with _well_formed():
         return json.loads(data)
 
 
 def _retry_after(headers: httpx2.Headers) -> float:
-    """In seconds, or as a date."""
+    """The pause that the server asks for. The header holds seconds or a date."""
     text = headers.get("retry-after", "0")
     with contextlib.suppress(ValueError):
         return float(text) if text[:1].isdigit() else parsedate_to_datetime(text).timestamp() - time.time()
@@ -161,4 +162,4 @@ def _well_formed() -> Iterator[None]:
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError):
-        raise Trouble("its reply does not have the API's form", passing=True, charged=True) from None
+        raise Trouble("its reply does not have the API's form", retryable=True, charged=True) from None

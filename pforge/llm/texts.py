@@ -12,7 +12,7 @@ BLOCK = re.compile(
     r"^(?P<path>[^\n]*\S)[ \t]*\n(?:```\w*\n)?<{5,} ?SEARCH *\n(?P<old>.*?)^={5,} *\n(?P<new>.*?)^>{5,} ?REPLACE",
     re.MULTILINE | re.DOTALL,
 )
-WISH = re.compile(r"^(SHOW|FIND) +(\S[^\n]*)$", re.MULTILINE)
+LOOKUP = re.compile(r"^(SHOW|FIND) +(\S[^\n]*)$", re.MULTILINE)
 THINKING = re.compile(r"<think>.*?</think>", re.DOTALL)
 
 
@@ -30,9 +30,9 @@ class Answer(NamedTuple):
 class Trouble(Exception):
     """A request has failed. It is `charged` if the vendor may have worked on it all the same."""
 
-    def __init__(self, cause: str, *, passing: bool = False, wait: float = 0.0, charged: bool = False) -> None:
+    def __init__(self, cause: str, *, retryable: bool = False, wait: float = 0.0, charged: bool = False) -> None:
         super().__init__(cause)
-        self.passing, self.wait, self.charged = passing, wait, charged
+        self.retryable, self.wait, self.charged = retryable, wait, charged
 
 
 class Replacement(NamedTuple):
@@ -42,22 +42,22 @@ class Replacement(NamedTuple):
 
 
 def quoted(text: str, longest: int = 12_000) -> str:
-    """Inside a fence that the text cannot close."""
+    """The text inside a code fence that it cannot close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{text[:longest].rstrip()}{chr(10) + '[cut short]' if len(text) > longest else ''}\n{fence}"
 
 
 def replacements_in(reply: str) -> list[Replacement]:
-    blocks = BLOCK.finditer(THINKING.sub("", reply).replace("\r\n", "\n"))
-    return [Replacement(one["path"].strip("`*#: ").removeprefix("./"), one["old"], one["new"]) for one in blocks]
+    blocks = BLOCK.findall(THINKING.sub("", reply).replace("\r\n", "\n"))
+    return [Replacement(path.strip("`*#: ").removeprefix("./"), old, new) for path, old, new in blocks]
 
 
 def wishes_in(reply: str) -> list[tuple[str, str]]:
-    return [(verb, what.strip(" `\r")) for verb, what in WISH.findall(THINKING.sub("", reply))]
+    return [(verb, what.strip(" `\r")) for verb, what in LOOKUP.findall(THINKING.sub("", reply))]
 
 
 def read_json(reply: str, form: type[Form]) -> Form | None:
-    """The last object of that form, fenced or not."""
+    """The last JSON object in the reply that fits the model class, fenced or not."""
     text, decoder = THINKING.sub("", reply), json.JSONDecoder()
     for start in reversed([match.start() for match in re.finditer(r'\{\s*"', text)][-200:]):
         try:

@@ -1,1 +1,1 @@
-"""The memory of finished work, pForge's own and other tools'."""
+"""Remembers finished work: pForge's own jobs, and the tasks that other tools report."""

@@ -1,4 +1,4 @@
-"""`task.completed`: what any tool says when it has finished a piece of work."""
+"""The `task.completed` event, which any tool may send when it has finished a piece of work."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self

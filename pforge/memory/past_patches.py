@@ -1,4 +1,4 @@
-"""Patches that have mended a failure before, kept so that they still fit when the file around them has changed."""
+"""Stores proven patches with the lines around them, so that they still apply when the rest of a file has changed."""
 
 from collections.abc import Callable, Sequence
 
@@ -10,26 +10,25 @@ from pforge.snapshots import text_edits
 from pforge.storage.store import Store
 
 CONTEXT, LARGEST = 2, 20_000
-BYTES = "latin-1"  # it holds any byte as one character
+BYTES = "latin-1"  # this encoding maps every byte to one character
 
 
 def fingerprint_of(store: Store, result: FixResult) -> str:
-    return text_edits.fingerprint((one.path, _sides(store, one)) for one in result.files)
+    return text_edits.fingerprint((file.path, _sides(store, file)) for file in result.files)
 
 
 def _sides(store: Store, file: ChangedFile) -> tuple[bytes, bytes]:
     return store.get(file.before), store.get(file.after) if file.after else b""
 
 
-def remedy_of(store: Store, result: FixResult, tests: Sequence[str]) -> PastPatch | None:
-    passages = [
-        Passage(
-            path=one.path, before=one.before, start=hunk.start, old=hunk.old.decode(BYTES), new=hunk.new.decode(BYTES)
-        )
-        for one in result.files
-        for hunk in reversed(text_edits.hunks(*_sides(store, one), CONTEXT))
-    ]
-    if sum(len(one.old + one.new) for one in passages) > LARGEST:
+def past_patch_of(store: Store, result: FixResult, tests: Sequence[str]) -> PastPatch | None:
+    """None for a patch that is too large to keep."""
+    passages = []
+    for file in result.files:
+        for hunk in reversed(text_edits.hunks(*_sides(store, file), CONTEXT)):
+            old, new = hunk.old.decode(BYTES), hunk.new.decode(BYTES)
+            passages.append(Passage(path=file.path, before=file.before, start=hunk.start, old=old, new=new))
+    if sum(len(passage.old + passage.new) for passage in passages) > LARGEST:
         return None
     return PastPatch(
         job=result.job,
@@ -42,16 +41,16 @@ def remedy_of(store: Store, result: FixResult, tests: Sequence[str]) -> PastPatc
     )
 
 
-def known_for(observation: Observation, remedies: Sequence[PastPatch]) -> list[PastPatch]:
-    """The newest first. The failure may have spread to tests that were written since."""
+def known_for(observation: Observation, patches: Sequence[PastPatch]) -> list[PastPatch]:
+    """The patches that mended any test that fails now, newest first. Newer tests may fail for the same reason."""
     failing = {test.key for test in observation.having("failed")}
-    return [one for one in reversed(remedies) if failing.intersection(one.tests)]
+    return [patch for patch in reversed(patches) if failing.intersection(patch.tests)]
 
 
-def edits_of(remedy: PastPatch, blob_of: Callable[[str], str | None], store: Store) -> list[Edit]:
-    """Empty if the code that it changed is no longer there."""
+def edits_of(patch: PastPatch, blob_of: Callable[[str], str | None], store: Store) -> list[Edit]:
+    """The patch as edits to the present files, or none if the code that it changed is no longer there."""
     sides: dict[str, tuple[bytes, bytes]] = {}
-    for passage in remedy.passages:
+    for passage in patch.passages:
         if not (blob := blob_of(passage.path)):
             return []
         original, data = sides.get(passage.path) or (store.get(blob),) * 2
@@ -62,7 +61,7 @@ def edits_of(remedy: PastPatch, blob_of: Callable[[str], str | None], store: Sto
         sides[passage.path] = original, data[:start] + new + data[start + len(old) :]
 
     def described(edit: Edit) -> Edit:
-        change = min(remedy.changes, key=lambda one: (one.path != edit.path, abs(one.line - edit.line)))
+        change = min(patch.changes, key=lambda known: (known.path != edit.path, abs(known.line - edit.line)))
         return edit.model_copy(update=change.model_dump(include={"function", "reason", "strategy"}))
 
     return list(map(described, text_edits.edits_between(sides, "", "")))

@@ -30,20 +30,19 @@ class Episode(Record):
 
 class Hit(Record):
     episode: Episode
-    fact: str  # the one that matches best
+    fact: str  # the episode's fact that matches best
 
 
 class ReflectionService:
     def __init__(self, store: Store, group: str) -> None:
-        """`group` is for the events that name none."""
+        """`group` is the default for events that name no group."""
         self._store, self.group = store, group
 
     def reflect(self, event: TaskCompletedEvent) -> Episode:
         task = event.task
         details = [*_lines(task.tool_traces), *_lines({**event.metadata, **task.metadata})]
-        facts = dict.fromkeys(
-            fact[:LONGEST_FACT] for fact in [task.summary, *task.objectives, *task.instructions, *details]
-        )
+        texts = [task.summary, *task.objectives, *task.instructions, *details]
+        facts = dict.fromkeys(text[:LONGEST_FACT] for text in texts)
         return Episode(
             event=event.event_id or digest_of(json.dumps(event.model_dump(mode="json"), sort_keys=True).encode())[:32],
             task=task.id,
@@ -56,18 +55,18 @@ class ReflectionService:
         )
 
     def keep(self, episode: Episode) -> bool:
-        """False if its event is known already."""
+        """Store the episode. Returns False if its event is known already."""
         return self._store.file(f"episodes:{episode.group}", episode.event, episode.model_dump_json())
 
     def episodes(self, group: str | None = None) -> list[Episode]:
         """Newest first."""
         stored = (parse(Episode, text) for text in self._store.filed(f"episodes:{group or self.group}"))
-        return sorted(stored, key=lambda one: (one.at, one.event), reverse=True)
+        return sorted(stored, key=lambda episode: (episode.at, episode.event), reverse=True)
 
     def search(self, text: str, group: str | None = None, most: int = 10) -> list[Hit]:
-        """By BM25 over stemmed words. Whatever the text holds, it is only words to look for."""
+        """Ranks by BM25 over stemmed words. The text is taken as plain words, never as a query language."""
         query, episodes = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", text)[:100]), self.episodes(group)
-        rows = ((number, fact) for number, one in enumerate(episodes) for fact in [*one.facts, one.task])
+        rows = ((number, fact) for number, episode in enumerate(episodes) for fact in [*episode.facts, episode.task])
         with contextlib.closing(sqlite3.connect(":memory:")) as index:
             index.execute("CREATE VIRTUAL TABLE facts USING fts5(episode UNINDEXED, fact, tokenize='porter unicode61')")
             index.executemany("INSERT INTO facts VALUES (?, ?)", rows)

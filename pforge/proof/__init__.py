@@ -1,1 +1,1 @@
-"""The proof of a patch: how it is written down, and how anyone can run it again."""
+"""The proof of a patch: how it is stored, and how anyone can run it again."""

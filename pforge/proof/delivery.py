@@ -1,4 +1,4 @@
-"""Hands over a job's result, with its proof and its patch, or its report, as files on this machine."""
+"""Writes a closed job's proof and patch, or its review report, to files on this machine."""
 
 from pathlib import Path
 
@@ -24,12 +24,12 @@ def deliver(store: Store, closed: JobClosed, folder: Path) -> Result:
 
 
 def _deliver_review(result: ReviewResult, folder: Path) -> ReviewResult:
-    """The first delivery also makes it the latest report, and a line of the progress report."""
-    own = folder / "reviews" / f"{result.job}.json"
-    result = result.model_copy(update={"report": str(own)})
-    if not own.exists():
-        own.parent.mkdir(parents=True, exist_ok=True)
-        for file in (own, folder / "report.json"):
+    """The first delivery also replaces report.json, and adds a line to progress.jsonl."""
+    report_file = folder / "reviews" / f"{result.job}.json"
+    result = result.model_copy(update={"report": str(report_file)})
+    if not report_file.exists():
+        report_file.parent.mkdir(parents=True, exist_ok=True)
+        for file in (report_file, folder / "report.json"):
             write_atomically(file, result.model_dump_json(indent=1).encode())
         line = result.model_dump_json(include={"version", "job", "project", "decision", "score", "step", "report"})
         with open(folder / "progress.jsonl", "ab", buffering=0) as progress:

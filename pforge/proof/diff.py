@@ -7,7 +7,7 @@ import tokenize
 
 
 def unified(path: str, before: bytes, after: bytes | None, mode: int = 0o644) -> bytes:
-    """`after` is None for a file that goes."""
+    """`after` is None for a deleted file."""
     plain = os.fsencode(path)
     name = plain + (b"\t" if " " in path else b"")
     old, new = io.BytesIO(before).readlines(), io.BytesIO(after or b"").readlines()
@@ -16,11 +16,11 @@ def unified(path: str, before: bytes, after: bytes | None, mode: int = 0o644) ->
     )
     header = b"diff --git a/%s b/%s\ndeleted file mode 100%o\n" % (plain, plain, 0o755 if mode & 0o100 else 0o644)
     body = b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
-    return header * (after is None) + body
+    return header + body if after is None else body
 
 
 def readable(path: str, before: bytes, after: bytes | None, mode: int = 0o644) -> str:
-    """The same diff as text, whatever the file's encoding. A file that goes, and is not code, is only named."""
+    """The same diff as text, whatever the file's encoding. A deleted file that is not code is only named."""
     if after is None or not path.endswith(".py"):
         shown = before if after is not None or path.endswith(".py") else b""
         return unified(path, shown, after, mode).decode(errors="replace")
@@ -28,5 +28,5 @@ def readable(path: str, before: bytes, after: bytes | None, mode: int = 0o644) -
 
 
 def decoded(source: bytes) -> str:
-    """With its own line ends, and its byte order mark."""
+    """The source as text, with its line ends and its byte order mark kept."""
     return source.decode(tokenize.detect_encoding(io.BytesIO(source).readline)[0].removesuffix("-sig"))

@@ -18,13 +18,13 @@ from pforge.storage.store import Store, digest_of, load
 
 
 class Splice(Record):
-    """`old` and `new` are in base64."""
+    """An edit that can be made and undone. `old` and `new` are in base64."""
 
     path: str
     start: int
     old: str
     new: str
-    removes: bool = False  # the file itself goes
+    removes: bool = False  # the file is deleted
 
     def applied_to(self, data: bytes, *, backwards: bool = False) -> bytes:
         old, new = (base64.b64decode(side) for side in ((self.new, self.old) if backwards else (self.old, self.new)))
@@ -64,19 +64,15 @@ class Proof(Record):
 
 
 def manifest(tree: Tree) -> dict[str, str]:
-    return {
-        path: entry.content
-        for path, entry in sorted(tree.entries.items())
-        if entry.kind == "file" and not entry.ignored
-    }
+    return {path: tree.entries[path].content for path in sorted(tree.files())}
 
 
 def readable_diff(store: Store, files: Sequence[ChangedFile]) -> str:
-    return "".join(diff.readable(one.path, *contents(store, one), one.mode) for one in files)
+    return "".join(diff.readable(file.path, *contents(store, file), file.mode) for file in files)
 
 
 def exact_diff(store: Store, files: Sequence[ChangedFile]) -> bytes:
-    return b"".join(diff.unified(one.path, *contents(store, one), one.mode) for one in files)
+    return b"".join(diff.unified(file.path, *contents(store, file), file.mode) for file in files)
 
 
 def contents(store: Store, file: ChangedFile) -> tuple[bytes, bytes | None]:
@@ -84,7 +80,7 @@ def contents(store: Store, file: ChangedFile) -> tuple[bytes, bytes | None]:
 
 
 def changed_files(before: Tree, after: Tree) -> list[ChangedFile]:
-    """Only a file that goes needs its mode kept: another checkout may have a different one."""
+    """Only a deleted file keeps its mode, for undoing. The modes of other files may differ between checkouts."""
     entries = ((path, before.entries[path], after.blob(path)) for path in before.differences(after))
     return [
         ChangedFile(path=path, before=old.content, after=new, mode=0o644 if new else old.mode)
@@ -96,16 +92,8 @@ def write_proof(store: Store, job: str, request: Request, first: Run, patches: S
     original = tree = Tree.load(store, request.tree)
     splices = []
     for edit in (edit for check in patches for edit in check.patch.edits):
-        old = store.get(tree.entries[edit.path].content)[edit.start : edit.end]
-        splices.append(
-            Splice(
-                path=edit.path,
-                start=edit.start,
-                old=base64.b64encode(old).decode(),
-                new=edit.data,
-                removes=edit.removes,
-            )
-        )
+        old = base64.b64encode(store.get(tree.entries[edit.path].content)[edit.start : edit.end]).decode()
+        splices.append(Splice(path=edit.path, start=edit.start, old=old, new=edit.data, removes=edit.removes))
         tree = tree.edited(store, edit)
     verdict, files = patches[-1].verdict, changed_files(original, tree)
     last = load(store, Run, verdict.run)

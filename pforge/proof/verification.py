@@ -38,7 +38,7 @@ class Verification(Record):
 
 
 class Rejected(Exception):
-    pass
+    """The proof does not hold, and no test has to run to see that."""
 
 
 def read_proof(file: Path) -> Proof:
@@ -47,11 +47,8 @@ def read_proof(file: Path) -> Proof:
     except OSError as error:
         raise PForgeError(f"{file} cannot be read: {error.strerror}.", "Name a proof's file, or a job.") from None
     except (ValidationError, UnicodeError) as error:
-        if (
-            isinstance(error, ValidationError)
-            and error.errors()[0]["loc"] == ("version",)
-            and error.errors()[0]["type"] != "missing"
-        ):
+        problem = error.errors()[0] if isinstance(error, ValidationError) else None
+        if problem and problem["loc"] == ("version",) and problem["type"] != "missing":
             raise PForgeError(f"{file} has a format that this pForge does not know.", "Upgrade pForge.") from None
         raise Rejected(f"{file} is not a proof, or has been altered.") from None
     if proof.sealed() != proof:
@@ -60,7 +57,7 @@ def read_proof(file: Path) -> Proof:
 
 
 def trees_of(proof: Proof, present: Tree, store: Store) -> tuple[Tree, Tree]:
-    """The trees without and with the patch. The one on disk must be one of the two."""
+    """The trees without and with the patch. The tree on disk must be one of the two."""
     found = manifest(present)
     applied = all(found.get(file.path) == file.after for file in proof.files)
     expected = {**proof.tree, **{file.path: file.after for file in proof.files if applied}}
@@ -69,15 +66,13 @@ def trees_of(proof: Proof, present: Tree, store: Store) -> tuple[Tree, Tree]:
     if differing:
         more = f" and {len(differing) - 3} more" if len(differing) > 3 else ""
         raise Rejected(f"The proof is for another tree. This one differs in {', '.join(differing[:3])}{more}.")
-    other = present
+    counterpart = present
     try:
         for splice in reversed(proof.splices) if applied else proof.splices:
-            other = _spliced(other, splice, proof, store, backwards=applied)
-        before, after = (other, present) if applied else (present, other)
-        if (
-            _sides(changed_files(before, after)) == _sides(proof.files)
-            and readable_diff(store, proof.files) == proof.diff
-        ):
+            counterpart = _spliced(counterpart, splice, proof, store, backwards=applied)
+        before, after = (counterpart, present) if applied else (present, counterpart)
+        digests_agree = _sides(changed_files(before, after)) == _sides(proof.files)
+        if digests_agree and readable_diff(store, proof.files) == proof.diff:
             return before, after
     except (KeyError, binascii.Error, UnicodeError, SyntaxError):
         pass
@@ -116,12 +111,10 @@ def rerun(proof: Proof, workspace: Workspace, before: Tree, after: Tree, progres
     problems = [f"The patch does not hold: {violation.witness}." for violation in verdict.violations]
     if not problems:
         admitted = {claim.key for claim in [*proof.failing, *proof.flaky]}
-        problems += [
-            f"{claim.id} is not mended by the patch." for claim in proof.mended if claim.key not in verdict.mended
-        ]
-        problems += [
-            f"{key.partition('#')[0]} fails with the patch." for key in verdict.remaining if key not in admitted
-        ]
+        unmended = [claim.id for claim in proof.mended if claim.key not in verdict.mended]
+        failing = [key.partition("#")[0] for key in verdict.remaining if key not in admitted]
+        problems += [f"{test} is not mended by the patch." for test in unmended]
+        problems += [f"{test} fails with the patch." for test in failing]
         problems += [] if verdict.complete else ["The suite or another check did not run to its end."]
     return Verification(
         job=proof.job,

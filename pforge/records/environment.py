@@ -1,4 +1,4 @@
-"""Where a project's tests run, what is wrong there, and what it takes to build that place again."""
+"""Where a project's tests run, what is wrong there, and what it takes to build that environment again."""
 
 from typing import Literal
 
@@ -13,7 +13,7 @@ class Recipe(Record):
     """What it takes to build a project's environment again, anywhere."""
 
     python_version: str
-    folder: str  # the name of the project's
+    folder: str  # the name of the project's folder
     packages: list[str]  # pinned requirements
     left_out: list[str] = []  # packages that came from a folder or a file, which no other machine has
     paths: list[str] = []  # the project's folders that it is imported from
@@ -26,7 +26,7 @@ class Original(Record):
 
     python: str
     libraries: list[str]
-    stamp: str  # a digest of what they listed
+    stamp: str  # a digest of the listing of those library folders
 
 
 class Shipment(Record):
@@ -41,11 +41,11 @@ class Shipment(Record):
 class Placement(Record):
     """Where one machine runs a project's tests."""
 
-    folder: str  # that the tests take for the project's
+    folder: str  # the path at which the tests see the project
     python: str
     sandbox: Level
     rebuilt: bool = False  # from a shipment alone
-    provided: bool = False  # the environment is pForge's own, since the project has none
+    provided: bool = False  # pForge manages the environment, since the project has none
 
 
 class Environment(Record):
@@ -53,7 +53,7 @@ class Environment(Record):
     python_version: str
     pytest_version: str
     sandbox: Level
-    packages: dict[str, str] = {}  # their versions
+    packages: dict[str, str] = {}  # name -> version
 
 
 class Problem(Record):
@@ -69,10 +69,10 @@ class Problem(Record):
 
 
 class EnvironmentReport(Record):
-    """What recovery has to say of an environment."""
+    """What the recovery agent has found out about an environment."""
 
     problems: list[Problem] = []
-    moved: dict[str, str] = {}  # packages that are at another version than before, each with words for the earlier one
+    moved: dict[str, str] = {}  # packages whose version has changed, each with a phrase for the earlier version
     notes: list[Text] = []
 
 

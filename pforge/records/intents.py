@@ -36,9 +36,9 @@ class Intent(Record):
         if not self.kind:
             return []
         words: list[str] = ["show" if self.kind == "explain" else self.kind]
-        words += [self.job] * bool(self.job and self.kind in OF_A_JOB)
-        words += ["--apply"] * (self.apply and self.kind in MAY_APPLY)
-        words += [f"--base={self.base}"] * bool(self.base)
+        words += [self.job] if self.job and self.kind in OF_A_JOB else []
+        words += ["--apply"] if self.apply and self.kind in MAY_APPLY else []
+        words += [f"--base={self.base}"] if self.base else []
         words += [f"--time-limit={self.time_limit:g}"] if self.time_limit and self.kind in JOBS else []
         return [*words, "--", *pytest_args] if pytest_args else words
 
@@ -51,7 +51,7 @@ class Target(Record):
 
 
 class Answer(Record):
-    """What `ask` ends in."""
+    """The result of `pforge ask`."""
 
     version: Literal[1] = 1
     intent: Kind | None
@@ -62,10 +62,10 @@ class Answer(Record):
     options: list[Kind]
     notes: list[Text]
     command: list[str]  # the arguments of `pforge` that it stands for
-    result: Any = None  # that command's, if it was run
+    result: Any = None  # that command's result, if it was run
 
     @classmethod
     def of(cls, intent: Intent, command: list[str]) -> Self:
         is_wider = intent.paths and intent.kind in ("review", "tidy")
-        facts = {**dict(intent), "notes": [*intent.notes, *["It covers the whole project."] * bool(is_wider)]}
+        facts = {**dict(intent), "notes": [*intent.notes, "It covers the whole project."] if is_wider else intent.notes}
         return cls(**facts, intent=intent.kind, target=Target(**facts), command=command)

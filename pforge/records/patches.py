@@ -6,11 +6,11 @@ from typing import Literal
 from pforge.records.base import Record
 from pforge.records.redaction import Text
 
-MODEL = "model"  # the strategy of the edits that one has written
+MODEL = "model"  # the strategy of the edits that a model has written
 
 
 class Edit(Record):
-    """Bytes `start` to `end` of a file give way to `data`."""
+    """Bytes `start` to `end` of a file are replaced by `data`."""
 
     op_id: str
     path: str
@@ -19,7 +19,7 @@ class Edit(Record):
     start: int
     end: int
     data: str  # in base64
-    removes: bool = False  # the file itself goes
+    removes: bool = False  # the file is deleted
     reason: Text
     strategy: str
 
@@ -28,16 +28,16 @@ class Edit(Record):
 
 
 class Survivor(Record):
-    """Its edits are made in turn. Those with one `op_id` are one repair, and stand or fall together."""
+    """A candidate that has passed the search. Its edits apply in order; those that share an `op_id` are one repair."""
 
     edits: list[Edit]
     score: float
-    mends: int  # none, if it only lets a test get further
+    mends: int  # how many failing tests pass with it; 0 if it only lets a test get further
     leaves: int  # how many tests are known to fail with it
     site: tuple[int, int] | None = None  # the line and column of the suspect
     weight: float = 0.0  # how common such a slip is
     guarded_by: int = 0  # passing tests that run the line
-    recalled: str = ""  # the job that found it first
+    recalled: str = ""  # for a remembered patch, the job that found it first
 
     @property
     def edit(self) -> Edit:
@@ -55,7 +55,7 @@ class Contrast(Record):
     input: Text = ""  # the first on which they differ
     patch: Text = ""
     rival: Text = ""
-    test: Text = ""  # one that the patch passes and the rival fails
+    test: Text = ""  # a test that the patch passes and the rival fails
 
 
 class EditSummary(Record):

@@ -9,7 +9,7 @@ Kind = Literal["misfit", "function", "class", "module", "import", "dependency", 
 
 
 class Cut(Record):
-    """Bytes `start` to `end` of a file give way to `data`."""
+    """Bytes `start` to `end` of a file are replaced by `data`."""
 
     start: int
     end: int
@@ -24,9 +24,9 @@ class Piece(Record):
     evidence: Text
     size: int = 1  # lines
     doubt: Text = ""  # why it may be needed after all. Such a piece is only reported
-    cuts: list[Cut] = []  # none, if the whole file goes or is formatted
+    cuts: list[Cut] = []  # none, if the whole file is deleted or formatted
     needs: list[str] = []  # the keys of the pieces that use it, and have to go with it
-    modules: list[str] = []  # the top-level ones that a dependency gives
+    modules: list[str] = []  # the top-level modules that a dependency provides
     formatter: list[str] = []  # the tool and the arguments that mend a misfit
     disorder: float = 0.0  # its share of H_style or H_struct
 

@@ -18,7 +18,7 @@ class Outlook(Record):
     """What the predictor has learnt."""
 
     weights: dict[str, float] = {}  # of the features in the log-odds of β
-    marks: dict[str, float] = {}  # pheromones, by place
+    marks: dict[str, float] = {}  # pheromones, by `path::function`
 
 
 class Deltas(Record):

@@ -8,8 +8,8 @@ from typing import Annotated
 from pydantic import AfterValidator, ValidationInfo
 
 MASK = "[redacted]"
-TAG = re.compile(r"\[redacted:([0-9a-f]{8})\]")  # a mask that an engine can see through
-KIN = (
+TAG = re.compile(r"\[redacted:([0-9a-f]{8})\]")  # a mask that an engine can turn back into its secret
+SECRET_KEY = (
     r"(?:pass(?:word|wd|phrase)|_pass|pwd(?!=/)|secret|(?:secret|api|access|private|signing)[_-]?key"
     r"|(?:access|auth|api|refresh|session)[_-]?token)"
 )
@@ -27,13 +27,13 @@ PATTERNS = [
     re.compile(r"()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z)"),
     re.compile(r"()\b(?:A[KS]IA[0-9A-Z]{16}|(?:gh[pousr]_|github_pat_|glpat-|xox[abps]-|sk[-_]|hf_|eyJ)[\w.-]{20,})"),
     re.compile(r"(?i)\b(bearer )[\w.~+/=-]{16,}"),
-    re.compile(rf"""(?i)({KIN}\\?['"]?\]? ?[:=] ?b?\\?(['"]))(?![\s,+)])(?:(?!\2).){{4,}}"""),
-    re.compile(rf"(?i)({KIN}(?: ?: ?| = ))(?=[^\s(\[]*\d)(?![\d.]+\b)[\w!@#$%^*+/~-]{{6,}}+(?![(\[]|\.\w)"),
+    re.compile(rf"""(?i)({SECRET_KEY}\\?['"]?\]? ?[:=] ?b?\\?(['"]))(?![\s,+)])(?:(?!\2).){{4,}}"""),
+    re.compile(rf"(?i)({SECRET_KEY}(?: ?: ?| = ))(?=[^\s(\[]*\d)(?![\d.]+\b)[\w!@#$%^*+/~-]{{6,}}+(?![(\[]|\.\w)"),
     re.compile(r"""(?i)(token['"]? ?[:=] ?['"]?)(?=[\w.-]*\d)[\w.~+/-]{12,}"""),
 ]
-UNQUOTED = re.compile(rf"(?i)({KIN}=)(?!None\b|True\b|False\b){VALUE}")
+UNQUOTED = re.compile(rf"(?i)({SECRET_KEY}=)(?!None\b|True\b|False\b){VALUE}")
 # The same, but not where it reads as code does, such as `connect(password=self.password)`.
-UNQUOTED_PROSE = re.compile(rf"(?i)({KIN}=)(?!None\b|True\b|False\b|[a-z_.]+[,)`]|[\w.]+[(\[]){VALUE}")
+UNQUOTED_PROSE = re.compile(rf"(?i)({SECRET_KEY}=)(?!None\b|True\b|False\b|[a-z_.]+[,)`]|[\w.]+[(\[]){VALUE}")
 SHORTEST_SECRET = 8
 
 
@@ -57,7 +57,7 @@ def suspicious_spans(text: str) -> list[tuple[int, int]]:
 
 
 def secret_values() -> list[str]:
-    """Those in this process's environment, the longest first."""
+    """The secrets in this process's environment, the longest first."""
     return _secret_values(tuple(os.environ.items()))
 
 

@@ -16,7 +16,7 @@ class Base(Record):
     """An earlier state of the project, which may have been green."""
 
     name: str
-    files: dict[str, tuple[str, bool]]  # those that differ, as in `Older`
+    files: dict[str, tuple[str, bool]]  # the files that differ, as in `Older`
 
 
 class Request(Record):
@@ -31,7 +31,7 @@ class Request(Record):
     older: Older = {}
     in_git: bool = False
     bases: list[Base] = []  # the latest first
-    green_packages: dict[str, str] = {}  # their versions when the suite was last green
+    green_packages: dict[str, str] = {}  # package versions when the suite was last green
     lessons: list[Lesson] = []  # the oldest first
     remedies: list[PastPatch] = []
     rejected: list[str] = []  # the fingerprints of the patches that the user has rejected

@@ -1,4 +1,4 @@
-"""What a job ends in. These are the public result types."""
+"""The public result types of a job."""
 
 from enum import StrEnum
 from typing import Literal
@@ -50,7 +50,7 @@ class FailingTest(Record):
 class ChangedFile(Record):
     path: str
     before: str  # SHA-256 digests
-    after: str | None  # None if the file goes
+    after: str | None  # None if the file is deleted
     mode: int = 0o644
 
 

@@ -1,4 +1,4 @@
-"""What a review is given, and what it ends in."""
+"""The input and the result of a review."""
 
 from typing import Literal
 
@@ -37,7 +37,7 @@ class Submission(Record):
     criteria: list[Text] = []
     transcript: list[Turn] = []
     claims: Claims | None = None
-    plan: str = ""  # its name
+    plan: str = ""  # the plan's name
     steps: list[Step] = []
     step: str = ""
     notes: list[Text] = []  # evidence that could not be had

@@ -1,4 +1,4 @@
-"""The `task.completed` payload of one of pForge's own jobs."""
+"""Builds the `task.completed` event for a job of pForge's own."""
 
 from datetime import UTC, datetime
 
@@ -15,18 +15,18 @@ def event_of(state: PuzzleState, request: Request, result: Result) -> TaskComple
     if isinstance(result, ReviewResult):
         success = result.decision == "accept"
         objectives = request.submission.all_criteria if request.submission else []
-        said = [f"{one.rule} at {one.path}:{one.line}: {one.message}" for one in result.findings]
-        facts = {"findings": said[:MOST_LISTED], "files": [one.path for one in result.files[:MOST_LISTED]]}
+        details = [f"{finding.rule} at {finding.path}:{finding.line}: {finding.message}" for finding in result.findings]
+        facts = {"findings": details[:MOST_LISTED], "files": [file.path for file in result.files[:MOST_LISTED]]}
     else:
         success = result.status in ("green", "fixed") or result.stopped == "located"
         tests = [*result.mended, *result.failing][:MOST_LISTED]
         objectives = [f"make {test.id} pass, which fails with {test.error}" for test in tests]
-        said = [f"{one.path}:{one.line}: {one.reason}" for one in result.changes]
-        facts = {"patch": [result.diff] * bool(result.diff), "suspects": [one.path for one in result.suspects[:1]]}
+        details = [f"{edit.path}:{edit.line}: {edit.reason}" for edit in result.changes]
+        facts = {"patch": [result.diff] if result.diff else [], "suspects": [top.path for top in result.suspects[:1]]}
     task = Task(
         id=state.job,
         group_id=request.project,
-        summary=f"{request.goal}, {result.status}: {'; '.join(said[:3]) or result.message}",
+        summary=f"{request.goal}, {result.status}: {'; '.join(details[:3]) or result.message}",
         objectives=objectives,
         instructions=[" ".join(["pforge", request.goal, *request.pytest_args])],
         started_at=datetime.fromtimestamp(round(state.opened_at, 3), UTC),

@@ -1,4 +1,4 @@
-"""A model's account of a patch. A sentence stays only if it cites a fact of the proof, and adds nothing to it."""
+"""Asks a model to explain a patch. A sentence is kept only if it cites a fact of the proof, and adds nothing to it."""
 
 import re
 
@@ -11,7 +11,7 @@ SYSTEM = (
     f"each line. End each with the number of the fact that supports it, such as [F2]. {ONLY_DATA}"
 )
 CITATION = re.compile(r"\[F(\d+)\]")
-PARTICULARS = re.compile(r"`([^`]+)`|\b(\d[\d.]*\d|\d)\b|\b(\w+_\w+|\w+\.py)\b|(\w+://\S+)")
+SPECIFICS = re.compile(r"`([^`]+)`|\b(\d[\d.]*\d|\d)\b|\b(\w+_\w+|\w+\.py)\b|(\w+://\S+)")
 MOST_SENTENCES, LONGEST, ANSWER_TOKENS = 3, 300, 1000
 
 
@@ -24,9 +24,8 @@ def explain(model: Model, result: FixResult, deadline: float | None) -> list[str
     listing = "\n".join(f"[F{number}] {fact}" for number, fact in enumerate(facts, 1))
     answer = model.ask(SYSTEM, [Message("user", quoted(listing))], ANSWER_TOKENS, deadline)
     lines = answer.text.splitlines()[: -1 if answer.cut_off else None]
-    return [CITATION.sub("", line).strip(" -*").replace(" .", ".") for line in lines if is_supported(line, facts)][
-        :MOST_SENTENCES
-    ]
+    supported = [line for line in lines if is_supported(line, facts)][:MOST_SENTENCES]
+    return [CITATION.sub("", line).strip(" -*").replace(" .", ".") for line in supported]
 
 
 def is_supported(sentence: str, facts: list[str]) -> bool:
@@ -34,4 +33,4 @@ def is_supported(sentence: str, facts: list[str]) -> bool:
     if not numbers or len(sentence) > LONGEST or not all(1 <= number <= len(facts) for number in numbers):
         return False
     cited, said = " ".join(facts[number - 1] for number in numbers), CITATION.sub("", sentence)
-    return len(said.split()) > 2 and all("".join(one) in cited for one in PARTICULARS.findall(said))
+    return len(said.split()) > 2 and all("".join(groups) in cited for groups in SPECIFICS.findall(said))

@@ -1,6 +1,6 @@
 """Turns the facts of a job into what its result tells the user."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from pforge.messaging.amp import JobEnded
@@ -16,8 +16,8 @@ from pforge.sandbox.workspace import Workspace
 from pforge.validation import environment_faults
 
 MOST_SUSPECTS, LONGEST_VALUE = 20, 300
-# Beside the scores of its survivors, a line keeps so much of its chance; and so many times that with a lead.
-UNTRIED, LEAD = 0.0005, 4
+# A line's weight is the worth of its survivors, plus this share of its chance, times the factor if it has a lead.
+CHANCE_SHARE, LEAD_FACTOR = 0.0005, 4
 SEARCH_FAILED = (StopReason.NO_SUSPECTS, StopReason.EXHAUSTED, StopReason.TIME)
 REASONS = {
     StopReason.GREEN: ("No test fails.", ""),
@@ -63,26 +63,26 @@ def beyond_the_search(observation: Observation) -> tuple[str, str] | None:
 
 
 def suspect_lines(state: PuzzleState, observations: Sequence[Observation]) -> list[SuspectLine]:
-    """Those of the last tree that was observed, ranked anew by what the search has found at each."""
-    suspects, leads, found = observations[-1].suspects, dict[int, list[str]](), dict[int, list[Survivor]]()
-    positions = {(one.path, (one.line, one.column)): index for index, one in enumerate(suspects)}
+    """The suspects of the last observed tree, ranked anew by what the search has found at each line."""
+    suspects, leads, found = observations[-1].suspects, dict[int, list[str]](), defaultdict[int, list[Survivor]](list)
+    positions = {(suspect.path, (suspect.line, suspect.column)): index for index, suspect in enumerate(suspects)}
     for task, report in state.final_round.answered() if suspects else []:
         for index, lead in report.leads:
             action = task.actions[index]
             name = action.probe.partition("#")[0].rpartition("::")[2]
             leads.setdefault(action.suspect, []).append(f"{name} would pass if {lead}")
-        for one in report.survivors:
-            if one.site and one.op_id not in state.final_round.refuted():
-                found.setdefault(positions[one.edit.path, one.site], []).append(one)
+        for survivor in report.survivors:
+            if survivor.site and survivor.op_id not in state.final_round.refuted():
+                found[positions[survivor.edit.path, survivor.site]].append(survivor)
     weights = [
-        UNTRIED * one.chance * (LEAD if index in leads else 1) + sum(map(selection.worth, found.get(index, [])))
-        for index, one in enumerate(suspects)
+        CHANCE_SHARE * suspect.chance * (LEAD_FACTOR if index in leads else 1) + sum(map(selection.worth, found[index]))
+        for index, suspect in enumerate(suspects)
     ]
     lines = []
     for index in sorted(range(len(suspects)), key=lambda index: -weights[index])[:MOST_SUSPECTS]:
         facts = {**dict(suspects[index]), "chance": weights[index] / sum(weights)}
-        mended = [one for one in selection.ranked(found.get(index, [])) if one.mends][:1]
-        hints = [f"{one.mends} failing would pass with this change: {one.edit.reason}" for one in mended]
+        mended = [patch for patch in selection.ranked(found[index]) if patch.mends][:1]
+        hints = [f"{patch.mends} failing would pass with this change: {patch.edit.reason}" for patch in mended]
         lines.append(SuspectLine(**facts, leads=list(dict.fromkeys([*hints, *leads.get(index, [])]))[:3]))
     return lines
 
@@ -101,20 +101,16 @@ def _failing_test(test: Outcome, source: bytes) -> FailingTest:
     failure = test.failure
     assert failure
     words = {"Hang": "it never ends", "DoctestFailure": failure.message}
-    error = words.get(failure.kind, f"{failure.kind}: {failure.message}".strip(": \n")).partition("\n")[0][
-        :LONGEST_VALUE
-    ]
+    error = words.get(failure.kind, f"{failure.kind}: {failure.message}".strip(": \n")).partition("\n")[0]
     lines = [line for path, line in failure.frames if path == test.file]
-    place = f"{test.file}:{lines[-1]}" if lines else ""
-    failing = FailingTest(id=test.id, error=error, place=place, fails_after=test.fails_after)
+    location = f"{test.file}:{lines[-1]}" if lines else ""
+    failing = FailingTest(id=test.id, error=error[:LONGEST_VALUE], place=location, fails_after=test.fails_after)
     if len(failure.compared) != 2:
         return failing
     actual, expected = failure.compared
     check = b"".join(source.splitlines()[lines[-1] - 1 : lines[-1]]) if lines else b""
-    if (
-        actual.strip("'").encode() in check and expected.strip("'").encode() not in check
-    ):  # the test has them the other way round
-        actual, expected = expected, actual
+    if actual.strip("'").encode() in check and expected.strip("'").encode() not in check:
+        actual, expected = expected, actual  # the value that is written in the assertion is the expected one
     return FailingTest(**{**dict(failing), "actual": actual[:LONGEST_VALUE], "expected": expected[:LONGEST_VALUE]})
 
 
@@ -130,10 +126,9 @@ def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]
     if request.pytest_args:
         found.append(f"The suite is what `pytest {' '.join(request.pytest_args)}` selects.")
     if request.shipment and any(site.rebuilt for site in state.sites):
-        found += _what_stayed_behind(request.shipment)
-    refused = [
-        (test, *refusal) for test in first.having("skipped") for refusal in test.refusals + first.import_refusals
-    ]
+        found += _unshipped_files(request.shipment)
+    skipped = first.having("skipped")
+    refused = [(test, *refusal) for test in skipped for refusal in test.refusals + first.import_refusals]
     for test, setting, subject in refused[:1]:
         found.append(f"{test.id} was skipped, perhaps because the sandbox refuses {subject}. See `{setting}`.")
     if state.tidying:
@@ -143,7 +138,7 @@ def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]
     return found
 
 
-def _what_stayed_behind(shipment: Shipment) -> list[str]:
+def _unshipped_files(shipment: Shipment) -> list[str]:
     ignored = [path for path in shipment.kept_back if ".egg-info/" not in path]  # a worker makes its own metadata
     kinds = (
         (ignored, "Git ignores them; list those that the tests need under `send-ignored` in [tool.pforge]."),
@@ -151,7 +146,7 @@ def _what_stayed_behind(shipment: Shipment) -> list[str]:
         (shipment.recipe.left_out, "They were installed from folders or files that only the sender has."),
     )
     return [
-        f"The workers ran without {', '.join(names[:3])}{f' and {len(names) - 3:,} more' * (len(names) > 3)}. {why}"
+        f"The workers ran without {', '.join(names[:3])}{f' and {len(names) - 3:,} more' if names[3:] else ''}. {why}"
         for names, why in kinds
         if names
     ]
@@ -164,12 +159,9 @@ def _what_was_tried(state: PuzzleState, observation: Observation) -> list[str]:
     killers = sum((Counter(report.killers) for report in reports), Counter[str]())
     for key, count in killers.most_common(1):
         broke = f"mended a failing test and broke {names.get(key, key)}"
-        found.append(f"{count:,} candidate{'s' * (count > 1)} {broke}. The tests may disagree.")
+        found.append(f"{count:,} candidate{'s' if count > 1 else ''} {broke}. The tests may disagree.")
     refused = [(edit, why) for report in reports for edit, why in report.refused]
-    refused += [
-        (check.patch.edit, violation.witness)
-        for check in round_.checks.values()
-        for violation in check.verdict.violations[:1]
-    ]
-    said = (f"Not offered: {edit.reason} at {edit.path}:{edit.line}, since {why}." for edit, why in refused)
-    return found + list(dict.fromkeys(said))[:3]
+    for check in round_.checks.values():
+        refused += [(check.patch.edit, violation.witness) for violation in check.verdict.violations[:1]]
+    sentences = (f"Not offered: {edit.reason} at {edit.path}:{edit.line}, since {why}." for edit, why in refused)
+    return found + list(dict.fromkeys(sentences))[:3]

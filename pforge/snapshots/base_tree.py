@@ -15,18 +15,15 @@ DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "mast
 
 
 def find_base(root: Path, ref: str | None) -> str:
-    """By default, where HEAD has left the default branch."""
-    if not git.answers(root):
-        raise PForgeError(
-            f"{root} is not in a git repository, so there is no base to compare it with.", "Commit the base."
-        )
+    """The commit to compare with: by default, where HEAD has left the default branch."""
     if not git.commit_of(root, "HEAD"):
-        raise PForgeError(f"{root} has no commit yet, so there is no base to compare it with.", "Commit the base.")
+        why = "has no commit yet" if git.answers(root) else "is not in a git repository"
+        raise PForgeError(f"{root} {why}, so there is no base to compare it with.", "Commit the base.")
     if ref and not git.commit_of(root, ref) and git.commit_of(root, f"origin/{ref}"):
         ref = f"origin/{ref}"
     if ref and not git.commit_of(root, ref):
         raise PForgeError(f"{root} has no commit {ref!r}.", "The base is a branch, a tag or a commit. Is it fetched?")
-    name = ref or next((one for one in DEFAULT_BRANCHES if git.commit_of(root, one)), "HEAD")
+    name = ref or next((branch for branch in DEFAULT_BRANCHES if git.commit_of(root, branch)), "HEAD")
     if base := git.merge_base(root, git.commit_of(root, name)) or (ref and git.commit_of(root, ref)):
         return base
     raise PForgeError(f"HEAD and {name} have no commit in common.", "Fetch more history, or name a base with --base.")
@@ -40,26 +37,22 @@ def settings_at(root: Path, ref: str | None) -> bytes:
 def tree_at(root: Path, commit: str, tree: Tree, store: Sink) -> Tree:
     """Contents are compared, since the index can be told to overlook a file. What git ignores stays as it is."""
     listed = {
-        path: one
-        for path, one in git.files_at(root, commit).items()
-        if CACHES.isdisjoint(path.split("/")) and not any(f"{path}/".startswith(f"{far}/") for far in tree.linked)
+        path: mode_and_hash
+        for path, mode_and_hash in git.files_at(root, commit).items()
+        if CACHES.isdisjoint(path.split("/")) and not any(f"{path}/".startswith(f"{link}/") for link in tree.linked)
     }
     present = git.hashes(root, [path for path in listed if tree.blob(path)])
     submodules = tuple(f"{path}/" for path, (mode, _) in listed.items() if mode == "160000")
-    entries = {
-        path: entry
-        for path, entry in tree.entries.items()
-        if path in listed or entry.kind == "folder" or path.startswith(submodules) or _is_local(path, entry)
-    }
-    kept = {str(folder) for path in listed for folder in PurePosixPath(path).parents}
-    entries = {path: one for path, one in entries.items() if one.kind != "folder" or one.ignored or path in kept}
+    folders = {str(folder) for path in listed for folder in PurePosixPath(path).parents}
+
+    def is_kept(path: str, entry: Entry) -> bool:
+        if entry.kind == "folder":
+            return entry.ignored or path in folders
+        steers_tests = STEERS_TESTS.fullmatch(path) and path.count("/") < 3 and not path.startswith("build/")
+        return path in listed or path.startswith(submodules) or (entry.ignored and not steers_tests)
+
+    entries = {path: entry for path, entry in tree.entries.items() if is_kept(path, entry)}
     for path, (mode, name) in listed.items():
         if mode.startswith("100") and present.get(path) != name:
             entries[path] = Entry("file", store.put(git.content(root, name)), int(mode[3:], 8), False)
     return Tree(entries, tree.linked).with_folders()
-
-
-def _is_local(path: str, entry: Entry) -> bool:
-    return entry.ignored and not (
-        STEERS_TESTS.fullmatch(path) and path.count("/") < 3 and not path.startswith("build/")
-    )

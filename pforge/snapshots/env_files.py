@@ -21,7 +21,7 @@ SETTING = re.compile(r"[a-z]{1,11}|[A-Z]{1,11}|(\w+://)?(localhost|127\.0\.0\.1|
 
 
 def env_files_of(tree: Tree, root: Path, find: Callable[[str], bytes | None]) -> Iterator[bytes]:
-    """Those in the project, those that its links lead to, and those above it, where python-dotenv looks too."""
+    """The contents of the env files in the project, behind its links, and above it, where python-dotenv looks too."""
     paths = sorted(filter(is_env_file, tree.entries))
     yield from filter(None, map(find, filter(None, map(tree.blob, paths))))
     links = (root / path for path in paths if tree.entries[path].kind == "link")
@@ -31,7 +31,7 @@ def env_files_of(tree: Tree, root: Path, find: Callable[[str], bytes | None]) ->
 
 
 def assignments(data: bytes) -> Iterator[tuple[str, str]]:
-    """As python-dotenv reads them. Of a line that it cannot read, other tools take all that follows the `=`."""
+    """Names and values, as python-dotenv reads them. Where it cannot, other tools take all that follows the `=`."""
     from dotenv.parser import parse_stream
 
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -45,7 +45,7 @@ def assignments(data: bytes) -> Iterator[tuple[str, str]]:
 
 
 def secrets_in(name: str, value: str) -> Iterator[tuple[str, bool]]:
-    """Each with whether it is known to be a credential, and not merely a value that may be one."""
+    """The parts of a value to mask, each with whether it is known to be a credential or only might be."""
     for found in URL_PASSWORD.finditer(value):
         yield from secrets_in("password", unquote(found[0].removeprefix(found[1])))
     is_named = bool(SECRET_NAME.search(name))

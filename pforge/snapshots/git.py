@@ -9,11 +9,11 @@ STEPS_BACK, MOST_FILES_APART = (0, 1, 2, 4, 8, 16), 40
 
 
 def top_of(folder: Path) -> Path | None:
-    return next((one for one in (folder, *folder.parents) if (one / ".git").exists()), None)
+    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
 
 
 def answers(root: Path) -> bool:
-    """It does not if it is missing, or distrusts a repository of another user's."""
+    """Whether git works here. It does not if it is missing, or distrusts a repository of another user's."""
     return bool(_git(root, "rev-parse", "--git-dir"))
 
 
@@ -32,7 +32,7 @@ def tracks(file: Path) -> bool:
     return bool(_git(file.parent, "--literal-pathspecs", "ls-files", "--", file.name))
 
 
-def own_ignore_file(root: Path) -> Path:
+def global_ignore_file(root: Path) -> Path:
     """The user's patterns for every repository."""
     named = os.fsdecode(_git(root, "config", "--path", "core.excludesFile")).removesuffix("\n")
     return Path(named or f"{os.environ.get('XDG_CONFIG_HOME') or os.path.expanduser('~/.config')}/git/ignore")
@@ -47,7 +47,7 @@ def earlier_versions(root: Path) -> list[tuple[str, bytes, bool]]:
         ("HEAD~", ("diff-tree", "-r", *changed, "HEAD~", "HEAD")),
     ):
         for path in _names(root, *query, "--", "*.py")[:MOST_CHANGED_FILES]:
-            found.append((path, _git(root, "cat-file", "blob", f"{revision}:./{path}"), revision == "HEAD"))
+            found.append((path, content(root, f"{revision}:./{path}"), revision == "HEAD"))
     return found
 
 
@@ -55,14 +55,12 @@ def earlier_commits(root: Path) -> list[tuple[str, dict[str, bytes]]]:
     """HEAD and some of its ancestors, ever further apart, each with the Python files that have changed since."""
     commits = _git(root, "rev-list", "--first-parent", f"-{STEPS_BACK[-1] + 1}", "HEAD").decode().split()
     found, contents = [], dict[bytes, bytes]()
-    for commit in (one for steps, one in enumerate(commits) if steps in STEPS_BACK or steps == len(commits) - 1):
+    for commit in (name for steps, name in enumerate(commits) if steps in STEPS_BACK or steps == len(commits) - 1):
         fields = _git(root, "diff-index", "-z", "--relative", "--diff-filter=M", commit, "--", "*.py").split(b"\0")
         blobs = {os.fsdecode(path): facts.split()[2] for facts, path in zip(fields[::2], fields[1::2], strict=False)}
         if len(blobs) > MOST_FILES_APART:
             break
-        contents.update(
-            {blob: _git(root, "cat-file", "blob", blob.decode()) for blob in {*blobs.values()} - {*contents}}
-        )
+        contents.update({blob: content(root, blob.decode()) for blob in set(blobs.values()) - contents.keys()})
         found.append((commit, {path: contents[blob] for path, blob in blobs.items()}))
     return found
 
@@ -94,13 +92,13 @@ def first_head(root: Path) -> str:
 
 
 def files_at(root: Path, commit: str) -> dict[str, tuple[str, str]]:
-    """Each with its mode and git's name for its content."""
+    """The files of a commit, each with its mode and the hash of its content."""
     rows = (row.partition("\t") for row in _names(root, "ls-tree", "-r", "-z", commit))
     return {path: (facts.split()[0], facts.split()[2]) for facts, _, path in rows}
 
 
 def hashes(root: Path, paths: list[str]) -> dict[str, str]:
-    """The names that git would give the files on disk, with their line ends and filters."""
+    """The hashes that git would give the files on disk, with their line ends and filters."""
     plain = [path for path in paths if "\n" not in path]
     listing = b"".join(os.fsencode(root / path) + b"\n" for path in plain)
     return dict(zip(plain, _git(root, "hash-object", "--stdin-paths", given=listing).decode().split(), strict=False))
@@ -117,9 +115,8 @@ def _names(root: Path, *arguments: str) -> list[str]:
 def _git(root: Path, *arguments: str, given: bytes = b"") -> bytes:
     """Only plumbing is used: `git diff` and `git status` may rewrite the index."""
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
-    variables = {
-        name: value for name, value in os.environ.items() if name != "GIT_DIR"
-    }  # a hook's makes `root` the top
+    # Git hooks set GIT_DIR, which would make git take `root` for the top of the repository.
+    variables = {name: value for name, value in os.environ.items() if name != "GIT_DIR"}
     try:
         return subprocess.run(command, cwd=root, env=variables, input=given, capture_output=True, check=True).stdout
     except (OSError, ValueError, subprocess.CalledProcessError):

@@ -21,10 +21,10 @@ def is_env_file(path: str) -> bool:
 
 
 class Rules(NamedTuple):
-    """Those that hold in one folder. Git lists what it ignores; where it will not, its files of patterns are read."""
+    """The ignore rules of one folder: git's list of ignored paths or, where git gives none, its pattern files."""
 
     listed: frozenset[str] | None = None  # absolute paths
-    patterns: tuple[tuple[Path, "GitIgnoreSpec"], ...] = ()  # each with its folder; the last has the last word
+    patterns: tuple[tuple[Path, "GitIgnoreSpec"], ...] = ()  # each with its folder; later patterns win
 
     @classmethod
     def of_project(cls, root: Path) -> "Rules":
@@ -35,26 +35,26 @@ class Rules(NamedTuple):
             top = root  # the repository around it knows nothing of the project
         else:
             top = git.top_of(root) or root
-        rules = cls()._reading(git.own_ignore_file(root), top)._reading(top / ".git/info/exclude", top)
-        for folder in reversed([one for one in (root, *root.parents) if one.is_relative_to(top)]):
+        rules = cls()._reading(git.global_ignore_file(root), top)._reading(top / ".git/info/exclude", top)
+        for folder in reversed([parent for parent in (root, *root.parents) if parent.is_relative_to(top)]):
             rules = rules._reading(folder / ".gitignore", folder)
         return rules
 
     def inside(self, folder: Path) -> "Rules":
-        """For a folder right below, which these rules do not ignore. It may be a repository of its own."""
+        """The rules of a subfolder that is not ignored. It may be a repository of its own."""
         if os.path.lexists(folder / ".git"):
             return Rules.of_project(folder)
         return self if self.listed is not None else self._reading(folder / ".gitignore", folder)
 
     def ignore(self, item: os.DirEntry[str]) -> bool:
-        """An env file is for one machine unless it has been added to git."""
+        """An env file counts as ignored unless git tracks it."""
         is_folder = item.is_dir(follow_symlinks=False)
         if not is_folder and is_env_file(item.name):
             return not git.tracks(Path(item.path))
         if self.listed is not None:
             return item.path in self.listed
         for folder, spec in reversed(self.patterns):
-            verdict = spec.check_file(os.path.relpath(item.path, folder) + "/" * is_folder).include
+            verdict = spec.check_file(os.path.relpath(item.path, folder) + ("/" if is_folder else "")).include
             if verdict is not None:
                 return verdict
         return False

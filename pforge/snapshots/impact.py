@@ -1,4 +1,4 @@
-"""A watched project's import graph G and test-to-line map K, which say what a change can affect."""
+"""Test impact analysis: the import graph G and the test-to-line map K say which tests a change can affect."""
 
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
@@ -43,15 +43,11 @@ class Index(Record):
         return sorted(found.union(unknown) if self.changed(files) else found)
 
     def after(self, files: Mapping[str, str], ran: Sequence[str], failing: Sequence[Outcome]) -> Self:
-        """With what a run of only some test files has shown."""
-        still = {key: file for key, file in self.failing.items() if file not in ran}
-        return self.model_copy(
-            update={
-                "files": dict(files),
-                "failing": {**still, **{test.key: test.file for test in failing}},
-                "stale": sorted({*self.stale, *self.changed(files)}),
-            }
-        )
+        """The index, updated with a run of only some test files."""
+        now_failing = {key: file for key, file in self.failing.items() if file not in ran}
+        now_failing.update({test.key: test.file for test in failing})
+        stale = sorted({*self.stale, *self.changed(files)})
+        return self.model_copy(update={"files": dict(files), "failing": now_failing, "stale": stale})
 
     def _tests(self, masks: Iterable[str]) -> set[str]:
         bits = 0
@@ -70,7 +66,7 @@ def _changed_lines(store: Store, before: str, after: str) -> list[int]:
     """In the old file's numbers. New lines count as a change to their neighbours."""
     try:
         old, new = store.get(before).splitlines(), store.get(after).splitlines()
-    except PForgeError:  # it has been collected
+    except PForgeError:  # a blob has been garbage-collected
         return []
     edits = (edit for edit in difflib.SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal")
     return [line for _, start, end, *_ in edits for line in (range(start + 1, end + 1) or (start, start + 1))]

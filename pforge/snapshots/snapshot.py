@@ -39,7 +39,7 @@ def take_snapshot(
 
 
 def fingerprint(root: Path, leave_out: Path | None = None) -> tuple[str, str]:
-    """Of the files that git does not ignore, and of the environments among them. Neither is read."""
+    """Two digests, from metadata alone: of the files that git does not ignore, and of the installed packages."""
     scan = _Scan(root, leave_out)
     files = [
         (path, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
@@ -64,17 +64,17 @@ def files_by_kind(root: Path, leave_out: Path) -> tuple[set[str], set[str]]:
 
 def older_versions(root: Path, tree: Tree, store: Sink) -> Older:
     older: Older = {}
-    own = set(tree.files())
+    present = set(tree.files())
     for path, data, uncommitted in git.earlier_versions(root):
-        if path in own and (digest := store.put(data)) != tree.entries[path].content:
+        if path in present and (digest := store.put(data)) != tree.entries[path].content:
             older.setdefault(path, []).append((digest, uncommitted))
     return older
 
 
 def earlier_trees(root: Path, tree: Tree, store: Sink) -> list[Base]:
-    bases, own = [], set(tree.files())
+    bases, present = [], set(tree.files())
     for steps, (commit, files) in enumerate(git.earlier_commits(root)):
-        digests = {path: store.put(data) for path, data in files.items() if path in own}
+        digests = {path: store.put(data) for path, data in files.items() if path in present}
         changed = {path: (blob, not steps) for path, blob in digests.items() if blob != tree.entries[path].content}
         bases += [Base(name=f"in commit {commit[:7]}", files=changed)] if changed else []
     return bases
@@ -105,7 +105,9 @@ class _Scan:
         found, ignored = item.stat(follow_symlinks=False), rules is None or rules.ignore(item)
         self._count += 1
         if self._count > MOST_FILES:
-            raise PForgeError(f"{self._root} holds more than {MOST_FILES:,} files.", "Name the project's own folder.")
+            raise PForgeError(
+                f"{self._root} holds more than {MOST_FILES:,} files.", "Name the project's present folder."
+            )
         if item.is_symlink():
             return [(path, found, ignored)]
         if found.st_size > LARGEST_SOURCE and path.endswith(".py") and not ignored:
@@ -121,12 +123,10 @@ class _Scan:
             raise PForgeError(cause, "Move them out of the project.")
         known = len(self.linked)
         inside = self._folder(path, None if rules is None or ignored else rules.inside(Path(item.path)))
-        bulky = len(inside) > BULKY_FILES or sum(one.st_size for _, one, _ in inside) > BULKY_BYTES
+        bulky = len(inside) > BULKY_FILES or sum(facts.st_size for _, facts, _ in inside) > BULKY_BYTES
         if bulky and (ignored or not any(name.endswith(".py") for name, _, _ in inside)):
             self.linked[known:] = [path]
-            if rules is None:  # so the ignored folder around it is bulky too
-                return inside
-            return []
+            return inside if rules is None else []  # within an ignored folder, it makes that folder bulky too
         return [(path, found, ignored), *inside]
 
 
@@ -143,9 +143,9 @@ def _read(file: Path) -> bytes | None:
 
 
 def _target(root: Path, link: Path) -> str:
-    """A link into the project must lead into the copy, and any other to where it led."""
+    """A link into the project must lead into the copy, and any other link to where it led."""
     target = os.readlink(link)
-    place = Path(os.path.normpath(link.parent / target))
-    if not place.is_relative_to(root):
-        return str(place)
-    return os.path.relpath(place, link.parent) if os.path.isabs(target) else target
+    destination = Path(os.path.normpath(link.parent / target))
+    if not destination.is_relative_to(root):
+        return str(destination)
+    return os.path.relpath(destination, link.parent) if os.path.isabs(target) else target

@@ -1,4 +1,4 @@
-"""Changes that are given as text: by a model, by memory, or by a coding agent."""
+"""Turns changes that are given as text, by a model, by memory or by a coding agent, into edits of bytes."""
 
 import base64
 import difflib
@@ -23,7 +23,7 @@ class Hunk(NamedTuple):
 
 
 def text_of(path: str, data: bytes) -> str:
-    """With plain newlines."""
+    """The decoded file, with plain newlines."""
     return io.TextIOWrapper(io.BytesIO(data), _encoding(path, data), errors="replace").read()
 
 
@@ -51,7 +51,7 @@ def replaced(path: str, data: bytes, old: str, new: str) -> bytes:
     except UnicodeError:
         raise PForgeError(f"The text has a character that {path}, saved as {encoding}, cannot hold.") from None
     if not old.strip():
-        return data + ending.encode() * (data[-1:] not in b"\n") + after
+        return data + after if data[-1:] in b"\n" else data + ending.encode() + after
     if not data.endswith(b"\n") and data.endswith(before.rstrip(b"\r\n")):
         before, after = before.rstrip(b"\r\n"), after.rstrip(b"\r\n")
     if (count := data.count(before)) != 1:
@@ -68,7 +68,7 @@ def hunks(before: bytes, after: bytes, context: int = 0) -> list[Hunk]:
 
 
 def edits_between(files: Mapping[str, tuple[bytes, bytes]], reason: str, strategy: str) -> list[Edit]:
-    """One repair. A file's last hunk comes first, so that any of them can be left out."""
+    """The edits of one repair. A file's last hunk comes first, so that no edit shifts the offsets of the next."""
     op_id = fingerprint(files.items())[:16]
     return [
         Edit(
@@ -81,7 +81,7 @@ def edits_between(files: Mapping[str, tuple[bytes, bytes]], reason: str, strateg
 
 
 def fingerprint(files: Iterable[tuple[str, tuple[bytes, bytes]]]) -> str:
-    """The same for one change, whatever has happened to the rest of its files."""
+    """A digest of a change that stays the same when the rest of its files changes."""
     changes = sorted((path, hunk.old, hunk.new) for path, sides in files for hunk in hunks(*sides))
     return digest_of(repr(changes).encode())
 

@@ -39,19 +39,18 @@ class Tree(NamedTuple):
         return entry.content if entry and entry.kind == "file" else None
 
     def files(self) -> list[str]:
-        """Those that git does not ignore."""
+        """The files that git does not ignore."""
         return [path for path, entry in self.entries.items() if entry.kind == "file" and not entry.ignored]
 
-    def taking(self, other: "Tree", paths: Iterable[str]) -> Self:
-        """With these paths as the other tree has them, or lacks them."""
+    def taking(self, source: "Tree", paths: Iterable[str]) -> Self:
+        """A copy in which these paths are as in the source tree. Those that the source lacks are removed."""
         wanted = set(paths)
-        own = {path: entry for path, entry in self.entries.items() if path not in wanted}
-        return self._replace(
-            entries=own | {one: other.entries[one] for one in wanted & other.entries.keys()}
-        ).with_folders()
+        kept = {path: entry for path, entry in self.entries.items() if path not in wanted}
+        taken = {path: source.entries[path] for path in wanted & source.entries.keys()}
+        return self._replace(entries=kept | taken).with_folders()
 
     def with_folders(self) -> Self:
-        """A file needs its folders, and so takes the place of a file of a folder's name."""
+        """Adds the folders that the files need. Such a folder replaces a file of the same name."""
         needed = {str(folder) for path in self.entries for folder in PurePosixPath(path).parents[:-1]}
         missing = (path for path in needed if path not in self.entries or self.entries[path].kind != "folder")
         return self._replace(entries={**self.entries, **dict.fromkeys(missing, Entry("folder", "", 0o755, False))})
@@ -72,5 +71,5 @@ class Tree(NamedTuple):
 
 def matches(path: str, patterns: Sequence[str]) -> bool:
     """Whether a glob of the settings names the file, or a folder around it."""
-    places = [path, *map(str, PurePosixPath(path).parents)]
-    return any(fnmatchcase(place, pattern.removeprefix("./").rstrip("/")) for place in places for pattern in patterns)
+    names = [path, *map(str, PurePosixPath(path).parents)]
+    return any(fnmatchcase(name, pattern.removeprefix("./").rstrip("/")) for name in names for pattern in patterns)

@@ -89,6 +89,7 @@ class Ledger:
 
     @contextlib.contextmanager
     def _settled(self) -> Iterator[dict[str, Decision]]:
+        """Takes the lock, and first rolls back any write that was interrupted."""
         with self._store.exclusively():
             for decision in self._read().values():
                 if decision.state in ("applying", "undoing"):
@@ -97,23 +98,17 @@ class Ledger:
 
     def _read(self) -> dict[str, Decision]:
         decisions = map(_decision_in, self._folder.glob("*.json"))
-        return {decision.job: decision for decision in sorted(decisions, key=lambda one: one.at)}
+        return {decision.job: decision for decision in sorted(decisions, key=lambda decision: decision.at)}
 
     def _write(self, job: str, files: Sequence[ChangedFile], forward: bool) -> None:
-        steps = [
-            (file.path, file.before, file.after) if forward else (file.path, file.after, file.before) for file in files
-        ]
-        for path, old, _ in steps:
-            file = self._root / path
-            is_taken = old is None and (os.path.lexists(file) or file.resolve() != file)
-            if is_taken or digest_on_disk(self._root, path) != old:
-                since = "the patch was proven" if forward else "the patch was applied"
-                remedy = (
-                    "Run `pforge fix` again."
-                    if forward
-                    else f"`pforge show {job[:8]}` prints the patch, to take back by hand."
-                )
-                raise PForgeError(f"{path} has changed since {since}, so nothing was written.", remedy)
+        for file in files:
+            target, old = self._root / file.path, file.before if forward else file.after
+            is_taken = old is None and (os.path.lexists(target) or target.resolve() != target)
+            if is_taken or digest_on_disk(self._root, file.path) != old:
+                by_hand = f"`pforge show {job[:8]}` prints the patch, to take back by hand."
+                since, remedy = ("proven", "Run `pforge fix` again.") if forward else ("applied", by_hand)
+                cause = f"{file.path} has changed since the patch was {since}, so nothing was written."
+                raise PForgeError(cause, remedy)
         blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
         try:
             self._note(job, "applying" if forward else "undoing", files)
@@ -127,15 +122,12 @@ class Ledger:
             signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
     def _roll_back(self, job: str, files: Sequence[ChangedFile], forward: bool) -> None:
-        if self.standing(files) == ("after" if forward else "before"):  # only the last note is missing
+        if self.standing(files) == ("after" if forward else "before"):  # only the last ledger entry is missing
             forward = not forward
         else:
-            written = (
-                file
-                for file in files
-                if digest_on_disk(self._root, file.path) == (file.after if forward else file.before)
-            )
-            self._replace(list(written), not forward)
+            new = {file.path: file.after if forward else file.before for file in files}
+            written = [file for file in files if digest_on_disk(self._root, file.path) == new[file.path]]
+            self._replace(written, not forward)
         for staged in filter(Path.exists, (self._stage(file.path) for file in files)):
             staged.unlink()
         self._note(job, "pending" if forward else "applied", files)

@@ -15,9 +15,10 @@ from pforge.records.environment import Environment
 from pforge.records.memory import Lesson
 from pforge.records.observation import Observation, Suspect
 from pforge.records.patches import Edit, Survivor
+from pforge.records.pieces import Piece
 from pforge.records.planning import Deltas
 from pforge.records.request import Request
-from pforge.records.runs import Failure, Outcome
+from pforge.records.runs import Outcome
 from pforge.records.verdicts import Verdict, Violation
 from pforge.runtime.registry import AGENT_CLASSES
 from pforge.sandbox.workspace import Workspace
@@ -50,10 +51,10 @@ def survivor(name, score, mends=2, leaves=0, function="f", strategy="common"):
 class Job:
     """The real planner, analyst and predictor over a journal in memory. The test plays the agents that measure."""
 
-    def __init__(self, *suspects, deadline=None, lessons=()):
-        self.lessons = lessons
-        failing = {"file": "t.py", "status": "failed", "failure": Failure(kind="AssertionError")}
-        tests = [Outcome(key=key, id=key, cost=cost, **failing) for key, cost in (("quick", 0.0005), ("slow", 0.05))]
+    def __init__(self, *suspects, deadline=None, lessons=(), goal="fix"):
+        self.lessons, self.goal = lessons, goal
+        facts = {"file": "t.py", "status": "failed" if goal == "fix" else "passed"}
+        tests = [Outcome(key=key, id=key, cost=cost, **facts) for key, cost in (("quick", 0.0005), ("slow", 0.05))]
         self.observation, self.entries = Observation(tests=tests, suspects=suspects), []
         self.note("recovery", [amp.EnvReady(environment=ENVIRONMENT, tree="t0", deadline=deadline)])
         self.first = self.measured("observer", amp.ObsTick(tree="t0", observation="o", tests=2, gaps=2))
@@ -67,7 +68,7 @@ class Job:
 
     def decide(self, agent, message):
         request = Request(
-            goal="fix", project="", name="", tree="t0", pytest_args=[], settings=Settings(), lessons=self.lessons
+            goal=self.goal, project="", name="", tree="t0", pytest_args=[], settings=Settings(), lessons=self.lessons
         )
         context = Context(
             fold("job", self.entries), Workspace(None, None, request, None), lambda _: self.observation, None
@@ -156,6 +157,14 @@ def test_entropy_sends_refuted_lines_to_cold_trials_and_at_last_ends_the_job():
 
     assert [after(1).actions[0].cold, after(3).actions[0].cold] == [False, True]
     assert after(12) == amp.JobEnded(reason="budget")
+
+
+def test_of_more_pieces_than_fit_in_a_proposal_the_one_that_adds_least_disorder_is_left_out():
+    job, facts = Job(goal="tidy"), {"kind": "function", "path": "a.py", "name": "f", "evidence": ""}
+    pieces = [Piece(line=line, disorder=0.001 if line == 1 else 0.002, **facts) for line in range(101)]
+    job.note("misfit", [amp.PiecesFound(pieces=[])])
+    (task,) = job.measured("false_piece", amp.PiecesFound(pieces=pieces))
+    assert {piece.key for piece in pieces} - set(task.pieces) == {pieces[1].key}
 
 
 def test_the_supervisor_ends_a_job_at_qed_and_at_its_deadline():
