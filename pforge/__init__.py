@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pforge.records.reviews import ReviewResult
 
 __all__ = ["FixResult", "PForgeError", "ReviewResult", "fix", "review"]
-_HOMES = {
+_MODULES = {
     "fix": "pforge.api",
     "FixResult": "pforge.records.results",
     "review": "pforge.api",
@@ -21,7 +21,7 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     """Nothing heavy is imported until it is used, so that `pforge --help` is quick."""
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'pforge' has no attribute {name!r}")
     check_system()
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    return getattr(importlib.import_module(_MODULES[name]), name)

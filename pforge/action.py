@@ -1,4 +1,4 @@
-"""The steps of the GitHub Action in `action.yml`. `fix` runs the project's code, and alone has no token."""
+"""The steps of the GitHub Action in `action.yml`. Only `fix` runs the project's code, so it gets no token."""
 
 import base64
 import json
@@ -25,11 +25,11 @@ from pforge.sandbox.levels import keep_environment_private
 from pforge.snapshots import git
 from pforge.storage.store import digest_of
 
-NOT_IN_THE_DIFF, SECONDS = 422, 30
+NOT_IN_THE_DIFF, TIMEOUT_SECONDS = 422, 30
 
 
 def deepen(project: Project) -> int:
-    """With the checkout's own credentials if it has kept any, and else with the token, which is written nowhere."""
+    """Fetch the history, with the checkout's stored credentials or else with the token, which is never saved."""
     if (token := os.environ.get("GITHUB_TOKEN")) and not stored_credentials(git.top_of(project.root) or project.root):
         number = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
         login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
@@ -54,7 +54,7 @@ def fix(project: Project) -> int:
 
 
 def suggest(project: Project) -> int:
-    """Exits as `pforge fix` would have."""
+    """Post the patch on the pull request, and return the exit code that `pforge fix` would have had."""
     result = result_of(project, os.environ["JOB"])
     pull = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()).get("pull_request")
     if pull and isinstance(result, FixResult) and result.diff:
@@ -67,17 +67,17 @@ def suggest(project: Project) -> int:
 
 
 def _review(project: Project, exhibit: Exhibit, result: FixResult, pull: dict[str, Any]) -> None:
-    """The tests ran on a merge, so lines are only suggested in files that the branch's own head has just so."""
+    """The tests ran on a merge commit, so lines are suggested only if the patched files are the same at the head."""
     head, token = pull["head"]["sha"], os.environ.get("GITHUB_TOKEN", "")
     url = f"{os.environ['GITHUB_API_URL']}/repos/{os.environ['GITHUB_REPOSITORY']}/pulls/{pull['number']}/reviews"
     mark = f"<!-- pforge {digest_of(result.diff.encode())[:16]} -->"
     review = {"commit_id": head, "event": "COMMENT", "body": f"{render('markdown', exhibit)}\n\n{mark}"}
-    same = all(digest_of(git.content(project.root, f"{head}:./{one.path}")) == one.before for one in result.files)
+    same = all(digest_of(git.content(project.root, f"{head}:./{file.path}")) == file.before for file in result.files)
     hunks = list(exhibit.hunks())
-    comments = list(map(_comment, hunks)) if same and all(plain(one.text) == one.text for one in hunks) else []
+    comments = list(map(_comment, hunks)) if same and all(plain(hunk.text) == hunk.text for hunk in hunks) else []
     headers = {"Accept": "application/vnd.github+json", **({"Authorization": f"Bearer {token}"} if token else {})}
-    with httpx2.Client(headers=headers, timeout=SECONDS) as github:
-        if _is_said(github, url, mark):
+    with httpx2.Client(headers=headers, timeout=TIMEOUT_SECONDS) as github:
+        if _is_posted(github, url, mark):
             return
         answer = github.post(url, json={**review, "comments": comments})
         if answer.status_code == NOT_IN_THE_DIFF and comments:
@@ -85,11 +85,11 @@ def _review(project: Project, exhibit: Exhibit, result: FixResult, pull: dict[st
         answer.raise_for_status()
 
 
-def _is_said(github: httpx2.Client, url: str, mark: str) -> bool:
+def _is_posted(github: httpx2.Client, url: str, mark: str) -> bool:
     page: str | None = f"{url}?per_page=100"
     while page:
         answer = github.get(page).raise_for_status()
-        if any(mark in (one.get("body") or "") for one in answer.json()):
+        if any(mark in (review.get("body") or "") for review in answer.json()):
             return True
         page = answer.links.get("next", {}).get("url")
     return False

@@ -1,4 +1,4 @@
-"""How much pForge takes in. `docs/security.md` says what lies beyond each figure."""
+"""Limits on the size of inputs. `docs/security.md` says what happens beyond each limit."""
 
 from pathlib import Path
 from typing import BinaryIO
@@ -8,7 +8,7 @@ from pforge.errors import PForgeError
 MEGABYTE = 1 << 20
 MOST_FILES, DEEPEST_FOLDER = 200_000, 100
 LARGEST_SOURCE, LARGEST_PAYLOAD, LARGEST_EVIDENCE = 16 * MEGABYTE, 64 * MEGABYTE, 200 * MEGABYTE
-LONG_FILE = 1000  # lines; beyond it a diff passes over the commonest, which take time by the square of their number
+LONG_FILE = 1000  # lines; in a longer file a diff skips the commonest lines, which would take quadratic time
 
 
 class TooLarge(PForgeError):

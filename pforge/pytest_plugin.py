@@ -1,4 +1,4 @@
-"""`pytest --pforge`. Every pytest run beside pForge loads this, so it imports nothing that pytest has not."""
+"""The plugin behind `pytest --pforge`. Every pytest run loads it, so it imports only what pytest already has."""
 
 import os
 import subprocess
@@ -16,7 +16,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter", config: pytest.Config) -> None:
-    is_worker = hasattr(config, "workerinput")  # each of xdist's has a summary too, which nobody sees
+    is_worker = hasattr(config, "workerinput")  # an xdist worker, whose summary nobody sees
     if is_worker or not (config.getoption(FLAG) and terminalreporter.stats.keys() & {"failed", "error"}):
         return
     here, root = config.invocation_params.dir, config.rootpath
@@ -25,8 +25,7 @@ def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter", config:
     terminalreporter.flush()
     color = "always" if terminalreporter.hasmarkup else "never"
     command = [sys.executable, "-P", "-m", "pforge", "fix", f"--python={sys.executable}", f"--color={color}"]
-    arguments = [one for one in map(os.fspath, config.invocation_params.args) if one != FLAG]
-    done = subprocess.run(
-        [*command, str(root if is_outside else here), "--", *arguments], cwd=here, stdout=subprocess.PIPE
-    )
+    arguments = [argument for argument in map(os.fspath, config.invocation_params.args) if argument != FLAG]
+    folder = root if is_outside else here
+    done = subprocess.run([*command, str(folder), "--", *arguments], cwd=here, stdout=subprocess.PIPE)
     terminalreporter.write(done.stdout.decode(errors="replace"))

@@ -1,4 +1,9 @@
-"""Settings: flags beat `PFORGE_*` variables, which beat `[tool.pforge]` in the project's `pyproject.toml`."""
+"""Settings: flags beat `PFORGE_*` variables, which beat `[tool.pforge]` in the project's `pyproject.toml`.
+
+To add one, give `Settings` a field and `docs/reference.md` a row; its key and its variable follow from its name. For a
+flag too, add an option to the command in `pforge/cli/` and pass it to `open_project` under the field's name.
+Settings of a fleet as a whole are in `pforge/fleet/settings.py`.
+"""
 
 import difflib
 import os
@@ -19,7 +24,8 @@ LONGEST_LIMIT = 1e6
 MODEL = re.compile(
     r"(openai|anthropic|ollama):\S+|command:\s*\S.*|https?://[\w.-]+(:\d+)?(/[^\s@?]*)?(#\S+)?", re.DOTALL
 )
-THE_USERS_OWN = ("model", "model-timeout", "job-tokens", "vendor-tokens")  # a project must not send or spend
+# A project's own file must not decide where its code is sent, or how much is spent.
+USER_ONLY = ("model", "model-timeout", "job-tokens", "vendor-tokens")
 
 
 def _key(field: str) -> str:
@@ -64,21 +70,21 @@ class Settings(BaseModel):
                 "Write openai:NAME, anthropic:NAME, ollama:NAME, command:COMMAND, or an OpenAI-compatible address "
                 "such as http://127.0.0.1:8080/v1#NAME, with any key in PFORGE_MODEL_KEY"
             )
-        if model and model.startswith("command:"):  # it will run in another folder
+        if model and model.startswith("command:"):  # the command will run in another folder, so make its paths absolute
             words = shlex.split(model.removeprefix("command:"))
-            return "command:" + shlex.join(os.path.abspath(one) if os.path.isfile(one) else one for one in words)
+            return "command:" + shlex.join(os.path.abspath(word) if os.path.isfile(word) else word for word in words)
         return model or None
 
 
 def load_settings(
     root: Path, flags: Mapping[str, object], *, isolated: bool = False, content: bytes | None = None
 ) -> Settings:
-    """`content` takes the place of the project's pyproject.toml."""
+    """`content`, if given, is read instead of the project's pyproject.toml."""
     file = root / "pyproject.toml"
     values: dict[str, object] = {}
     origins: dict[str, str] = {}
-    for key, value in ({} if isolated else _own_table(file, content)).items():
-        if _key(key) in THE_USERS_OWN:
+    for key, value in ({} if isolated else _pforge_table(file, content)).items():
+        if _key(key) in USER_ONLY:
             variable = f"PFORGE_{key.upper().replace('-', '_')}"
             raise PForgeError(f"`{key}` in {file} is not for a project to set.", f"Take it out, and set {variable}.")
         values[_key(key)], origins[_key(key)] = value, f"`{key}` in {file}"
@@ -112,7 +118,7 @@ def read_pyproject(file: Path, content: bytes | None = None) -> dict[str, Any]:
         raise PForgeError(f"{file} cannot be read: {error}.", "It has to be valid TOML, saved as UTF-8.") from None
 
 
-def _own_table(file: Path, content: bytes | None) -> dict[str, object]:
+def _pforge_table(file: Path, content: bytes | None) -> dict[str, object]:
     document = read_pyproject(file, content)
     _refuse_misspelt_table(file, document)
     tools = document.get("tool", {})
@@ -123,7 +129,7 @@ def _own_table(file: Path, content: bytes | None) -> dict[str, object]:
 
 
 def _refuse_misspelt_table(file: Path, document: dict[str, Any]) -> None:
-    """Its settings would be ignored, `protect` among them. A similar name with other keys is another tool's."""
+    """A misspelt table would be ignored, `protect` included. A similar name with other keys is another tool's."""
     outer = {name: table for name, table in document.items() if isinstance(table, dict)}
     tables = outer | {f"{name}.{key}": inner for name, table in outer.items() for key, inner in table.items()}
     known = set(map(_key, Settings.model_fields))

@@ -1,4 +1,4 @@
-"""The Python functions. The command line is a thin layer over the modules here."""
+"""The use cases, one in each module, and the public functions `pforge.fix` and `pforge.review`."""
 
 import os
 from collections.abc import Sequence
@@ -13,11 +13,11 @@ from pforge.records.reviews import ReviewResult
 from pforge.reflector.bus import EventBus
 from pforge.review.evidence import Handed
 
-Place = str | os.PathLike[str]
+PathLike = str | os.PathLike[str]
 
 
 def fix(
-    project: Place = ".",
+    project: PathLike = ".",
     *,
     pytest_args: Sequence[str] = (),
     apply: bool = False,
@@ -25,7 +25,7 @@ def fix(
     docs: bool | None = None,
     time_limit: float | None = None,
     jobs: int | None = None,
-    python: Place | None = None,
+    python: PathLike | None = None,
     model: str | None = None,
 ) -> FixResult:
     """Find and prove a patch for the failing tests of a project, as `pforge fix` does.
@@ -46,17 +46,17 @@ def fix(
 
 
 def review(
-    project: Place = ".",
+    project: PathLike = ".",
     *,
     base: str | None = None,
     pytest_args: Sequence[str] = (),
     criteria: Sequence[str] = (),
-    transcript: Place | None = None,
-    test_results: Place | None = None,
-    plan: Place | None = None,
+    transcript: PathLike | None = None,
+    test_results: PathLike | None = None,
+    plan: PathLike | None = None,
     step: str | None = None,
     time_limit: float | None = None,
-    python: Place | None = None,
+    python: PathLike | None = None,
     model: str | None = None,
 ) -> ReviewResult:
     """Judge what has changed in a project since its base, as `pforge review` does.
@@ -64,10 +64,11 @@ def review(
     A change that cannot be judged gives the decision `blocked`. Bad arguments or settings raise PForgeError.
     """
     _check_lists(pytest_args=pytest_args, criteria=criteria)
-    said, results, steps = (Path(file) if file else None for file in (transcript, test_results, plan))
+    transcript, test_results, plan = (Path(file) if file else None for file in (transcript, test_results, plan))
+    handed = Handed(base, criteria, None, transcript, test_results, plan, step)
     flags = {"time_limit": time_limit, "python": python and os.fspath(python), "model": model}
     with Project(Path(project), flags, for_review=True) as opened:
-        return review_change(opened, EventBus(), pytest_args, Handed(base, criteria, None, said, results, steps, step))
+        return review_change(opened, EventBus(), pytest_args, handed)
 
 
 def _check_lists(**given: Sequence[str]) -> None:

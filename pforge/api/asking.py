@@ -23,7 +23,7 @@ def understand(project: Project, text: str) -> Intent:
     return agent.understand(text, meter)
 
 
-def settle(project: Project, intent: Intent) -> Answer:
+def resolve_target(project: Project, intent: Intent) -> Answer:
     """Finds the tests or the job that the request means."""
     root, arguments = project.root, []
     if intent.kind in OF_A_JOB:
@@ -35,7 +35,7 @@ def settle(project: Project, intent: Intent) -> Answer:
 
 
 def summary_of(project: Project, job: str) -> str:
-    return next((one.summary for one in list_jobs(project) if one.job == job), "")
+    return next((listed.summary for listed in list_jobs(project) if listed.job == job), "")
 
 
 def _job_meant(project: Project, intent: Intent) -> str:
@@ -48,10 +48,10 @@ def _job_meant(project: Project, intent: Intent) -> str:
         if not jobs:
             raise PForgeError("There is no job to explain yet.", "`pforge fix` starts one.")
         return jobs[0].job
-    pending = [one for one in jobs if one.patch == "pending"]
+    pending = [job for job in jobs if job.patch == "pending"]
     if not pending:
-        raise PForgeError("No patch is waiting.", "`pforge fix` looks for one.")
+        raise PForgeError("No patch is waiting.", "`pforge fix` looks for job.")
     if len(pending) > 1:
-        listed = "\n".join(f"{one.job[:8]}  {one.summary}" for one in pending[:10])
+        listed = "\n".join(f"{job.job[:8]}  {job.summary}" for job in pending[:10])
         raise PForgeError(f"{len(pending)} patches are waiting. Which do you mean?", listed)
     return pending[0].job

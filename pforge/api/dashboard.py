@@ -1,4 +1,4 @@
-"""All that `pforge top` shows at one moment."""
+"""The records of a snapshot: all that `pforge top` shows at one moment."""
 
 from typing import Literal
 
@@ -9,6 +9,7 @@ from pforge.api.status import FleetStatus
 from pforge.records.base import Record
 from pforge.records.results import FixResult
 from pforge.reflector.events import RuntimeEvent
+from pforge.reflector.flux import Measure
 from pforge.reflector.prompt import PromptInfo
 
 
@@ -20,19 +21,13 @@ class AgentView(Record):
     failed: int
 
 
-class MeasureView(Record):
-    at: float
-    efficiency: float
-    entropy: float
-
-
 class JobView(JobSummary):
-    """Its `status` may also be "interrupted"."""
+    """A listed job with its live progress. Here the `status` may also be `interrupted`."""
 
     progress: str = ""  # the line that the terminal shows while it runs
-    share: float | None = None  # of the tests that it is running
+    share: float | None = None  # the finished fraction of its current test run
     seconds: float | None = None
-    measures: list[MeasureView] = []
+    measures: list[Measure] = []
 
 
 class Snapshot(Record):
@@ -44,6 +39,6 @@ class Snapshot(Record):
     pheromones: dict[str, dict[str, float]]  # by project, and then by `path::function`
     proposals: list[FixResult]
     events: list[SerializeAsAny[RuntimeEvent]]  # the latest, oldest first
-    seen: int = Field(exclude=True)  # events in all
+    seen: int = Field(exclude=True)  # the number of events so far
     fleet: FleetStatus | None
     note: str

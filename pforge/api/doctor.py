@@ -23,7 +23,7 @@ class Checkup(Record):
     python_version: str | None
     healthy: bool
     problems: list[Problem]
-    mendable: bool  # `--apply` has a remedy for some
+    mendable: bool  # `--apply` has a remedy for at least one problem
     applied: list[RemedyName] = []
 
 
@@ -33,29 +33,30 @@ def doctor(project: Project, *, apply: bool = False) -> Checkup:
     environment = root / ".venv" if absent else Path(python).parents[1]
     is_shared = not absent and not any((environment / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
     treatment = Treatment(root, environment, Builds(project.settings.sandbox, trusted=True), is_own=False)
-    if apply and is_shared and any(map(treatment.can_mend, _examine(root, python)[1])):
+    if apply and is_shared and any(map(treatment.can_mend, _diagnose(root, python)[1])):
         raise PForgeError(f"{python} belongs to the system, so pForge installs nothing there.", "Make a `.venv`.")
     if apply and not is_shared:
         treatment.run()
         python, absent = str(treatment.python), False
-    version, problems = (None, [NO_ENVIRONMENT]) if absent else _examine(root, python)
+    version, problems = (None, [NO_ENVIRONMENT]) if absent else _diagnose(root, python)
     problems += [Problem(check="project", cause=setback) for setback in treatment.setbacks]
     return Checkup(
         project=str(root),
         python=None if absent else python,
         python_version=version,
-        healthy=all(one.harmless and one.check != "lock" for one in problems),
+        healthy=all(problem.harmless and problem.check != "lock" for problem in problems),
         problems=problems,
         mendable=not (apply or is_shared) and any(map(treatment.can_mend, problems)),
         applied=treatment.applied,
     )
 
 
-def _examine(root: Path, python: str) -> tuple[str, list[Problem]]:
-    """While a declared package is missing, nobody can tell which modules it would bring."""
+def _diagnose(root: Path, python: str) -> tuple[str, list[Problem]]:
+    """Undeclared imports are checked only if no declared package is missing, since that might provide them."""
     wanted = Prerequisites(Files.under(root))
     stock = inventory.stock_of(python, root, wanted.needs.name)
     problems = wanted.problems(stock)
-    if all(one.harmless or one.package in stock.packages for one in problems if one.check in ("dependency", "project")):
+    unmet = [problem for problem in problems if problem.check in ("dependency", "project")]
+    if all(problem.harmless or problem.package in stock.packages for problem in unmet):
         problems += imports.undeclared(root, source_paths(root), python, wanted, stock.project or "")
     return stock.python_version, problems

@@ -1,4 +1,4 @@
-"""Finds one past job, in a project or on its fleet, and what has come of it."""
+"""Looks up a past job and its result, in the project's store or on its fleet."""
 
 from collections.abc import Iterable
 
@@ -14,12 +14,12 @@ from pforge.storage.store import Store
 
 
 def find_job(project: Project, prefix: str) -> tuple[Store, str]:
-    """The project's own jobs come first, so they can be had while its fleet is down."""
+    """The project's own jobs are searched first, so that they can be found while its fleet is down."""
     store: Store | None = project.store if project.cache.is_dir() else None
-    found = starting(store.jobs() if store else [], prefix)
+    found = matching_ids(store.jobs() if store else [], prefix)
     if not found and project.has_fleet:
-        store = project.hub.store
-        found = starting({*store.jobs(), *project.hub.job_queue.calls()}, prefix)
+        store = project.connection.store
+        found = matching_ids({*store.jobs(), *project.connection.job_queue.calls()}, prefix)
         if not found and (failure := store.recall(f"failure:{prefix.strip()}")):
             raise PForgeError(f"The call {prefix[:8]} has failed: {failure}")
     if not (found and store):
@@ -39,7 +39,7 @@ def result_of(project: Project, prefix: str) -> Result:
         raise PForgeError(
             f"The job {job[:8]} has no result: it is still running, or was interrupted.", "See `pforge jobs`."
         )
-    decision = project.ledger.decisions().get(job) if project.cache.is_dir() else None
+    decision = project.decisions().get(job)
     result = past_jobs.result_of(store, closed)
     if isinstance(result, ReviewResult):
         return deliver(store, closed, project.store.path) if result.project == str(project.root) else result
@@ -51,19 +51,19 @@ def result_of(project: Project, prefix: str) -> Result:
 def adopt(project: Project, prefix: str) -> None:
     """Copy a fleet's finished job into the project, so that it can be undone and shown after Redis has forgotten it."""
     store, job = find_job(project, prefix)
-    journal, own = Journal(store), project.store
-    if store is own or not (state := journal.state(job)).closed:
+    journal, local = Journal(store), project.store
+    if store is local or not (state := journal.state(job)).closed:
         return
     trees = trees_of(store, state)
     private = {blob for tree in trees for blob in tree.blobs(without=tree.files())}  # `send-ignored` may have sent some
     private -= {tree.entries[path].content for tree in trees for path in tree.files()}
-    missing = [digest for digest in blobs_of(store, state) - private if not own.blobs.touch(digest)]
+    missing = [digest for digest in blobs_of(store, state) - private if not local.blobs.touch(digest)]
     store.folder(missing)
     for digest in missing:
-        own.put(store.get(digest))
-    with own.atomically():
+        local.put(store.get(digest))
+    with local.atomically():
         for entry in journal.entries(job):
-            Journal(own).commit(job, entry)
+            Journal(local).commit(job, entry)
 
 
 def proposal(project: Project, prefix: str) -> FixResult:
@@ -77,11 +77,12 @@ def proposal(project: Project, prefix: str) -> FixResult:
 
 
 def is_elsewhere(project: Project, result: FixResult) -> bool:
-    """Whether the patch was made for another project. A clone of that one has the files, and will do."""
-    return result.project != str(project.root) and not any((project.root / one.path).exists() for one in result.files)
+    """Whether the patch was made for another project. A clone, which has the patched files, counts as the same."""
+    has_files = any((project.root / file.path).exists() for file in result.files)
+    return result.project != str(project.root) and not has_files
 
 
-def starting(jobs: Iterable[str], prefix: str) -> list[str]:
+def matching_ids(jobs: Iterable[str], prefix: str) -> list[str]:
     start = prefix.strip().lower()
     found = [job for job in jobs if start and job.lower().startswith(start)]
     return [job for job in found if job.lower() == start] or found

@@ -1,10 +1,10 @@
-"""The user's decisions on a patch. The commands and the dashboard all come through here."""
+"""Approves, rejects and undoes patches, for both the commands and the dashboard."""
 
 import contextlib
 from pathlib import Path
 from typing import NamedTuple
 
-from pforge.api.history import adopt, find_job, proposal, starting
+from pforge.api.history import adopt, find_job, matching_ids, proposal
 from pforge.api.inputs import named
 from pforge.api.project import Project
 from pforge.api.repair import write
@@ -41,7 +41,7 @@ def reject(project: Project, bus: EventBus, prefix: str) -> str:
     result = proposal(project, prefix)
     record(bus, project.cache)
     project.ledger.reject(result.job, result.files)
-    _take_note(project, result.job, "rejected")
+    _note_refusal(project, result.job, "rejected")
     bus.publish(resolved(result.job, "rejected"))
     return result.job
 
@@ -52,7 +52,7 @@ def undo(project: Project, bus: EventBus, prefix: str | None) -> tuple[str, list
     record(bus, project.cache)
     paths = [file.path for file in project.ledger.undo(job).files]
     with contextlib.suppress(PForgeError):  # the journal may have been lost, and the files are back all the same
-        _take_note(project, job, "undone")
+        _note_refusal(project, job, "undone")
     bus.publish(resolved(job, "undone"))
     return job, paths
 
@@ -64,27 +64,26 @@ def last_applied(project: Project) -> str:
 
 
 def _applied(project: Project) -> list[str]:
-    decisions = project.ledger.decisions().values() if project.cache.is_dir() else []
-    return [decision.job for decision in decisions if decision.state == "applied"]
+    return [decision.job for decision in project.decisions().values() if decision.state == "applied"]
 
 
 def _job_to_undo(project: Project, prefix: str) -> str:
-    """The decisions are asked first, since they need no journal."""
-    found = starting(_applied(project), prefix)
+    """Look among the applied patches first, which works even if the journal is lost."""
+    found = matching_ids(_applied(project), prefix)
     return found[0] if len(found) == 1 else find_job(project, prefix)[1]
 
 
-def _take_note(project: Project, job: str, decision: past_jobs.Decision) -> None:
+def _note_refusal(project: Project, job: str, decision: past_jobs.Decision) -> None:
     """Let later jobs know that the user has turned this patch down."""
     store, result = find_job(project, job)[0], proposal(project, job)
-    if store is not project.store:  # the fleet's own jobs ask the fleet's memory
+    if store is not project.store:  # jobs that start on the fleet read the fleet's memory
         past_jobs.note_decision(store, result.project, result, decision)
         adopt(project, job)
     past_jobs.note_decision(project.store, str(project.root), result, decision)
 
 
 def _differences(project: Project, result: FixResult) -> list[str]:
-    """The other files that are not as they were when the patch was proven."""
+    """The files outside the patch that have changed since it was proven."""
     assert result.proof
     patched = {file.path for file in result.files}
     proven = parse(Proof, Path(result.proof).read_bytes()).tree

@@ -1,4 +1,4 @@
-"""Finds out whether a project is still as a job saw it. A proof holds for that state alone."""
+"""Detects changes to a project while a job runs. A proof holds only for the files that the job saw."""
 
 from collections.abc import Collection, Sequence
 
@@ -11,13 +11,13 @@ from pforge.storage.store import digest_of
 
 SHOWN_FILES = 3
 # What editors and tools write by themselves, and no test reads.
-DROPPINGS = (
+TOOL_FILES = (
     "*.sw?", "*~", "*.#*", "*#", "*.DS_Store", ".coverage", ".coverage.*", ".idea", ".vscode", ".claude", ".hypothesis",
 )  # fmt: skip
 
 
 class Inputs:
-    """Make one as the job begins."""
+    """The state of a project's files. Create it when the job begins."""
 
     def __init__(self, project: Project, request: Request) -> None:
         self._project, self._tree = project, Tree.load(project.store, request.tree)
@@ -31,7 +31,9 @@ class Inputs:
         paths = [
             path
             for path, entry in entries.items()
-            if entry.kind != "folder" and not matches(path, DROPPINGS) and not (entry.ignored and path.endswith(".log"))
+            if entry.kind != "folder"
+            and not matches(path, TOOL_FILES)
+            and not (entry.ignored and path.endswith(".log"))
         ]
         paths += [path for path, stamp in self._stamps().items() if stamp != self._uncopied[path]]
         paths = [path for path in paths if path not in besides]
@@ -39,19 +41,21 @@ class Inputs:
         return [path for path in paths if root / path not in logs]
 
     def _stamps(self) -> dict[str, object]:
-        """Of what is too bulky for a tree: a file's time, and the packages in an environment."""
+        """For each path that is too bulky to snapshot: a file's modification time, or an environment's packages."""
         stamps: dict[str, object] = {}
         for path in self._tree.linked:
-            place = self._project.root / path
-            packages = sorted(place.glob("lib/*/site-packages/*-info"))
-            stamps[path] = place.stat().st_mtime_ns if place.is_file() else packages
+            file = self._project.root / path
+            packages = sorted(file.glob("lib/*/site-packages/*-info"))
+            stamps[path] = file.stat().st_mtime_ns if file.is_file() else packages
         return stamps
 
 
 class _Digests:
+    """Stands in for a blob store when a snapshot is only compared: it hashes, and stores nothing."""
+
     def put(self, data: bytes) -> str:
         return digest_of(data)
 
 
 def named(paths: Sequence[str]) -> str:
-    return ", ".join(paths[:SHOWN_FILES]) + " and more" * (len(paths) > SHOWN_FILES)
+    return ", ".join(paths[:SHOWN_FILES]) + (" and more" if len(paths) > SHOWN_FILES else "")

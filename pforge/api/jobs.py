@@ -1,4 +1,4 @@
-"""The list of a project's jobs and of its fleet's, each with where its patch stands."""
+"""Lists the jobs of a project and of its fleet, each with the state of its patch."""
 
 import contextlib
 from collections.abc import Mapping
@@ -14,22 +14,23 @@ from pforge.records.base import Record
 from pforge.records.redaction import redact
 from pforge.records.results import Result
 from pforge.records.reviews import ReviewResult
+from pforge.reflector.layout import first_few
 from pforge.snapshots.writeback import digest_on_disk
 from pforge.storage.store import Store
 
-FLEET_JOBS = 100  # the newest so many are listed
+FLEET_JOBS = 100  # only the newest are listed
 SHOWN_CHANGES = 3
-ONLY_OWN = "Only this project's own jobs are listed."
-Standing = Literal["pending", "stale", "elsewhere", "applied", "rejected"]
+ONLY_LOCAL = "Only this project's own jobs are listed."
+PatchState = Literal["pending", "stale", "elsewhere", "applied", "rejected"]
 
 
 class JobSummary(Record):
     job: str
     project: str
     fleet: bool
-    opened: datetime | None  # None while it is only a call
+    opened: datetime | None  # None while the job is only a queued Celery call
     status: str  # that of the result, or "queued", "running" or "unfinished"
-    patch: Standing | None = None
+    patch: PatchState | None = None
     summary: str
 
 
@@ -42,35 +43,32 @@ class Finished(NamedTuple):
 def list_jobs(
     project: Project, with_fleet: bool = True, finished: dict[str, Finished] | None = None
 ) -> list[JobSummary]:
-    """Newest first. One who lists again and again hands in `finished`, and no closed job is read twice."""
-    has_own, known = project.cache.is_dir(), {} if finished is None else finished
-    decided = {job: one.state for job, one in project.ledger.decisions().items()} if has_own else {}
-    own = project.store.jobs() if has_own else []
-    found = {job: _summarize(project, project.store, job, decided, known) for job in own}
+    """Newest first. A caller that polls passes the cache `finished`, so that no closed job is read twice."""
+    known = {} if finished is None else finished
+    decided = {job: decision.state for job, decision in project.decisions().items()}
+    local = project.store.jobs() if project.cache.is_dir() else []
+    found = {job: _summarize(project, project.store, job, decided, known) for job in local}
     if with_fleet and project.has_fleet:
-        store, line = project.hub.store, project.hub.job_queue
-        for job, call in line.calls().items():
-            named = str(call.keywords.get("project", ""))
-            found[job] = JobSummary(
-                job=job, project=redact(named), fleet=True, opened=None, status="queued", summary=""
-            )
-        stages = {
-            one.job: stage for stage, some in (("queued", line.waiting()), ("running", line.running())) for one in some
-        }
+        store, queue = project.connection.store, project.connection.job_queue
+        for job, call in queue.calls().items():
+            owner = redact(str(call.keywords.get("project", "")))
+            found[job] = JobSummary(job=job, project=owner, fleet=True, opened=None, status="queued", summary="")
+        stages = {ticket.job: "queued" for ticket in queue.waiting()}
+        stages |= {ticket.job: "running" for ticket in queue.running()}
         for job in dict.fromkeys([*store.jobs()[-FLEET_JOBS:], *stages]):
-            with contextlib.suppress(PForgeError):  # it is just expiring
+            with contextlib.suppress(PForgeError):  # the job is expiring from Redis
                 found[job] = _summarize(project, store, job, decided, known, stages.get(job, "")) or found.get(job)
     now = datetime.now(UTC)
-    return sorted(filter(None, found.values()), key=lambda one: one.opened or now, reverse=True)
+    return sorted(filter(None, found.values()), key=lambda job: job.opened or now, reverse=True)
 
 
 def fleet_trouble(project: Project) -> str:
-    """Why the fleet of PFORGE_BROKER_URL cannot be had. A fleet that a flag names has to be there."""
+    """Why the fleet of PFORGE_BROKER_URL is unusable, if it is. A fleet that a flag names is not optional."""
     try:
         if project.broker is None and project.has_fleet:
-            project.hub.check_format()
+            project.connection.check_format()
     except PForgeError as error:
-        return f"{error.cause} {ONLY_OWN}"
+        return f"{error.cause} {ONLY_LOCAL}"
     return ""
 
 
@@ -101,26 +99,25 @@ def _summarize(
         fleet=stage is not None,
         opened=datetime.fromtimestamp(round(opened_at, 3), UTC),
         status=result.status if result else stage or "unfinished",
-        patch=_standing(project, result, decided.get(job, "")) if result else None,
+        patch=_patch_state(project, result, decided.get(job, "")) if result else None,
         summary=_summary(result) if result else unfinished,
     )
 
 
-def _standing(project: Project, result: Result, decided: str) -> Standing | None:
+def _patch_state(project: Project, result: Result, decided: str) -> PatchState | None:
     if isinstance(result, ReviewResult) or not result.diff:
         return None
     if decided in ("applied", "rejected"):
         return "applied" if decided == "applied" else "rejected"
     if is_elsewhere(project, result):
         return "elsewhere"
-    return (
-        "pending" if all(digest_on_disk(project.root, file.path) == file.before for file in result.files) else "stale"
-    )
+    is_fresh = all(digest_on_disk(project.root, file.path) == file.before for file in result.files)
+    return "pending" if is_fresh else "stale"
 
 
 def _summary(result: Result) -> str:
     if isinstance(result, ReviewResult):
-        return "review: " + "; ".join([one.message for one in result.findings[:2]] or [result.message])
-    told = list(dict.fromkeys(f"{change.path}:{change.line}: {change.reason}" for change in result.changes))
-    changes = "; ".join(told[:SHOWN_CHANGES]) + f"; and {len(told) - SHOWN_CHANGES} more" * (len(told) > SHOWN_CHANGES)
-    return ("(revert) " if result.revert else "") + (changes or result.message.partition("\n")[0])
+        return "review: " + "; ".join([finding.message for finding in result.findings[:2]] or [result.message])
+    changes = list(dict.fromkeys(f"{change.path}:{change.line}: {change.reason}" for change in result.changes))
+    summary = "; ".join(first_few(changes, SHOWN_CHANGES)) or result.message.partition("\n")[0]
+    return f"(revert) {summary}" if result.revert else summary

@@ -1,4 +1,4 @@
-"""A command's output may land in the project, as in `pforge fix > log`. It is no part of what is proven or watched."""
+"""Finds the files that output is redirected to, as in `pforge fix > log`, to keep them out of proofs and watches."""
 
 import contextlib
 import stat
@@ -10,12 +10,12 @@ from pforge.storage.store import Store
 
 
 def outputs_in(root: Path, processes: str = "self") -> set[Path]:
-    """The files there, but for Python's, that are open only for writing. `processes` is a glob in Linux's /proc."""
+    """The non-Python files under `root` that are open for writing only. `processes` is a glob in Linux's /proc."""
     files = set()
     for process in Path("/proc").glob(processes):
-        with contextlib.suppress(OSError):  # it has ended, or is another user's
+        with contextlib.suppress(OSError):  # the process has ended, or is another user's
             for link in (process / "fd").iterdir():
-                with contextlib.suppress(OSError):  # it has just been closed
+                with contextlib.suppress(OSError):  # the file has just been closed
                     if link.lstat().st_mode & (stat.S_IRUSR | stat.S_IWUSR) == stat.S_IWUSR:
                         files.add(link.readlink())
     return {file for file in files if file.is_relative_to(root) and file.suffix != ".py"}

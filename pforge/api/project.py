@@ -15,7 +15,7 @@ from pforge.sandbox.scratch import Scratch
 from pforge.settings import Settings, load_settings
 from pforge.snapshots import git
 from pforge.snapshots.base_tree import settings_at
-from pforge.snapshots.writeback import Ledger
+from pforge.snapshots.writeback import Decision, Ledger
 from pforge.storage.local import LocalStore
 from pforge.storage.store import digest_of
 
@@ -40,47 +40,38 @@ class Project:
         self.broker, self._opened = broker, contextlib.ExitStack()
         self.opened_at = time.time()
         self.folder, self.root = folder, find_root(folder)
-        # A path in a flag starts from where the user is, and one in the file from the project.
-        typed = {
-            name: os.path.expanduser(value)
-            for name in ("python", "cache_dir")
-            if isinstance(value := flags.get(name), str)
-        }
-        paths = {
-            name: os.path.abspath(path) for name, path in typed.items() if name == "cache_dir" or os.path.exists(path)
-        }
-        self.flags, self._isolated = {**flags, **paths}, isolated
-        self._for_review = for_review
+        # A path in a flag is relative to the current folder, but a path in pyproject.toml is relative to the project.
+        self.flags = dict(flags)
+        if isinstance(cache_dir := flags.get("cache_dir"), str):
+            self.flags["cache_dir"] = os.path.abspath(os.path.expanduser(cache_dir))
+        if isinstance(python := flags.get("python"), str) and os.path.exists(path := os.path.expanduser(python)):
+            self.flags["python"] = os.path.abspath(path)
+        self._isolated, self._for_review = isolated, for_review
         self.read_settings()
-        cache = (self.root / Path(self.settings.cache_dir).expanduser()).resolve()
-        # A folder that the user names may serve several projects, or hold other things.
-        self.cache = (
-            cache
-            if self.settings.cache_dir == ".pforge"
-            else cache / f"pforge-{digest_of(os.fsencode(self.root))[:12]}"
-        )
+        self.cache = (self.root / Path(self.settings.cache_dir).expanduser()).resolve()
+        if self.settings.cache_dir != ".pforge":  # such a folder may serve several projects, or hold other things
+            self.cache /= f"pforge-{digest_of(os.fsencode(self.root))[:12]}"
 
     def read_settings(self) -> None:
         committed = git.content(self.root, "HEAD:./pyproject.toml") if self._for_review else None
         self.settings = load_settings(self.root, self.flags, isolated=self._isolated, content=committed)
         for name in self.settings.budgets.keys() - AGENTS:
-            raise PForgeError(
-                f"`budgets` names `{name}`, which is not an agent.", f"The agents are: {', '.join(AGENTS)}."
-            )
+            remedy = f"The agents are: {', '.join(AGENTS)}."
+            raise PForgeError(f"`budgets` names `{name}`, which is not an agent.", remedy)
 
     def settings_at(self, base: str | None) -> Settings:
         return load_settings(self.root, self.flags, isolated=self._isolated, content=settings_at(self.root, base))
 
     @cached_property
     def store(self) -> LocalStore:
-        return self._opened.enter_context(contextlib.closing(LocalStore(self.cache, self._make_aside)))
+        return self._opened.enter_context(contextlib.closing(LocalStore(self.cache, self._make_scratch_folder)))
 
-    def _make_aside(self) -> Path:
+    def _make_scratch_folder(self) -> Path:
         self._opened.callback((scratch := Scratch()).remove)
         return scratch.path
 
     def clear_out(self, but: Collection[str] = ()) -> None:
-        """Call it when no job of this process is running. If it cannot be done now, a later command does it."""
+        """Shrink the cache folder. Call it when no job of this process runs. On failure, a later command does it."""
         with contextlib.suppress(PForgeError, OSError):
             self.store.blobs.release(but)
             if (is_due := self.store.needs_clearing()) or self.store.blobs.is_used:
@@ -90,7 +81,7 @@ class Project:
                     retention.clear_out(self.root, self.store, self.ledger)
 
     @cached_property
-    def hub(self) -> "FleetConnection":
+    def connection(self) -> "FleetConnection":
         from pforge.fleet.connection import visit
         from pforge.fleet.settings import load_fleet_settings
 
@@ -98,16 +89,19 @@ class Project:
 
     @property
     def has_fleet(self) -> bool:
-        """Whether one is named, so that its jobs count too."""
+        """Whether a flag or PFORGE_BROKER_URL names a fleet, whose jobs then count too."""
         return self.broker is not None or bool(os.environ.get("PFORGE_BROKER_URL", "").strip())
 
     @cached_property
     def ledger(self) -> Ledger:
         return Ledger(self.root, self.store)
 
+    def decisions(self) -> Mapping[str, Decision]:
+        """The user's decision on each patch, by job. Asking never creates the cache folder."""
+        return self.ledger.decisions() if self.cache.is_dir() else {}
+
     def __enter__(self) -> Self:
-        if self.cache.is_dir():
-            self.ledger.decisions()  # finishes with any write that was cut short
+        self.decisions()  # reading them completes any write that was cut short
         return self
 
     def __exit__(self, *outcome: Any) -> None:

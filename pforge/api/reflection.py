@@ -1,4 +1,4 @@
-"""A project's memory, or its fleet's."""
+"""Stores episodes in the memory of a project, or of its fleet."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from pforge.review.evidence import text_in
 
 
 def service_of(project: Project) -> ReflectionService:
-    return ReflectionService(project.store if project.broker is None else project.hub.store, str(project.root))
+    return ReflectionService(project.store if project.broker is None else project.connection.store, str(project.root))
 
 
 def capture(project: Project, payloads: list[Payload], dry_run: bool = False) -> list[Captured]:
@@ -23,7 +23,7 @@ def backfill(task: str, notes: str, success: bool, group: str | None) -> Payload
 
 
 def payloads_in(file: Path) -> list[Payload]:
-    """One on each line. If any is bad, none is taken."""
+    """Read one payload from each line. If any line is bad, none is returned."""
     try:
         lines = text_in(file).split("\n")
     except UnicodeError as error:

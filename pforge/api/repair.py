@@ -56,7 +56,7 @@ def _reason_to_hold_back(project: Project, result: FixResult, inputs: Inputs) ->
 
 
 def run(project: Project, bus: EventBus, request: Request) -> Result:
-    """On the project's broker, if it was given one."""
+    """Run a job on the project's fleet if it was given a broker, and else in this process."""
     if project.broker is None:
         return run_here(project, bus, request, uuid.uuid4().hex, project.opened_at)
     from pforge.api.remote import run_on_fleet
@@ -81,7 +81,7 @@ def write(project: Project, bus: EventBus, result: FixResult) -> FixResult:
 
 @contextlib.contextmanager
 def own_workspace(project: Project, request: Request, job: str = "") -> Iterator[Workspace]:
-    """The user's own workspace, which needs no token."""
+    """A workspace that acts for the user, and so checks no capability token."""
     with contextlib.closing(EnginePool(engines_for(request.settings))) as pool:
         yield Workspace(project.store, pool, request, lambda _capability: None, job)
 
@@ -90,7 +90,7 @@ def run_here(project: Project, bus: EventBus, request: Request, job: str, began:
     record(bus, project.cache)
     with own_workspace(project, request, job) as workspace:
         site = None
-        with contextlib.suppress(PForgeError):  # the recovery agent will meet it again, and report it
+        with contextlib.suppress(PForgeError):  # the recovery agent will meet the same error, and report it
             site = equip(workspace, build=False).site
         # Celery is imported only now, while the first engine imports pytest on another core.
         from pforge.runtime.activation import Runtime

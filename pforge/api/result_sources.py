@@ -1,4 +1,4 @@
-"""A result together with the texts that it speaks of, as its job saw them."""
+"""Gathers the source texts that a result refers to, as its job saw them, and exports the result."""
 
 import contextlib
 from pathlib import Path
@@ -38,14 +38,14 @@ def exhibit_of(project: Project, result: Result) -> Exhibit:
 
 
 def export(project: Project, result: Result, form: str) -> bytes:
-    """The form `diff` is the patch, byte for byte."""
+    """The result in an output format. The format `diff` is the patch, byte for byte."""
     if form == "diff":
         return Path(result.patch).read_bytes() if isinstance(result, FixResult) and result.patch else b""
     return f"{render(form, exhibit_of(project, result))}\n".encode()
 
 
 def write_page(project: Project, result: Result, file: Path | None) -> Path:
-    """By default, in the project's cache folder."""
+    """Write the result's HTML page, by default into the project's cache folder."""
     if file is None:
         file = project.store.path / "pages" / f"{result.job}.html"
         file.parent.mkdir(exist_ok=True)

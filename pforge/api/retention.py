@@ -16,16 +16,17 @@ from pforge.snapshots.writeback import Ledger
 from pforge.storage.local import LocalStore
 from pforge.storage.store import Damaged, load, parse
 
-LISTED_JOBS = 200  # an older one stays only if it has a patch
-WHOLE_JOBS, WHOLE_BYTES = 20, 32 << 20  # the latest can be replayed; so much room is for those before the last
+LISTED_JOBS = 200  # an older job is kept only if it has a patch
+# The latest jobs are kept whole, so that they can be replayed. All but the very last must fit in WHOLE_BYTES.
+WHOLE_JOBS, WHOLE_BYTES = 20, 32 << 20
 
 
 def clear_out(root: Path, store: LocalStore, ledger: Ledger) -> None:
-    """Other commands may be running: what they have stored is claimed, and so stays."""
+    """Delete the blobs that nothing needs. Blobs that a running command has stored are claimed, and stay."""
     sources, ignored = files_by_kind(root, store.path)
     files = [file for decision in ledger.decisions().values() for file in decision.files]  # they outlast the journal
     decided = {blob for file in files for blob in (file.before, file.after) if blob}
-    store.blobs.clear_out(lambda claimed: decided | _Needs(root, store, sources, ignored).all(claimed))
+    store.blobs.clear_out(lambda claimed: decided | _Retained(root, store, sources, ignored).blobs(claimed))
     store.note_cleared()
 
 
@@ -40,16 +41,16 @@ def holds_ignored(store: LocalStore) -> bool:
     return any((store.blobs.path / digest).exists() for digest in earlier)
 
 
-class _Needs:
+class _Retained:
     def __init__(self, root: Path, store: LocalStore, sources: set[str], ignored: set[str]) -> None:
         self._root, self._store, self._sources, self._ignored = root, store, sources, ignored
 
-    def all(self, claimed: set[str]) -> set[str]:
-        """It forgets the jobs that are too old on its way."""
+    def blobs(self, claimed: set[str]) -> set[str]:
+        """The digests to keep. Jobs that are too old are deleted on the way."""
         store, sizes, needed, room = self._store, self._store.blobs.sizes(), set[str](), WHOLE_BYTES
         for age, job in enumerate(reversed(store.jobs())):
             with contextlib.suppress(Damaged):  # such a job cannot be shown either
-                opened, closed = self._ends(job)
+                opened, closed = self._first_and_last(job)
                 if opened and not closed and opened.request in claimed:  # it is running
                     needed |= self._whole(job, with_data=True)
                 elif age >= LISTED_JOBS and not (closed and closed.patch):
@@ -65,12 +66,12 @@ class _Needs:
                 needed |= {green, *self._contents(Tree.load(store, green), with_data=False)}
         return needed
 
-    def _ends(self, job: str) -> tuple[JobOpened | None, JobClosed | None]:
+    def _first_and_last(self, job: str) -> tuple[JobOpened | None, JobClosed | None]:
         texts = (text for text in self._store.entries(job) if '"JOB.OPENED"' in text or '"JOB.CLOSED"' in text)
-        said = [envelope.payload for text in texts for envelope in parse(Entry, text).messages]
+        messages = [envelope.payload for text in texts for envelope in parse(Entry, text).messages]
         return (
-            next((one for one in said if isinstance(one, JobOpened)), None),
-            next((one for one in said if isinstance(one, JobClosed)), None),
+            next((message for message in messages if isinstance(message, JobOpened)), None),
+            next((message for message in messages if isinstance(message, JobClosed)), None),
         )
 
     def _to_show(self, closed: JobClosed) -> Iterator[str]:
@@ -80,7 +81,7 @@ class _Needs:
                 yield from filter(None, (file.before, file.after))
 
     def _whole(self, job: str, with_data: bool) -> set[str]:
-        """Only tests read data files. The last job's are kept, since the next would store most of them again."""
+        """The blobs for a replay. Data files are kept for the last job only, as the next would store them again."""
         store, state = self._store, Journal(self._store).state(job)
         with contextlib.suppress(PForgeError):  # a job that has lost blobs has no use for the rest
             trees = trees_of(store, state)

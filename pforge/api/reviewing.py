@@ -33,9 +33,8 @@ def try_patch(project: Project, bus: EventBus, diff: str, pytest_args: Sequence[
     request = make_request(project.root, store.blobs, project.settings, arguments)
     patched = _patched(store, Tree.load(store, request.tree), diff).save(store)
     submission = Submission(base=request.tree, base_name="the files on disk")
-    return _judge(
-        project, bus, request.model_copy(update={"goal": "review", "tree": patched, "submission": submission})
-    )
+    update = {"goal": "review", "tree": patched, "submission": submission}
+    return _judge(project, bus, request.model_copy(update=update))
 
 
 def _judge(project: Project, bus: EventBus, request: Request) -> ReviewResult:
@@ -59,11 +58,11 @@ def _patched(store: Store, tree: Tree, diff: str) -> Tree:
         text = diff.encode(errors="replace").removesuffix(b"\n") + b"\n"
         done = subprocess.run(["git", "apply", "--recount"], cwd=folder, env=variables, input=text, capture_output=True)
         if done.returncode:
-            said = done.stderr.decode(errors="replace").strip()
-            raise PForgeError(f"The patch does not apply: {said}", "Give a unified diff, as `git diff` prints it.")
+            stderr = done.stderr.decode(errors="replace").strip()
+            raise PForgeError(f"The patch does not apply: {stderr}", "Give a unified diff, as `git diff` prints it.")
         files = (file for file in folder.rglob("*") if file.is_file() and not file.is_symlink())
         made = {str(file.relative_to(folder)): store.put(file.read_bytes()) for file in files}
-    for path in (path for path in made if any(f"{path}/".startswith(f"{far}/") for far in tree.linked)):
+    for path in (path for path in made if any(f"{path}/".startswith(f"{linked}/") for linked in tree.linked)):
         raise PForgeError(f"The patch writes to {path}, which is no part of the project's own files.")
     modes = {path: tree.entries[path].mode for path in named}
     entries = {path: Entry("file", blob, modes.get(path, 0o644), False) for path, blob in made.items()}

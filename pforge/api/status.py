@@ -1,4 +1,4 @@
-"""A fleet at a glance."""
+"""Reads the status of a fleet from Redis: its workers, queues, jobs and watched projects."""
 
 import statistics
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from pforge.fleet.scheduler import Worker
 from pforge.messaging.subscriptions import AGENTS
 from pforge.orchestrator.journal import Journal
 from pforge.records.base import Record
-from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
+from pforge.reflector.events import AgentHealthEvent, RuntimeEvent, waiting
 from pforge.runtime.watcher import last_seen
 
 SHOWN_INCIDENTS = 5
@@ -42,7 +42,7 @@ class JobStatus(Record):
 
 class WatchStatus(Record):
     project: str
-    failing: int | None  # None before the first look
+    failing: int | None  # None before the first test run
     job: str | None
     problem: str
 
@@ -62,9 +62,9 @@ class FleetStatus(Record):
     watched: list[WatchStatus]
 
 
-def status_of(hub: FleetConnection) -> FleetStatus:
-    workers, backlog, journal = hub.roster.living(), hub.queues.backlog(), Journal(hub.store)
-    health = [event for worker in workers for event in hub.roster.health(worker.id)]
+def status_of(connection: FleetConnection) -> FleetStatus:
+    workers, backlog, journal = connection.roster.living(), connection.queues.backlog(), Journal(connection.store)
+    health = [event for worker in workers for event in connection.roster.health(worker.id)]
     queues = [_queue(agent, workers, backlog[agent], health) for agent in AGENTS]
     jobs = [
         JobStatus(
@@ -75,41 +75,42 @@ def status_of(hub: FleetConnection) -> FleetStatus:
             efficiency=round(state.efficiency, 3),
             entropy=round(state.entropy, 3),
         )
-        for ticket in hub.job_queue.running()
+        for ticket in connection.job_queue.running()
         for state in [journal.state(ticket.job)]
     ]
     return FleetStatus(
-        broker=hub.settings.address,
+        broker=connection.settings.address,
         workers=[
-            WorkerStatus(name=one.name, agents=one.agents, processes=one.processes, busy=len(one.working))
-            for one in workers
+            WorkerStatus(name=worker.name, agents=worker.agents, processes=worker.processes, busy=len(worker.working))
+            for worker in workers
         ],
         queues=queues,
         unserved=[queue.agent for queue in queues if not queue.workers],
-        beat=hub.has_beat(),
+        beat=connection.has_beat(),
         jobs=jobs,
-        queued=len(hub.job_queue.calls().keys() | {ticket.job for ticket in hub.job_queue.waiting()}),
+        queued=len(connection.job_queue.calls().keys() | {ticket.job for ticket in connection.job_queue.waiting()}),
         efficiency=round(statistics.mean(job.efficiency for job in jobs), 3) if jobs else None,
-        entropy=round(hub.roster.entropy(), 3),
-        incidents=[text for text, _ in hub.roster.incidents()[-SHOWN_INCIDENTS:]],
-        watched=[
-            WatchStatus(
-                project=one.project, failing=one.failing if one.request else None, job=one.job, problem=one.problem
-            )
-            for one in (last_seen(hub.store, project) for project in hub.watched())
-        ],
+        entropy=round(connection.roster.entropy(), 3),
+        incidents=[text for text, _ in connection.roster.incidents()[-SHOWN_INCIDENTS:]],
+        watched=[_watch_status(connection, project) for project in connection.watched()],
     )
 
 
-def outage(hub: FleetConnection) -> RuntimeEvent:
-    return RuntimeEvent(type="waiting", source="fleet", data={"reason": f"waiting for Redis at {hub.settings.address}"})
+def _watch_status(connection: FleetConnection, project: str) -> WatchStatus:
+    watched = last_seen(connection.store, project)
+    failing = watched.failing if watched.request else None
+    return WatchStatus(project=watched.project, failing=failing, job=watched.job, problem=watched.problem)
 
 
-def follow(hub: FleetConnection, after: int | None) -> Iterator[RuntimeEvent]:
-    """Every event after the one numbered so, or from now on, without end."""
-    position = hub.stream.latest() if after is None else after
+def outage(connection: FleetConnection) -> RuntimeEvent:
+    return waiting(f"waiting for Redis at {connection.settings.address}")
+
+
+def follow(connection: FleetConnection, after: int | None) -> Iterator[RuntimeEvent]:
+    """Yield events without end, starting after the sequence number `after`, or else from now."""
+    position = connection.stream.latest() if after is None else after
     while True:
-        for event in hub.stream.read(position, 5):
+        for event in connection.stream.read(position, 5):
             position = event.sequence
             yield event
 
@@ -123,6 +124,6 @@ def _queue(agent: str, workers: Sequence[Worker], backlog: int, health: Sequence
         workers=len(serving),
         backlog=backlog,
         phase=phase if serving else None,
-        handled=round(sum(one["handled"] for one in scores)),
-        failed=round(sum(one["handled"] * (1 - one["success"]) for one in scores)),
+        handled=round(sum(score["handled"] for score in scores)),
+        failed=round(sum(score["handled"] * (1 - score["success"]) for score in scores)),
     )

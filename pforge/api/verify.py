@@ -30,6 +30,6 @@ def verify(project: Project, bus: EventBus, file: Path) -> Verification:
 
 def project_for(proof: Path) -> Path:
     """The project that the user is in; outside any, the one whose `.pforge/` holds the proof."""
-    here, home = find_root(Path()), proof.resolve().parent.parent
+    here, cache = find_root(Path()), proof.resolve().parent.parent
     in_project = any((here / marker).exists() for marker in (*MARKERS, ".pforge", "tests"))
-    return home.parent if home.name == ".pforge" and home.is_dir() and not in_project else here
+    return cache.parent if cache.name == ".pforge" and cache.is_dir() and not in_project else here

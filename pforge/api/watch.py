@@ -33,23 +33,25 @@ class Watch:
         self._background = ThreadPoolExecutor(1, "pforge-watch")
         self._jobs: dict[str, Future[Result]] = {}
         self._name = " ".join([str(project.root), *pytest_args])
-        self._lookout = Watcher(
+        self._watcher = Watcher(
             self._runtime, self._name, lambda: fingerprint(project.root, project.cache), self._snapshot, self._open
         )
-        self._cleared_for = ""  # the request that was the latest then
+        self._cleared_for = ""  # the latest request at the last clearing of the cache
 
     def run(self) -> Generator[Tick | FixResult, None, None]:
-        """Without end. The first look runs the whole suite."""
+        """Yield test runs and patches without end. The first run covers the whole suite."""
         self._runtime.start(["observer", "self_repair"])
         try:
             for number, saved in enumerate(self._saves()):
-                whole = number == 0 or (not saved and self._tend())
-                if (saved or whole) and (tick := self._lookout.tick(whole)):
+                whole = number == 0 or (not saved and self._self_repair())
+                if (saved or whole) and (tick := self._watcher.tick(whole)):
                     self._runtime.pool.rest(0)
-                    yield from [tick] * (number == 0 or bool(saved) or tick.opened)
+                    if number == 0 or saved or tick.opened:
+                        yield tick
                 for job in [job for job, future in self._jobs.items() if future.done()]:
                     result = self._jobs.pop(job).result()
-                    yield from [result] if isinstance(result, FixResult) and result.stopped != "cancelled" else []
+                    if isinstance(result, FixResult) and result.stopped != "cancelled":
+                        yield result
         finally:
             for job in self._jobs:
                 self._runtime.journal.cancel(job)
@@ -58,13 +60,13 @@ class Watch:
             self._runtime.stop()
 
     def _saves(self) -> Iterator[bool]:
-        """Whether a file has changed, a few times a second."""
-        own = {self._project.cache, *outputs_in(self._project.root)}
+        """Yield, a few times a second, whether a file has changed."""
+        outputs = {self._project.cache, *outputs_in(self._project.root)}
 
         def matters(_change: object, path: str) -> bool:
             file = Path(path)
             inside = file.relative_to(self._project.root).parts
-            return not any(map(file.is_relative_to, own)) and (CACHES | ALWAYS_LINKED).isdisjoint(inside)
+            return not any(map(file.is_relative_to, outputs)) and (CACHES | ALWAYS_LINKED).isdisjoint(inside)
 
         changes = watchfiles.watch(
             self._project.root,
@@ -76,8 +78,8 @@ class Watch:
         with contextlib.closing(changes):
             yield from map(bool, changes)
 
-    def _tend(self) -> bool:
-        """Self-repair's turn, while nothing else goes on. Returns whether G and K are to be made anew."""
+    def _self_repair(self) -> bool:
+        """While idle, clear the cache and consult self-repair. Returns whether the whole suite should run again."""
         agent, store = self._runtime.agents["self_repair"], self._project.store
         assert isinstance(agent, SelfRepairAgent)
         watched = last_seen(store, self._name)
@@ -85,10 +87,11 @@ class Watch:
             return False
         if watched.request != self._cleared_for:
             self._cleared_for, seen = watched.request, {watched.request}
-            with contextlib.suppress(PForgeError):  # it is an earlier watch's, and has been cleared out
+            with contextlib.suppress(PForgeError):  # the request is from an earlier watch, and has been cleared out
                 seen |= blobs_of_request(store, self._runtime.request(watched.request))
             self._project.clear_out(but=seen)
-        return bool(agent.diagnose(Vitals(time.time(), stale=[(self._name, watched.at)] * watched.stale)))
+        stale = [(self._name, watched.at)] if watched.stale else []
+        return bool(agent.diagnose(Vitals(time.time(), stale=stale)))
 
     def _snapshot(self) -> Request:
         self._project.read_settings()

@@ -1,50 +1,29 @@
-"""The command line. Commands import what they need when they run, so that help is quick."""
+"""The command line. Each command is a module with a function of the same name, listed in COMMANDS.
+
+A command imports what it needs only when it runs, so that `--help` is quick.
+"""
 
 import gc
+import importlib
 import sys
 
 import typer
 
-from pforge.cli import (
-    approve,
-    ask,
-    cancel,
-    demo,
-    doctor,
-    fix,
-    hook,
-    jobs,
-    locate,
-    mcp,
-    proposals,
-    reflect,
-    reject,
-    replay,
-    review,
-    shell,
-    show,
-    status,
-    tidy,
-    top,
-    undo,
-    up,
-    verify,
-    watch,
-    worker,
-)
+from pforge.cli import hook, reflect
 from pforge.cli.options import Version
 from pforge.errors import PForgeError, check_system
 
-COLLECT_AFTER = 50_000  # new objects; imports make many, and no garbage
+COMMANDS = (  # in the order of `--help`
+    *("fix", "locate", "review", "tidy", "doctor", "ask", "demo"),
+    *("proposals", "approve", "reject", "undo"),
+    *("jobs", "show", "cancel", "replay", "verify"),
+    *("watch", "status", "up", "worker", "top", "shell", "mcp"),
+)
+COLLECT_AFTER = 50_000  # new objects between garbage collections; imports make many objects, and no garbage
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (
-    fix.fix, locate.locate, review.review, tidy.tidy, doctor.doctor, ask.ask,
-    demo.demo, proposals.proposals, approve.approve, reject.reject, undo.undo,
-    jobs.jobs, show.show, cancel.cancel, replay.replay, verify.verify, watch.watch, status.status, up.up, worker.worker,
-    top.top, shell.shell, mcp.mcp,
-):  # fmt: skip
-    app.command()(command)
+for name in COMMANDS:
+    app.command()(getattr(importlib.import_module(f"pforge.cli.{name}"), name))
 app.add_typer(reflect.app, name="reflect")
 app.add_typer(hook.app, name="hook")
 

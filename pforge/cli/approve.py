@@ -1,3 +1,5 @@
+"""`pforge approve`: writes a proposed patch to the project."""
+
 from pforge.cli import options
 
 
@@ -16,17 +18,10 @@ def approve(
     It exits 1 after writing a patch that is partial or unconfirmed.
     """
     from pforge.api import inbox
-    from pforge.api.project import Project
     from pforge.cli.console import console, project_option
-    from pforge.reflector.report import applied, labelled
+    from pforge.reflector.layout import labelled, next_step
 
-    with (
-        console("approve", output_format, color, output_file) as out,
-        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
-    ):
+    with console("approve", output_format, color, output_file) as out:
+        project = out.open_project(folder, broker, fleet, cache_dir=cache_dir)
         result, notes = inbox.approve(project, out.bus, job)
-        out.say(
-            [*applied(result, project_option(project)), *labelled("Note", *notes)],
-            result.model_dump(mode="json"),
-            result.exit_code,
-        )
+        out.say([*next_step(result, project_option(project)), *labelled("Note", *notes)], result, result.exit_code)

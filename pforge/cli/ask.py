@@ -1,3 +1,5 @@
+"""`pforge ask`: runs the command that a request in plain words means. `dialogue.py` has its questions."""
+
 from typing import Annotated
 
 import typer
@@ -38,21 +40,18 @@ def ask(
             intent = asking.understand(project, " ".join([*words, *(context.obj or [])]))
             if not intent.kind and attended and not dry_run:
                 intent = dialogue.choose(intent)
-            answer = Answer.of(intent, intent.command()) if dry_run else asking.settle(project, intent)
+            answer = Answer.of(intent, intent.command()) if dry_run else asking.resolve_target(project, intent)
             about = asking.summary_of(project, answer.target.job) if intent.writes and not dry_run else ""
         if dry_run or not intent.kind:
-            return out.say(dialogue.reading(answer), answer.model_dump(mode="json"), COULD_NOT_RUN * (not intent.kind))
+            return out.say(dialogue.reading(answer), answer, 0 if intent.kind else COULD_NOT_RUN)
         if intent.writes and not yes and not (attended and dialogue.confirm(answer, about)):
             answer = dialogue.unconfirmed(answer, attended)
-            return out.say(dialogue.reading(answer)[attended:], answer.model_dump(mode="json"), COULD_NOT_RUN)
+            lines = dialogue.reading(answer)
+            return out.say(lines[1:] if attended else lines, answer, COULD_NOT_RUN)  # `confirm` has printed the first
         if output_format == "text" and (yes or not intent.writes):
             dialogue.announce(answer)
-        shared |= {
-            "--output-format": output_format,
-            "--output-file": str(output_file or ""),
-            "--color": color,
-        }
-        out.exit_code, result = dialogue.carry_out(context.find_root().command, answer, project.root, shared)
+        shared |= {"--output-format": output_format, "--output-file": str(output_file or ""), "--color": color}
+        out.exit_code, result = dialogue.run_command(context.find_root().command, answer, project.root, shared)
         if output_format == "json":
-            out.say([], answer.model_copy(update={"result": result}).model_dump(mode="json"), out.exit_code)
+            out.say([], answer.model_copy(update={"result": result}), out.exit_code)
         return None

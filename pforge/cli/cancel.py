@@ -1,3 +1,5 @@
+"""`pforge cancel`: stops a running job."""
+
 from pforge.cli import options
 
 
@@ -13,14 +15,10 @@ def cancel(
 ) -> None:
     """Stop a job, in this project or on the fleet."""
     from pforge.api import remote
-    from pforge.api.project import Project
     from pforge.cli.console import console
-    from pforge.reflector.report import labelled
+    from pforge.reflector.layout import labelled
 
-    with (
-        console("cancel", output_format, color, output_file) as out,
-        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
-    ):
-        job, was_open = remote.cancel(project, job)
-        said = labelled("Cancelled", job[:8]) if was_open else labelled("Too late", f"{job[:8]} has already finished")
-        out.say(said, {"job": job, "state": "cancelled" if was_open else "finished"})
+    with console("cancel", output_format, color, output_file) as out:
+        job, was_open = remote.cancel(out.open_project(folder, broker, fleet, cache_dir=cache_dir), job)
+        lines = labelled("Cancelled", job[:8]) if was_open else labelled("Too late", f"{job[:8]} has already finished")
+        out.say(lines, {"job": job, "state": "cancelled" if was_open else "finished"})

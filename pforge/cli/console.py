@@ -1,4 +1,4 @@
-"""What surrounds every command: its reflectors, its signals, and the way it ends."""
+"""The frame around every command: it sets up output and signals, and turns errors into messages and exit codes."""
 
 import contextlib
 import os
@@ -6,18 +6,21 @@ import shlex
 import signal
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
+from pforge.cli.options import chosen_broker
 from pforge.errors import PForgeError
+from pforge.records.base import Record
 from pforge.records.redaction import URL_PASSWORD, redact
-from pforge.reflector.bus import EventBus, Line
+from pforge.reflector.bus import EventBus
 from pforge.reflector.events import RuntimeEvent
 from pforge.reflector.headless import HeadlessReflector
 from pforge.reflector.invocation import InvocationContext
+from pforge.reflector.layout import Line
 from pforge.reflector.terminal import TerminalReflector
 
 if TYPE_CHECKING:
@@ -28,30 +31,49 @@ COULD_NOT_RUN, INTERRUPTED = 2, 130
 
 
 class Console:
-    def __init__(self, invocation: InvocationContext, terminal: TerminalReflector, document: str) -> None:
-        """`document` names the format in which a result is exported, if it is."""
-        self.document = document
-        self.invocation, self.terminal, self.bus = invocation, terminal, invocation.bus
-        self.exit_code = 0
+    """A running command's output, and what it has opened. Commands call it `out`."""
 
-    def say(self, human: list[Line], semantic: Any, exit_code: int = 0) -> None:
+    def __init__(self, invocation: InvocationContext, terminal: TerminalReflector, export_format: str) -> None:
+        self.invocation, self.terminal, self.bus = invocation, terminal, invocation.bus
+        self.export_format = export_format  # empty for text and JSON
+        self.exit_code = 0
+        self.resources = contextlib.ExitStack()
+
+    def open_project(
+        self,
+        folder: Path,
+        broker: str | None = None,
+        fleet: bool = False,
+        *,
+        isolated: bool = False,
+        for_review: bool = False,
+        **flags: object,
+    ) -> "Project":
+        """It stays open until the command ends. Each of `flags` that is not None overrides the setting of its name."""
+        from pforge.api.project import Project
+
+        project = Project(folder, flags, isolated=isolated, broker=chosen_broker(broker, fleet), for_review=for_review)
+        return self.resources.enter_context(project)
+
+    def say(self, human: list[Line], semantic: Record | dict[str, Any], exit_code: int = 0) -> None:
+        """Give the command's result: `human` for the text format, and `semantic` for JSON."""
         self.exit_code = exit_code
-        self.invocation.output(human, semantic)
+        self.invocation.output(human, semantic if isinstance(semantic, dict) else semantic.model_dump(mode="json"))
 
     def present(self, project: "Project", result: "Result", human: list[Line], exit_code: int) -> None:
-        """With a document in its place, the report goes to stderr."""
-        self.exit_code = exit_code  # it stands even if nobody reads the document
-        if self.document:
+        """Give a job's result. In an export format, the export is the output and the text report goes to stderr."""
+        self.exit_code = exit_code  # set first, since a closed pipe may stop the export
+        if self.export_format:
             from pforge.api.result_sources import export
 
             self.terminal.clear()
-            self.terminal.output.buffer.write(export(project, result, self.document))
+            self.terminal.output.buffer.write(export(project, result, self.export_format))
             self.terminal.output.flush()
             self.terminal.output = sys.stderr
-        self.say(human, result.model_dump(mode="json"), exit_code)
+        self.say(human, result, exit_code)
 
     def stream(self, human: list[Line], semantic: Any) -> None:
-        """For a command that goes on talking: its JSON is one object on each line."""
+        """Print one item of a command that keeps running. As JSON, each item is one line."""
         self.terminal.indent = None
         for reflector in self.bus.reflectors:
             reflector.emit_human(human)
@@ -67,19 +89,12 @@ class Console:
 
 @contextlib.contextmanager
 def console(
-    command: str,
-    form: str,
-    color: str,
-    file: Path | None = None,
-    *,
-    ends_by_signal: bool = False,
+    command: str, form: str, color: str, file: Path | None = None, *, ends_by_signal: bool = False
 ) -> Iterator[Console]:
-    """A command that `ends_by_signal` has no other way to end, so there is nothing to report of that."""
+    """Run a command's body, and exit. With `ends_by_signal`, Ctrl-C is the normal end and prints no error."""
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
+    on_termination(signal.default_int_handler)
     channel: Literal["text", "json"] = "json" if form == "json" else "text"
     terminal = TerminalReflector(channel, {"always": True, "never": False}.get(color), sys.stdout)
     invocation = InvocationContext(command, sys.argv[2:], EventBus(terminal), "human" if form == "text" else "agent")
@@ -91,17 +106,15 @@ def console(
             if file:
                 terminal.output = files.enter_context(file.open("w", encoding="utf-8"))
             invocation.start()
-            yield opened
+            with opened.resources:
+                yield opened
         except PForgeError as error:
             opened.fail(error.cause, error.remedy, COULD_NOT_RUN)
-        except BrokenPipeError:  # the reader has had enough
+        except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except OSError as error:
-            opened.fail(
-                f"{error.filename or 'A file'} cannot be used: {error.strerror}.",
-                "Check the path, its permissions and the room on the disk.",
-                COULD_NOT_RUN,
-            )
+            cause = f"{error.filename or 'A file'} cannot be used: {error.strerror}."
+            opened.fail(cause, "Check the path, its permissions and the room on the disk.", COULD_NOT_RUN)
         except KeyboardInterrupt:
             opened.exit_code = INTERRUPTED
             if not ends_by_signal:
@@ -112,23 +125,28 @@ def console(
     raise typer.Exit(opened.exit_code)
 
 
+def on_termination(handler: Callable[[int, Any], object]) -> None:
+    """Handle SIGTERM and SIGHUP, unless they are ignored, as under `nohup`."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, handler)
+
+
 def has_terminal() -> bool:
-    """Whether somebody is at a screen that can be drawn on."""
-    return (
-        all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
-        and os.environ.get("TERM") != "dumb"
-    )
+    """Whether the session is interactive, on a terminal that can be drawn on."""
+    streams = (sys.stdin, sys.stdout, sys.stderr)
+    return all(stream and stream.isatty() for stream in streams) and os.environ.get("TERM") != "dumb"
 
 
 def project_option(project: "Project") -> str:
-    """What a suggested command needs in order to reach this project, and its jobs, from where the user is."""
+    """The options that a suggested command needs to reach this project and its jobs from the current folder."""
     words = [] if Path.cwd().is_relative_to(project.root) else ["-C", str(project.root)]
     words += ["--cache-dir", project.settings.cache_dir] if project.flags.get("cache_dir") else []
     return "".join(f" {shlex.quote(word)}" for word in words)
 
 
 def broker_option(broker: str | None, fleet: bool) -> str:
-    """The same for a fleet. A password is not repeated."""
+    """The option that a suggested command needs to reach this fleet. A URL with a password is not printed."""
     if broker:
         return " --broker URL" if URL_PASSWORD.search(broker) else f" --broker {shlex.quote(broker)}"
-    return " --fleet" * fleet
+    return " --fleet" if fleet else ""

@@ -1,3 +1,5 @@
+"""`pforge demo`: repairs a copy of the bundled example."""
+
 import shutil
 import sys
 import tempfile
@@ -30,14 +32,9 @@ def demo(
         if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise PForgeError(f"{folder} is already in use.", "Name a new folder, or none.")
         folder = folder or Path(tempfile.mkdtemp(prefix="pforge-demo-"))
-        shutil.copytree(
-            EXAMPLE,
-            folder,
-            copy_function=shutil.copyfile,
-            ignore=shutil.ignore_patterns("__pycache__", ".*"),
-            dirs_exist_ok=True,
-        )
+        junk = shutil.ignore_patterns("__pycache__", ".*")
+        shutil.copytree(EXAMPLE, folder, copy_function=shutil.copyfile, ignore=junk, dirs_exist_ok=True)
         with Project(folder, {"python": sys.executable}) as project:
             result = repair(project, out.bus, apply=True)
         opening = [[(f"  A bookshop's checkout, with a slip in it, is now in {project.root}", "dim")], []]
-        out.say([*opening, *report(result, project_option(project))], result.model_dump(mode="json"), result.exit_code)
+        out.say([*opening, *report(result, project_option(project))], result, result.exit_code)

@@ -13,14 +13,13 @@ import typer
 from pforge.cli.repl.grammar import Command, arguments_of, options_of, subcommands
 from pforge.intent.router import OFFERS
 from pforge.records.intents import KINDS, Answer, Intent
-from pforge.reflector.bus import Line
-from pforge.reflector.report import labelled
+from pforge.reflector.layout import Line, labelled
 from pforge.reflector.terminal import printable
 
 
 def reading(answer: Answer) -> list[Line]:
     words = [word[:8] if word == answer.target.job else word for word in answer.command]
-    lines = labelled("Read as", shlex.join(["pforge", *words]) * bool(words), style="cyan")
+    lines = labelled("Read as", shlex.join(["pforge", *words]) if words else "", style="cyan")
     return [*lines, *labelled("Question", answer.question), *labelled("Note", *answer.notes, style="dim")]
 
 
@@ -30,12 +29,12 @@ def announce(answer: Answer, *more: Line) -> None:
 
 
 def choose(intent: Intent) -> Intent:
-    """Any answer but a number on the list leaves the request unclear."""
+    """Ask the user to pick an intent. Any reply but a listed number leaves the request unclear."""
     kinds = {str(number): kind for number, kind in enumerate(intent.options or KINDS, 1)}
     offers = "".join(f"\n    {number}  {OFFERS[kind]}" for number, kind in kinds.items())
     kind = kinds.get(_reply(f"  {printable(intent.question)}{offers}\n  Type a number, or nothing to stop: "))
     chosen: dict[str, object] = {"kind": kind, "chance": 1.0, "question": "", "options": []}
-    return intent.model_copy(update={**chosen, "base": intent.base * (kind == "review")}) if kind else intent
+    return intent.model_copy(update={**chosen, "base": intent.base if kind == "review" else ""}) if kind else intent
 
 
 def confirm(answer: Answer, about: str) -> bool:
@@ -48,8 +47,10 @@ def unconfirmed(answer: Answer, attended: bool) -> Answer:
     return answer.model_copy(update={"notes": [*answer.notes, f"{_warning(answer)} Nothing was done.{remedy}"]})
 
 
-def carry_out(root: Command, answer: Answer, folder: Path, shared: Mapping[str, str | bool | None]) -> tuple[int, Any]:
-    """The command's exit code and JSON. It gets those of the `shared` options that it has."""
+def run_command(
+    root: Command, answer: Answer, folder: Path, shared: Mapping[str, str | bool | None]
+) -> tuple[int, Any]:
+    """Returns the command's exit code and JSON output. It is passed those `shared` options that it accepts."""
     name, *rest = answer.command
     cut = rest.index("--") if "--" in rest else len(rest)
     command = subcommands(root)[name]
@@ -58,7 +59,8 @@ def carry_out(root: Command, answer: Answer, folder: Path, shared: Mapping[str, 
         given = {**shared, "--project": str(folder), **({"--output-file": file.name} if is_json else {})}
         taken = {key: value for key, value in given.items() if value and key in options_of(command)}
         words = [key if value is True else f"{key}={value}" for key, value in taken.items()]
-        words += [str(folder)] * any(one.metavar == "DIR" for one in arguments_of(command))
+        if any(argument.metavar == "DIR" for argument in arguments_of(command)):
+            words.append(str(folder))
         code = root.main([name, *rest[:cut], *words], "pforge", standalone_mode=False, obj=rest[cut + 1 :])
         return code, json.loads(file.read() or "null")
 

@@ -1,3 +1,5 @@
+"""`pforge doctor`: checks the project's environment, and prints the findings."""
+
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -6,9 +8,9 @@ from pforge.cli import options
 
 if TYPE_CHECKING:
     from pforge.api.doctor import Checkup
-    from pforge.reflector.bus import Line
+    from pforge.reflector.layout import Line
 
-DONE = {
+APPLIED_REMEDIES = {
     "env_create": "made .venv",
     "env_relock": "renewed uv.lock",
     "project_install": "installed the project",
@@ -30,34 +32,24 @@ def doctor(
     It exits 0 if the environment is sound. It changes only with --apply.
     """
     from pforge.api import doctor as api
-    from pforge.api.project import Project
     from pforge.cli.console import console
 
-    with (
-        console("doctor", output_format, color, output_file) as out,
-        Project(folder, {"python": python}, isolated=isolated) as project,
-    ):
-        found = api.doctor(project, apply=apply)
-        out.say(checkup(found), found.model_dump(mode="json"), int(not found.healthy))
+    with console("doctor", output_format, color, output_file) as out:
+        checkup = api.doctor(out.open_project(folder, isolated=isolated, python=python), apply=apply)
+        out.say(_report(checkup), checkup, 0 if checkup.healthy else 1)
 
 
-def checkup(found: "Checkup") -> "list[Line]":
-    from pforge.reflector.report import labelled
+def _report(checkup: "Checkup") -> "list[Line]":
+    from pforge.reflector.layout import labelled
 
-    lines = labelled("Python", f"{found.python_version} at {found.python}" if found.python else "")
-    lines += labelled("Applied", ", ".join(DONE[one] for one in found.applied), style="green")
-    for one in found.problems:
-        minor = one.harmless and one.check != "lock"
-        lines += labelled(
-            "Note" if minor else "Problem", f"{one.cause} {one.advice}".strip(), style="" if minor else "red"
-        )
-        if one.remedy == "env_create" and found.python:
+    lines = labelled("Python", f"{checkup.python_version} at {checkup.python}" if checkup.python else "")
+    lines += labelled("Applied", ", ".join(APPLIED_REMEDIES[remedy] for remedy in checkup.applied), style="green")
+    for problem in checkup.problems:
+        label, style = ("Note", "") if problem.harmless and problem.check != "lock" else ("Problem", "red")
+        lines += labelled(label, f"{problem.cause} {problem.advice}".strip(), style=style)
+        if problem.remedy == "env_create" and checkup.python:
             lines += labelled("", "Remove the environment, and `pforge doctor --apply` makes one that fits.")
-    if found.healthy:
-        return [*lines, *labelled("Sound", "The environment has what the tests need.", style="green")]
-    without = "" if found.python else "`pforge fix` does without, in an environment of its own."
-    return [
-        *lines,
-        *labelled("Mend it", "pforge doctor --apply" * found.mendable, style="cyan"),
-        *labelled("", without),
-    ]
+    if checkup.healthy:
+        return lines + labelled("Sound", "The environment has what the tests need.", style="green")
+    lines += labelled("Mend it", "pforge doctor --apply" if checkup.mendable else "", style="cyan")
+    return lines + labelled("", "" if checkup.python else "`pforge fix` does without, in an environment of its own.")

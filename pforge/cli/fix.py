@@ -1,3 +1,5 @@
+"""`pforge fix`: finds and proves a patch, and prints its report."""
+
 import json
 from typing import Annotated
 
@@ -38,25 +40,25 @@ def fix(
 
     Arguments after `--` go to pytest. Your files change only with --apply.
     """
-    from pforge.api.project import Project
     from pforge.api.repair import repair
     from pforge.cli.console import console, project_option
     from pforge.errors import PForgeError
     from pforge.reflector.report import report
 
-    flags = {
-        "allow_revert": allow_revert or None,
-        "mend_docs": docs or None,
-        "time_limit": time_limit,
-        "jobs": jobs,
-        "python": python,
-        "model": model,
-        "cache_dir": cache_dir,
-    }
-    with (
-        console("fix", output_format, color, output_file) as out,
-        Project(folder, flags, isolated=isolated, broker=options.chosen_broker(broker, fleet)) as project,
-    ):
+    with console("fix", output_format, color, output_file) as out:
+        project = out.open_project(
+            folder,
+            broker,
+            fleet,
+            isolated=isolated,
+            allow_revert=allow_revert or None,
+            mend_docs=docs or None,
+            time_limit=time_limit,
+            jobs=jobs,
+            python=python,
+            model=model,
+            cache_dir=cache_dir,
+        )
         if show_settings:
             settings = project.settings.model_dump(by_alias=True)
             return out.say([[(f"{key} = {json.dumps(value)}", "")] for key, value in settings.items()], settings)
@@ -64,5 +66,5 @@ def fix(
             raise PForgeError("--diff changes nothing, and --apply writes the patch.", "Choose one of them.")
         result = repair(project, out.bus, context.obj or [], junit=from_junit, apply=apply)
         if diff and output_format == "text":
-            out.document = "diff"
+            out.export_format = "diff"
         return out.present(project, result, report(result, project_option(project)), result.exit_code)

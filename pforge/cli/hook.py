@@ -1,3 +1,5 @@
+"""`pforge hook`: the stdin, stdout and deadline of a coding agent's hook. `integrations/hooks.py` has the logic."""
+
 import contextlib
 import json
 import os
@@ -11,11 +13,12 @@ from typing import Annotated, Any
 import typer
 
 from pforge.cli import options
+from pforge.errors import PForgeError
 
 app = typer.Typer(rich_markup_mode=None)
-FAILED, OBJECTS = 1, 2  # to an agent, 2 means "go on working", so trouble of pForge's own must not say that
+FAILED, OBJECTION = 1, 2  # exit code 2 tells an agent to go on working, so pForge's own errors exit with 1
 HOOK_SECONDS = 600
-SPARE_SECONDS = 5  # of the timeout, for the interpreter's start and the answer
+SPARE_SECONDS = 5  # kept back from the timeout, for starting Python and printing the answer
 Timeout = Annotated[
     int, typer.Option("--timeout", min=1, max=86400, metavar="SECONDS", help="The hook's `timeout`. It answers before.")
 ]
@@ -32,7 +35,6 @@ def hook(
     output_format: options.Format = "json",
 ) -> None:
     """Answer a coding agent's hook, whose payload is on stdin."""
-    from pforge.errors import PForgeError
     from pforge.records.redaction import redact
 
     if context.invoked_subcommand:
@@ -48,10 +50,10 @@ def hook(
         raise typer.Exit(FAILED) from None
     if objection and payload["hook_event_name"] == "TaskCompleted":  # that hook heeds the exit code alone
         print(objection, file=sys.stderr)
-        raise typer.Exit(OBJECTS)
-    said = {"decision": "block", "reason": objection} if objection else {}
-    if said := said | ({"systemMessage": remark} if remark else {}):
-        print(json.dumps(said))
+        raise typer.Exit(OBJECTION)
+    reply = {"decision": "block", "reason": objection} if objection else {}
+    if reply := reply | ({"systemMessage": remark} if remark else {}):
+        print(json.dumps(reply))
 
 
 @app.command()
@@ -63,7 +65,6 @@ def install(timeout: Timeout = HOOK_SECONDS, output_format: options.Format = "js
 
 
 def _payload() -> dict[str, Any]:
-    from pforge.errors import PForgeError
     from pforge.limits import read_stream
 
     try:
@@ -91,28 +92,28 @@ def _answer(payload: dict[str, Any], flags: Mapping[str, object], deadline: floa
 
 @contextlib.contextmanager
 def _ending_by(deadline: float, timeout: int) -> Iterator[None]:
-    """For work that heeds no limit, such as a git that hangs. A hook that the agent cuts off has said nothing."""
+    """Answer and exit at the deadline even if the work hangs: a hook that the agent kills gives no answer at all."""
     from pforge.integrations.hooks import out_of_time
 
     def give_up() -> None:
-        if speaking.acquire(blocking=False):
+        if answering.acquire(blocking=False):
             try:
                 print(json.dumps({"systemMessage": out_of_time(timeout)}), flush=True)
                 _kill_helpers()
             finally:
                 os._exit(0)
 
-    speaking, timer = threading.Lock(), threading.Timer(deadline - time.time(), give_up)
+    answering, timer = threading.Lock(), threading.Timer(deadline - time.time(), give_up)
     timer.start()
     try:
         yield
     finally:
-        speaking.acquire()
+        answering.acquire()
         timer.cancel()
 
 
 def _kill_helpers() -> None:
-    """An engine has a session of its own, and ends all that it has started when this process has gone."""
+    """Kill children such as git. An engine is in its own session, and cleans up once this process has gone."""
     import psutil
 
     for child in psutil.Process().children(recursive=True):

@@ -1,3 +1,5 @@
+"""`pforge jobs`: lists past and running jobs."""
+
 from pforge.cli import options
 
 
@@ -12,17 +14,12 @@ def jobs(
 ) -> None:
     """List the project's jobs, newest first."""
     from pforge.api.jobs import fleet_trouble, list_jobs
-    from pforge.api.project import Project
     from pforge.cli.console import console
     from pforge.cli.listing import listing
 
-    with (
-        console("jobs", output_format, color, output_file) as out,
-        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
-    ):
+    with console("jobs", output_format, color, output_file) as out:
+        project = out.open_project(folder, broker, fleet, cache_dir=cache_dir)
         trouble = fleet_trouble(project)
-        found = list_jobs(project, not trouble)
-        out.say(
-            listing(found, "No jobs yet. `pforge fix` starts one.", trouble),
-            {"jobs": [job.model_dump(mode="json") for job in found], "note": trouble},
-        )
+        found = list_jobs(project, with_fleet=not trouble)
+        data = {"jobs": [job.model_dump(mode="json") for job in found], "note": trouble}
+        out.say(listing(found, "No jobs yet. `pforge fix` starts one.", trouble), data)

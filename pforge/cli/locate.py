@@ -1,3 +1,5 @@
+"""`pforge locate`: fault localization without a search for a patch."""
+
 from typing import Annotated
 
 import typer
@@ -22,15 +24,11 @@ def locate(
 
     Arguments after `--` go to pytest.
     """
-    from pforge.api.project import Project
     from pforge.api.repair import repair
     from pforge.cli.console import console
     from pforge.reflector.report import report
 
-    flags = {"time_limit": time_limit, "python": python, "cache_dir": cache_dir}
-    with (
-        console("locate", output_format, color, output_file) as out,
-        Project(folder, flags, isolated=isolated) as project,
-    ):
+    with console("locate", output_format, color, output_file) as out:
+        project = out.open_project(folder, isolated=isolated, time_limit=time_limit, python=python, cache_dir=cache_dir)
         result = repair(project, out.bus, context.obj or [], goal="locate", junit=from_junit)
         out.present(project, result, report(result, shown_suspects=top), result.exit_code)

@@ -1,3 +1,5 @@
+"""`pforge mcp`: starts the server in `integrations/mcp.py`."""
+
 from pforge.cli import options
 
 

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from pforge.errors import PForgeError
+from pforge.reflector.exports import ExportFormat
 
 
 def _print_version(asked: bool) -> None:
@@ -18,12 +19,12 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-def jobs_here(incomplete: str) -> list[tuple[str, str]]:
+def complete_job_id(incomplete: str) -> list[tuple[str, str]]:
     from pforge.api.jobs import list_jobs
     from pforge.api.project import Project
 
     with contextlib.suppress(PForgeError, OSError), Project(HERE, {}) as project:
-        return [(one.job[:8], one.status) for one in list_jobs(project, False) if one.job.startswith(incomplete)]
+        return [(job.job[:8], job.status) for job in list_jobs(project, False) if job.job.startswith(incomplete)]
     return []
 
 
@@ -35,11 +36,10 @@ Folder = Annotated[
 ProjectFolder = Annotated[
     Path, Option("--project", "-C", metavar="DIR", help="The project, if you are not in it.", show_default=False)
 ]
-Job = Annotated[str, Argument(metavar="ID", help="A job's id, or the start of it.", autocompletion=jobs_here)]
+Job = Annotated[str, Argument(metavar="ID", help="A job's id, or the start of it.", autocompletion=complete_job_id)]
 Format = Annotated[Literal["text", "json"], Option("--output-format", help="For people, or for programs.")]
 ResultFormat = Annotated[
-    Literal["text", "json", "sarif", "junit", "github", "markdown"],
-    Option("--output-format", help="For people, for programs, or for CI."),
+    Literal["text", "json", ExportFormat], Option("--output-format", help="For people, for programs, or for CI.")
 ]
 OutputFile = Annotated[
     Path | None, Option("--output-file", metavar="FILE", help="Write the result there instead of to stdout.")
@@ -82,4 +82,5 @@ Concurrency = Annotated[
 
 
 def chosen_broker(broker: str | None, fleet: bool) -> str | None:
+    """None for a local run. An empty URL stands for PFORGE_BROKER_URL, or the Redis of `pforge up`."""
     return "" if broker is None and fleet else broker

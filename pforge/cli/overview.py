@@ -1,23 +1,19 @@
-"""A fleet's status, laid out for people."""
+"""The text report of `pforge status`."""
 
 from pforge.api.status import FleetStatus, JobStatus, WatchStatus, WorkerStatus
 from pforge.messaging.subscriptions import AGENTS
-from pforge.reflector.bus import Line
-from pforge.reflector.report import labelled, plural
+from pforge.reflector.layout import Line, labelled, plural
 
 
 def overview(status: FleetStatus) -> list[Line]:
     efficiency = "-" if status.efficiency is None else f"{status.efficiency:.2f}"
-    counts = [
-        plural(len(status.workers), "worker"),
-        f"{plural(len(status.jobs), 'job')} running",
-        f"{status.queued:,} queued",
-    ]
+    workers, jobs = plural(len(status.workers), "worker"), plural(len(status.jobs), "job")
+    counts = f"{workers} · {jobs} running · {status.queued:,} queued"
     lines: list[Line] = [
-        [(f"  {' · '.join([status.broker, *counts, f'E {efficiency}', f'H {status.entropy:.2f}'])}", "bold")],
+        [(f"  {status.broker} · {counts} · E {efficiency} · H {status.entropy:.2f}", "bold")],
         [],
+        [(f"  {'Queue':<20}{'Workers':>8}{'Backlog':>9}{'Handled':>9}{'Failed':>8}  Phase", "dim")],
     ]
-    lines.append([(f"  {'Queue':<20}{'Workers':>8}{'Backlog':>9}{'Handled':>9}{'Failed':>8}  Phase", "dim")])
     for queue in status.queues:
         row = f"  {queue.agent:<20}{queue.workers:>8}{queue.backlog:>9,}{queue.handled:>9,}{queue.failed:>8,}  "
         lines.append([(row + (queue.phase or "nobody serves it"), "" if queue.workers else "red")])
@@ -36,19 +32,18 @@ def overview(status: FleetStatus) -> list[Line]:
     ]
 
 
-def _worker(one: WorkerStatus) -> str:
-    agents = "all agents" if len(one.agents) == len(AGENTS) else ", ".join(one.agents)
-    return f"{one.name}: {one.busy} of {one.processes} busy; {agents}"
+def _worker(worker: WorkerStatus) -> str:
+    agents = "all agents" if len(worker.agents) == len(AGENTS) else ", ".join(worker.agents)
+    return f"{worker.name}: {worker.busy} of {worker.processes} busy; {agents}"
 
 
-def _job(one: JobStatus) -> str:
-    measures = f"{one.seconds} s · E {one.efficiency:.2f} · H {one.entropy:.2f}"
-    return f"{one.job[:8]} {one.project} · {measures} · with {', '.join(one.awaits) or 'nobody'}"
+def _job(job: JobStatus) -> str:
+    measures = f"{job.seconds} s · E {job.efficiency:.2f} · H {job.entropy:.2f}"
+    return f"{job.job[:8]} {job.project} · {measures} · with {', '.join(job.awaits) or 'nobody'}"
 
 
-def _watched(one: WatchStatus) -> str:
-    if one.problem or one.failing is None:
-        return f"{one.project}: {one.problem or 'not looked at yet'}"
-    return f"{one.project}: {f'{one.failing:,} failing' if one.failing else 'green'}" + (
-        f", job {one.job[:8]}" if one.job else ""
-    )
+def _watched(watch: WatchStatus) -> str:
+    if watch.problem or watch.failing is None:
+        return f"{watch.project}: {watch.problem or 'not looked at yet'}"
+    state = f"{watch.failing:,} failing" if watch.failing else "green"
+    return f"{watch.project}: {state}, job {watch.job[:8]}" if watch.job else f"{watch.project}: {state}"

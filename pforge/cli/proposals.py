@@ -1,3 +1,5 @@
+"""`pforge proposals`: lists the pending patches."""
+
 from pforge.cli import options
 
 
@@ -12,17 +14,12 @@ def proposals(
 ) -> None:
     """List the patches that wait for your decision."""
     from pforge.api.jobs import fleet_trouble, list_jobs
-    from pforge.api.project import Project
     from pforge.cli.console import console
     from pforge.cli.listing import listing
 
-    with (
-        console("proposals", output_format, color, output_file) as out,
-        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
-    ):
+    with console("proposals", output_format, color, output_file) as out:
+        project = out.open_project(folder, broker, fleet, cache_dir=cache_dir)
         trouble = fleet_trouble(project)
-        found = [job for job in list_jobs(project, not trouble) if job.patch == "pending"]
-        out.say(
-            listing(found, "No patch is waiting.", trouble),
-            {"proposals": [job.model_dump(mode="json") for job in found], "note": trouble},
-        )
+        found = [job for job in list_jobs(project, with_fleet=not trouble) if job.patch == "pending"]
+        data = {"proposals": [job.model_dump(mode="json") for job in found], "note": trouble}
+        out.say(listing(found, "No patch is waiting.", trouble), data)

@@ -1,3 +1,5 @@
+"""`pforge reflect`: stores, searches and lists the episodes in memory."""
+
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +11,7 @@ from pforge.cli import options
 
 if TYPE_CHECKING:
     from pforge.memory.service import Episode
-    from pforge.reflector.bus import Line
+    from pforge.reflector.layout import Line
 
 app = typer.Typer(help="The memory of finished work.", no_args_is_help=True, rich_markup_mode=None)
 Group = Annotated[str | None, Option("--group", metavar="G", help="By default, the project.")]
@@ -36,37 +38,29 @@ def capture(
 ) -> None:
     """Store what a finished task has to say."""
     from pforge.api import reflection
-    from pforge.api.project import Project
     from pforge.cli.console import console
     from pforge.errors import PForgeError
     from pforge.limits import read_stream
-    from pforge.reflector.report import labelled
+    from pforge.reflector.layout import labelled
 
-    with (
-        console("reflect capture", output_format, color) as out,
-        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
-    ):
+    with console("reflect capture", output_format, color) as out:
+        project = out.open_project(folder, broker, fleet, cache_dir=cache_dir)
         if (task is None) != (notes is None) or ((failed or group) and not task):
             raise PForgeError("--task and --notes go together, and --failed and --group go with them.")
         payloads = [] if task is None else [reflection.backfill(task, notes or "", not failed, group)]
-        payloads += [
-            *(reflection.payloads_in(episodes) if episodes else []),
-            *([payload] if payload and payload != "-" else []),
-        ]
+        payloads += reflection.payloads_in(episodes) if episodes else []
+        payloads += [payload] if payload and payload != "-" else []
         if payload == "-" or not (payloads or episodes):
             if sys.stdin.isatty():
-                raise PForgeError(
-                    "There is no payload.", "Give one as an argument or on stdin, or use --task and --notes."
-                )
+                remedy = "Give one as an argument or on stdin, or use --task and --notes."
+                raise PForgeError("There is no payload.", remedy)
             payloads.append(read_stream(sys.stdin.buffer, "The payload"))
-        found = reflection.capture(project, payloads, dry_run)
-        labels = ["Would be" if dry_run else "Stored" if one.stored else "Known" for one in found]
-        lines = (
-            labelled(label, f"{one.episode.task}: {one.episode.summary}")
-            for label, one in zip(labels, found, strict=True)
-        )
-        listed = [{**one.episode.model_dump(mode="json"), "stored": one.stored} for one in found]
-        out.say([line for some in lines for line in some], {"episodes": listed, "dry_run": dry_run})
+        lines, listed = [], []
+        for captured in reflection.capture(project, payloads, dry_run):
+            label = "Would be" if dry_run else "Stored" if captured.stored else "Known"
+            lines += labelled(label, f"{captured.episode.task}: {captured.episode.summary}")
+            listed.append({**captured.episode.model_dump(mode="json"), "stored": captured.stored})
+        out.say(lines, {"episodes": listed, "dry_run": dry_run})
 
 
 @app.command()
@@ -82,14 +76,11 @@ def search(
     color: options.Color = "auto",
 ) -> None:
     """Search the facts of one group, best match first."""
-    from pforge.api.project import Project
     from pforge.api.reflection import service_of
     from pforge.cli.console import console
 
-    with (
-        console("reflect search", output_format, color) as out,
-        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
-    ):
+    with console("reflect search", output_format, color) as out:
+        project = out.open_project(folder, broker, fleet, cache_dir=cache_dir)
         hits = service_of(project).search(" ".join(text), group, limit)
         lines = [line for hit in hits for line in _rows(hit.episode, hit.fact)]
         listed = [{**hit.episode.model_dump(mode="json"), "match": hit.fact} for hit in hits]
@@ -108,14 +99,11 @@ def episodes(
     color: options.Color = "auto",
 ) -> None:
     """List the episodes of one group, newest first."""
-    from pforge.api.project import Project
     from pforge.api.reflection import service_of
     from pforge.cli.console import console
 
-    with (
-        console("reflect episodes", output_format, color) as out,
-        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
-    ):
+    with console("reflect episodes", output_format, color) as out:
+        project = out.open_project(folder, broker, fleet, cache_dir=cache_dir)
         found = service_of(project).episodes(group)[:limit]
         lines = [line for episode in found for line in _rows(episode)]
         listed = [episode.model_dump(mode="json") for episode in found]

@@ -1,3 +1,5 @@
+"""`pforge reject`: turns a proposed patch down."""
+
 from pforge.cli import options
 
 
@@ -13,13 +15,9 @@ def reject(
 ) -> None:
     """Take a patch out of the inbox."""
     from pforge.api import inbox
-    from pforge.api.project import Project
     from pforge.cli.console import console
-    from pforge.reflector.report import labelled
+    from pforge.reflector.layout import labelled
 
-    with (
-        console("reject", output_format, color, output_file) as out,
-        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
-    ):
-        job = inbox.reject(project, out.bus, job)
+    with console("reject", output_format, color, output_file) as out:
+        job = inbox.reject(out.open_project(folder, broker, fleet, cache_dir=cache_dir), out.bus, job)
         out.say(labelled("Rejected", f"{job[:8]}; no file has changed"), {"job": job, "state": "rejected"})

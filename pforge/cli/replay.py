@@ -1,3 +1,5 @@
+"""`pforge replay`: checks that a job's journal reproduces its decisions."""
+
 from pforge.cli import options
 
 
@@ -16,18 +18,15 @@ def replay(
     No test runs. It exits 0 if they lead to the same activations and the same state, and 1 if not.
     """
     from pforge.api.history import find_job
-    from pforge.api.project import Project
     from pforge.cli.console import console
-    from pforge.reflector.report import labelled, plural
+    from pforge.reflector.layout import labelled, plural
     from pforge.runtime import replay as replaying
 
-    with (
-        console("replay", output_format, color, output_file) as out,
-        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
-    ):
+    with console("replay", output_format, color, output_file) as out:
+        project = out.open_project(folder, broker, fleet, cache_dir=cache_dir)
         found = replaying.replay(*find_job(project, job))
         counts = f"{plural(sum(found.activations.values()), 'activation')}, {found.decisions:,} of them decided anew"
         same = labelled("Same", f"{counts}, lead to the same state Σ {found.state[:12]}", style="green")
         agents = labelled("Agents", ", ".join(f"{name} {count}" for name, count in found.activations.items()))
         verdict = same if found.same else labelled("Differs", found.difference, style="red")
-        out.say([*verdict, *agents], found.model_dump(mode="json"), 0 if found.same else 1)
+        out.say([*verdict, *agents], found, 0 if found.same else 1)

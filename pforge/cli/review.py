@@ -1,3 +1,5 @@
+"""`pforge review`: judges a change, and prints the verdict."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -40,19 +42,14 @@ def review(
 
     Arguments after `--` go to pytest. It exits 0 for accept, and 1 otherwise.
     """
-    from pforge.api.project import Project
     from pforge.api.reviewing import review_change
     from pforge.cli.console import console
-    from pforge.reflector.review_report import verdict
+    from pforge.reflector.review_report import review_report
     from pforge.review.evidence import Handed
 
     flags = {"time_limit": time_limit, "python": python, "model": model, "cache_dir": cache_dir}
     handed = Handed(base, criteria or [], criteria_file, transcript, test_results, plan, step)
-    with (
-        console("review", output_format, color, output_file) as out,
-        Project(
-            folder, flags, isolated=isolated, broker=options.chosen_broker(broker, fleet), for_review=True
-        ) as project,
-    ):
+    with console("review", output_format, color, output_file) as out:
+        project = out.open_project(folder, broker, fleet, isolated=isolated, for_review=True, **flags)
         result = review_change(project, out.bus, context.obj or [], handed)
-        out.present(project, result, verdict(result), result.exit_code)
+        out.present(project, result, review_report(result), result.exit_code)

@@ -1,3 +1,8 @@
+"""`pforge shell`: the interactive prompt, whose parts are in `repl/`."""
+
+import os
+import sys
+
 import typer
 
 from pforge.cli import options
@@ -16,12 +21,7 @@ def shell(
 
     A trailing & runs a command in the background. Without a terminal, the lines are read from stdin.
     """
-    import contextlib
-    import os
-    import sys
-
     from pforge.api.monitor import Monitor
-    from pforge.api.project import Project
     from pforge.cli.console import console, has_terminal
     from pforge.cli.repl.grammar import Grammar
     from pforge.cli.repl.launcher import Launcher
@@ -37,15 +37,13 @@ def shell(
         **({"--output-format": [output_format]} if output_format != "text" else {}),
         **({"--color": [color]} if color != "auto" else {}),
     }
-    with (
-        console("shell", output_format, color, ends_by_signal=True) as out,
-        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
-        Monitor(project) as monitor,
-        contextlib.closing(Launcher(folder, {name: value for name, value in variables.items() if value})) as launcher,
-    ):
+    with console("shell", output_format, color, ends_by_signal=True) as out:
+        monitor = out.resources.enter_context(Monitor(out.open_project(folder, broker, fleet, cache_dir=cache_dir)))
+        launcher = Launcher(folder, {name: value for name, value in variables.items() if value})
+        out.resources.callback(launcher.close)
         session = Session(Grammar(context.find_root().command, folder, inherited), launcher, monitor)
         if has_terminal():
-            session.converse(color)
+            session.interact(color)
         else:
-            exit_code = session.read(sys.stdin)
-            out.say([], session.state(afresh=True).model_dump(mode="json"), exit_code)
+            exit_code = session.run_script(sys.stdin)
+            out.say([], session.state(afresh=True), exit_code)

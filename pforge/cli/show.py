@@ -1,3 +1,5 @@
+"""`pforge show`: prints or exports the result of a past job."""
+
 from typing import Annotated
 
 from typer import Option
@@ -20,16 +22,14 @@ def show(
 ) -> None:
     """Print a job's result again."""
     from pforge.api.history import result_of
-    from pforge.api.project import Project
     from pforge.cli.console import broker_option, console, project_option
     from pforge.records.reviews import ReviewResult
-    from pforge.reflector.report import labelled, report
-    from pforge.reflector.review_report import verdict
+    from pforge.reflector.layout import labelled
+    from pforge.reflector.report import report
+    from pforge.reflector.review_report import review_report
 
-    with (
-        console("show", output_format, color, None if html else output_file) as out,
-        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
-    ):
+    with console("show", output_format, color, None if html else output_file) as out:
+        project = out.open_project(folder, broker, fleet, cache_dir=cache_dir)
         result = result_of(project, job)
         if html:
             from pforge.api.result_sources import write_page
@@ -37,6 +37,6 @@ def show(
             page = str(write_page(project, result, output_file))
             return out.say(labelled("Page", page), {"job": result.job, "page": page})
         if isinstance(result, ReviewResult):
-            return out.present(project, result, verdict(result), 0)
+            return out.present(project, result, review_report(result), 0)
         on_fleet = "" if result.applied else broker_option(broker, fleet)  # `undo` takes no fleet
         return out.present(project, result, report(result, project_option(project) + on_fleet), 0)

@@ -1,3 +1,5 @@
+"""`pforge status`: prints the state of a fleet, or follows its events."""
+
 import sys
 from typing import Annotated
 
@@ -27,11 +29,13 @@ def status(
     endless = follow or after is not None
     with (
         console("status", output_format, color, output_file, ends_by_signal=endless) as out,
-        visit(load_fleet_settings(broker), 1e9 if endless else 0) as hub,
+        visit(load_fleet_settings(broker), 1e9 if endless else 0) as connection,
     ):
         if endless:
-            hub.on_outage = lambda: print(f"pforge: {fleet.outage(hub).data['reason']}", file=sys.stderr, flush=True)
-            for event in fleet.follow(hub, after):
+            connection.on_outage = lambda: print(
+                f"pforge: {fleet.outage(connection).data['reason']}", file=sys.stderr, flush=True
+            )
+            for event in fleet.follow(connection, after):
                 out.stream([[(f"{event.sequence:>7} ", "dim"), *event_line(event)]], event.model_dump(mode="json"))
-        found = fleet.status_of(hub)
-        out.say(overview(found), found.model_dump(mode="json"))
+        state = fleet.status_of(connection)
+        out.say(overview(state), state)

@@ -1,3 +1,5 @@
+"""`pforge tidy`: proposes removing dead code and reformatting files."""
+
 from typing import Annotated
 
 import typer
@@ -25,15 +27,12 @@ def tidy(
 
     It exits 1 while there is something to tidy. Arguments after `--` go to pytest.
     """
-    from pforge.api.project import Project
     from pforge.api.repair import repair
     from pforge.cli.console import console, project_option
     from pforge.reflector.report import report
 
     flags = {"time_limit": time_limit, "python": python, "model": model, "cache_dir": cache_dir}
-    with (
-        console("tidy", output_format, color, output_file) as out,
-        Project(folder, flags, isolated=isolated, broker=options.chosen_broker(broker, fleet)) as project,
-    ):
+    with console("tidy", output_format, color, output_file) as out:
+        project = out.open_project(folder, broker, fleet, isolated=isolated, for_review=False, **flags)
         result = repair(project, out.bus, context.obj or [], goal="tidy", apply=apply)
         out.present(project, result, report(result, project_option(project)), result.exit_code)

@@ -1,3 +1,5 @@
+"""`pforge top`: the live dashboard, whose parts are in `dashboard/`."""
+
 import os
 
 from pforge.cli import options
@@ -17,19 +19,15 @@ def top(
     Without a terminal, or as JSON, it prints one snapshot.
     """
     from pforge.api.monitor import Monitor
-    from pforge.api.project import Project
     from pforge.cli.console import COULD_NOT_RUN, console, has_terminal
-    from pforge.cli.dashboard.panels import everything
+    from pforge.cli.dashboard.panels import printed_snapshot
 
     live = output_format == "text" and not output_file and has_terminal()
-    with (
-        console("top", output_format, color, output_file, ends_by_signal=live) as out,
-        Project(folder, {"cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)) as project,
-        Monitor(project) as monitor,
-    ):
+    with console("top", output_format, color, output_file, ends_by_signal=live) as out:
+        monitor = out.resources.enter_context(Monitor(out.open_project(folder, broker, fleet, cache_dir=cache_dir)))
         if not live:
             snapshot = monitor.look()
-            return out.say(everything(snapshot), snapshot.model_dump(mode="json"))
+            return out.say(printed_snapshot(snapshot), snapshot)
         from pforge.cli.dashboard.app import Dashboard
 
         if color == "never":

@@ -1,3 +1,5 @@
+"""`pforge undo`: restores the files that a patch has changed."""
+
 from typing import Annotated
 
 import typer
@@ -9,7 +11,7 @@ def undo(
     job: Annotated[
         str | None,
         typer.Argument(
-            metavar="ID", help="By default, the patch that was applied last.", autocompletion=options.jobs_here
+            metavar="ID", help="By default, the patch that was applied last.", autocompletion=options.complete_job_id
         ),
     ] = None,
     folder: options.ProjectFolder = options.HERE,
@@ -20,16 +22,10 @@ def undo(
 ) -> None:
     """Take back a patch that pForge has written."""
     from pforge.api import inbox
-    from pforge.api.project import Project
     from pforge.cli.console import console
-    from pforge.reflector.report import labelled
+    from pforge.reflector.layout import labelled
 
-    with (
-        console("undo", output_format, color, output_file) as out,
-        Project(folder, {"cache_dir": cache_dir}) as project,
-    ):
-        job, paths = inbox.undo(project, out.bus, job)
-        out.say(
-            labelled("Undone", f"{job[:8]} in {', '.join(paths)}; it is back in the inbox"),
-            {"job": job, "state": "undone", "files": paths},
-        )
+    with console("undo", output_format, color, output_file) as out:
+        job, paths = inbox.undo(out.open_project(folder, cache_dir=cache_dir), out.bus, job)
+        lines = labelled("Undone", f"{job[:8]} in {', '.join(paths)}; it is back in the inbox")
+        out.say(lines, {"job": job, "state": "undone", "files": paths})

@@ -1,3 +1,5 @@
+"""`pforge verify`: runs a proof again."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +10,8 @@ from pforge.cli import options
 
 def verify(
     proof: Annotated[
-        str, typer.Argument(metavar="PROOF", help="A proof's file, or a job's id.", autocompletion=options.jobs_here)
+        str,
+        typer.Argument(metavar="PROOF", help="A proof's file, or a job's id.", autocompletion=options.complete_job_id),
     ],
     folder: Annotated[
         Path | None, typer.Option("--project", "-C", metavar="DIR", help="The project, if you are not in it.")
@@ -27,23 +30,17 @@ def verify(
     """
     from pforge.api import verify as verification
     from pforge.api.history import proposal
-    from pforge.api.project import Project
     from pforge.cli.console import console
-    from pforge.reflector.report import labelled, plural
+    from pforge.reflector.layout import labelled, plural
 
     with console("verify", output_format, color, output_file) as out:
         folder = folder or verification.project_for(Path(proof))
-        with Project(
-            folder, {"python": python, "cache_dir": cache_dir}, broker=options.chosen_broker(broker, fleet)
-        ) as project:
-            is_id = proof.replace("-", "").isalnum() and not Path(proof).exists()
-            file = Path(str(proposal(project, proof).proof) if is_id else proof)
-            found = verification.verify(project, out.bus, file)
+        project = out.open_project(folder, broker, fleet, python=python, cache_dir=cache_dir)
+        is_id = proof.replace("-", "").isalnum() and not Path(proof).exists()
+        file = Path(str(proposal(project, proof).proof) if is_id else proof)
+        found = verification.verify(project, out.bus, file)
+        if not found.holds:
+            return out.say(labelled("Rejected", *found.problems, style="red"), found, 1)
         left = f"{plural(found.failing, 'test')} still failing, as it says" if found.failing else "the suite green"
         does = f"mends {plural(found.mended, 'test')}, breaks none" if found.mended else "breaks no test"
-        holds = labelled("Holds", f"The patch {does}, and leaves {left}.", style="green")
-        out.say(
-            holds if found.holds else labelled("Rejected", *found.problems, style="red"),
-            found.model_dump(mode="json"),
-            0 if found.holds else 1,
-        )
+        return out.say(labelled("Holds", f"The patch {does}, and leaves {left}.", style="green"), found)

@@ -15,12 +15,12 @@ from pforge.api.project import Project
 from pforge.api.reviewing import review_change
 from pforge.errors import PForgeError
 from pforge.intake.request import find_root
-from pforge.integrations.worktrees import twins, worked_in
+from pforge.integrations.worktrees import in_each_worktree, worked_in
 from pforge.limits import TooLarge
 from pforge.records.base import Record
 from pforge.records.reviews import ReviewResult
 from pforge.reflector.bus import EventBus
-from pforge.reflector.review_report import place_of
+from pforge.reflector.review_report import location_of
 from pforge.review.evidence import Handed, text_in, turns_in
 from pforge.settings import LONGEST_LIMIT
 from pforge.snapshots import git
@@ -53,8 +53,8 @@ class Call(Record):
 class Session(Record):
     version: Literal[1] = 1
     base: str | None = None  # the commit at which the agent began
-    settled: str = ""  # the fingerprint of files that need no review: as it found them, or as they were let go
-    refusals: int = 0  # in a row
+    settled: str = ""  # the fingerprint of the last state that needs no review: the initial one, or one let through
+    refusals: int = 0  # how many times in a row the agent was sent back
 
 
 class Answer(NamedTuple):
@@ -100,9 +100,9 @@ def answer(home: Project, call: Call, deadline: float) -> Answer:
     for done, folder in enumerate(folders):
         seconds = (deadline - time.time()) * REVIEWS_SHARE / (len(folders) - done)
         with Project(folder, home.flags, for_review=True) as project:
-            said, result = _judge(home, project, call, seconds)
-        where = f"In {project.root}: " * (project.root != home.root or len(folders) > 1)
-        answers.append(Answer(*(text and where + text for text in said)))
+            verdict, result = _judge(home, project, call, seconds)
+        where = f"In {project.root}: " if project.root != home.root or len(folders) > 1 else ""
+        answers.append(Answer(*(text and where + text for text in verdict)))
         results += [result] if result else []
     objection, remark = ("\n".join(filter(None, texts)) for texts in zip(*answers, strict=True))
     if not objection:
@@ -111,14 +111,15 @@ def answer(home: Project, call: Call, deadline: float) -> Answer:
 
 
 def _note_name(home: Project, call: Call, root: Path) -> str:
-    return f"session:{call.session_id}" + f":{digest_of(os.fsencode(root))}" * (root != home.root)
+    name = f"session:{call.session_id}"
+    return name if root == home.root else f"{name}:{digest_of(os.fsencode(root))}"
 
 
 def _begin(home: Project, call: Call) -> None:
-    """Every worktree is noted, since the agent may enter any. A session that is resumed keeps its notes."""
+    """Note the starting state of every worktree, since the agent may enter any. A resumed session keeps its notes."""
     if home.store.recall(_note_name(home, call, home.root)):
         return
-    for root in dict.fromkeys([home.root, *map(find_root, twins(home.folder).values())]):
+    for root in dict.fromkeys([home.root, *map(find_root, in_each_worktree(home.folder).values())]):
         with contextlib.suppress(PForgeError, OSError):  # a review there would say what is wrong
             began = Session(base=git.commit_of(root, "HEAD") or None, settled=fingerprint(root, home.cache)[0])
             home.store.remember(_note_name(home, call, root), began.model_dump_json())
@@ -142,9 +143,9 @@ def _judge(home: Project, project: Project, call: Call, seconds: float) -> tuple
     criteria = list(filter(None, [call.task_subject, call.task_description]))
     result = review_change(project, EventBus(), [], Handed(session.base, criteria, transcript=call.transcript))
     # The suite's first run gets half of the time. An agent that was sent back for slow tests might cut them down.
-    is_late = result.seconds > limit / 3 and {one.rule for one in result.findings} == {"unfinished"}
+    is_late = result.seconds > limit / 3 and {finding.rule for finding in result.findings} == {"unfinished"}
     goes_on = call.stop_hook_active or call.hook_event_name == "TaskCompleted"
-    refusals = session.refusals * goes_on + 1
+    refusals = session.refusals + 1 if goes_on else 1
     refuses = result.decision in ("refine", "rollback") and refusals < settings.attempts and not is_late
     facts = {"refusals": refusals} if refuses else {"refusals": 0, "settled": files}
     home.store.remember(_note_name(home, call, project.root), session.model_copy(update=facts).model_dump_json())
@@ -165,37 +166,40 @@ def out_of_time(seconds: float) -> str:
 
 
 def _findings(result: ReviewResult) -> str:
-    shown = result.findings[:MOST_FINDINGS]
-    lines = (f"- {place_of(one)}{one.message} Evidence: {one.evidence}. Remedy: {one.remedy}" for one in shown)
-    return "\n".join([f"pForge's review says {result.decision}. {result.message}", *lines])
+    lines = [f"pForge's review says {result.decision}. {result.message}"]
+    for finding in result.findings[:MOST_FINDINGS]:
+        lines.append(
+            f"- {location_of(finding)}{finding.message} Evidence: {finding.evidence}. Remedy: {finding.remedy}"
+        )
+    return "\n".join(lines)
 
 
 def _capture(project: Project, call: Call, results: list[ReviewResult]) -> None:
-    """An episode for each tree with a change. A task gets one in any case, by the worst of its reviews."""
-    changed = [one for one in results if one.files]
+    """Store an episode for each changed worktree. A task always gets exactly one, from its worst review."""
+    changed = [result for result in results if result.files]
     if call.task_id:
-        _capture_one(project, call, min(changed or results, key=_is_success, default=None))
+        _store_episode(project, call, min(changed or results, key=_is_success, default=None))
     else:
         for result in changed:
-            _capture_one(project, call, result)
+            _store_episode(project, call, result)
 
 
 def _is_success(result: ReviewResult | None) -> bool:
     return result is None or result.decision in ("accept", "nothing")
 
 
-def _capture_one(project: Project, call: Call, result: ReviewResult | None) -> None:
+def _store_episode(project: Project, call: Call, result: ReviewResult | None) -> None:
     turns = []
-    with contextlib.suppress(OSError, ValueError, TooLarge):  # the review has said so
+    with contextlib.suppress(OSError, ValueError, TooLarge):  # the review has already reported an unreadable transcript
         turns = turns_in(text_in(call.transcript), 1000) if call.transcript else []
-    asked, said = ([one.text for one in turns if one.role == role][-1:] for role in ("user", "assistant"))
+    asked, said = ([turn.text for turn in turns if turn.role == role][-1:] for role in ("user", "assistant"))
     task = {
         "id": call.task_id or call.session_id or "session",
         "summary": call.task_subject or call.last_assistant_message or "".join(said),
         "objectives": call.task_description or asked,
         "episode_ids": [result.job] if result else [],
-        "metadata": result and {"files": [one.path for one in result.files], "review": result.decision},
+        "metadata": {"files": [file.path for file in result.files], "review": result.decision} if result else {},
     }
     event = f"{call.session_id}/{call.task_id or (result and result.job)}"
-    payload = {"type": "task.completed", "event_id": event, "success": _is_success(result)}
-    reflection.capture(project, [{**payload, "task": {**task, "metadata": task["metadata"] or {}}}])
+    payload = {"type": "task.completed", "event_id": event, "success": _is_success(result), "task": task}
+    reflection.capture(project, [payload])

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -26,6 +27,7 @@ from pforge.records.reviews import Finding, ReviewResult
 from pforge.reflector.bus import EventBus
 from pforge.reflector.events import RuntimeEvent
 from pforge.reflector.headless import HeadlessReflector
+from pforge.reflector.layout import with_remedy
 from pforge.reflector.progress import ProgressLine
 from pforge.review.evidence import Handed
 
@@ -54,9 +56,9 @@ class Repair(BaseModel):
 
     @classmethod
     def of(cls, result: FixResult) -> "Repair":
-        counts = {"mended": len(result.mended), "failing": result.failing[:SHOWN]}
-        said = {"message": f"{result.message} {result.remedy}".strip()}
-        return cls(**{**dict(result), **counts, **said, "suspects": result.suspects[:SHOWN] * bool(result.failing)})
+        suspects = result.suspects[:SHOWN] if result.failing else []
+        shortened = {"mended": len(result.mended), "failing": result.failing[:SHOWN], "suspects": suspects}
+        return cls(**{**dict(result), **shortened, "message": with_remedy(result)})
 
 
 class Review(BaseModel):
@@ -69,8 +71,7 @@ class Review(BaseModel):
 
     @classmethod
     def of(cls, result: ReviewResult) -> "Review":
-        said = f"{result.message} {result.remedy}".strip()
-        return cls(**{**dict(result), "message": said, "findings": result.findings[: 2 * SHOWN]})
+        return cls(**{**dict(result), "message": with_remedy(result), "findings": result.findings[: 2 * SHOWN]})
 
 
 class Memory(BaseModel):
@@ -94,20 +95,20 @@ class _Follower(HeadlessReflector):
 
 
 def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
-    server: MCPServer[Any] = MCPServer(
-        "pforge", instructions="Mends and reviews Python projects that have pytest suites."
-    )
+    server = MCPServer[Any]("pforge", instructions="Mends and reviews Python projects that have pytest suites.")
 
     async def work(
         context: Context,
         folder: str,
         act: Callable[[Project, EventBus], Outcome],
+        time_limit: float | None = None,
         *,
         for_review: bool = False,
-        **own: object,
     ) -> Outcome:
+        """Run `act` in a thread. Its progress goes to the client, and a cancelled call cancels its job."""
+
         def in_thread() -> Outcome:
-            with Project(home / folder, {**flags, **own}, for_review=for_review) as project:
+            with Project(home / folder, {**flags, "time_limit": time_limit}, for_review=for_review) as project:
                 return act(project, EventBus(follower))
 
         async with anyio.from_thread.BlockingPortal() as portal:
@@ -132,22 +133,16 @@ def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
         apply: bool = False,
     ) -> Repair:
         """Search for a small patch that makes the failing tests pass, and prove it. Files change only with `apply`."""
-        return Repair.of(
-            await work(
-                context, project, lambda own, bus: repair(own, bus, pytest_args, apply=apply), time_limit=time_limit
-            )
-        )
+        act = partial(repair, pytest_args=pytest_args, apply=apply)
+        return Repair.of(await work(context, project, act, time_limit))
 
     @server.tool(annotations=READS)
     async def locate(
         context: Context, project: Folder = ".", pytest_args: Arguments = (), time_limit: Seconds = None
     ) -> Repair:
         """Rank the lines that may make the tests fail, with the evidence."""
-        return Repair.of(
-            await work(
-                context, project, lambda own, bus: repair(own, bus, pytest_args, goal="locate"), time_limit=time_limit
-            )
-        )
+        act = partial(repair, pytest_args=pytest_args, goal="locate")
+        return Repair.of(await work(context, project, act, time_limit))
 
     @server.tool(annotations=READS)
     async def review(
@@ -159,31 +154,24 @@ def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
         time_limit: Seconds = None,
     ) -> Review:
         """Judge all that has changed since a git ref, by default the merge base: accept, refine or rollback."""
-        handed = Handed(base, criteria)
-        return Review.of(
-            await work(
-                context,
-                project,
-                lambda own, bus: review_change(own, bus, pytest_args, handed),
-                for_review=True,
-                time_limit=time_limit,
-            )
-        )
+        act = partial(review_change, pytest_args=pytest_args, handed=Handed(base, criteria))
+        return Review.of(await work(context, project, act, time_limit, for_review=True))
 
     @server.tool(name="try_patch", annotations=READS)
     async def try_(
         context: Context, diff: str, project: Folder = ".", pytest_args: Arguments = (), time_limit: Seconds = None
     ) -> Review:
         """Run the tests with a unified diff applied in a sandbox, and review it. No file changes."""
-        return Review.of(
-            await work(context, project, lambda own, bus: try_patch(own, bus, diff, pytest_args), time_limit=time_limit)
-        )
+        act = partial(try_patch, diff=diff, pytest_args=pytest_args)
+        return Review.of(await work(context, project, act, time_limit))
 
     @server.tool(name="verify", annotations=READS)
     async def verify_(context: Context, job: str, project: Folder = ".") -> Verification:
         """Run the proof of a job's patch again."""
         return await work(
-            context, project, lambda own, bus: verify.verify(own, bus, Path(str(history.proposal(own, job).proof)))
+            context,
+            project,
+            lambda opened, bus: verify.verify(opened, bus, Path(str(history.proposal(opened, job).proof))),
         )
 
     @server.tool(annotations=READS)
@@ -191,7 +179,7 @@ def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
         context: Context, text: str, project: Folder = ".", group: str | None = None
     ) -> list[Memory]:
         """Search what earlier tasks on this project have done and found."""
-        hits = await work(context, project, lambda own, _: reflection.service_of(own).search(text, group, SHOWN))
+        hits = await work(context, project, lambda opened, _: reflection.service_of(opened).search(text, group, SHOWN))
         return [Memory(**dict(hit.episode), fact=hit.fact) for hit in hits]
 
     return server

@@ -11,33 +11,33 @@ from pforge.snapshots import git
 EDITING_TOOLS = ("Edit", "MultiEdit", "NotebookEdit", "Write")
 
 
-def twins(folder: Path) -> dict[Path, Path]:
-    """The same folder in each worktree of its repository, by that worktree's top."""
+def in_each_worktree(folder: Path) -> dict[Path, Path]:
+    """The same folder in each worktree of its repository, keyed by that worktree's root."""
     folder = folder.resolve()
-    if not (own := git.top_of(folder)):
+    if not (current := git.top_of(folder)):
         return {}
-    places = {top: top / folder.relative_to(own) for top in [own, *git.worktrees(folder)]}
-    return {top: place for top, place in places.items() if place.is_dir()}
+    copies = {top: top / folder.relative_to(current) for top in [current, *git.worktrees(folder)]}
+    return {top: copy for top, copy in copies.items() if copy.is_dir()}
 
 
 def worked_in(home: Path, cwd: Path, transcript: Path | None) -> list[Path]:
-    """The twins of `home` in which the agent has edited a file, and last the one that it is in.
+    """The copies of `home` in which the agent has edited a file. The copy that it is in now comes last.
 
     The other worktrees are left out, since the user or another agent may be at work there.
     """
-    places = twins(home)
+    copies = in_each_worktree(home)
 
-    def place_of(path: Path) -> Path | None:
-        tops = (top for top in (path, *path.parents) if top in places)  # the nearest, since they can be nested
-        return next((places[top] for top in tops), None)
+    def copy_for(path: Path) -> Path | None:
+        tops = (top for top in (path, *path.parents) if top in copies)  # the nearest, since they can be nested
+        return next((copies[top] for top in tops), None)
 
-    present = place_of(cwd.resolve()) or home.resolve()
-    edited = {place for file in _edited(transcript) if (place := place_of(file)) and file.is_relative_to(place)}
+    present = copy_for(cwd.resolve()) or home.resolve()
+    edited = {copy for file in _edited(transcript) if (copy := copy_for(file)) and file.is_relative_to(copy)}
     return [*sorted(edited - {present}), present]
 
 
 def _edited(transcript: Path | None) -> set[Path]:
-    """The review says so if the transcript cannot be read."""
+    """The files that the transcript shows as edited. An unreadable transcript is left for the review to report."""
     files: set[Path] = set()
     if transcript and transcript.is_file():
         with contextlib.suppress(OSError), transcript.open("rb") as lines:

@@ -1,1 +1,1 @@
-"""Turns a request in plain words into a typed intent."""
+"""Turns a request in plain words into a typed intent. `router.py` is the entry point."""

@@ -1,4 +1,4 @@
-"""A softmax over the embedding, with the weights that `pforge.intent.training` has learnt."""
+"""A linear softmax classifier over a request's features, with the weights from `training.py`."""
 
 import functools
 import math

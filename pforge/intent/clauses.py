@@ -1,4 +1,4 @@
-"""A request as its clauses, each without the courtesies that lead up to its verb."""
+"""Splits a request into clauses, and strips the courtesies before each verb."""
 
 import re
 from typing import NamedTuple

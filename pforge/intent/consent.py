@@ -1,4 +1,4 @@
-"""Whether a request orders a write in so many words.
+"""Decides whether a request explicitly orders a write to the user's files.
 
 No likelihood is enough for a write. One clause must be an order of a known form from end to end, and nothing in the
 rest may negate it, question it, put it off or ask for something else.
@@ -7,6 +7,7 @@ rest may negate it, question it, put it off or ask for something else.
 import re
 
 from pforge.intent.clauses import Clause, joined
+from pforge.intent.lexicon import VERBS
 from pforge.intent.orders import ordered
 from pforge.intent.words import MEANINGS, stem
 from pforge.records.intents import Kind
@@ -36,8 +37,8 @@ REASONS = {
     ),
     "approve": re.compile(r"\bno (?:objections?|complaints|concerns)\b"),
 }
-# Beside an order, these make it somebody else's, or one for another time.
-REMOTE = re.compile(
+# Next to an order, these words make it somebody else's order, or one for another time.
+INDIRECT = re.compile(
     r"\b(?:will(?! do$)|would|going to|gonna|about to|plans?|planning|as soon|as long|in case|how to"
     r"|tempted|suggests?|wants"
     r"|(?:wrote|writes|asked|asks|typed?|quote)$)\b|^(?:in|on|at|by) (?!second|reflection)"
@@ -48,23 +49,10 @@ CONFIDENT = re.compile(
     r"|(?<=apply it )if (?:it|they) (?:works?|pass|passes|holds?)(?=,|$)"
 )
 MANY = re.compile(r"\b(?:all|every|both|each)\b")
-ORDERS = {
-    "mend",
-    "review",
-    "tidy",
-    "doctor",
-    "status",
-    "explain",
-    "approve",
-    "undo",
-    "locate",
-    "seek",
-    "remove",
-    "other",
-}
+ORDERS = VERBS | {"seek", "other"}  # concepts of the lexicon; MORE_ORDERS are literal words
 MORE_ORDERS = {"run", "rerun", "show", "tell", "check", "commit", "open", "make", "update", "upgrade", "list", "tag"}
 MORE_ORDERS |= {"write", "install", "give", "start", "notify", "close", "verify", "throw", "format", "let", "keep"}
-OWN_ORDERS = {
+IMPLIED_ORDERS = {
     "fix": {"mend", "locate", "seek", "make", "run"},
     "tidy": {"tidy", "remove", "seek", "format", "mend"},
     "doctor": {"doctor", "mend", "check", "install", "run"},
@@ -80,12 +68,14 @@ def consents(kind: Kind, clauses: list[Clause], known: frozenset[str]) -> bool:
     doubtful = CONFIDENT.sub("", REASONS[kind].sub("", whole) if kind in REASONS else whole)
     if DOUBT.search(doubtful) or any(clause.questioned and not clause.polite for clause in clauses):
         return False
-    later = clauses[next(place for place, clause in enumerate(clauses) if clause not in rest) :]
-    if any(one.chained and one.text and one in rest for one in later) or any(REMOTE.search(one.text) for one in rest):
+    later = clauses[next(index for index, clause in enumerate(clauses) if clause not in rest) :]
+    if any(clause.chained and clause.text and clause in rest for clause in later):
         return False
-    if kind in REASONS and later[0].chained and joined(clauses[: -len(later)][-1:]):  # the second of two deeds
+    if kind in REASONS and later[0].chained and joined(clauses[: -len(later)][-1:]):  # the second of two actions
         return False
-    return not any(ASKING.match(one.text) or _asks_for_more(kind, one) or _is_foreign(one, known) for one in rest)
+    if any(INDIRECT.search(clause.text) or ASKING.match(clause.text) for clause in rest):
+        return False
+    return not any(_asks_for_more(kind, clause) or _is_foreign(clause, known) for clause in rest)
 
 
 def _asks_for_more(kind: Kind, clause: Clause) -> bool:
@@ -96,7 +86,7 @@ def _asks_for_more(kind: Kind, clause: Clause) -> bool:
         return words[0] in ("rejected", "denied", "declined", "refused", "cancelled")
     orders = ORDERS.intersection(MEANINGS.get(stem(words[0]), [])) | MORE_ORDERS.intersection(words[:1])
     is_sweeping = "remove" in orders and ("everything" in words or MANY.search(clause.text))
-    return bool(is_sweeping and "unused" not in words) or bool(orders and not orders & OWN_ORDERS.get(kind, set()))
+    return bool(is_sweeping and "unused" not in words) or bool(orders and not orders & IMPLIED_ORDERS.get(kind, set()))
 
 
 def _is_foreign(clause: Clause, known: frozenset[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Developers' words by what they mean, so that an example with one of them teaches its synonyms too."""
+"""Groups developers' words by concept, so that a training example with one word also teaches its synonyms."""
 
 CONCEPTS = {
     "mend": """fix repair mend heal resolve solve correct debug unbreak remedy squash cure autofix hotfix bugfix
@@ -61,6 +61,7 @@ CONCEPTS = {
     "chat": "hello hi hey thanks thank bye weather joke lunch coffee poem pizza morning",
     "vague": "something anything stuff thing whatever everything",
 }
+VERBS = {"mend", "locate", "review", "tidy", "doctor", "status", "explain", "approve", "undo", "remove"}  # of CONCEPTS
 
 # Turns of phrase, as patterns over a clause, that mean what none of their words does.
 IDIOMS = {
@@ -87,7 +88,7 @@ IDIOMS = {
     r"|\bbreak (?:\w+ )?down\b|\bsense of\b|\bwhat you (?:did|changed)\b",
 }
 
-# Words that are spelt rightly, and must not be taken for a slip of one above.
+# Correctly spelt words, which must not be taken for typos of the words above.
 PLAIN = """a able about above absolutely accident accidentally actually after afternoon again ago agree agreed ahead
     all almost already also always am an and another any anymore anyone anyway apple appreciate appreciated approx are
     argh around as asked at away awesome awful back bad basically be because been before behind being best better big

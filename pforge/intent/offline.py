@@ -1,4 +1,4 @@
-"""The answer that needs no model."""
+"""Classifies a request without a language model."""
 
 import re
 from typing import NamedTuple
@@ -7,6 +7,7 @@ from pforge.intent.classifier import Classifier
 from pforge.intent.clauses import Clause, clauses_in, joined
 from pforge.intent.consent import consents
 from pforge.intent.features import embed
+from pforge.intent.lexicon import VERBS
 from pforge.intent.orders import ordered
 from pforge.intent.targets import Targets, targets_in
 from pforge.intent.words import COMMON, MEANINGS, respelt, stem, words_in
@@ -16,7 +17,6 @@ SURE, LEAD = 0.3, 1.15  # the least chance of an answer, and its least ratio to 
 SURE_OF_A_CLAUSE = 0.7  # the least chance at which a clause counts as a request of its own
 WORTH_OFFERING, MOST_OPTIONS = 0.12, 3
 SENTENCE = 5  # words
-VERBS = {"mend", "locate", "review", "tidy", "doctor", "status", "explain", "approve", "undo", "remove"}
 # Pairs that are one request: the first does the second on its way, or the second says what the first is for.
 INCLUDES: set[tuple[Kind, Kind]] = {("fix", "locate"), ("fix", "explain"), ("doctor", "fix"), ("tidy", "fix")}
 INCLUDES |= {("locate", "explain"), ("review", "explain"), ("doctor", "explain"), ("tidy", "locate")}
@@ -44,7 +44,7 @@ def _decide(clauses: list[Clause], targets: Targets, classifier: Classifier) -> 
     is_sentence = len(joined(clauses).split()) >= SENTENCE
     if kind is None and is_sentence and rival not in ALWAYS_WRITE and second >= SURE:  # a wrong read does little harm
         kind, chance, second = rival, second, list(chances.values())[2]
-    options = tuple(one for one, share in chances.items() if one and share >= WORTH_OFFERING)[:MOST_OPTIONS]
+    options = tuple(label for label, share in chances.items() if label and share >= WORTH_OFFERING)[:MOST_OPTIONS]
     requests = _requests(clauses, classifier)
     if len(requests) > 1:
         return Reading(None, chances[requests[0]], options=requests, doubt="pForge takes one request at a time.")
@@ -76,4 +76,4 @@ def _requests(clauses: list[Clause], classifier: Classifier) -> tuple[Kind, ...]
                 asked.append(kind)
     if "fix" in asked and re.search(r"\bfix (?:\w+ )*(?:tests?|<test>|<path>|bug)", whole):  # not just "and fix it"
         return tuple(kind for kind in asked if ("fix", kind) not in INCLUDES)
-    return tuple(kind for kind in asked if not any((other, kind) in INCLUDES for other in asked))
+    return tuple(kind for kind in asked if not any((wider, kind) in INCLUDES for wider in asked))

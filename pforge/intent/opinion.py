@@ -1,4 +1,4 @@
-"""A model's reading of a request. It can settle what is only read, and veto a write, but never cause one."""
+"""Asks a language model to classify a request. It can choose a read-only intent or veto a write, never cause one."""
 
 from typing import Literal
 
@@ -38,12 +38,12 @@ def consult(model: Model, text: str, offline: Reading, deadline: float | None) -
     try:
         answer = model.ask(SYSTEM, [Message("user", quoted(text))], ANSWER_TOKENS, deadline)
     except Unavailable as error:
-        return _alone(offline, f"the model is unavailable: {error}")
+        return _fall_back(offline, f"the model is unavailable: {error}")
     opinion = None if answer.cut_off else read_json(answer.text, Opinion)
-    return _weigh(offline, opinion) if opinion else _alone(offline, "the model's reply was malformed")
+    return _weigh(offline, opinion) if opinion else _fall_back(offline, "the model's reply was malformed")
 
 
-def _alone(offline: Reading, reason: str) -> Reading:
+def _fall_back(offline: Reading, reason: str) -> Reading:
     return offline._replace(notes=(*offline.notes, f"The request was read offline, since {reason}."))
 
 

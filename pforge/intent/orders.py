@@ -1,4 +1,4 @@
-"""The forms of an order to write. A clause must have one from its first word to its last."""
+"""The grammar of an order to write. A clause counts only if a pattern matches it from end to end."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""From a request in plain words to an intent with its target."""
+"""Routes a request in plain words to an intent and its target: offline first, and then by a model if one is set."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""The tests that a request means by the files, folders and tests that it names."""
+"""Maps the files, folders and tests that a request names to pytest's arguments."""
 
 import difflib
 import fnmatch
@@ -17,7 +17,7 @@ Read = Callable[[str], bytes]
 def selection(targets: Sequence[str], root: str, files: Sequence[str], read: Read) -> list[str]:
     """pytest's arguments: none for the whole suite. A source file stands for the test files that name its module."""
     tests = sorted(filter(TEST_FILE.fullmatch, files))
-    chosen = [one for target in targets for one in _meant_by(target, root, files, tests, read) or tests]
+    chosen = [test for target in targets for test in _meant_by(target, root, files, tests, read) or tests]
     return [] if set(chosen) >= set(tests) else list(dict.fromkeys(chosen))
 
 
@@ -36,8 +36,8 @@ def _meant_by(target: str, root: str, files: Sequence[str], tests: Sequence[str]
         near = difflib.get_close_matches(posixpath.basename(pattern), [posixpath.basename(path) for path in files], 1)
         remedy = f"Did you mean {near[0]}?" if near else "Name one that it has, or none."
         raise PForgeError(f"The project has no file, folder or test {target!r}.", remedy)
-    if own := sorted(set(tests).intersection(named)):
-        return [path + separator + inside for path in own]
+    if named_tests := sorted(set(tests).intersection(named)):
+        return [path + separator + inside for path in named_tests]
     sources = (PurePosixPath(path) for path in named if path.endswith(".py"))
     modules = {path.parent.name if path.stem == "__init__" else path.stem for path in sources} - {"", "conftest"}
     words = re.compile("|".join(rf"(?<![a-z]){re.escape(module)}(?![a-z])" for module in sorted(modules)).encode())

@@ -1,4 +1,4 @@
-"""The particulars of a request: paths, job ids, git refs and a time limit."""
+"""Extracts the entities of a request: paths, job ids, git refs and a time limit."""
 
 import re
 from typing import NamedTuple
@@ -36,7 +36,7 @@ NOT_A_LIMIT = re.compile(r"(?i)\b(?:last|past|been(?: \w+)?(?: for)?|spent|took|
 
 
 class Targets(NamedTuple):
-    text: str  # the request, with <PATH>, <TEST>, <JOB>, <REF> and <TIME> for its particulars
+    text: str  # the request, with its entities replaced by <PATH>, <TEST>, <JOB>, <REF> and <TIME>
     paths: list[str]
     jobs: list[str]
     base: str
@@ -49,9 +49,9 @@ def targets_in(request: str, common: frozenset[str]) -> Targets:
     tokens = TOKEN.findall(text)
     found: dict[str, list[str]] = {role: [] for role in ("PATH", "TEST", "JOB", "REF")}
     paths, bases, masked = [], [], []
-    for place, token in enumerate(tokens):
-        name, after = _bare(token), "".join(tokens[place + 1 : place + 2]).lower().strip(".?!")
-        before = " ".join(tokens[max(0, place - 5) : place]).lower().rstrip(":.")
+    for index, token in enumerate(tokens):
+        name, after = _bare(token), "".join(tokens[index + 1 : index + 2]).lower().strip(".?!")
+        before = " ".join(tokens[max(0, index - 5) : index]).lower().rstrip(":.")
         role = _role(name, before, after, name.lower() in common)
         masked.append(token.replace(name, f"<{role}>", 1) if role else token)
         if role:

@@ -41,14 +41,14 @@ def read_examples() -> list[Example]:
 
 def train(examples: list[Example]) -> Classifier:
     """By stochastic gradient descent. Features are dropped at random, so that no answer hangs on one of them."""
-    lessons = [(example.vector, LABELS.index(example.kind)) for example in examples]
-    weights = {name: [0.0] * len(LABELS) for vector, _ in lessons for name in vector}
-    dice = random.Random(0)
-    for turn in range(ROUNDS):
-        dice.shuffle(lessons)
-        step = STEP * (1 - turn / ROUNDS)
-        for vector, truth in lessons:
-            kept = [(weights[name], value) for name, value in vector.items() if dice.random() > DROPOUT]
+    samples = [(example.vector, LABELS.index(example.kind)) for example in examples]
+    weights = {name: [0.0] * len(LABELS) for vector, _ in samples for name in vector}
+    rng = random.Random(0)
+    for epoch in range(ROUNDS):
+        rng.shuffle(samples)
+        step = STEP * (1 - epoch / ROUNDS)
+        for vector, truth in samples:
+            kept = [(weights[name], value) for name, value in vector.items() if rng.random() > DROPOUT]
             errors = softmax([sum(row[label] * value for row, value in kept) for label in range(len(LABELS))])
             errors[truth] -= 1
             for row, value in kept:
@@ -62,9 +62,9 @@ def train(examples: list[Example]) -> Classifier:
 
 
 def digest(examples: list[Example]) -> str:
-    """Of all that training reads, to tell whether the weights are out of date."""
-    lessons = [(one.kind, [f"{name} {value:.4f}" for name, value in one.vector.items()]) for one in examples]
-    return hashlib.sha256(repr((lessons, sorted(_known(examples)), ROUNDS, STEP, DROPOUT)).encode()).hexdigest()
+    """A hash of all the inputs of training, which tells whether the weights are out of date."""
+    samples = [(case.kind, [f"{name} {value:.4f}" for name, value in case.vector.items()]) for case in examples]
+    return hashlib.sha256(repr((samples, sorted(_known(examples)), ROUNDS, STEP, DROPOUT)).encode()).hexdigest()
 
 
 def _known(examples: list[Example]) -> frozenset[str]:

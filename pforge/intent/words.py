@@ -1,4 +1,4 @@
-"""From typed text to words: contractions opened, slips of the finger mended, endings cut."""
+"""Tokenizes a request: expands contractions, corrects typos and stems words."""
 
 import re
 from collections.abc import Iterator
@@ -65,17 +65,17 @@ def words_in(text: str) -> list[str]:
 
 
 def respelt(word: str, known: frozenset[str]) -> str:
-    """The known word that is one slip away, or else the word itself."""
+    """The known word that is one typo away, or else the word itself."""
     is_inflected = word.endswith(("ing", "ed", "s")) and stem(word) in MEANINGS
     if word in known or is_inflected or not (word.isalpha() and 1 < len(word) <= LONGEST_WORD):
         return word
-    near = [other for other in _slips(word) if other in known and len(other) > 2]
-    return next((other for other in near if stem(other) in MEANINGS), near[0] if near else word)
+    near = [variant for variant in _one_edit_away(word) if variant in known and len(variant) > 2]
+    return next((variant for variant in near if stem(variant) in MEANINGS), near[0] if near else word)
 
 
-def _slips(word: str) -> Iterator[str]:
-    """Likeliest first. A short word with one letter changed is often another word, so that letter must lie near."""
-    cuts = [(word[:place], word[place:]) for place in range(len(word) + 1)]
+def _one_edit_away(word: str) -> Iterator[str]:
+    """Likeliest first. In a short word only neighbouring keys are swapped in, as others often give a real word."""
+    cuts = [(word[:index], word[index:]) for index in range(len(word) + 1)]
     yield from (head + tail[1] + tail[0] + tail[2:] for head, tail in cuts[:-2])
     yield from (head + letter + tail for head, tail in cuts[1:] for letter in ascii_lowercase)
     yield from (head + tail[1:] for head, tail in cuts[1:-1] if len(word) > 4 or head[-1] == tail[0])

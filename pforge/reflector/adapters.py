@@ -1,15 +1,15 @@
-"""What reflectors are told of AMP messages."""
+"""Turns the agents' messages (AMP) into events and log lines."""
 
 from typing import Any
 
 from pforge.messaging import amp
 from pforge.reflector.events import RuntimeEvent
 
-SHOWN = ("tests", "gaps", "efficiency", "entropy", "wave", "judged", "reason", "status")
+SHOWN_FIELDS = ("tests", "gaps", "efficiency", "entropy", "wave", "judged", "reason", "status")
 
 
 def summary(message: amp.Payload) -> dict[str, Any]:
-    facts = {name: getattr(message, name) for name in SHOWN if hasattr(message, name)}
+    facts = {name: getattr(message, name) for name in SHOWN_FIELDS if hasattr(message, name)}
     if isinstance(message, amp.PatchApplied):
         facts["survivors"] = len(message.survivors)
     elif isinstance(message, amp.FixTask):
@@ -33,10 +33,9 @@ def events_of(envelope: amp.Envelope) -> list[RuntimeEvent]:
     facts = {**job, "id": envelope.id, "topic": message.topic, **summary(message)}
     events = [RuntimeEvent(type="message", source=envelope.sender, data=facts)]
     if isinstance(message, amp.BetaUpdated) and message.outlook.marks:
-        marks = {place: round(mark, 2) for place, mark in message.outlook.marks.items()}
+        marks = {location: round(mark, 2) for location, mark in message.outlook.marks.items()}
         events.append(RuntimeEvent(type="pheromone_emitted", source=envelope.sender, data={**job, "marks": marks}))
     if isinstance(message, amp.JobClosed) and message.patch:
-        events.append(
-            RuntimeEvent(type="proposal_added", source=envelope.sender, data={**job, "status": message.status})
-        )
+        proposal = {**job, "status": message.status}
+        events.append(RuntimeEvent(type="proposal_added", source=envelope.sender, data=proposal))
     return events

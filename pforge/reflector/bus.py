@@ -1,14 +1,12 @@
-"""Numbers the events and hands each to every reflector. One that crashes is dropped, and harms no other."""
+"""The event bus: numbers each event and delivers it to every reflector. A reflector that raises is dropped."""
 
 import logging
 import threading
 from typing import Any, Protocol
 
 from pforge.reflector.events import CommandEndEvent, CommandStartEvent, RuntimeEvent
+from pforge.reflector.layout import Line
 from pforge.reflector.prompt import PromptInfo
-
-# A line for people: pieces of text, each with the name of a style. Text is never read as markup.
-Line = list[tuple[str, str]]
 
 
 class Reflector(Protocol):
@@ -32,25 +30,25 @@ class EventBus:
         self.reflectors = list(reflectors)
         self._lock = threading.RLock()
         self._sequence = 0
-        self._opening: CommandStartEvent | None = None
+        self._start_event: CommandStartEvent | None = None
 
     def join(self, reflector: Reflector) -> None:
-        """One that comes late is first told which command is running."""
+        """Add a reflector. If a command is already running, the reflector first gets its start event."""
         with self._lock:
             self.reflectors.append(reflector)
-            if self._opening:
-                self._tell(reflector, self._opening)
+            if self._start_event:
+                self._deliver_or_drop(reflector, self._start_event)
 
     def publish(self, event: RuntimeEvent) -> None:
         with self._lock:
             self._sequence += 1
             event = event.model_copy(update={"sequence": self._sequence})
             if isinstance(event, CommandStartEvent):
-                self._opening = event
+                self._start_event = event
             for reflector in list(self.reflectors):
-                self._tell(reflector, event)
+                self._deliver_or_drop(reflector, event)
 
-    def _tell(self, reflector: Reflector, event: RuntimeEvent) -> None:
+    def _deliver_or_drop(self, reflector: Reflector, event: RuntimeEvent) -> None:
         try:
             deliver(reflector, event)
         except Exception as error:

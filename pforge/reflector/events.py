@@ -1,4 +1,4 @@
-"""RuntimeEvents: everything that a reflector may be told."""
+"""The events that reflectors receive. Their JSON is a public format: see `docs/reference.md`."""
 
 import time
 from typing import Any, Literal
@@ -45,9 +45,13 @@ class AgentHealthEvent(RuntimeEvent):
 def event_from(fields: dict[str, Any]) -> RuntimeEvent:
     """An event that was stored as JSON, in the class of its type."""
     typed = (CommandStartEvent, CommandEndEvent, AgentHealthEvent)
-    kind = next((one for one in typed if one.model_fields["type"].default == fields["type"]), RuntimeEvent)
+    kind = next((kind for kind in typed if kind.model_fields["type"].default == fields["type"]), RuntimeEvent)
     return kind.model_validate(fields)
 
 
 def resolved(job: str, state: Literal["applied", "rejected", "undone"]) -> RuntimeEvent:
     return RuntimeEvent(type="proposal_resolved", source="user", data={"job": job, "state": state})
+
+
+def waiting(reason: str) -> RuntimeEvent:
+    return RuntimeEvent(type="waiting", source="fleet", data={"reason": reason})

@@ -1,18 +1,19 @@
-"""The reflector behind a live screen. It folds events into the present state of agents and jobs."""
+"""The reflector behind `top` and `shell`: it folds events into the current state of agents and jobs."""
 
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pforge.messaging.subscriptions import subscribers
+from pforge.records.base import Record
 from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
 from pforge.reflector.progress import ProgressLine
-from pforge.reflector.prompt import Prompting
+from pforge.reflector.prompt import BaseReflector
 
 KEPT_EVENTS, KEPT_JOBS, KEPT_MEASURES = 500, 200, 500
 
 
-class Measure(NamedTuple):
+class Measure(Record):
     at: float
     efficiency: float
     entropy: float
@@ -25,27 +26,27 @@ class Health(NamedTuple):
 
 
 @dataclass
-class Course:
-    """What the events say of one job."""
+class JobProgress:
+    """What the events so far say about one job."""
 
     worker: str
     began: float
     latest: float
     is_open: bool = True
     line: ProgressLine = field(default_factory=ProgressLine)
-    share: float | None = None  # of the tests that are being run
-    waiting: Counter[str] = field(default_factory=Counter)  # messages, by the agent that has yet to take them
+    share: float | None = None  # the finished fraction of the current test run
+    waiting: Counter[str] = field(default_factory=Counter)  # the number of messages that each agent has yet to take
     working: Counter[str] = field(default_factory=Counter)
     measures: deque[Measure] = field(default_factory=lambda: deque(maxlen=KEPT_MEASURES))
     marks: dict[str, float] = field(default_factory=dict)
 
 
-class FluxReflector(Prompting):
+class FluxReflector(BaseReflector):
     def __init__(self) -> None:
         super().__init__()
         self.events: deque[RuntimeEvent] = deque(maxlen=KEPT_EVENTS)
         self.seen = 0
-        self.jobs: dict[str, Course] = {}
+        self.jobs: dict[str, JobProgress] = {}
         self._health: dict[str, dict[str, Health]] = {}  # by agent, and then by worker
 
     def on_agent_event(self, event: RuntimeEvent) -> None:
@@ -61,27 +62,27 @@ class FluxReflector(Prompting):
     on_command_start = on_command_end = on_agent_event
 
     def health(self, agent: str) -> Health | None:
-        """Summed over the processes that have this agent now, or else as the last one left it."""
+        """Summed over the live processes that run this agent. If there are none, the last known state."""
         known = list(self._health.get(agent, {}).values())
-        if not (living := [one for one in known if one.phase != "retired"]):
+        if not (living := [health for health in known if health.phase != "retired"]):
             return known[-1] if known else None
-        busy = any(course.working[agent] > 0 for course in self.jobs.values() if course.is_open)
-        phase = "active" if busy else "quiescent" if any(one.handled for one in living) else "warmup"
-        return Health(phase, sum(one.handled for one in living), sum(one.failed for one in living))
+        busy = any(progress.working[agent] > 0 for progress in self.jobs.values() if progress.is_open)
+        phase = "active" if busy else "quiescent" if any(health.handled for health in living) else "warmup"
+        return Health(phase, sum(health.handled for health in living), sum(health.failed for health in living))
 
     def backlog(self, agent: str) -> int:
-        return sum(max(course.waiting[agent], 0) for course in self.jobs.values() if course.is_open)
+        return sum(max(progress.waiting[agent], 0) for progress in self.jobs.values() if progress.is_open)
 
     def workers(self) -> set[str]:
-        """Those that have not taken leave."""
-        serving = {name for known in self._health.values() for name, one in known.items() if one.phase != "retired"}
-        return serving | {course.worker for course in self.jobs.values() if course.is_open}
+        """The processes that have not reported their exit."""
+        serving = {name for known in self._health.values() for name in known if known[name].phase != "retired"}
+        return serving | {progress.worker for progress in self.jobs.values() if progress.is_open}
 
     def abandon(self, worker: str) -> None:
-        """A process has ended, whatever it was doing."""
+        """Retire the agents of a process that has ended, and close its jobs."""
         for known in (known for known in self._health.values() if worker in known):
             known[worker] = known[worker]._replace(phase="retired")
-        for job in (job for job, course in self.jobs.items() if course.worker == worker):
+        for job in (job for job, progress in self.jobs.items() if progress.worker == worker):
             self.close(job)
 
     def close(self, job: str) -> None:
@@ -99,32 +100,33 @@ class FluxReflector(Prompting):
             now = known.get(worker, Health(""))._replace(phase="retired")
         else:
             return
-        others = {name: one for name, one in known.items() if name != worker and one.phase != "retired"}
+        others = {name: health for name, health in known.items() if name != worker and health.phase != "retired"}
         self._health[event.source] = {**others, worker: now}
 
     def _take_step(self, job: str, event: RuntimeEvent) -> None:
         data = event.data
         if job not in self.jobs:
-            self.jobs[job] = Course(data.get("worker", ""), event.timestamp, event.timestamp)
-            for old in [one for one, course in self.jobs.items() if not course.is_open][:-KEPT_JOBS]:
+            self.jobs[job] = JobProgress(data.get("worker", ""), event.timestamp, event.timestamp)
+            for old in [name for name, progress in self.jobs.items() if not progress.is_open][:-KEPT_JOBS]:
                 del self.jobs[old]
-        course = self.jobs[job]
-        course.latest = event.timestamp
-        course.line.take(event)
+        progress = self.jobs[job]
+        progress.latest = event.timestamp
+        progress.line.take(event)
         if event.type == "task_started":
-            course.waiting[event.source] -= 1
-            course.working[event.source] += 1
-            course.share = None
+            progress.waiting[event.source] -= 1
+            progress.working[event.source] += 1
+            progress.share = None
         elif event.type == "task_succeeded" or (event.type == "error" and "task" in data):
-            course.working[event.source] = max(course.working[event.source] - 1, 0)
+            progress.working[event.source] = max(progress.working[event.source] - 1, 0)
         elif event.type == "progress":
-            course.share = data["done"] / max(data["total"], 1)
+            progress.share = data["done"] / max(data["total"], 1)
         elif event.type == "pheromone_emitted":
-            course.marks = data["marks"]
+            progress.marks = data["marks"]
         elif event.type == "message":
-            course.waiting.update(subscription.agent for subscription in subscribers(data["topic"]))
+            progress.waiting.update(subscription.agent for subscription in subscribers(data["topic"]))
             if "efficiency" in data:
-                course.measures.append(Measure(event.timestamp, data["efficiency"], data["entropy"]))
-            course.is_open &= data["topic"] != "JOB.CLOSED"
-        if not course.is_open:
+                measure = Measure(at=event.timestamp, efficiency=data["efficiency"], entropy=data["entropy"])
+                progress.measures.append(measure)
+            progress.is_open &= data["topic"] != "JOB.CLOSED"
+        if not progress.is_open:
             self.prompt.forget(job)

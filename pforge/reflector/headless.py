@@ -3,10 +3,10 @@
 from typing import BinaryIO
 
 from pforge.reflector.events import RuntimeEvent
-from pforge.reflector.prompt import Prompting
+from pforge.reflector.prompt import BaseReflector
 
 
-class HeadlessReflector(Prompting):
+class HeadlessReflector(BaseReflector):
     def __init__(self, file: BinaryIO | None = None) -> None:
         super().__init__()
         self.events: list[RuntimeEvent] = []

@@ -1,4 +1,4 @@
-"""One run of one command, from its first event to its last."""
+"""One run of a command: publishes its start and end events, and sends its output to the reflectors."""
 
 import time
 import uuid
@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from pforge.reflector.bus import EventBus, Line
+from pforge.reflector.bus import EventBus
 from pforge.reflector.events import CommandEndEvent, CommandStartEvent
+from pforge.reflector.layout import Line
 
 
 class InvocationResult(NamedTuple):
@@ -33,7 +34,7 @@ class InvocationContext:
         self.bus.publish(CommandStartEvent(source="cli", trace_id=self.trace_id, **facts))
 
     def output(self, human: list[Line], semantic: Any) -> None:
-        """Say one thing on both channels: to people, and to programs."""
+        """Send the same output in two forms: `human` as lines of text, and `semantic` as JSON data."""
         self._human, self._semantic = self._human + human, semantic
         for reflector in self.bus.reflectors:
             reflector.emit_human(human)
@@ -42,7 +43,6 @@ class InvocationContext:
     def end(self, exit_code: int) -> InvocationResult:
         human = "\n".join("".join(text for text, _ in line) for line in self._human)
         result = InvocationResult(exit_code, time.time() - self.started, human, self._semantic)
-        self.bus.publish(
-            CommandEndEvent(source="cli", command=self.command, trace_id=self.trace_id, **result._asdict())
-        )
+        event = CommandEndEvent(source="cli", command=self.command, trace_id=self.trace_id, **result._asdict())
+        self.bus.publish(event)
         return result

@@ -1,4 +1,4 @@
-"""`events.jsonl` in a project's cache folder: local commands append to it, and `top` and `shell` follow it."""
+"""The event log, `events.jsonl` in the cache folder. Local commands append to it; `top` and `shell` follow it."""
 
 import contextlib
 import fcntl
@@ -12,19 +12,19 @@ from pforge.reflector.events import CommandEndEvent, RuntimeEvent, event_from
 from pforge.reflector.headless import HeadlessReflector
 
 CURRENT, PREVIOUS = "events.jsonl", "events.1.jsonl"
-LARGEST = 1 << 20  # bytes, or about twenty small jobs
+ROTATE_AT = 1 << 20  # bytes, or about twenty small jobs
 # A cache folder may have come with a clone, so a link in it is not followed and a pipe is not waited for.
-WARY = os.O_NOFOLLOW | os.O_NONBLOCK
+SAFE_OPEN_FLAGS = os.O_NOFOLLOW | os.O_NONBLOCK
 
 
 def record(bus: EventBus, folder: Path) -> None:
     """From now on, keep this bus's events in a cache folder, for as long as the folder exists."""
-    if not any(isinstance(one, LogReflector) and one.folder == folder for one in bus.reflectors):
+    if not any(isinstance(reflector, LogReflector) and reflector.folder == folder for reflector in bus.reflectors):
         bus.join(LogReflector(folder))
 
 
 def is_gone(worker: str) -> bool:
-    """Whether the process that signed its events so has ended. Of another machine's, nothing is known."""
+    """Whether the process `pid@host` has ended. A process on another machine counts as alive."""
     process, _, host = worker.partition("@")
     try:
         if host == os.uname().nodename:
@@ -37,15 +37,15 @@ def is_gone(worker: str) -> bool:
 
 
 class LogReflector(HeadlessReflector):
-    """It opens the file for each event, so any number of processes can write to it and rotate it."""
+    """Opens the log anew for each event, so that any number of processes can write to it and rotate it."""
 
-    def __init__(self, folder: Path, largest: int = LARGEST) -> None:
+    def __init__(self, folder: Path, largest: int = ROTATE_AT) -> None:
         super().__init__()
         self.folder, self._largest = folder, largest
         self._worker = f"{os.getpid()}@{os.uname().nodename}"
 
     def on_agent_event(self, event: RuntimeEvent) -> None:
-        # A result may be of any size, and the store has it.
+        # A command's output is left out: it may be of any size, and the store already has it.
         outputs = {"human": "", "semantic": None} if isinstance(event, CommandEndEvent) else {}
         signed = event.model_copy(update={"data": {**event.data, "worker": self._worker}, **outputs})
         with contextlib.suppress(OSError):
@@ -55,16 +55,17 @@ class LogReflector(HeadlessReflector):
 
     def _append(self, line: bytes) -> None:
         path = self.folder / CURRENT
-        with open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | WARY, 0o600), "wb", buffering=0) as file:
+        descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | SAFE_OPEN_FLAGS, 0o600)
+        with open(descriptor, "wb", buffering=0) as file:
             file.write(line)
             if (written := os.fstat(file.fileno())).st_size > self._largest:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                if os.path.samestat(written, path.stat()):  # or another process has rotated it
+                if os.path.samestat(written, path.stat()):  # else another process has already rotated it
                     path.replace(self.folder / PREVIOUS)
 
 
 class Tail:
-    """Reads the events that are kept, and then those that come, across rotations. The folder need not exist yet."""
+    """Follows the log like `tail -F`, from its oldest event and across rotations. The folder need not exist yet."""
 
     def __init__(self, folder: Path) -> None:
         self._path, self._unfinished, self._warned = folder / CURRENT, b"", False
@@ -96,7 +97,7 @@ class Tail:
         return lines
 
     def _parsed(self, line: bytes) -> RuntimeEvent | None:
-        """A line that a full disk has cut short is passed over."""
+        """None for a malformed line, such as one that a full disk has cut short."""
         with contextlib.suppress(ValueError, TypeError, KeyError):
             fields = json.loads(line)
             if fields["version"] == RuntimeEvent.model_fields["version"].default:
@@ -110,5 +111,5 @@ class Tail:
 
 def _opened(path: Path) -> BinaryIO | None:
     with contextlib.suppress(OSError):
-        return open(os.open(path, os.O_RDONLY | WARY), "rb") if path.is_file() else None
+        return open(os.open(path, os.O_RDONLY | SAFE_OPEN_FLAGS), "rb") if path.is_file() else None
     return None

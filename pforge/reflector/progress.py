@@ -17,7 +17,7 @@ class ProgressLine:
     def __init__(self) -> None:
         self._failing = self._stage = self._tests = ""
         self._judged, self._seen = 0, set[str]()
-        self._own: dict[str, str] = {}  # stages that this job has of its own
+        self._stages = STAGES  # reworded while the job reviews, or asks a model
 
     @property
     def text(self) -> str:
@@ -25,15 +25,16 @@ class ProgressLine:
         return " · ".join(filter(None, [self._failing, judged, self._stage + self._tests]))
 
     def take(self, event: RuntimeEvent) -> bool:
-        """Whether the line has changed."""
+        """Take in an event, and return whether the line has changed."""
         before, data = self.text, event.data
-        if event.type == "message" and data["topic"] in ("REVIEW.REQUESTED", "FIX.TASK"):
-            self._own = {"spec_oracle": "reviewing"} if data["topic"] != "FIX.TASK" else {}
-            self._own.update({"fixer": "asking the model"} if data.get("source") == "model" else {})
+        if event.type == "message" and data["topic"] == "REVIEW.REQUESTED":
+            self._stages = STAGES | {"spec_oracle": "reviewing"}
+        elif event.type == "message" and data["topic"] == "FIX.TASK":
+            self._stages = STAGES | {"fixer": "asking the model"} if data.get("source") == "model" else STAGES
         if event.type == "task_started" and event.source in STAGES:
-            self._stage, self._tests = (STAGES | self._own)[event.source], ""
+            self._stage, self._tests = self._stages[event.source], ""
         elif event.type == "progress":
-            self._stage, self._tests = (STAGES | self._own)[event.source], f" ({data['done']:,} of {data['total']:,})"
+            self._stage, self._tests = self._stages[event.source], f" ({data['done']:,} of {data['total']:,})"
         elif event.type == "waiting":
             self._stage, self._tests = data["reason"], ""
         elif event.type == "message" and data["id"] not in self._seen:

@@ -1,9 +1,10 @@
-"""The four states of the prompt, as a fold of events."""
+"""Folds events into the state of the shell's prompt: quiet, pending, critical or typing."""
 
 from typing import Any, Literal
 
 from pforge.records.base import Record
 from pforge.reflector.events import RuntimeEvent
+from pforge.reflector.layout import Line, plural, truncated
 
 STYLES = {"quiet": "", "pending": "green", "critical": "red", "typing": "cyan"}
 LONGEST_ALARM = 40
@@ -13,12 +14,11 @@ class PromptInfo(Record):
     state: Literal["quiet", "pending", "critical", "typing"] = "quiet"
     proposals: int = 0
     alarm: str = ""
-    agent: str = ""  # the one at work
+    agent: str = ""  # the agent that is working
 
     @property
     def badge(self) -> str:
-        alarm = self.alarm if len(self.alarm) <= LONGEST_ALARM else self.alarm[: LONGEST_ALARM - 1] + "…"
-        proposals = f"{self.proposals:,} proposal{'s' * (self.proposals != 1)}"
+        alarm, proposals = truncated(self.alarm, LONGEST_ALARM), plural(self.proposals, "proposal")
         badges = {"pending": f"[{proposals}]", "critical": f"[⚠ {alarm}]", "typing": f"[{self.agent}...]"}
         return badges.get(self.state, "")
 
@@ -41,13 +41,13 @@ class Prompt:
         elif event.type == "proposal_resolved":
             self.proposals.discard(job)
             self._alarm = ""
-        elif event.type == "error" and event.source not in ("cli", "stream"):  # an agent's, and not a slip of the user
+        elif event.type == "error" and event.source not in ("cli", "stream"):  # only an agent's error is an alarm
             self._alarm = f"{event.source}: {data.get('error', '')}".partition("\n")[0]
         elif event.type == "message":
             self._take_message(job, event)
 
     def forget(self, job: str) -> None:
-        """Nobody is at work on this job."""
+        """Note that no agent is working on this job."""
         self._working.pop(job, None)
 
     def info(self) -> PromptInfo:
@@ -73,24 +73,24 @@ class Prompt:
             if data.get("status") == "blocked":
                 self._alarm = f"{job[:8]} is blocked"
             elif data.get("status") == "unfixed" and gaps:
-                self._alarm = f"no patch for {gaps:,} test{'s' * (gaps != 1)}"
+                self._alarm = f"no patch for {plural(gaps, 'test')}"
 
 
-class Prompting:
-    """The part of the Reflector protocol that most have in common. A reflector hands its events to `prompt`."""
+class BaseReflector:
+    """The methods of the Reflector protocol that most reflectors share. A subclass feeds its events to `prompt`."""
 
     def __init__(self) -> None:
         self.prompt = Prompt()
 
-    def emit_human(self, lines: list[list[tuple[str, str]]]) -> None:
-        """Only a terminal prints at once. The others find both outputs in the command's last event."""
+    def emit_human(self, lines: list[Line]) -> None:
+        """Only the terminal prints at once. Other reflectors find the output in the CommandEndEvent."""
 
     def emit_semantic(self, data: Any) -> None:
-        """Likewise."""
+        """See `emit_human`."""
 
     def get_prompt_state(self) -> PromptInfo:
         return self.prompt.info()
 
-    def render_prompt(self, info: PromptInfo) -> list[tuple[str, str]]:
+    def render_prompt(self, info: PromptInfo) -> Line:
         badge = [(f"{info.badge} ", STYLES[info.state])] if info.badge else []
         return [("pforge ", "bold"), *badge, ("> ", "")]

@@ -1,41 +1,26 @@
-"""A job's result, laid out for people."""
+"""The text report of a repair job."""
 
 from collections.abc import Iterator, Sequence
 
 from pforge.records.patches import EditSummary, Rival
 from pforge.records.results import FailingTest, FixResult, SuspectLine
-from pforge.reflector.bus import Line
+from pforge.reflector.layout import Line, first_few, labelled, listed, next_step, plural, truncated, with_remedy
+from pforge.reflector.tidy_report import tidy_report
 
-LABEL = 10
 SHOWN_TESTS, SHOWN_VALUE = 3, 70
 DIFF_STYLES = {"-": "red", "+": "green"}
 TRUST_STYLES = {"high": "green", "medium": "", "low": "yellow"}
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def listed(names: Sequence[str], most: int = 4) -> str:
-    return " · ".join([*names[:most], *[f"and {len(names) - most:,} more"] * (len(names) > most)])
-
-
-def labelled(label: str, *texts: str, style: str = "") -> list[Line]:
-    lines = [line for text in texts if text for line in text.split("\n")]
-    return [[(f"  {'' if index else label:<{LABEL}}", "bold"), (line, style)] for index, line in enumerate(lines)]
-
-
-def report(result: FixResult, folder: str = "", shown_suspects: int = 3) -> list[Line]:
-    """`folder` goes into the commands that are suggested, for a user who is not in the project."""
+def report(result: FixResult, options: str = "", shown_suspects: int = 3) -> list[Line]:
+    """`options` is appended to the suggested commands, for a user who is not in the project's folder."""
     if result.status == "blocked":
         notes = labelled("Note", *(note for note in result.notes if note.startswith("The workers")), style="dim")
         return [*labelled("Blocked", result.message, style="red"), *labelled("", result.remedy), *notes]
     if result.stopped == "cancelled" and not result.tests:
         return labelled("Stopped", result.message)
     if result.goal == "tidy":
-        from pforge.reflector.tidy_report import tidiness
-
-        return tidiness(result, folder)
+        return tidy_report(result, options)
     lines: list[Line] = [[(f"  {headline(result)}", "bold")]]
     if result.diff:
         lines += [[], *_patch(result), [], *_evidence(result)]
@@ -43,65 +28,50 @@ def report(result: FixResult, folder: str = "", shown_suspects: int = 3) -> list
         lines += [*([] if result.diff else [[]]), *labelled("Failing", *_tests(result.failing, "gives"))]
         lines += _suspects(result.suspects[:shown_suspects])
     lines += labelled("Order", *_order([*result.mended, *result.failing]), style="yellow")
-    lines += labelled(
-        "Flaky",
-        *(f"{test} passes and fails by chance, so it proves nothing" for test in result.flaky[:SHOWN_TESTS]),
-        style="yellow",
-    )
+    flaky = (f"{test} passes and fails by chance, so it proves nothing" for test in result.flaky[:SHOWN_TESTS])
+    lines += labelled("Flaky", *flaky, style="yellow")
     if result.status not in ("green", "fixed") and result.stopped != "located":
-        lines += labelled("Stopped", f"{result.message} {result.remedy}".strip())
+        lines += labelled("Stopped", with_remedy(result))
     lines += labelled("Note", *result.notes, style="dim")
     lines += labelled("Held back", result.held_back, style="yellow")
-    if result.applied:
-        lines += applied(result, folder)
-    elif result.diff:
-        lines += labelled("Apply it", f"pforge approve {result.job[:8]}{folder}", style="cyan")
-    return lines
+    return lines + next_step(result, options)
 
 
-def applied(result: FixResult, folder: str) -> list[Line]:
-    paths = listed([file.path for file in result.files]).replace(" · ", ", ")
-    return labelled("Applied", f"to {paths}; `pforge undo{folder}` takes it back", style="green")
-
-
-def _suspects(found: Sequence[SuspectLine]) -> list[Line]:
+def _suspects(suspects: Sequence[SuspectLine]) -> list[Line]:
     lines: list[Line] = []
-    for index, suspect in enumerate(found):
-        lines += labelled("" if index else "Suspects", _place(suspect), style="cyan")
+    for index, suspect in enumerate(suspects):
+        lines += labelled("" if index else "Suspects", _location(suspect), style="cyan")
         lines += labelled("", f"  {suspect.text}")
-        lines += labelled(
-            "", f"  {'; '.join(suspect.witnesses)}", *(f"  {lead}" for lead in suspect.leads), style="dim"
-        )
+        lines += labelled("", *(f"  {text}" for text in ("; ".join(suspect.witnesses), *suspect.leads)), style="dim")
     return lines
 
 
 def headline(result: FixResult) -> str:
-    failing = len(result.mended) + len(result.failing) if result.status != "partial" else None
-    broken = sum("::" not in test.id for test in [*result.mended, *result.failing])
+    red_tests = [*result.mended, *result.failing]
+    failing, uncollected = len(red_tests), sum("::" not in test.id for test in red_tests)
     if result.status == "green":
         start = f"Nothing to mend: the suite is green, with {plural(result.tests, 'test')}"
-    elif failing is None:
+    elif result.status == "partial":
         start = f"A partial patch: {len(result.mended):,} mended, {len(result.failing):,} still failing"
-    elif broken:
-        start = f"{plural(broken, 'file')} cannot be collected" + (
-            f", and {failing - broken:,} of {plural(result.tests, 'test')} fail" if failing > broken else ""
-        )
+    elif uncollected:
+        start = f"{plural(uncollected, 'file')} cannot be collected"
+        if failing > uncollected:
+            start += f", and {failing - uncollected:,} of {plural(result.tests, 'test')} fail"
     else:
-        start = f"{failing:,} of {plural(result.tests, 'test')} fail{'s' * (failing == 1)}"
+        start = f"{failing:,} of {plural(result.tests, 'test')} {'fails' if failing == 1 else 'fail'}"
     judged = f"{plural(result.candidates, 'candidate')} judged" if result.candidates else ""
     return " · ".join(filter(None, [start, judged, f"{result.seconds:.1f} s"]))
 
 
-def _place(where: EditSummary | SuspectLine) -> str:
+def _location(where: EditSummary | SuspectLine) -> str:
     return f"{where.path}:{where.line}" + (f" in {where.function}()" if where.function else "")
 
 
 def _patch(result: FixResult) -> Iterator[Line]:
     for file, section in zip(result.files, f"\n{result.diff}".split("\n--- a/")[1:], strict=False):
-        changes = sorted(
-            (change for change in result.changes if change.path == file.path), key=lambda change: change.line
-        )
-        yield from ([(f"  {_place(change)}", "cyan"), (f": {change.reason}", "")] for change in changes)
+        changes = [change for change in result.changes if change.path == file.path]
+        for change in sorted(changes, key=lambda change: change.line):
+            yield [(f"  {_location(change)}", "cyan"), (f": {change.reason}", "")]
         for number, line in enumerate(section.split("\n")[3:]):
             if line[:1] in DIFF_STYLES:
                 yield [(f"  {line.removesuffix(chr(13))}", DIFF_STYLES[line[0]])]
@@ -116,10 +86,10 @@ def _evidence(result: FixResult) -> list[Line]:
     lines = labelled("Mends", *_tests(result.mended, "gave")) + labelled("Proof", " · ".join(proof), result.proof or "")
     lines += labelled("No worse", listed(result.checks))
     lines += labelled("Why", *result.explanation)
-    if sure := result.confidence:
-        warning = ": it may only fit the tests, so read it closely" * (sure.level == "low")
-        lines += labelled("Trust", f"{sure.level} ({sure.chance:.0%}){warning}", style=TRUST_STYLES[sure.level])
-        lines += labelled("", "; ".join(sure.reasons), style="dim")
+    if trust := result.confidence:
+        warning = ": it may only fit the tests, so read it closely" if trust.level == "low" else ""
+        lines += labelled("Trust", f"{trust.level} ({trust.chance:.0%}){warning}", style=TRUST_STYLES[trust.level])
+        lines += labelled("", "; ".join(trust.reasons), style="dim")
     lines += _rivals(result.rivals)
     if result.revert:
         whose = "your uncommitted change" if result.revert == "uncommitted" else "a change that is committed"
@@ -142,7 +112,7 @@ def _order(tests: Sequence[FailingTest]) -> Iterator[str]:
 def _rivals(rivals: Sequence[Rival]) -> list[Line]:
     lines: list[Line] = []
     for rival in rivals:
-        alike = f" (the same on {plural(rival.inputs, 'other input')})" * bool(rival.inputs and not rival.input)
+        alike = f" (the same on {plural(rival.inputs, 'other input')})" if rival.inputs and not rival.input else ""
         lines += labelled("" if lines else "Rivals", f"{rival.path}:{rival.line}: {rival.reason}{alike}")
         if rival.input:
             differs = f"  {_short(rival.input, 2)} {_short(rival.rival)}; with the patch it {_short(rival.patch)}"
@@ -159,8 +129,7 @@ def failure(test: FailingTest, verb: str) -> str:
 
 
 def _tests(tests: Sequence[FailingTest], verb: str) -> list[str]:
-    shown = [f"{_name(test)} ({failure(test, verb)})" for test in tests[:SHOWN_TESTS]]
-    return shown + [f"and {len(tests) - SHOWN_TESTS:,} more"] * (len(tests) > SHOWN_TESTS)
+    return first_few([f"{_name(test)} ({failure(test, verb)})" for test in tests], SHOWN_TESTS)
 
 
 def _name(test: FailingTest) -> str:
@@ -168,5 +137,4 @@ def _name(test: FailingTest) -> str:
 
 
 def _short(text: str | None, times: int = 1) -> str:
-    text = (text or "").replace("\n", "\\n")
-    return text if len(text) <= SHOWN_VALUE * times else text[: SHOWN_VALUE * times - 1] + "…"
+    return truncated((text or "").replace("\n", "\\n"), SHOWN_VALUE * times)

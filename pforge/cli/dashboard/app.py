@@ -23,7 +23,7 @@ from pforge.reflector.terminal import printable
 
 Decision = Literal["approve", "reject"]
 LOOK_SECONDS = 0.3
-PAGES = {"overview": "#jobs", "inbox": "#inbox", "events": "#events"}  # each with the widget that gets the keys
+PAGES = {"overview": "#jobs", "inbox": "#inbox", "events": "#events"}  # for each page, the widget that gets the focus
 TITLES = {"trend": "E and H"}
 
 
@@ -59,7 +59,7 @@ class Board(Screen[None]):
             with Vertical(id="decisions"):
                 yield self._inbox
                 with VerticalScroll(id="patch"):
-                    yield Static(id="account")
+                    yield Static(id="summary")
         yield Events("events")
         yield Footer()
 
@@ -87,13 +87,13 @@ class Board(Screen[None]):
         }
         if await self.app.push_screen_wait(Question(questions[decision], result)):
             try:
-                said = await asyncio.to_thread(self._carry_out, decision, result.job)
-                self.notify(printable(said), markup=False)
+                message = await asyncio.to_thread(self._decide, decision, result.job)
+                self.notify(printable(message), markup=False)
             except (PForgeError, OSError) as error:
                 self.notify(printable(str(error)), severity="error", timeout=15, markup=False)
         return None
 
-    def _carry_out(self, decision: Decision, job: str) -> str:
+    def _decide(self, decision: Decision, job: str) -> str:
         with self._monitor.deciding(job) as project:
             if decision == "reject":
                 return f"Rejected {inbox.reject(project, self._bus, job)[:8]}; no file has changed."
@@ -121,7 +121,7 @@ class Board(Screen[None]):
         self._draw_choices()
 
     def _draw_choices(self) -> None:
-        """What depends on the cursors: the chosen job's project, and the chosen patch."""
+        """Draw the panels that depend on the selected job and the selected patch."""
         if not (snapshot := self.snapshot):
             return
         project = next((job.project for job in snapshot.jobs if job.job == self._jobs.chosen), snapshot.project)
@@ -130,7 +130,7 @@ class Board(Screen[None]):
         self.query_one("#pheromones", Panel).show(lambda width, _height: panels.pheromones(marks, width))
         if (patch := self._chosen_patch()) != self._patch:
             self._patch = patch
-            self.query_one("#account", Static).update(Wrapped(panels.account(patch) if patch else []))
+            self.query_one("#summary", Static).update(Wrapped(panels.patch_summary(patch) if patch else []))
             self.query_one("#patch").scroll_home(animate=False)
 
     def _chosen_patch(self) -> FixResult | None:
@@ -144,7 +144,7 @@ class Dashboard(App[None]):
     ENABLE_COMMAND_PALETTE = False
 
     def __init__(self, monitor: Monitor, bus: EventBus) -> None:
-        """Decisions are announced on `bus`."""
+        """Decisions on patches are published on `bus`."""
         super().__init__()
         self.board = Board(monitor, bus)
 

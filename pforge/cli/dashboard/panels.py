@@ -1,18 +1,19 @@
-"""The parts of a snapshot, laid out for people. The screen and the printed snapshot use the same lines."""
+"""The text of each panel of `pforge top`, for both the live screen and the printed snapshot."""
 
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 
-from pforge.api.dashboard import JobView, MeasureView, Snapshot
+from pforge.api.dashboard import AgentView, JobView, Snapshot
 from pforge.cli.dashboard.charts import bar, columns
 from pforge.planning.risk import STRONGEST_MARK
 from pforge.records.results import FixResult
-from pforge.reflector.bus import Line
 from pforge.reflector.events import AgentHealthEvent, CommandEndEvent, CommandStartEvent, RuntimeEvent
+from pforge.reflector.flux import Measure
+from pforge.reflector.layout import Line, plural
 from pforge.reflector.prompt import STYLES
-from pforge.reflector.report import DIFF_STYLES, plural, report
+from pforge.reflector.report import DIFF_STYLES, report
 
 PHASE_STYLES = {"active": "bold green", "warmup": "yellow", "retired": "dim", "unserved": "red", "-": "dim"}
 STATUS_STYLES = {
@@ -26,28 +27,28 @@ PRINTED_JOBS, PRINTED_EVENTS, PRINTED_WIDTH = 10, 10, 60
 
 def headline(snapshot: Snapshot) -> Line:
     fleet, prompt = snapshot.fleet, snapshot.prompt
-    place = [fleet.broker, plural(len(fleet.workers), "worker")] if fleet else [PurePath(snapshot.project).name]
+    source = [fleet.broker, plural(len(fleet.workers), "worker")] if fleet else [PurePath(snapshot.project).name]
     running = len(fleet.jobs) if fleet else sum(job.status == "running" for job in snapshot.jobs)
     load = [f"{fleet.queued:,} queued", f"H {fleet.entropy:.2f}"] if fleet else []
     badge = [(f"{prompt.badge} ", STYLES[prompt.state])] if prompt.badge else []
-    return [("pforge ", "bold"), *badge, (" · ".join([*place, f"{running:,} running", *load]), "")]
+    return [("pforge ", "bold"), *badge, (" · ".join([*source, f"{running:,} running", *load]), "")]
 
 
 def agents(snapshot: Snapshot) -> list[Line]:
-    lines: list[Line] = [[(f"{'Agent':<19}{'Phase':<9}{'Queue':>6}{'Done':>6}{'Health':>7}", "dim")]]
-    for one in snapshot.agents:
-        phase = one.phase or ("unserved" if snapshot.fleet else "-")
-        health = f"{(one.handled - one.failed) * 100 // one.handled}%" if one.handled else "-"
-        lines.append(
-            [
-                (f"{one.agent:<19}", ""),
-                (f"{phase:<9}", PHASE_STYLES.get(phase, "")),
-                (f"{one.backlog:>6}", "bold yellow" if one.backlog else "dim"),
-                (f"{one.handled:>6}", "" if one.handled else "dim"),
-                (f"{health:>7}", "red" if one.failed else "green" if one.handled else "dim"),
-            ]
-        )
-    return lines
+    header = [(f"{'Agent':<19}{'Phase':<9}{'Queue':>6}{'Done':>6}{'Health':>7}", "dim")]
+    return [header, *(_agent_line(view, "unserved" if snapshot.fleet else "-") for view in snapshot.agents)]
+
+
+def _agent_line(view: AgentView, if_absent: str) -> Line:
+    phase = view.phase or if_absent
+    health = f"{(view.handled - view.failed) * 100 // view.handled}%" if view.handled else "-"
+    return [
+        (f"{view.agent:<19}", ""),
+        (f"{phase:<9}", PHASE_STYLES.get(phase, "")),
+        (f"{view.backlog:>6}", "bold yellow" if view.backlog else "dim"),
+        (f"{view.handled:>6}", "" if view.handled else "dim"),
+        (f"{health:>7}", "red" if view.failed else "green" if view.handled else "dim"),
+    ]
 
 
 def job_line(job: JobView) -> Line:
@@ -56,25 +57,26 @@ def job_line(job: JobView) -> Line:
         (f"{job.job[:8]} ", "cyan"),
         (f"{job.status:<11}", STATUS_STYLES.get(job.status, "yellow")),
         (f"{seconds:>6} ", "dim"),
-        (f"{PurePath(job.project).name} " * job.fleet, "dim"),
+        (f"{PurePath(job.project).name} " if job.fleet else "", "dim"),
         ("" if job.share is None else f"{bar(job.share, 8)} ", "cyan"),
         (f"{job.patch} " if job.patch else "", "bold"),
         (job.summary or " · ".join(reversed(job.progress.split(" · "))), ""),  # the stage first, beside its bar
     ]
 
 
-def measures_of(snapshot: Snapshot, project: str) -> list[MeasureView]:
-    return sorted((one for job in snapshot.jobs if job.project == project for one in job.measures), key=lambda m: m.at)
+def measures_of(snapshot: Snapshot, project: str) -> list[Measure]:
+    measures = (measure for job in snapshot.jobs if job.project == project for measure in job.measures)
+    return sorted(measures, key=lambda measure: measure.at)
 
 
-def trend(measures: Sequence[MeasureView], width: int, height: int) -> list[Line]:
+def trend(measures: Sequence[Measure], width: int, height: int) -> list[Line]:
     """A column for each measurement. E is at most 0 unless something was tidied, and H lies between 0 and 1."""
     if not measures:
         return [[("Nothing is measured yet.", "dim")]]
     width, rows = max(width, 1), max(height // 2 - 1, 1)
     shown, lines = measures[-width:], list[Line]()
-    series = [("E", [one.efficiency for one in shown], 0, "green"), ("H", [one.entropy for one in shown], 1, "magenta")]
-    for name, values, ceiling, style in series:
+    efficiency, entropy = [measure.efficiency for measure in shown], [measure.entropy for measure in shown]
+    for name, values, ceiling, style in [("E", efficiency, 0, "green"), ("H", entropy, 1, "magenta")]:
         low, high = min(*values, ceiling - 1), max(*values, ceiling)
         lines.append([(f"{name} {values[-1]:.2f}", "bold"), (f"  {low:.1f} to {high:.1f}", "dim")])
         lines += [[(row, style)] for row in columns(values, low, high, width, rows)]
@@ -84,8 +86,8 @@ def trend(measures: Sequence[MeasureView], width: int, height: int) -> list[Line
 def pheromones(marks: Mapping[str, float], width: int) -> list[Line]:
     """Each file with its functions, the most strongly marked first."""
     files = defaultdict[str, list[tuple[str, float]]](list)
-    for place, mark in sorted(marks.items(), key=lambda pair: -abs(pair[1])):
-        path, _, function = place.rpartition("::")
+    for location, mark in sorted(marks.items(), key=lambda pair: -abs(pair[1])):
+        path, _, function = location.rpartition("::")
         files[path].append((function or "(module)", mark))
     lines: list[Line] = []
     for path, functions in files.items():
@@ -101,12 +103,12 @@ def proposal_line(result: FixResult) -> Line:
     return [
         (f"{result.job[:8]} ", "cyan"),
         (f"{result.status} ", STATUS_STYLES.get(result.status, "yellow")),
-        ("revert " * bool(result.revert), "yellow"),
+        ("revert " if result.revert else "", "yellow"),
         (", ".join(file.path for file in result.files), ""),
     ]
 
 
-def account(result: FixResult) -> list[Line]:
+def patch_summary(result: FixResult) -> list[Line]:
     """What `pforge show` prints, less the command that applies the patch."""
     return [line for line in report(result) if not (line and line[0][0].strip() == "Apply it")]
 
@@ -126,7 +128,7 @@ def event_line(event: RuntimeEvent) -> Line:
     ]
 
 
-def everything(snapshot: Snapshot) -> list[Line]:
+def printed_snapshot(snapshot: Snapshot) -> list[Line]:
     project = snapshot.jobs[0].project if snapshot.jobs else snapshot.project
     sections: dict[str, list[Line]] = {
         "Jobs": list(map(job_line, snapshot.jobs[:PRINTED_JOBS])) or [[(NO_JOBS, "")]],
@@ -135,7 +137,7 @@ def everything(snapshot: Snapshot) -> list[Line]:
         "Pheromones": pheromones(snapshot.pheromones.get(project, {}), PRINTED_WIDTH),
         "Inbox": list(map(proposal_line, snapshot.proposals)) or [[(NO_PROPOSALS, "")]],
         "Events": list(map(event_line, snapshot.events[-PRINTED_EVENTS:])),
-        "Note": [[(snapshot.note, "yellow")]] * bool(snapshot.note),
+        "Note": [[(snapshot.note, "yellow")]] if snapshot.note else [],
     }
     lines = [headline(snapshot)]
     for title, section in sections.items():
@@ -150,7 +152,7 @@ def _details(event: RuntimeEvent) -> str:
         return f"{event.command} exit={event.exit_code} {event.duration:.1f} s"
     if isinstance(event, AgentHealthEvent):
         return " ".join([event.phase, *(f"{name}={score:g}" for name, score in event.scores.items())])
-    if said := event.data.get("error") or event.data.get("task"):
-        return str(said)
+    if text := event.data.get("error") or event.data.get("task"):
+        return str(text)
     facts = {name: value for name, value in event.data.items() if name not in ("id", "job", "topic", "worker")}
     return " ".join(f"{name}={value}" for name, value in facts.items())

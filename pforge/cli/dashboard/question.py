@@ -1,4 +1,4 @@
-"""Shows a whole patch, and asks before anything is done with it."""
+"""The dialog that shows a whole patch, and asks for confirmation before it is approved or rejected."""
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -27,7 +27,7 @@ class Question(ModalScreen[bool]):
     def compose(self) -> ComposeResult:
         yield Static(text_of([(self._question, "bold")]), id="question")
         with VerticalScroll():
-            yield Static(Wrapped([*panels.diff(self._result), [], *panels.account(self._result)]), id="evidence")
+            yield Static(Wrapped([*panels.diff(self._result), [], *panels.patch_summary(self._result)]), id="evidence")
         yield Footer()
 
     def action_answer(self, agreed: bool) -> None:

@@ -1,4 +1,4 @@
-"""Widgets that show Lines. All text reaches the screen through `text_of`, so none is markup or terminal control."""
+"""Widgets that show Lines. All text goes through `text_of`, so it is never read as markup or terminal control."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -10,10 +10,9 @@ from textual.widgets import OptionList, RichLog
 from textual.widgets.option_list import Option
 
 from pforge.cli.dashboard.panels import event_line
-from pforge.reflector.bus import Line
 from pforge.reflector.events import RuntimeEvent
 from pforge.reflector.flux import KEPT_EVENTS
-from pforge.reflector.report import LABEL
+from pforge.reflector.layout import LABEL, Line
 from pforge.reflector.terminal import printable
 
 
@@ -24,7 +23,7 @@ def text_of(*lines: Line) -> Text:
 
 
 class Wrapped:
-    """A line that is too long goes on under its own text, and leaves the labels and the signs of a diff clear."""
+    """Wraps long lines with a hanging indent, which keeps the column of labels and a diff's signs clear."""
 
     def __init__(self, lines: Sequence[Line]) -> None:
         self.lines = lines
@@ -32,13 +31,13 @@ class Wrapped:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for line in self.lines:
             text, margin = text_of(line), LABEL + 2 if line and len(line[0][0]) == LABEL + 2 else 2
-            first, *others = text[margin:].wrap(console, max(options.max_width - margin, 1), overflow="fold")
+            first, *rest = text[margin:].wrap(console, max(options.max_width - margin, 1), overflow="fold")
             yield text[:margin] + first
-            yield from (Text(" " * margin) + other for other in others)
+            yield from (Text(" " * margin) + part for part in rest)
 
 
 class Events(RichLog):
-    """It takes nothing in while it is hidden, and catches up when it is shown."""
+    """The event log. It is not updated while hidden, and catches up when it is shown."""
 
     def __init__(self, id: str) -> None:
         super().__init__(id=id, max_lines=KEPT_EVENTS, min_width=1)
@@ -48,7 +47,7 @@ class Events(RichLog):
     def show(self, latest: Sequence[RuntimeEvent], seen: int) -> None:
         self._latest, self._seen = latest, seen
         if self.size.height and (new := seen - self._written):
-            following = self.is_vertical_scroll_end or not self.has_focus  # one who has scrolled back is left there
+            following = self.is_vertical_scroll_end or not self.has_focus  # a user who has scrolled back stays there
             for event in latest[-new:]:
                 self.write(text_of(event_line(event)), shrink=False, scroll_end=False)
             self._written = seen
@@ -67,7 +66,7 @@ class Events(RichLog):
 
 
 class Panel(Widget):
-    """Its lines depend on the room that it has."""
+    """A panel whose lines are computed from its width and height."""
 
     def __init__(self, id: str) -> None:
         super().__init__(id=id)
@@ -85,7 +84,7 @@ class Rows(OptionList):
     """A line for each job. The cursor stays with its job while others come and go."""
 
     def __init__(self, id: str, if_none: str, *, follows: bool = False) -> None:
-        """In a list that `follows`, a cursor on the first row stays there instead."""
+        """With `follows`, a cursor on the first row stays on the first row instead."""
         super().__init__(id=id)
         self._if_none, self._follows = if_none, follows
         self._shown: Mapping[str, Line] | None = None

@@ -17,7 +17,11 @@ from pforge.messaging.subscriptions import AGENTS
 from pforge.reflector.terminal import printable
 
 BUILT_IN = {"help": "List the commands, or explain one.", "exit": "Leave the shell."}
-STANDINGS = {"approve": "pending", "reject": "pending", "undo": "applied"}  # of the patches that these can act on
+PATCH_STATES = {
+    "approve": "pending",
+    "reject": "pending",
+    "undo": "applied",
+}  # the patches that each command can act on
 LAST_WORD = re.compile(r"(?:\\.|[^\s\\])*\Z")
 
 
@@ -49,11 +53,12 @@ class CommandCompleter(Completer):
         if start.startswith("-"):
             return {name: option.help or "" for name, option in known.items() if not option.hidden} | {"--help": ""}
         if (below := subcommands(command)) and not rest:
-            named = {name: (one.help or "").partition("\n")[0] for name, one in below.items() if not one.hidden}
+            named = {name: (child.help or "").partition("\n")[0] for name, child in below.items() if not child.hidden}
             return named if depth else named | BUILT_IN
         given = sum(word[:1] != "-" and before not in valued for before, word in zip(["", *rest], rest, strict=False))
-        places = [one for index, one in enumerate(arguments_of(command)) if index >= given or one.nargs < 0]
-        return self._values(command, places[0], start) if places else {}
+        arguments = enumerate(arguments_of(command))
+        remaining = [argument for index, argument in arguments if index >= given or argument.nargs < 0]
+        return self._values(command, remaining[0], start) if remaining else {}
 
     def _values(self, command: Command, parameter: Parameter, start: str) -> dict[str, str]:
         kind = typing.get_type_hints(inspect.unwrap(command.callback)).get(parameter.name)
@@ -61,7 +66,7 @@ class CommandCompleter(Completer):
         if typing.get_origin(kind) is typing.Literal:
             return dict.fromkeys(typing.get_args(kind), "")
         if parameter.param_type_name == "argument" and metavar in ("ID", "PROOF"):
-            wanted = STANDINGS.get(command.name)
+            wanted = PATCH_STATES.get(command.name)
             return {job.job[:8]: job.summary or job.status for job in self._jobs() if wanted in (None, job.patch)}
         if "AGENT" in metavar:
             return dict.fromkeys(AGENTS, "")
@@ -76,4 +81,5 @@ class CommandCompleter(Completer):
         except OSError:
             return {}
         shown = (entry for entry in entries if name.startswith(".") or not entry.name.startswith((".", "__pycache__")))
-        return dict.fromkeys(sorted(os.path.join(above, one.name) + "/" * os.path.isdir(one) for one in shown), "")
+        names = (f"{entry.name}/" if os.path.isdir(entry) else entry.name for entry in shown)
+        return dict.fromkeys(sorted(os.path.join(above, name) for name in names), "")

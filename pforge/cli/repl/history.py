@@ -1,4 +1,4 @@
-"""The lines that were typed. They belong to the user, and not to a project."""
+"""The shell's history file, which belongs to the user and not to a project."""
 
 import contextlib
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from pforge.records.redaction import redact
 
 
 class History(FileHistory):
-    """A line with a secret in it is not written down, and a file that cannot be used stops nothing."""
+    """A line with a secret is not saved. If the file cannot be used, the shell works without it."""
 
     def __init__(self) -> None:
         self._path = platformdirs.user_state_path("pforge") / "history"

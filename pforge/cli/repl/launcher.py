@@ -12,11 +12,11 @@ from typing import Any
 from pforge.reflector.terminal import printable
 
 COMMAND = [sys.executable, "-P", "-m", "pforge"]  # -P keeps the project's own modules out of pForge
-PATIENCE_SECONDS = 30
+STOP_SECONDS = 30
 
 
-class Ended(KeyboardInterrupt):
-    """The shell itself is to end, whereas Ctrl-C only ends a command."""
+class Terminated(KeyboardInterrupt):
+    """SIGTERM or SIGHUP, which end the shell itself. Ctrl-C only ends a command."""
 
 
 class Launcher:
@@ -39,12 +39,12 @@ class Launcher:
                 code = process.wait()
                 return 128 - code if code < 0 else code
             except KeyboardInterrupt as interrupt:  # at a terminal the command has had the same Ctrl-C
-                if isinstance(interrupt, Ended) or not attended:
+                if isinstance(interrupt, Terminated) or not attended:
                     _stop([process])
                     raise
 
     def start(self, arguments: Sequence[str]) -> None:
-        """In a session of its own, so that Ctrl-C for another command does not reach it."""
+        """Run a command in the background, in its own session so that Ctrl-C for another command does not reach it."""
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         process = subprocess.Popen([*COMMAND, *arguments], start_new_session=True, **(self._options | streams))
         label = f"[{len(self._background) + 1}] {arguments[0]}"
@@ -81,7 +81,7 @@ def _stop(processes: Sequence[subprocess.Popen[bytes]]) -> None:
         process.terminate()
     for process in processes:
         try:
-            process.wait(PATIENCE_SECONDS)
+            process.wait(STOP_SECONDS)
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()

@@ -1,7 +1,6 @@
-"""The shell's loop."""
+"""The shell's read-and-run loop, for a terminal or for a script on stdin."""
 
 import asyncio
-import signal
 import sys
 from collections.abc import Iterable
 from typing import NoReturn
@@ -13,17 +12,17 @@ from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.patch_stdout import patch_stdout
 
 from pforge.api.monitor import Monitor
-from pforge.cli.console import COULD_NOT_RUN
+from pforge.cli.console import COULD_NOT_RUN, on_termination
 from pforge.cli.repl.completion import CommandCompleter
 from pforge.cli.repl.grammar import Grammar
 from pforge.cli.repl.history import History
-from pforge.cli.repl.launcher import Ended, Launcher
+from pforge.cli.repl.launcher import Launcher, Terminated
 from pforge.errors import PForgeError
 from pforge.reflector.prompt import PromptInfo
 from pforge.reflector.terminal import printable
 
 LOOK_SECONDS = 0.25
-FAREWELLS = ("exit", "quit")
+EXIT_WORDS = ("exit", "quit")
 GREETING = "Type a command, or say what you want. Tab completes, `help` lists the commands, and Ctrl-D leaves."
 STYLES = {"bold": "bold", "green": "ansigreen", "red": "ansired", "cyan": "ansicyan"}
 DEPTHS = {"never": ColorDepth.MONOCHROME, "always": ColorDepth.DEFAULT}
@@ -43,20 +42,18 @@ class Session:
             return info.model_copy(update={"state": "typing", "agent": running[-1]})
         return info
 
-    def read(self, lines: Iterable[str]) -> int:
+    def run_script(self, lines: Iterable[str]) -> int:
         """Run a script, and wait for what it left in the background. Returns the last command's exit code."""
         exit_code = 0
         for line in lines:
-            if line.strip() in FAREWELLS:
+            if line.strip() in EXIT_WORDS:
                 break
-            exit_code = code if (code := self._obey(line, attended=False)) is not None else exit_code
+            exit_code = code if (code := self._execute(line, attended=False)) is not None else exit_code
         self._launcher.wait()
         return exit_code
 
-    def converse(self, color: str) -> None:
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) is not signal.SIG_IGN:
-                signal.signal(number, _end)
+    def interact(self, color: str) -> None:
+        on_termination(_terminate)
         prompt = PromptSession[str](
             self._message,
             history=History(),
@@ -70,37 +67,37 @@ class Session:
         while True:
             try:
                 line = self._ask(prompt)
-                if line.strip() not in FAREWELLS:
+                if line.strip() not in EXIT_WORDS:
                     warned = False
-                    self._obey(line, attended=True)
+                    self._execute(line, attended=True)
                 elif warned or not (running := self._launcher.running):
                     return
                 else:
                     warned = True
                     print(f"Still running: {', '.join(running)}. Leave again to stop it.", file=sys.stderr)
             except KeyboardInterrupt as interrupt:
-                if isinstance(interrupt, Ended):
+                if isinstance(interrupt, Terminated):
                     raise
 
     def _ask(self, prompt: PromptSession[str]) -> str:
-        async def keep_up() -> None:
+        async def refresh() -> None:
             while True:
                 await asyncio.sleep(LOOK_SECONDS)
                 self._snapshot = await asyncio.to_thread(self._monitor.look)
                 prompt.app.invalidate()
 
         def begin() -> None:
-            prompt.app.create_background_task(keep_up())
+            prompt.app.create_background_task(refresh())
 
         self.state(afresh=True)
         try:
-            with patch_stdout():  # what the background says goes above the prompt
+            with patch_stdout():  # output of background commands goes above the prompt
                 return prompt.prompt(pre_run=begin)
         except EOFError:
-            return FAREWELLS[0]
+            return EXIT_WORDS[0]
 
-    def _obey(self, line: str, *, attended: bool) -> int | None:
-        """The exit code, if a command has run to its end."""
+    def _execute(self, line: str, *, attended: bool) -> int | None:
+        """Returns the exit code, or None for a blank line or a command in the background."""
         try:
             arguments, background = self._grammar.parse(line)
             if background:
@@ -117,5 +114,5 @@ class Session:
         return [(STYLES.get(style, ""), printable(text)) for text, style in line]
 
 
-def _end(*_: object) -> NoReturn:
-    raise Ended
+def _terminate(*_: object) -> NoReturn:
+    raise Terminated

@@ -9,8 +9,8 @@ IN_A_PROPERTY = IN_A_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 def render(exhibit: Exhibit) -> str:
     lines = []
-    for one in exhibit.remarks():
-        place = f",file={plain(one.path).translate(IN_A_PROPERTY)},line={one.line}" * bool(one.path)
-        message = plain(one.message).translate(IN_A_MESSAGE)
-        lines.append(f"::{COMMANDS[one.level]} title=pForge ({one.rule}){place}::{message}")
+    for remark in exhibit.remarks():
+        location = f",file={plain(remark.path).translate(IN_A_PROPERTY)},line={remark.line}" if remark.path else ""
+        message = plain(remark.message).translate(IN_A_MESSAGE)
+        lines.append(f"::{COMMANDS[remark.level]} title=pForge ({remark.rule}){location}::{message}")
     return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""JUnit XML, with a case for each remark. A result that has none is one case, which passes if its exit code is 0."""
+"""JUnit XML, with a test case for each remark. A result without remarks is one case, which passes on exit code 0."""
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 

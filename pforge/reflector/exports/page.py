@@ -1,4 +1,4 @@
-"""One HTML page, with no script and nothing to fetch."""
+"""The HTML page of `pforge show --html`, from the template `page.html`. It has no script and nothing to fetch."""
 
 import io
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from pforge.records.results import FixResult, SuspectLine
 from pforge.reflector.exports.exhibit import Exhibit, plain
 from pforge.reflector.report import failure
 
-AROUND, MOST_SUSPECTS, LONGEST_LINE = 4, 10, 400
+CONTEXT_LINES, MOST_SUSPECTS, LONGEST_LINE = 4, 10, 400
 
 
 class Row(NamedTuple):
@@ -27,14 +27,14 @@ def render(exhibit: Exhibit) -> str:
     pages.filters.update(plain=plain, failure=failure)
     fix = exhibit.result if isinstance(exhibit.result, FixResult) else None
     suspects = fix.suspects[:MOST_SUSPECTS] if fix else []
-    paths = dict.fromkeys(one.path for one in suspects)
-    files = {path: list(_rows(exhibit.before(path), [one for one in suspects if one.path == path])) for path in paths}
-    likeliest = max((one.chance for one in suspects), default=1.0)
+    paths = dict.fromkeys(suspect.path for suspect in suspects)
+    files = {path: list(_rows(exhibit.before(path), path, suspects)) for path in paths}
+    likeliest = max((suspect.chance for suspect in suspects), default=1.0)
     return pages.get_template("page.html").render(exhibit=exhibit, fix=fix, files=files, likeliest=likeliest)
 
 
-def _rows(source: str, suspects: list[SuspectLine]) -> Iterator[Row]:
-    marked = {one.line: one for one in reversed(suspects)}
+def _rows(source: str, path: str, suspects: list[SuspectLine]) -> Iterator[Row]:
+    marked = {suspect.line: suspect for suspect in reversed(suspects) if suspect.path == path}
     for number, text in enumerate(io.StringIO(source).readlines(), 1):
-        if any(abs(number - line) <= AROUND for line in marked):
+        if any(abs(number - line) <= CONTEXT_LINES for line in marked):
             yield Row(number, redact(text.rstrip("\r\n"))[:LONGEST_LINE], marked.get(number))

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from pforge.reflector.exports.exhibit import Exhibit, Remark
+from pforge.reflector.exports.exhibit import Exhibit, Hunk, Remark
 from pforge.storage.store import digest_of
 
 SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -17,11 +17,12 @@ SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 def render(exhibit: Exhibit) -> str:
     remarks, seen = exhibit.remarks(), Counter[str]()
-    results = [_result(one, seen) for one in remarks if one.path]
+    results = [_result(remark, seen) for remark in remarks if remark.path]
     for result in (result for result in results if result["ruleId"] == "patch"):
         result["fixes"] = [_fix(exhibit)]
-    rules = [{"id": rule, "shortDescription": {"text": rule}} for rule in sorted({one["ruleId"] for one in results})]
-    notices = [{"level": one.level, "message": {"text": one.message}} for one in remarks if not one.path]
+    rule_ids = sorted({result["ruleId"] for result in results})
+    rules = [{"id": rule, "shortDescription": {"text": rule}} for rule in rule_ids]
+    notices = [{"level": remark.level, "message": {"text": remark.message}} for remark in remarks if not remark.path]
     invocation = {"executionSuccessful": exhibit.result.status != "blocked", "toolExecutionNotifications": notices}
     driver = {"name": "pForge", "version": version("pforge"), "rules": rules}
     run = {"tool": {"driver": driver}, "invocations": [invocation], "results": results}
@@ -31,31 +32,27 @@ def render(exhibit: Exhibit) -> str:
 def _result(remark: Remark, seen: Counter[str]) -> dict[str, Any]:
     identity = digest_of(ascii([remark.rule, remark.path, re.sub(r"\d+", "", remark.message)]).encode())[:32]
     seen[identity] += 1
-    place = {"artifactLocation": _artifact(remark.path), "region": {"startLine": remark.line}}
+    location = {"artifactLocation": _artifact(remark.path), "region": {"startLine": remark.line}}
     return {
         "ruleId": remark.rule,
         "level": remark.level,
         "message": {"text": re.sub(r"([\[\]])", r"\\\1", remark.message)},  # SARIF has links in brackets
-        "locations": [{"physicalLocation": place}],
+        "locations": [{"physicalLocation": location}],
         "partialFingerprints": {"pforge/v1": f"{identity}:{seen[identity]}"},
     }
 
 
 def _fix(exhibit: Exhibit) -> dict[str, Any]:
     changes = [
-        {
-            "artifactLocation": _artifact(path),
-            "replacements": [
-                {
-                    "deletedRegion": {"startLine": one.first, "endLine": one.last + 1, "endColumn": 1},
-                    "insertedContent": {"text": one.text},
-                }
-                for one in hunks
-            ],
-        }
+        {"artifactLocation": _artifact(path), "replacements": list(map(_replacement, hunks))}
         for path, hunks in itertools.groupby(exhibit.hunks(), lambda hunk: hunk.path)
     ]
     return {"description": {"text": "The whole patch"}, "artifactChanges": changes}
+
+
+def _replacement(hunk: Hunk) -> dict[str, Any]:
+    region = {"startLine": hunk.first, "endLine": hunk.last + 1, "endColumn": 1}
+    return {"deletedRegion": region, "insertedContent": {"text": hunk.text}}
 
 
 def _artifact(path: str) -> dict[str, str]:

@@ -150,10 +150,10 @@ def test_a_follower_is_told_of_events_that_are_no_longer_kept(fleet):
 def test_self_repair_mends_pforges_own_code_on_request(fleet, tmp_path, level):
     copy = tmp_path / "own"
     shutil.copytree(CHECKOUT, copy, symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__"))
-    file = copy / "pforge/reflector/report.py"
-    file.write_text(file.read_text().replace("'s' * (count != 1)", "'s' * (count == 1)"))
+    file = copy / "pforge/reflector/layout.py"
+    file.write_text(file.read_text().replace("if count != 1", "if count == 1"))
     check = """
-        from pforge.reflector.report import plural
+        from pforge.reflector.layout import plural
 
         def test_plural():
             assert [plural(count, "job") for count in range(3)] == ["0 jobs", "1 job", "2 jobs"]
@@ -161,7 +161,7 @@ def test_self_repair_mends_pforges_own_code_on_request(fleet, tmp_path, level):
     Project(copy).write({"tests/conftest.py": None, "tests/test_own.py": check})
     fleet.worker(cwd=copy, PFORGE_ALLOWED_ROOTS="/nowhere", PFORGE_SANDBOX=level)
     result = fleet.fix(None, task="pforge.self_repair.mend", pytest_args=["tests/test_own.py"])
-    assert (result["project"], "(count != 1)" in result["diff"]) == (str(copy), True)
+    assert (result["project"], "count != 1" in result["diff"]) == (str(copy), True)
 
 
 @pytest.fixture

@@ -1,0 +1,43 @@
+"""The building blocks of text output: labelled lines, counts and shortened lists."""
+
+from collections.abc import Sequence
+
+from pforge.records.results import FixResult, Result
+
+# A line of output: pieces of text, each with the name of a style. The text is never read as markup.
+Line = list[tuple[str, str]]
+LABEL = 10  # the width of the column of labels
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' if count != 1 else ''}"
+
+
+def truncated(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def first_few(items: Sequence[str], most: int) -> list[str]:
+    return [*items[:most], f"and {len(items) - most:,} more"] if len(items) > most else list(items)
+
+
+def listed(names: Sequence[str]) -> str:
+    return " · ".join(first_few(names, 4))
+
+
+def labelled(label: str, *texts: str, style: str = "") -> list[Line]:
+    """The label stands beside the first line. Empty texts are left out, and without any text so is the label."""
+    lines = [line for text in texts if text for line in text.split("\n")]
+    return [[(f"  {'' if index else label:<{LABEL}}", "bold"), (line, style)] for index, line in enumerate(lines)]
+
+
+def with_remedy(result: Result) -> str:
+    return f"{result.message} {result.remedy}".strip()
+
+
+def next_step(result: FixResult, options: str) -> list[Line]:
+    """The command that applies the patch, or that takes it back. `options` is appended to that command."""
+    if result.applied:
+        paths = listed([file.path for file in result.files]).replace(" · ", ", ")
+        return labelled("Applied", f"to {paths}; `pforge undo{options}` takes it back", style="green")
+    return labelled("Apply it", f"pforge approve {result.job[:8]}{options}", style="cyan") if result.diff else []
