@@ -69,7 +69,7 @@ def run(project: Project, bus: EventBus, request: Request) -> Result:
 def request_for(project: Project, pytest_args: Sequence[str], goal: Goal = "fix", junit: Path | None = None) -> Request:
     arguments = arguments_from_root(project.root, project.folder, pytest_args)
     request = make_request(project.root, project.store.blobs, project.settings, arguments, goal, junit)
-    return past_jobs.informed(without_outputs(request, project.store), project.store)
+    return past_jobs.with_memory(without_outputs(request, project.store), project.store)
 
 
 def write(project: Project, bus: EventBus, result: FixResult) -> FixResult:

@@ -24,7 +24,7 @@ def review_change(project: Project, bus: EventBus, pytest_args: Sequence[str], h
     arguments = arguments_from_root(project.root, project.folder, pytest_args)
     settings = project.settings_at(handed.base)
     request = review_request(project.root, project.store.blobs, settings, arguments, handed)
-    return _judge(project, bus, past_jobs.informed(request, project.store))
+    return _judge(project, bus, past_jobs.with_memory(request, project.store))
 
 
 def try_patch(project: Project, bus: EventBus, diff: str, pytest_args: Sequence[str] = ()) -> ReviewResult:

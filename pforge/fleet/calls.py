@@ -101,7 +101,7 @@ def build_request(call: Call, roots: list[str], store: RedisStore, python: str |
         check_allowed(str(root := find_root(folder)), roots)
         request = _read(call, root, folder, store, python)
         request = shipping.ship(request, Tree.load(store, request.tree))
-    request = past_jobs.informed(request, store)
+    request = past_jobs.with_memory(request, store)
     store.upload(store.cache, blobs_of_request(store, request))
     return request
 

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from pforge.llm.texts import Answer, Message, Trouble
+from pforge.llm.texts import Answer, CallFailed, Message
 
 LONGEST_REPLY = 1 << 20
 RETRYABLE = (408, 409, 429)  # with every 5xx, the statuses that are worth another try
@@ -61,7 +61,7 @@ class OpenAI:
         with _well_formed():
             choice = reply["choices"][0]
             if choice["finish_reason"] == "content_filter" or choice["message"].get("refusal"):
-                raise Trouble("it refuses to answer", charged=True)
+                raise CallFailed("it refuses to answer", charged=True)
             tokens = _count(reply, "prompt_tokens", "completion_tokens")
             return Answer("".join([choice["message"]["content"] or ""]), choice["finish_reason"] == "length", tokens)
 
@@ -72,13 +72,13 @@ class Anthropic:
 
     def complete(self, system: str, messages: Sequence[Message], max_tokens: int, seconds: float) -> Answer:
         if not (key := os.environ.get("ANTHROPIC_API_KEY")):
-            raise Trouble("ANTHROPIC_API_KEY is not set")
+            raise CallFailed("ANTHROPIC_API_KEY is not set")
         headers = {"x-api-key": key, "anthropic-version": "2023-06-01"}
         body = {"model": self._name, "system": system, "messages": [turn._asdict() for turn in messages]}
         reply = _post(f"{self._url}/v1/messages", headers, {**body, "max_tokens": max_tokens}, seconds)
         with _well_formed():
             if reply["stop_reason"] == "refusal":
-                raise Trouble("it refuses to answer", charged=True)
+                raise CallFailed("it refuses to answer", charged=True)
             text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
             cut_off = reply["stop_reason"] in ("max_tokens", "model_context_window_exceeded")
             return Answer(text, cut_off, _count(reply, "input_tokens", "output_tokens"))
@@ -101,18 +101,18 @@ class Command:
                     start_new_session=True,
                 )  # fmt: skip
             except OSError as error:
-                raise Trouble(f"{self._words[0]} cannot be run: {error.strerror}") from None
+                raise CallFailed(f"{self._words[0]} cannot be run: {error.strerror}") from None
             with process:
                 try:
                     complaint = process.communicate(prompt.encode(errors="replace"), seconds)[1]
                 except subprocess.TimeoutExpired:
-                    raise Trouble(f"it did not answer in {seconds:.0f} s", charged=True) from None
+                    raise CallFailed(f"it did not answer in {seconds:.0f} s", charged=True) from None
                 finally:
                     with contextlib.suppress(ProcessLookupError):
                         os.killpg(process.pid, signal.SIGKILL)
             if process.returncode:
                 said = complaint.decode(errors="replace").strip()[-200:]
-                raise Trouble(f"it ended with exit code {process.returncode}: {said}".strip(": "))
+                raise CallFailed(f"it ended with exit code {process.returncode}: {said}".strip(": "))
             output.seek(0)
             return Answer(output.read(LONGEST_REPLY).decode(errors="replace"), bool(output.read(1)))
 
@@ -127,19 +127,21 @@ def _post(url: str, headers: dict[str, str], body: dict[str, Any], seconds: floa
                 if time.monotonic() > end:
                     raise httpx2.ReadTimeout("")
                 if len(data) > LONGEST_REPLY:
-                    raise Trouble("its reply has no end", charged=True)
+                    raise CallFailed("its reply has no end", charged=True)
     except httpx2.TimeoutException:
-        raise Trouble(f"it did not answer in {seconds:.0f} s", retryable=True, charged=True) from None
+        raise CallFailed(f"it did not answer in {seconds:.0f} s", retryable=True, charged=True) from None
     except (httpx2.LocalProtocolError, httpx2.InvalidURL, httpx2.UnsupportedProtocol, UnicodeError):
-        raise Trouble("its address or its key has a character that HTTP does not allow") from None
+        raise CallFailed("its address or its key has a character that HTTP does not allow") from None
     except httpx2.HTTPError as error:
-        raise Trouble(f"it cannot be reached ({error})", retryable=True) from None
+        raise CallFailed(f"it cannot be reached ({error})", retryable=True) from None
     if not response.is_success:
         text, status = data.decode(errors="replace"), response.status_code
         retryable = (status in RETRYABLE or status >= 500) and not OUT_OF_MONEY.search(text)
         with contextlib.suppress(ValueError, LookupError, TypeError):
             text = json.loads(text)["error"]["message"]
-        raise Trouble(f"it answers {status}: {text!s:.200}", retryable=retryable, wait=_retry_after(response.headers))
+        raise CallFailed(
+            f"it answers {status}: {text!s:.200}", retryable=retryable, wait=_retry_after(response.headers)
+        )
     with _well_formed():
         return json.loads(data)
 
@@ -162,4 +164,4 @@ def _well_formed() -> Iterator[None]:
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError):
-        raise Trouble("its reply does not have the API's form", retryable=True, charged=True) from None
+        raise CallFailed("its reply does not have the API's form", retryable=True, charged=True) from None

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from pforge.llm.meter import Meter, Unavailable
-from pforge.llm.texts import Answer, Message, Trouble
+from pforge.llm.texts import Answer, CallFailed, Message
 from pforge.records.redaction import redact
 from pforge.settings import Settings
 
@@ -24,14 +24,14 @@ class Model:
     def ask(self, system: str, messages: Sequence[Message], max_tokens: int, deadline: float | None) -> Answer:
         """Raises Unavailable."""
         messages = [Message(role, redact(content).encode(errors="replace").decode()) for role, content in messages]
-        end, trouble = deadline or float("inf"), Trouble("no time is left for it")
+        end, trouble = deadline or float("inf"), CallFailed("no time is left for it")
         for attempt in range(TRIES):
             pause = max(trouble.wait, FIRST_PAUSE * 2 ** (attempt - 1)) if attempt else 0.0
             if pause > LONGEST_PAUSE or time.time() + pause >= end or not self._wait(pause):
                 break
             try:
                 return self._call(system, messages, max_tokens, min(self._timeout, end - time.time()))
-            except Trouble as error:
+            except CallFailed as error:
                 if not (trouble := error).retryable:
                     break
         asks = f", and asks for a pause of {trouble.wait:.0f} s" if trouble.wait >= 1 else ""
@@ -44,7 +44,7 @@ class Model:
             answer = self._endpoint.complete(system, messages, max_tokens, seconds)
             spent = answer.tokens or asked + len(answer.text) // CHARACTERS_PER_TOKEN
             return answer
-        except Trouble as trouble:
+        except CallFailed as trouble:
             spent = asked if trouble.charged else 0
             raise
         finally:

@@ -27,7 +27,7 @@ class Answer(NamedTuple):
     tokens: int | None = None  # as the vendor counts them
 
 
-class Trouble(Exception):
+class CallFailed(Exception):
     """A request has failed. It is `charged` if the vendor may have worked on it all the same."""
 
     def __init__(self, cause: str, *, retryable: bool = False, wait: float = 0.0, charged: bool = False) -> None:
@@ -52,7 +52,7 @@ def replacements_in(reply: str) -> list[Replacement]:
     return [Replacement(path.strip("`*#: ").removeprefix("./"), old, new) for path, old, new in blocks]
 
 
-def wishes_in(reply: str) -> list[tuple[str, str]]:
+def lookups_in(reply: str) -> list[tuple[str, str]]:
     return [(verb, what.strip(" `\r")) for verb, what in LOOKUP.findall(THINKING.sub("", reply))]
 
 

@@ -41,7 +41,7 @@ class Memory(Record):
     steps: dict[str, StepRecord] = {}  # by the plan's name and the step's id
 
 
-def informed(request: Request, store: Store) -> Request:
+def with_memory(request: Request, store: Store) -> Request:
     """The request, with what the store knows of its project."""
     memory, bases = _recall(store, request.project), request.bases
     if request.submission:

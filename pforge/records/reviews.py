@@ -43,12 +43,12 @@ class Submission(Record):
     notes: list[Text] = []  # evidence that could not be had
 
     @property
-    def own_step(self) -> Step | None:
+    def current_step(self) -> Step | None:
         return next((step for step in self.steps if step.id == self.step), None)
 
     @property
     def all_criteria(self) -> list[str]:
-        return [*self.criteria, *(self.own_step.criteria if self.own_step else [])]
+        return [*self.criteria, *(self.current_step.criteria if self.current_step else [])]
 
 
 class Finding(Record):

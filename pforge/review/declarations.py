@@ -59,7 +59,7 @@ def _requirements(table: Any, for_tests: bool, wanted: bool = False) -> Iterator
 def of_the_plan(
     submission: Submission, changed: Mapping[str, tuple[bytes, bytes]], paths: set[str]
 ) -> Iterator[Finding]:
-    if not (own := submission.own_step):
+    if not (own := submission.current_step):
         return
     steps, needed = {step.id: step for step in submission.steps}, list(own.depends_on)
     for name in needed:

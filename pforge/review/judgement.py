@@ -25,7 +25,7 @@ def result_of(state: PuzzleState, request: Request) -> ReviewResult:
         decision="blocked",
         message=ended.cause or "The review was cancelled.",
         remedy=ended.remedy,
-        step=submission.own_step,
+        step=submission.current_step,
         notes=[*submission.notes, *summary.notes(state, request, Observation(tests=[]))],
         sandbox=state.environment.sandbox if state.environment else None,
         seconds=round(state.now, 2),

@@ -37,7 +37,7 @@ def with_opinion(
 
 
 def _prompt(evidence: Evidence, submission: Submission, diff: str) -> str:
-    own = submission.own_step
+    own = submission.current_step
     sections = {
         "Criteria": submission.all_criteria,
         "The step": [f"{own.id}: {own.title}; it makes {', '.join(own.artifacts) or 'no named file'}"] if own else [],

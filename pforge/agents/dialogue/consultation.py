@@ -8,7 +8,7 @@ from pforge.agents.base_agent import Context
 from pforge.agents.dialogue import briefing
 from pforge.errors import PForgeError
 from pforge.llm.meter import Unavailable
-from pforge.llm.texts import Answer, Message, Replacement, quoted, replacements_in, wishes_in
+from pforge.llm.texts import Answer, Message, Replacement, lookups_in, quoted, replacements_in
 from pforge.messaging import amp
 from pforge.records.observation import Observation
 from pforge.records.patches import MODEL, Edit, Survivor
@@ -78,7 +78,7 @@ class Consultation:
         if answer.cut_off:  # its last block may be missing, and the others make no sense without it
             return "Your answer was cut off, and none of it was used. Answer more briefly: only the blocks."
         if not (replacements := replacements_in(answer.text)):
-            wishes = wishes_in(answer.text)[:MOST_WISHES]
+            wishes = lookups_in(answer.text)[:MOST_WISHES]
             shown = (briefing.more(self._workspace, self._round.tree, *wish) for wish in wishes)
             return "\n\n".join(shown) or "Your answer had no SEARCH/REPLACE block, and no SHOW or FIND line."
         try:

@@ -14,7 +14,7 @@ from pforge.errors import PForgeError
 from pforge.llm import endpoints
 from pforge.llm.meter import Meter, Unavailable
 from pforge.llm.model import Model
-from pforge.llm.texts import Message, Trouble, quoted, replacements_in
+from pforge.llm.texts import CallFailed, Message, quoted, replacements_in
 from pforge.settings import Settings, load_settings
 from pforge.storage.local import LocalStore
 
@@ -62,7 +62,7 @@ def test_any_compatible_address_will_do(server, model_of, monkeypatch):
 )
 def test_each_host_is_asked_in_its_own_way(model_of, monkeypatch, model, address, limit):
     monkeypatch.setenv("OLLAMA_HOST", "http://127.0.0.1:11434/")
-    monkeypatch.setattr(endpoints, "_post", post := mock.Mock(side_effect=Trouble("nothing is sent")))
+    monkeypatch.setattr(endpoints, "_post", post := mock.Mock(side_effect=CallFailed("nothing is sent")))
     with pytest.raises(Unavailable):
         ask(model_of(model))
     url, _, body, _ = post.call_args.args
