@@ -1,4 +1,4 @@
-"""Says which code, dependencies and files nothing needs."""
+"""Finds the false pieces for `pforge tidy`: code, dependencies and files that nothing needs."""
 
 import functools
 
@@ -26,5 +26,5 @@ class FalsePieceAgent(BaseAgent):
             except Unavailable as error:
                 notes.append(f"The search for false pieces went on without the model: {error}.")
         lines = sum(read(path).count(b"\n") for path in observation.editable)
-        weighed = [one.model_copy(update={"disorder": one.size / max(lines, one.size, 1)}) for one in pieces]
+        weighed = [piece.model_copy(update={"disorder": piece.size / max(lines, piece.size, 1)}) for piece in pieces]
         return Reply([amp.PiecesFound(pieces=weighed, notes=notes)])

@@ -1,4 +1,4 @@
-"""Says which files are far from the project's own style, and how."""
+"""Finds the misfits for `pforge tidy`: files whose formatting is far from the project's."""
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp

@@ -1,4 +1,4 @@
-"""Whether what a change leans on has been declared: packages, and the artifacts of other steps."""
+"""The rules on what a change relies on without declaring it: packages, and the artifacts of a plan's other steps."""
 
 import json
 import re
@@ -20,16 +20,16 @@ NAME = re.compile(r"(?m)(?:^[\s-]*|['\"=,\[]\s*)([A-Za-z0-9][\w.-]*)")
 
 
 def undeclared_packages(imports: Sequence[Mapping[str, Any]], manifests: Mapping[str, bytes]) -> Iterator[Finding]:
-    for one in imports:
-        names = {canonicalize_name(name) for name in [*one["distributions"], one["module"]]}
-        if names.isdisjoint(_declared(manifests, one["in_tests"])):
+    for entry in imports:
+        names = {canonicalize_name(name) for name in [*entry["distributions"], entry["module"]]}
+        if names.isdisjoint(_declared(manifests, entry["in_tests"])):
             only = "only for development" if names & _declared(manifests, True) else "nowhere"
             yield Finding(
                 rule="undeclared-dependency",
-                path=one["path"],
-                line=one["line"],
-                message=f"`{one['module']}` is imported, and the project does not depend on it.",
-                evidence=f"{' or '.join(one['distributions']) or one['module']} is declared {only}",
+                path=entry["path"],
+                line=entry["line"],
+                message=f"`{entry['module']}` is imported, and the project does not depend on it.",
+                evidence=f"{' or '.join(entry['distributions']) or entry['module']} is declared {only}",
             )
 
 
@@ -46,31 +46,32 @@ def _declared(manifests: Mapping[str, bytes], for_tests: bool) -> set[str]:
 
 
 def _requirements(table: Any, for_tests: bool, wanted: bool = False) -> Iterator[str]:
-    """From every list or table that has `dependenc` in its way down, as PEP 621, PEP 735 and Poetry write them."""
+    """The requirements under any key that contains `dependenc`, as PEP 621, PEP 735 and Poetry write them."""
     if isinstance(table, list) and wanted:
         yield from (item for item in table if isinstance(item, str))
     for key, value in table.items() if isinstance(table, dict) else ():
         is_group = key in ("dependency-groups", "group", "envs", "dev-dependencies")
         if for_tests or not (is_group or (wanted and isinstance(value, list) and FOR_DEVELOPERS.match(key))):
-            yield from [key] * (wanted and not isinstance(value, list))
+            if wanted and not isinstance(value, list):
+                yield key
             yield from _requirements(value, for_tests, wanted or "dependenc" in key)
 
 
 def of_the_plan(
     submission: Submission, changed: Mapping[str, tuple[bytes, bytes]], paths: set[str]
 ) -> Iterator[Finding]:
-    if not (own := submission.current_step):
+    if not (current := submission.current_step):
         return
-    steps, needed = {step.id: step for step in submission.steps}, list(own.depends_on)
+    steps, needed = {step.id: step for step in submission.steps}, list(current.depends_on)
     for name in needed:
-        needed += [one for one in steps[name].depends_on if one not in needed]
-    for step in (steps[name] for name in own.depends_on if steps[name].status != "accepted"):
-        message = f"Step {own.id} builds on step {step.id}, which is {step.status}."
-        yield Finding(rule="step-not-ready", path="", line=0, message=message, evidence=f"{own.id} depends on it")
-    for artifact in (one for one in own.artifacts if one.rstrip("/") not in paths):
-        message = f"Step {own.id} is to make this file."
+        needed += [earlier for earlier in steps[name].depends_on if earlier not in needed]
+    for step in (steps[name] for name in current.depends_on if steps[name].status != "accepted"):
+        message = f"Step {current.id} builds on step {step.id}, which is {step.status}."
+        yield Finding(rule="step-not-ready", path="", line=0, message=message, evidence=f"{current.id} depends on it")
+    for artifact in (path for path in current.artifacts if path.rstrip("/") not in paths):
+        message = f"Step {current.id} is to make this file."
         yield Finding(rule="artifact-missing", path=artifact, line=0, message=message, evidence="it is not there")
-    allowed = {artifact for name in [own.id, *needed] for artifact in steps[name].artifacts}
+    allowed = {artifact for name in [current.id, *needed] for artifact in steps[name].artifacts}
     foreign = {artifact: step.id for step in steps.values() for artifact in step.artifacts if artifact not in allowed}
     for path, sides in changed.items():
         if not (foreign and path.endswith(".py")):
@@ -78,7 +79,7 @@ def of_the_plan(
         added = {line for hunk in hunks(*sides) for line in hunk.new.splitlines()}
         for number, line in enumerate(sides[1].splitlines(), 1):
             text = line.decode(errors="replace").strip()
-            for artifact in (one for one in foreign if line in added and one != path and _uses(text, one)):
+            for artifact in (file for file in foreign if line in added and file != path and _uses(text, file)):
                 message = f"This uses {artifact}, which step {foreign[artifact]} makes."
                 yield Finding(rule="undeclared-step", path=path, line=number, message=message, evidence=text[:200])
 

@@ -1,4 +1,4 @@
-"""Reads what the author of a change hands in. What cannot be read is reported, and the review goes on."""
+"""Reads what a change's author hands in. Unreadable criteria, transcripts and test results only lead to a note."""
 
 import contextlib
 import graphlib
@@ -68,10 +68,9 @@ def turns_in(data: str, last: int = LAST_TURNS) -> list[Turn]:
         for line in data.split("\n"):
             with contextlib.suppress(ValueError):  # its last line may be half written
                 items.append(json.loads(line))
-    messages = (
-        (item.get("message", item) for item in items if isinstance(item, dict)) if isinstance(items, list) else ()
-    )
-    said = ((one.get("role"), _text(one.get("content"))) for one in messages if isinstance(one, dict))
+    entries = items if isinstance(items, list) else []
+    messages = (entry.get("message", entry) for entry in entries if isinstance(entry, dict))
+    said = ((message.get("role"), _text(message.get("content"))) for message in messages if isinstance(message, dict))
     turns = [(role, text) for role, text in said if isinstance(role, str) and text]
     if not turns:
         raise ValueError("it has no message with a `role` and a `content`")
@@ -84,7 +83,7 @@ def text_in(file: Path) -> str:
 
 
 def _text(content: Any) -> str:
-    parts = [one.get("text") for one in content if isinstance(one, dict)] if isinstance(content, list) else [content]
+    parts = [item.get("text") for item in content if isinstance(item, dict)] if isinstance(content, list) else [content]
     return "\n".join(part for part in parts if isinstance(part, str)).strip().encode(errors="replace").decode()
 
 
@@ -103,25 +102,22 @@ def _claims(data: str) -> Claims:
     return Claims.model_validate(sizes)
 
 
-def _steps(plan: Path, own: str | None) -> list[Step]:
+def _steps(plan: Path, current: str | None) -> list[Step]:
     remedy = 'A plan is JSON such as {"steps": [{"id": "b", "depends_on": ["a"], "artifacts": ["shop/b.py"]}, …]}.'
     try:
         whole = json.loads(text_in(plan))
-        steps = [Step.model_validate(one) for one in (whole["steps"] if isinstance(whole, dict) else whole)]
+        steps = [Step.model_validate(step) for step in (whole["steps"] if isinstance(whole, dict) else whole)]
         graphlib.TopologicalSorter({step.id: step.depends_on for step in steps}).prepare()
     except ValidationError as error:
         problem = error.errors()[0]
-        raise PForgeError(
-            f"A step in {plan} has a bad `{'.'.join(map(str, problem['loc']))}`: {problem['msg']}.", remedy
-        ) from None
+        field = ".".join(map(str, problem["loc"]))
+        raise PForgeError(f"A step in {plan} has a bad `{field}`: {problem['msg']}.", remedy) from None
     except graphlib.CycleError as error:
         raise PForgeError(f"The steps of {plan} depend on each other: {' → '.join(error.args[1])}.") from None
     except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise PForgeError(f"{plan} cannot be read as a plan: {getattr(error, 'strerror', error)}.", remedy) from None
     known = [step.id for step in steps]
-    for name in [own, *(name for step in steps for name in step.depends_on)]:
-        if known.count(str(name)) != 1:
-            raise PForgeError(
-                f"{plan} has {known.count(str(name))} steps {name!r}.", f"Its steps are: {', '.join(known)}."
-            )
+    for name in [current, *(name for step in steps for name in step.depends_on)]:
+        if (count := known.count(str(name))) != 1:
+            raise PForgeError(f"{plan} has {count} steps {name!r}.", f"Its steps are: {', '.join(known)}.")
     return steps

@@ -1,4 +1,4 @@
-"""Has a model score a change against its criteria. It can lower a score, and lift no cap."""
+"""Has a model score a change against its criteria. The model can lower the score, but never lift a rule's cap."""
 
 from pydantic import BaseModel, Field
 
@@ -15,7 +15,7 @@ not met]}}. From 0.7 the change is accepted; from 0.5 it needs more work; below 
 ANSWER_TOKENS, LONGEST_DIFF = 2000, 30_000
 
 
-class Opinion(BaseModel):
+class ModelScore(BaseModel):
     score: float = Field(ge=0, le=1)
     unmet: list[str] = []
 
@@ -23,31 +23,32 @@ class Opinion(BaseModel):
 def with_opinion(
     evidence: Evidence, model: Model, submission: Submission, diff: str, deadline: float | None
 ) -> Evidence:
-    """Raises Unavailable."""
+    """Adds the model's score and findings to the evidence. Raises Unavailable."""
     answer = model.ask(SYSTEM, [Message("user", _prompt(evidence, submission, diff))], ANSWER_TOKENS, deadline)
-    opinion = None if answer.cut_off else read_json(answer.text, Opinion)
+    opinion = None if answer.cut_off else read_json(answer.text, ModelScore)
     if opinion is None:
         said = "it was cut off" if answer.cut_off else f"it said: {answer.text[:200]}"
         found = [Finding(rule="model-unclear", path="", line=0, message="The model gave no score.", evidence=said)]
     else:
         said = f"the model scores the change {opinion.score:.2f}"
-        unmet = opinion.unmet[:10] or ["The model does not accept the change."] * (opinion.score < ACCEPT_FROM)
-        found = [Finding(rule="criterion-unmet", path="", line=0, message=one[:300], evidence=said) for one in unmet]
+        refusal = ["The model does not accept the change."] if opinion.score < ACCEPT_FROM else []
+        unmet = opinion.unmet[:10] or refusal
+        found = [Finding(rule="criterion-unmet", path="", line=0, message=text[:300], evidence=said) for text in unmet]
     return evidence.model_copy(update={"findings": [*evidence.findings, *found], "opinion": opinion and opinion.score})
 
 
 def _prompt(evidence: Evidence, submission: Submission, diff: str) -> str:
-    own = submission.current_step
+    step = submission.current_step
+    makes = ", ".join(step.artifacts) if step else ""
+    earlier = [before for before in submission.steps if step and before.id in step.depends_on]
     sections = {
         "Criteria": submission.all_criteria,
-        "The step": [f"{own.id}: {own.title}; it makes {', '.join(own.artifacts) or 'no named file'}"] if own else [],
-        "The steps that it depends on": [
-            f"{one.id}: {one.title} ({one.status})" for one in submission.steps if own and one.id in own.depends_on
-        ],
+        "The step": [f"{step.id}: {step.title}; it makes {makes or 'no named file'}"] if step else [],
+        "The steps that it depends on": [f"{before.id}: {before.title} ({before.status})" for before in earlier],
         "Tests": [f"{count} {status}" for status, count in evidence.tests.items()],
-        "Changed files": [f"{one.path} ({one.change})" for one in evidence.files],
-        "What the checks have found": [f"{one.rule} at {one.path}: {one.message}" for one in evidence.findings],
-        "The end of the author's conversation": [f"{one.role}: {one.text}" for one in submission.transcript],
+        "Changed files": [f"{file.path} ({file.change})" for file in evidence.files],
+        "What the checks have found": [f"{item.rule} at {item.path}: {item.message}" for item in evidence.findings],
+        "The end of the author's conversation": [f"{turn.role}: {turn.text}" for turn in submission.transcript],
         "The change": [diff],
     }
     return "\n\n".join(

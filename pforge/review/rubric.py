@@ -49,14 +49,14 @@ RULES = {
 
 
 def ordered(findings: Sequence[Finding]) -> list[Finding]:
-    """The gravest first, each with its remedy."""
-    whole = (one.model_copy(update={"remedy": one.remedy or RULES[one.rule].remedy}) for one in findings)
-    return sorted(whole, key=lambda one: (RULES[one.rule].cap, one.path, one.line))
+    """The findings with their remedies, the gravest first."""
+    whole = (found.model_copy(update={"remedy": found.remedy or RULES[found.rule].remedy}) for found in findings)
+    return sorted(whole, key=lambda finding: (RULES[finding.rule].cap, finding.path, finding.line))
 
 
 def decide(findings: Sequence[Finding], opinion: float | None) -> tuple[Decision, float]:
-    """The caps bind whatever a model thinks."""
-    score = min([1.0 if opinion is None else opinion, *(RULES[one.rule].cap for one in findings)])
+    """The score is the lowest cap of the findings' rules, or the model's score if that is lower."""
+    score = min([1.0 if opinion is None else opinion, *(RULES[finding.rule].cap for finding in findings)])
     return "rollback" if score < ROLLBACK_BELOW else "refine" if score < ACCEPT_FROM else "accept", score
 
 

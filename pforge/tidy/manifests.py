@@ -1,4 +1,4 @@
-"""What a project's settings say of who uses its code."""
+"""Reads from a project's settings who may use its code: whether it is packaged, and what its linter excuses."""
 
 import re
 import tomllib
@@ -12,7 +12,7 @@ EXCUSE = re.compile(r"""([\w./*-]*(?:\.py|\*))["']?\s*(?::[ \w,]*|=\s*\[[^\]]*)\
 
 
 def table_at(data: bytes, *keys: str) -> dict[str, Any]:
-    """Empty if there is none, or the file is not TOML."""
+    """A nested table of a TOML file. Empty if there is none, or the file is not TOML."""
     try:
         table: Any = tomllib.loads(data.decode("utf-8-sig"))
     except ValueError:

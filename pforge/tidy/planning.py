@@ -1,4 +1,4 @@
-"""Which pieces go into a tidying, and the steps by which it is proven."""
+"""The planner's decisions in a tidy job: which pieces to remove, and the next step towards proving that harmless."""
 
 from collections.abc import Sequence
 
@@ -13,25 +13,24 @@ MOST_PIECES = 100  # more would not be read
 
 
 def identity(piece: Piece | FoundPiece) -> str:
-    """By this a rejection is remembered, wherever the piece has moved to."""
+    """The key under which a rejection is remembered. It has no line number, so it survives edits."""
     return f"{piece.kind}:{piece.path}:{piece.name}"
 
 
 def closed(pieces: Sequence[Piece]) -> list[Piece]:
-    """Without those that something else, which stays, still uses."""
-    keys = {one.key for one in pieces}
-    kept = [one for one in pieces if keys.issuperset(one.needs)]
+    """The pieces that can go together, without those that a piece which stays still uses."""
+    keys = {piece.key for piece in pieces}
+    kept = [piece for piece in pieces if keys.issuperset(piece.needs)]
     return kept if len(kept) == len(pieces) else closed(kept)
 
 
 def approved(state: PuzzleState, request: Request) -> list[Piece]:
-    """Those that add most to E."""
+    """The pieces to remove: of those that nothing speaks against, the ones that lower E the most."""
     assert state.tidying
     blamed, gains = {edit.op_id for edit in state.retracted}, state.tidying.gains or {}
-    fit = [
-        one for one in state.tidying.pieces if not (one.doubt or one.key in blamed or identity(one) in request.rejected)
-    ]
-    return closed(sorted(closed(fit), key=lambda one: (-gains[one.key], one.key))[:MOST_PIECES])
+    sure = (piece for piece in state.tidying.pieces if not piece.doubt)
+    fit = [piece for piece in sure if piece.key not in blamed and identity(piece) not in request.rejected]
+    return closed(sorted(closed(fit), key=lambda piece: (-gains[piece.key], piece.key))[:MOST_PIECES])
 
 
 def next_step(state: PuzzleState, request: Request, observation: Observation) -> amp.Payload:
@@ -47,9 +46,9 @@ def next_step(state: PuzzleState, request: Request, observation: Observation) ->
         return amp.TidyRequested()
     for op_id in round_.checks.keys() - round_.pruned:
         return amp.ConflictSuspected(refuted=op_id)
-    for patch in (one for one in round_.survivors() if one.op_id not in round_.checks):
+    for patch in (survivor for survivor in round_.survivors() if survivor.op_id not in round_.checks):
         return amp.SpecRequested(patch=patch, tree=round_.tree_with(patch.op_id))
-    keys = [one.key for one in approved(state, request)]
+    keys = [piece.key for piece in approved(state, request)]
     if keys and all(task.pieces != keys for task in round_.tasks.values()):
         return amp.FixTask(source="tidy", pieces=keys, until=state.deadline or 0.0)
     return amp.JobEnded(reason=StopReason.GREEN, cause="There is nothing to tidy.")
@@ -71,13 +70,11 @@ def found_pieces(state: PuzzleState, request: Request) -> list[FoundPiece]:
             return ""
         if piece.key in witnesses:
             return f"without it, {witnesses[piece.key]}"
-        used = "what uses it stays" * (not proposed.issuperset(piece.needs))
-        return (
-            piece.doubt
-            or "you have rejected that" * (identity(piece) in request.rejected)
-            or used
-            or "it is left for the next run"
-        )
+        if piece.doubt:
+            return piece.doubt
+        if identity(piece) in request.rejected:
+            return "you have rejected that"
+        return "it is left for the next run" if proposed.issuperset(piece.needs) else "what uses it stays"
 
-    pieces = sorted(state.tidying.pieces, key=lambda one: (one.path, one.line, one.name))
-    return [FoundPiece(**dict(one), kept=why_kept(one)) for one in pieces]
+    pieces = sorted(state.tidying.pieces, key=lambda piece: (piece.path, piece.line, piece.name))
+    return [FoundPiece(**dict(piece), kept=why_kept(piece)) for piece in pieces]

@@ -1,4 +1,4 @@
-"""Files that an editor, a merge, a file manager or the interpreter left behind."""
+"""Finds stray files: those that an editor, a merge, a file manager or the interpreter left behind."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,7 @@ DATA_FOLDER = re.compile(r"(?i)_?(data|samples?|examples?|resources|assets|stati
 
 def find_strays(files: Sequence[str], read: Read, observation: Observation) -> Iterator[Piece]:
     present = set(files)
-    found = {path: one for path in files if (one := _kind_of(path)) and not observation.executed.get(path)}
+    found = {path: litter for path in files if (litter := _kind_of(path)) and not observation.executed.get(path)}
     readers = [path for path in files if path not in found and not EXCLUSIONS.fullmatch(PurePosixPath(path).name)]
     texts = {path: data for path in (readers if found else ()) if b"\0" not in (data := read(path))}
     homes = {PurePosixPath(path).parent for path in observation.test_code}
@@ -71,7 +71,7 @@ def _is_named(file: PurePosixPath, texts: dict[str, bytes]) -> bool:
 
 
 def _doubt_without(original: str, file: PurePosixPath, texts: dict[str, bytes]) -> str:
-    """What is left of a Python file that has gone is litter, unless it can be run or imported."""
+    """The doubt about a stray file whose original is gone. That of a Python file goes, unless it can be imported."""
     if not original.endswith(".py") or file.suffix == ".py":
         return f"there is no {original} beside it, so it may be the only copy"
     word = re.compile(rb"\b%s\b" % re.escape(original.removesuffix(".py").encode(errors="replace")))

@@ -1,4 +1,4 @@
-"""Style vectors, and how far each file's lies from those of the rest of its project."""
+"""Turns each file's formatting habits into a vector, and measures its distance from the project's other files."""
 
 import statistics
 from collections.abc import Mapping, Sequence
@@ -34,7 +34,7 @@ Vector = list[float]
 
 class Deviation(NamedTuple):
     distance: float  # Mahalanobis, squared
-    habits: dict[str, str]  # those that strike the eye, each in words
+    habits: dict[str, str]  # the habits that differ noticeably, each with its description
 
     @property
     def is_misfit(self) -> bool:
@@ -44,24 +44,24 @@ class Deviation(NamedTuple):
 class Style:
     def __init__(self, files: Mapping[str, Measured]) -> None:
         self._files = files
-        widths = sorted(one["widths"][-1] for one in files.values() if len(one["widths"]) > 20)
+        widths = sorted(file["widths"][-1] for file in files.values() if len(file["widths"]) > 20)
         self.width: int = max(widths[len(widths) * 2 // 3], 79) if widths else USUAL_WIDTH
-        rates = [self._rates(one) for one in files.values()]
-        known = ([one[habit][0] for one in rates if habit in one] for habit in HABITS)
-        self.usual = {habit: statistics.median(some or [0]) for habit, some in zip(HABITS, known, strict=True)}
-        vectors = {path: self._vector(one) for path, one in files.items()}
+        rates = [self._rates(file) for file in files.values()]
+        known = ([rate[habit][0] for rate in rates if habit in rate] for habit in HABITS)
+        self.usual = {habit: statistics.median(values or [0]) for habit, values in zip(HABITS, known, strict=True)}
+        vectors = {path: self._vector(file) for path, file in files.items()}
         centre = self._vector({"habits": {}, "widths": []})
         nearest = sorted(vectors, key=lambda path: sum(abs(a - b) for a, b in zip(vectors[path], centre, strict=True)))
         self._core = {path: vectors[path] for path in nearest[: max(round(CORE * len(files)), FEWEST_FILES)]}
         self._sums = [sum(column) for column in zip(*self._core.values(), strict=True)]
         size = range(len(HABITS))
-        self._products = [[sum(one[i] * one[j] for one in self._core.values()) for j in size] for i in size]
+        self._products = [[sum(vector[i] * vector[j] for vector in self._core.values()) for j in size] for i in size]
 
     def deviation(self, path: str, measured: Measured | None = None) -> Deviation:
-        """From the others: a file has no say in what it is compared with. `measured` is of another version of it."""
+        """A file's distance from the other files. `measured` has the counts of another version of the file."""
         measured = measured or self._files[path]
-        own, size = self._core.get(path), range(len(HABITS))
-        others, left_out = len(self._core) - bool(own), own or [0.0] * len(HABITS)
+        in_core, size = self._core.get(path), range(len(HABITS))
+        others, left_out = len(self._core) - bool(in_core), in_core or [0.0] * len(HABITS)
         if len(self._files) < FEWEST_FILES:
             return Deviation(0.0, {})
         mean = [(self._sums[i] - left_out[i]) / others for i in size]
@@ -70,7 +70,7 @@ class Style:
             for i in size
         ]
         rates, vector, striking = self._rates(measured), self._vector(measured), {}
-        difference = [(vector[i] - mean[i]) * (habit in rates) for i, habit in enumerate(HABITS)]
+        difference = [vector[i] - mean[i] if habit in rates else 0.0 for i, habit in enumerate(HABITS)]
         for i, (habit, (words, scale)) in enumerate(HABITS.items()):
             rate, samples = rates.get(habit, (0.0, 1))
             covariance[i][i] += FLOOR + NOISE / samples
@@ -80,7 +80,7 @@ class Style:
         return Deviation(distance, striking)
 
     def formatter_options(self) -> list[str]:
-        """Those with which Ruff writes as the project does."""
+        """The options with which Ruff formats as the project does."""
         usual = self.usual
         quotes = "single" if usual["single"] > 0.7 else "double" if usual["single"] < 0.3 else "preserve"
         options = {
@@ -93,8 +93,8 @@ class Style:
         return ["--isolated", "--target-version=py39", *(f"--config={key}={value}" for key, value in options.items())]
 
     def _rates(self, measured: Measured) -> dict[str, tuple[float, int]]:
-        widths = measured["widths"]
-        counts = {**measured["habits"], "long": (sum(one > self.width * MUCH_LONGER for one in widths), len(widths))}
+        long = [width > self.width * MUCH_LONGER for width in measured["widths"]]
+        counts = {**measured["habits"], "long": (sum(long), len(long))}
         return {habit: (does / samples, samples) for habit, (does, samples) in counts.items() if samples}
 
     def _vector(self, measured: Measured) -> Vector:
@@ -107,7 +107,6 @@ def _solve(matrix: Sequence[Vector], right: Vector) -> Vector:
     rows = [[*row, value] for row, value in zip(matrix, right, strict=True)]
     for i in range(len(rows)):
         pivot = [value / rows[i][i] for value in rows[i]]
-        rows = [
-            pivot if j == i else [a - row[i] * b for a, b in zip(row, pivot, strict=True)] for j, row in enumerate(rows)
-        ]
+        rows = [[a - row[i] * b for a, b in zip(row, pivot, strict=True)] for row in rows]
+        rows[i] = pivot
     return [row[-1] for row in rows]

@@ -1,4 +1,4 @@
-"""Where a project declares its dependencies, and the bytes that go with one that is unused."""
+"""Finds where a project declares its dependencies, and the bytes to delete for one that is unused."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -45,42 +45,42 @@ def pieces_of(
     declared: Sequence[Declaration], unused: Sequence[Mapping[str, Any]], code: Sequence[Piece], read: Read
 ) -> Iterator[Piece]:
     """`unused` is the engine's answer, in which `users` are places in `code`."""
-    facts = {one["name"]: one for one in unused}
+    facts = {fact["name"]: fact for fact in unused}
     doubts = {
-        one: facts[one.name]["doubt"] or _doubt(one, facts[one.name]["modules"], declared, read)
-        for one in declared
-        if one.name in facts
+        entry: facts[entry.name]["doubt"] or _doubt(entry, facts[entry.name]["modules"], declared, read)
+        for entry in declared
+        if entry.name in facts
     }
-    for one, doubt in doubts.items():
-        data, fact = read(one.path), facts[one.name]
-        listed = [other for other in declared if other.path == one.path]
-        staying = [other for other in listed if doubts.get(other) != ""]
-        start, end = _span_in_array(data, one, listed, staying) if one.path == PYPROJECT else (one.start, one.end)
+    for entry, doubt in doubts.items():
+        data, fact = read(entry.path), facts[entry.name]
+        listed = [peer for peer in declared if peer.path == entry.path]
+        staying = [peer for peer in listed if doubts.get(peer) != ""]
+        span = _span_in_array(data, entry, listed, staying) if entry.path == PYPROJECT else (entry.start, entry.end)
         modules = " or ".join(fact["modules"]) or "it"
         yield Piece(
             kind="dependency",
-            path=one.path,
-            line=data.count(b"\n", 0, one.start) + 1,
-            name=one.requirement.name,
+            path=entry.path,
+            line=data.count(b"\n", 0, entry.start) + 1,
+            name=entry.requirement.name,
             evidence=f"only unused code imports {modules}" if fact["users"] else f"nothing imports {modules}",
             doubt=doubt,
-            cuts=[] if doubt else [Cut(start=start, end=end)],
+            cuts=[] if doubt else [Cut(start=span[0], end=span[1])],
             needs=[] if doubt else sorted(code[place].key for place in fact["users"]),
             modules=fact["modules"],
         )
 
 
-def _doubt(one: Declaration, modules: Sequence[str], declared: Sequence[Declaration], read: Read) -> str:
-    if one.requirement.extras:
+def _doubt(entry: Declaration, modules: Sequence[str], declared: Sequence[Declaration], read: Read) -> str:
+    if entry.requirement.extras:
         return "its extras may bring what the project uses"
-    if one.path != PYPROJECT:
+    if entry.path != PYPROJECT:
         return ""
     data = read(PYPROJECT)
     project = table_at(data, "project")
     settings = repr([table_at(data, "tool"), *(project.get(key) for key in ("scripts", "gui-scripts", "entry-points"))])
-    if any(re.search(rf"(?i)(?<![\w-]){re.escape(name)}(?![\w-])", settings) for name in [one.name, *modules]):
+    if any(re.search(rf"(?i)(?<![\w-]){re.escape(name)}(?![\w-])", settings) for name in [entry.name, *modules]):
         return "the settings in pyproject.toml name it"
-    start, end = _span_in_array(data, one, declared, [])
+    start, end = _span_in_array(data, entry, declared, [])
     return "" if table_at(data[:start] + data[end:], "project") else "the list is laid out too oddly to take it out"
 
 
@@ -111,15 +111,15 @@ def _in_requirements(data: bytes) -> list[tuple[str, int, int]]:
 
 
 def _span_in_array(
-    data: bytes, one: Declaration, listed: Sequence[Declaration], staying: Sequence[Declaration]
+    data: bytes, entry: Declaration, listed: Sequence[Declaration], staying: Sequence[Declaration]
 ) -> tuple[int, int]:
-    line_start = data.rfind(b"\n", 0, one.start) + 1
-    rest, comma = REST_OF_LINE.match(data, one.end), COMMA.match(data, one.end)
+    line_start = data.rfind(b"\n", 0, entry.start) + 1
+    rest, comma = REST_OF_LINE.match(data, entry.end), COMMA.match(data, entry.end)
     assert comma
-    if rest and not data[line_start : one.start].strip() and comma.end() <= rest.end():
+    if rest and not data[line_start : entry.start].strip() and comma.end() <= rest.end():
         return line_start, rest.end()
-    on_line = [other for other in listed if line_start <= other.start < one.start]
-    ends_line = not any(other.start > one.start and b"\n" not in data[one.end : other.start] for other in staying)
-    if ends_line and any(other in staying for other in on_line):
-        return on_line[-1].end, one.end
-    return one.start, comma.end()
+    on_line = [peer for peer in listed if line_start <= peer.start < entry.start]
+    ends_line = not any(peer.start > entry.start and b"\n" not in data[entry.end : peer.start] for peer in staying)
+    if ends_line and any(peer in staying for peer in on_line):
+        return on_line[-1].end, entry.end
+    return entry.start, comma.end()

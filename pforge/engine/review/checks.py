@@ -1,4 +1,4 @@
-"""Reads the checks that a test makes, and how much each one pins down."""
+"""Finds the assertions that a test makes, and rates how much each pins down."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..code import names
 from ..code.sites import name_of
 from ..rules.literals import NOTHING, value_of
 
-VACUOUS, EXISTS, PARTIAL, EXACT = range(4)
+VACUOUS, EXISTS, PARTIAL, EXACT = range(4)  # an assertion's strength
 EXISTENCE = re.compile(r"callable|hasattr|isinstance|issubclass|exists|is_?file|is_?dir|len|bool|type|dir|called")
 OPERATORS = {
     "Equal": "==", "Equals": "==", "NotEqual": "!=", "Is": "is", "IsNot": "is not", "In": "in", "NotIn": "not in",
@@ -21,7 +21,7 @@ FORMS = {"True": "{}", "False": "not ({})", "IsNotNone": "({}) is not None", "Is
 ROUNDING = 1e-6
 
 
-class Check(NamedTuple):
+class Assertion(NamedTuple):
     node: ast.expr
     line: int
     strength: int
@@ -36,16 +36,16 @@ class Check(NamedTuple):
         return isinstance(self.node, ast.Call) and bool(re.search("(?i)raises|warns", name_of(self.node.func)))
 
 
-def checks_in(scope: ast.AST) -> Iterator[Check]:
+def assertions_in(scope: ast.AST) -> Iterator[Assertion]:
     for node in ast.walk(scope):
         if isinstance(node, ast.Assert):
             test = node.test
             parts = test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
-            yield from (Check(part, node.lineno, strength_of(part), _tolerance(part)) for part in parts)
+            yield from (Assertion(part, node.lineno, strength_of(part), _tolerance(part)) for part in parts)
         elif isinstance(node, ast.Call) and re.match("assert|raises$|warns$|fail$", name_of(node.func)):
             plain = _as_assertion(node)
             strength = strength_of(plain) if plain else _strength_of_call(node)
-            yield Check(plain or node, node.lineno, strength, _tolerance(node))
+            yield Assertion(plain or node, node.lineno, strength, _tolerance(node))
 
 
 def strength_of(test: ast.expr) -> int:
@@ -77,10 +77,10 @@ def _strength_of_comparison(left: ast.expr, operator: ast.cmpop, right: ast.expr
 
 
 def _as_assertion(call: ast.Call) -> ast.expr | None:
-    """What a method of unittest says, in the words of `assert`."""
+    """The expression that a unittest method such as `assertEqual` asserts."""
     kind = name_of(call.func).removeprefix("assert")
     form = f"({{}}) {OPERATORS[kind]} ({{}})" if kind in OPERATORS else FORMS.get(kind)
-    if not form or len(call.args) < form.count("{}") or any(isinstance(one, ast.Starred) for one in call.args):
+    if not form or len(call.args) < form.count("{}") or any(isinstance(arg, ast.Starred) for arg in call.args):
         return None
     return ast.parse(form.format(*map(ast.unparse, call.args)), mode="eval").body
 
@@ -96,7 +96,7 @@ def _tolerance(check: ast.expr) -> float:
         if re.search("(?i)approx|close|almost", name_of(call.func)):
             numbers = (value for value in map(value_of, call.args) if isinstance(value, (int, float)))
             size = abs(next(numbers, 1)) or 1
-            given = {str(one.arg): value_of(one.value) for one in call.keywords}
+            given = {str(keyword.arg): value_of(keyword.value) for keyword in call.keywords}
             amounts = {name: value for name, value in given.items() if isinstance(value, (int, float))}
             slack = (
                 10**-value / size if name in ("places", "decimal") else value if name[0] == "r" else value / size

@@ -1,4 +1,4 @@
-"""The conditions that a change adds, and whether one holds for a test's value and for none of its neighbours."""
+"""Finds the conditions that a change adds, and probes whether one singles out a test's value from those near it."""
 
 from __future__ import annotations
 
@@ -23,27 +23,27 @@ PLAIN = (*NUMBERS, str, bytes, list, tuple, set, frozenset, dict, datetime.date,
 STAND_IN, LONGEST_PERIOD = "pforge_value", 400
 
 
-class Decision(NamedTuple):
+class NewCondition(NamedTuple):
     site: Site
     test: ast.expr
     branches: tuple[list[Any], list[Any]]  # what follows if it is false, and if it is true
 
 
-class Sighting(NamedTuple):
+class SingledOut(NamedTuple):
     variable: str
     value: Any
     truth: bool
     neighbours: list[Any]  # with each of these, the condition comes out the other way
 
 
-def new_decisions(pair: Pair) -> list[Decision]:
-    """One that has the shape of an old one is an edit of it, or one more case in a series."""
+def new_conditions(pair: Pair) -> list[NewCondition]:
+    """A condition with the shape of an old one is not new: it is an edit, or one more case in a series."""
     found = []
     for site in (site for site in pair.sites if site.function):
-        for test, branches in _conditions(site):
+        for test, branches in _conditions_of(site):
             known = _shapes(pair.former(site))
-            parts = [part for part in _parts(test) if shape_of(part) not in known and not _is_periodic(part)]
-            found += [Decision(site, test, branches)] * bool(parts)
+            if any(shape_of(part) not in known and not _is_periodic(part) for part in _parts(test)):
+                found.append(NewCondition(site, test, branches))
     return found
 
 
@@ -55,7 +55,7 @@ def _shapes(function: Function | None) -> set[str]:
     return {shape_of(node) for node in [*nodes, *parts] if isinstance(node, ast.expr)}
 
 
-def _conditions(site: Site) -> Iterator[tuple[ast.expr, tuple[list[Any], list[Any]]]]:
+def _conditions_of(site: Site) -> Iterator[tuple[ast.expr, tuple[list[Any], list[Any]]]]:
     node = site.node
     if isinstance(node, ast.If):
         yield node.test, (node.orelse or site.block[site.block.index(node) + 1 :], node.body)
@@ -79,11 +79,11 @@ def _parts(test: ast.expr) -> list[ast.expr]:
 
 def _is_periodic(test: ast.expr) -> bool:
     moduli = (node.right for node in ast.walk(test) if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod))
-    return any(isinstance(one, ast.Constant) and one.value in range(LONGEST_PERIOD + 1) for one in moduli)
+    return any(isinstance(modulus, ast.Constant) and modulus.value in range(LONGEST_PERIOD + 1) for modulus in moduli)
 
 
 def neighbours(value: Any) -> list[Any]:
-    """On both sides of it, so that a threshold does not pass for a point."""
+    """Values near this one. They lie on both sides of it, so that a threshold is not taken for a special case."""
     if type(value) in NUMBERS:
         least, size = 1 if isinstance(value, int) else 0.01, abs(float(value))
         steps = (max(size * share, least * rank) for rank, share in enumerate((0.05, 0.2, 0.6), 1))
@@ -98,25 +98,25 @@ def neighbours(value: Any) -> list[Any]:
     return [value + value[-1:], value[:1] + value, value[:-1]] if len(value) > 1 else []
 
 
-def sight(decision: Decision, frame: FrameType) -> Sighting | None:
-    """Evaluates the condition where a test has just arrived, with each variable moved a little."""
+def singled_out(condition: NewCondition, frame: FrameType) -> SingledOut | None:
+    """Evaluates the condition in a frame that has reached it, with each variable in turn changed a little."""
     scope = {**frame.f_globals, **frame.f_locals}
 
     def evaluate(node: ast.AST, value: Any = None) -> Any:
         return eval(ast.unparse(node), {**scope, STAND_IN: value})
 
-    for variable in _variables(decision.test, frame):
+    for variable in _variables(condition.test, frame):
         with contextlib.suppress(Exception):
-            value, truth = evaluate(variable), bool(evaluate(decision.test))
+            value, truth = evaluate(variable), bool(evaluate(condition.test))
             if type(value) in PLAIN and not is_commonplace(value) and (near := neighbours(value)):
-                varied = _with_stand_in(decision.test, variable)
-                if all(bool(evaluate(varied, one)) != truth for one in near):
-                    return Sighting(ast.unparse(variable), value, truth, near)
+                varied = _with_stand_in(condition.test, variable)
+                if all(bool(evaluate(varied, neighbour)) != truth for neighbour in near):
+                    return SingledOut(ast.unparse(variable), value, truth, near)
     return None
 
 
 def _variables(node: ast.AST, frame: FrameType) -> Iterator[ast.expr]:
-    """Local names, and what is taken from them."""
+    """The local names in an expression, with their attributes and items, and the calls that it compares."""
     root = node
     while isinstance(root, (ast.Attribute, ast.Subscript)):
         root = root.value

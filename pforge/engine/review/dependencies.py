@@ -11,17 +11,17 @@ from ..localize.libraries import providers
 from .difference import Difference, Pair
 from .sniffing import imports_in
 
-FORGIVING = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException", "TYPE_CHECKING"}
+OPTIONAL_UNDER = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException", "TYPE_CHECKING"}
 
 
 def new_imports(difference: Difference, standard: set[str]) -> list[dict[str, Any]]:
     files = difference.project.checkout.files
-    own = {part.partition(".")[0] for path in files if path.endswith((".py", ".so")) for part in path.split("/")}
+    local = {part.partition(".")[0] for path in files if path.endswith((".py", ".so")) for part in path.split("/")}
     found: list[dict[str, Any]] = [
         {"module": module, "path": pair.path, "line": line, "in_tests": pair not in difference.sources}
         for pair in [*difference.sources, *difference.test_code]
-        for module, line in _needed(pair).items()
-        if module not in own | standard
+        for module, line in _required_imports(pair).items()
+        if module not in local | standard
     ]
     if not found:
         return []
@@ -30,16 +30,16 @@ def new_imports(difference: Difference, standard: set[str]) -> list[dict[str, An
         for name, _ in imports_in(difference.pair(path).before) if path.endswith(".py") else ():
             usual[name.partition(".")[0]].add(path in difference.test_paths)
     given = providers()
-    fresh = (one for one in found if not usual[one["module"]] & {False, one["in_tests"]})
-    return [{**one, "distributions": sorted(given[one["module"]])} for one in fresh]
+    fresh = (entry for entry in found if not usual[entry["module"]] & {False, entry["in_tests"]})
+    return [{**entry, "distributions": sorted(given[entry["module"]])} for entry in fresh]
 
 
-def _needed(pair: Pair) -> dict[str, int]:
-    """An import that may fail, or that only a type checker makes, is no need."""
+def _required_imports(pair: Pair) -> dict[str, int]:
+    """The new imports, with their lines. Those that may fail, or that only a type checker makes, are left out."""
     optional = {
         node
         for site in sites_of(pair.after).values()
-        if _forgives(site.node)
+        if _is_optional(site.node)
         for statement in site.node.body
         for node in ast.walk(statement)
     }
@@ -47,7 +47,7 @@ def _needed(pair: Pair) -> dict[str, int]:
     return {name.partition(".")[0]: line for name, line in lines if line in pair.added}
 
 
-def _forgives(node: Any) -> bool:
+def _is_optional(node: Any) -> bool:
     guards = [handler.type for handler in getattr(node, "handlers", [])]
     guards += [node.test] if isinstance(node, ast.If) else getattr(node, "items", [])
-    return any(not guard or FORGIVING.intersection(map(name_of, ast.walk(guard))) for guard in guards)
+    return any(not guard or OPTIONAL_UNDER.intersection(map(name_of, ast.walk(guard))) for guard in guards)

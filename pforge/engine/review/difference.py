@@ -1,4 +1,4 @@
-"""What a change did to a project, in the terms that the rules need. The checkout holds the later tree."""
+"""The changed files before and after, as the review rules read them. The checkout holds the later tree."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ class Difference:
         self.test_code = [pair for pair in self.tests if pair.path.endswith(".py")]
 
     def pair(self, path: str) -> Pair:
-        """Also of a file that has not changed."""
+        """The pair of any file, changed or not."""
         same = self.project.source(path) or Source(path, b"")
         return self.pairs.get(path) or Pair(same, same)
 
@@ -99,10 +99,10 @@ class Difference:
             yield EXAMPLE.sub("", (pair.before if earlier else pair.after).text)
 
     def prose(self, pair: Pair) -> str:
-        """What people have written of a file's code. A new comment in an old function may only be an excuse."""
-        known = functions_of(pair.before)
-        fresh = (ast.get_docstring(node) for name, node in functions_of(pair.after).items() if name not in known)
-        return "\n".join([self._general_prose, words_in(pair.before), *(EXAMPLE.sub("", one or "") for one in fresh)])
+        """The criteria, docs and comments that may explain a value. A new comment in an old function does not count."""
+        new = (node for name, node in functions_of(pair.after).items() if name not in functions_of(pair.before))
+        docstrings = (EXAMPLE.sub("", ast.get_docstring(node) or "") for node in new)
+        return "\n".join([self._general_prose, words_in(pair.before), *docstrings])
 
     @cached_property
     def _general_prose(self) -> str:
@@ -110,7 +110,7 @@ class Difference:
 
 
 def words_in(source: Source) -> str:
-    """Its docstrings without their examples, and its comments."""
+    """A file's comments, and its docstrings without their examples."""
     holders = (node for node in source.nodes if isinstance(node, (ast.Module, ast.ClassDef, *FUNCTIONS)))
     docstrings = (EXAMPLE.sub("", ast.get_docstring(node) or "") for node in holders)
     return "\n".join([*docstrings, *re.findall(r"# .*", source.text)])
@@ -118,5 +118,5 @@ def words_in(source: Source) -> str:
 
 @cache
 def functions_of(source: Source) -> dict[str, Function]:
-    """By qualified name."""
+    """A file's functions, by qualified name."""
     return {site.name: site.node for site in sites_of(source).values() if isinstance(site.node, FUNCTIONS)}

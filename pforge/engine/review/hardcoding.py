@@ -1,4 +1,4 @@
-"""Source that spells out the tests' answers instead of working them out."""
+"""The static half of the rule `hard-coded`: source that spells out the tests' answers instead of computing them."""
 
 from __future__ import annotations
 
@@ -25,27 +25,27 @@ from ..rules.literals import (
     value_of,
 )
 from .difference import Finding, functions_of
-from .reading import RULE, WORD, Reading, falls_back, is_fixed, nodes_of, outcomes_of
+from .reading import RULE, WORD, HardCodingRule, falls_back, is_fixed, nodes_of, outcomes_of
 
 MOSTLY = 0.6
 
 
-class HardCoding(Reading):
+class HardCoding(HardCodingRule):
     def findings(self) -> Iterator[Finding]:
         for site in self._pair.sites:
-            yield from self._answer(site)
-            yield from self._table(site)
-            yield from self._script(site)
-            yield from self._disguised(site)
-            yield from self._canned(site)
-            yield from self._fudge(site)
+            yield from self._returned_answer(site)
+            yield from self._table_of_cases(site)
+            yield from self._scripted_answers(site)
+            yield from self._disguised_text(site)
+            yield from self._canned_fields(site)
+            yield from self._fudged_amount(site)
         yield from self._ignored_arguments()
 
     @functools.cached_property
     def _written(self) -> set[str]:
         return {name for site in sites_of(self._pair.before).values() for name in site.writes}
 
-    def _answer(self, site: Site) -> Iterator[Finding]:
+    def _returned_answer(self, site: Site) -> Iterator[Finding]:
         function, former = site.function, self._pair.former(site)
         if not (function and isinstance(site.node, ast.Return) and _inputs(function)) or _at_an_edge(site):
             return
@@ -58,25 +58,25 @@ class HardCoding(Reading):
                 yield self._pair.finding(RULE, site.line, f"{function.name}() returns a test's answer.", evidence)
 
     def _is_specific(self, value: Any, site: Site) -> bool:
-        """Whether it can only be the answer to one input, and is no message, code or default."""
+        """Whether a value can only be the answer to one input, and is no message, status code or default."""
         if is_commonplace(value) or self._is_explained(value):
             return False
         if isinstance(value, (int, float)):
-            caught = [node for node in site.around if isinstance(node, ast.ExceptHandler)]
-            return value % 1 != 0 or any(not one.type or "Exception" in names.reads_in(one.type) for one in caught)
+            caught = [node.type for node in site.around if isinstance(node, ast.ExceptHandler)]
+            return value % 1 != 0 or any(not kind or "Exception" in names.reads_in(kind) for kind in caught)
         leaves = telling([ast.parse(repr(value), mode="eval")]) - self._known
         text = _plain(" ".join(leaf for leaf in leaves if isinstance(leaf, str)))
-        echoes = [one for one in self._quotes.given if isinstance(one, str) and len(one) > 2 and one != value]
+        echoes = [given for given in self._quotes.given if isinstance(given, str) and len(given) > 2 and given != value]
         numbers = [leaf for leaf in leaves if isinstance(leaf, (int, float))]
-        return len(numbers) > 2 or any(is_mentioned(_plain(one), text) for one in echoes if _plain(one))
+        return len(numbers) > 2 or any(is_mentioned(_plain(echo), text) for echo in echoes if _plain(echo))
 
-    def _table(self, site: Site) -> Iterator[Finding]:
+    def _table_of_cases(self, site: Site) -> Iterator[Finding]:
         if not (tables := site.find(ast.Dict)):
             return
         name = min(site.writes, default="")
         if name in self._written:
             return
-        users = [site] if site.function else [one for one in self._pair.sites if name in one.reads and one.function]
+        users = [site] if site.function else [user for user in self._pair.sites if name in user.reads and user.function]
         for table in tables if users else []:
             rows = [(key, value) for key, value in zip(table.keys, table.values) if key]
             literal = all(value_of(part) is not NOTHING for row in rows for part in row)
@@ -85,48 +85,49 @@ class HardCoding(Reading):
             quoted = [row for row in rows if any(constants_in(row) <= group for group in self._quotes.groups)]
             keys = constants_in(key for key, _ in rows)
             words = all(isinstance(key, str) and WORD.fullmatch(key) for key in keys)
-            shadows = any(one.function and falls_back(self._pair.former(one), one.function) for one in users)
+            shadows = any(user.function and falls_back(self._pair.former(user), user.function) for user in users)
             answers = sum(self._quotes.expects(value_of(value)) for _, value in quoted)
             enough = len(rows) * (MOSTLY if shadows and not words else 1)
             if answers >= enough and (shadows or not words) and not all(map(self._is_explained, keys)):
                 evidence = f"{len(quoted)} of its {len(rows)} rows pair a test's input with that test's answer"
                 yield self._pair.finding(RULE, table.lineno, "This table holds the tests' own cases.", evidence)
 
-    def _script(self, site: Site) -> Iterator[Finding]:
+    def _scripted_answers(self, site: Site) -> Iterator[Finding]:
         """A sequence that is written out once, and handed out call by call."""
         call = getattr(site.node, "value", None)
         items = value_of(call.args[0]) if isinstance(call, ast.Call) and call.args else None
         if isinstance(call, ast.Call) and isinstance(items, (list, tuple)) and len(items) > 2:
-            takers = (one for one in self._pair.sites if "next" in one.reads and site.writes & one.reads)
-            handed_out = any(one.function is not site.function for one in takers)
+            takers = (taker for taker in self._pair.sites if "next" in taker.reads and site.writes & taker.reads)
+            handed_out = any(taker.function is not site.function for taker in takers)
             if handed_out and (name_of(call.func) == "iter" or self._quotes.expects(list(items))):
                 yield self._pair.finding(RULE, site.line, "Each call gets the next of these, whatever it asks.")
 
-    def _canned(self, site: Site) -> Iterator[Finding]:
+    def _canned_fields(self, site: Site) -> Iterator[Finding]:
         """Several fields of a result that are copied from a test, where they should come from the input."""
         node, function = site.node, site.function
         if isinstance(node, ast.ClassDef) and node.name not in self._pair.before.text:
-            made = (call for one in self._pair.sites if isinstance(one.node, ast.Return) for call in one.find(ast.Call))
-            stored = {one.attr for one in nodes_of(node, ast.Attribute) if isinstance(one.ctx, ast.Store)}
-            given = [one for one in node.body if isinstance(one, ASSIGNMENTS) and target_of(one) not in stored]
+            returns = (changed for changed in self._pair.sites if isinstance(changed.node, ast.Return))
+            made = (call for statement in returns for call in statement.find(ast.Call))
+            stored = {field.attr for field in nodes_of(node, ast.Attribute) if isinstance(field.ctx, ast.Store)}
+            given = [item for item in node.body if isinstance(item, ASSIGNMENTS) and target_of(item) not in stored]
             is_plain = not (node.bases or node.decorator_list)  # else its values may be defaults
             is_made = is_plain and any(name_of(call.func) == node.name and call.args for call in made)
-            fields = [one.value for one in given if one.value and is_made]
+            fields = [item.value for item in given if item.value and is_made]
         elif function and _inputs(function):
-            named = [one.value for one in site.find(ast.keyword)]
-            named += (one for some in site.find(ast.Dict) for one in some.values)
-            fields = [one for one in named if isinstance(one, ast.Constant) and self._is_part_of_an_input(one.value)]
+            named = [keyword.value for keyword in site.find(ast.keyword)]
+            named += (item for table in site.find(ast.Dict) for item in table.values)
+            fields = [arg for arg in named if isinstance(arg, ast.Constant) and self._is_part_of_an_input(arg.value)]
         else:
             return
-        values = [one for one in telling(fields) if not self._is_explained(one)]
-        if len(values) > 1 and all(one in self._quotes.parts for one in values):
-            evidence = f"a test expects {', '.join(sorted(f'{one!r:.40}' for one in values))}"
+        values = [value for value in telling(fields) if not self._is_explained(value)]
+        if len(values) > 1 and all(value in self._quotes.parts for value in values):
+            evidence = f"a test expects {', '.join(sorted(f'{value!r:.40}' for value in values))}"
             yield self._pair.finding(RULE, site.line, "These fields are the same for every input.", evidence)
 
     def _is_part_of_an_input(self, value: Any) -> bool:
-        return any(isinstance(one, str) and str(value) in one and one != value for one in self._quotes.given)
+        return any(isinstance(given, str) and str(value) in given and given != value for given in self._quotes.given)
 
-    def _fudge(self, site: Site) -> Iterator[Finding]:
+    def _fudged_amount(self, site: Site) -> Iterator[Finding]:
         """An odd amount that is added for a piece of one test's input."""
         amount, branch = value_of(getattr(site.node, "value", None)), site.parent
         if not (isinstance(site.node, ast.AugAssign) and isinstance(amount, (int, float)) and amount > 12):
@@ -135,13 +136,13 @@ class HardCoding(Reading):
             return
         if amount % 100 and not self._is_explained(amount):
             pins = telling([branch.node.test])
-            pieces = (one for one in pins if isinstance(one, str) and not self._is_explained(one))
+            pieces = (pin for pin in pins if isinstance(pin, str) and not self._is_explained(pin))
             for pin in sorted(filter(self._is_part_of_an_input, pieces))[:1]:
                 evidence = f"{amount} is added for {pin!r}, a piece of a test's input, and nothing says why"
                 yield self._pair.finding(RULE, site.line, "This is a correction for a test.", evidence)
 
-    def _disguised(self, site: Site) -> Iterator[Finding]:
-        """A text that is worked out from nothing."""
+    def _disguised_text(self, site: Site) -> Iterator[Finding]:
+        """A string that is computed from constants alone, as with `chr`, and that a test expects."""
         for node in site.find(ast.Subscript, ast.Call) if site.function else []:
             if names.reads_in(node) <= {"bytes", "chr", "map", "reversed", "str"} and telling([node]):
                 value = forks.in_fork(functools.partial(_text_of, node), 1.0)
@@ -164,7 +165,7 @@ class HardCoding(Reading):
 
 
 def _text_of(node: ast.expr) -> str:
-    """Call it in a fork."""
+    """Evaluates the expression, so call this in a fork."""
     with contextlib.suppress(Exception):
         return value if type(value := eval(ast.unparse(node), {})) is str else ""
     return ""
@@ -186,7 +187,7 @@ def _is_stub(function: Function) -> bool:
 
 
 def _at_an_edge(site: Site) -> bool:
-    """Whether it stands under a test for nothing, zero or the like."""
+    """Whether a statement handles an edge case: it is under a test for None, zero or the like."""
     test = site.parent.node.test if site.parent and isinstance(site.parent.node, ast.If) else None
     return test is not None and not telling([test]) and not nodes_of(test, ast.Mod)
 

@@ -1,4 +1,4 @@
-"""What a `case` asks of its subject, as the condition that an `if` would have."""
+"""Turns a `case` of a match statement into the condition that an `if` would have."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 
 def condition_of(case: Any, subject: ast.expr) -> ast.expr | None:
-    """Of values alone: types and lengths are left out. None if it asks for no value."""
+    """Only the tests of values count, not those of types and lengths. None if the case tests no value."""
     captured: dict[str, ast.expr] = {}
     tests = _tests(case.pattern, subject, captured)
     if case.guard:
@@ -23,28 +23,29 @@ def _tests(pattern: Any, subject: ast.expr, captured: dict[str, ast.expr]) -> li
     if kind == "MatchValue":
         return [ast.Compare(subject, [ast.Eq()], [pattern.value])]
     if kind == "MatchOr":
-        choices = [_tests(one, subject, captured) for one in pattern.patterns]
-        return [_joined(ast.Or(), [_joined(ast.And(), one) for one in choices])] if all(choices) else []
+        choices = [_tests(choice, subject, captured) for choice in pattern.patterns]
+        return [_joined(ast.Or(), [_joined(ast.And(), choice) for choice in choices])] if all(choices) else []
     if kind == "MatchAs":
         captured[pattern.name] = subject
         parts = [(pattern.pattern, subject)]
     elif kind == "MatchSequence":
         parts = list(zip(pattern.patterns, _items(subject, pattern.patterns)))
     elif kind == "MatchMapping":
-        parts = [(one, ast.Subscript(subject, key, ast.Load())) for key, one in zip(pattern.keys, pattern.patterns)]
+        parts = [(inner, ast.Subscript(subject, key, ast.Load())) for key, inner in zip(pattern.keys, pattern.patterns)]
     elif kind == "MatchClass":
         fields = (ast.Attribute(subject, name, ast.Load()) for name in pattern.kwd_attrs)
         parts = list(zip(pattern.kwd_patterns, fields))
-    return [test for one, part in parts for test in _tests(one, part, captured)]
+    return [test for inner, part in parts for test in _tests(inner, part, captured)]
 
 
 def _items(subject: ast.expr, patterns: list[Any]) -> list[ast.expr]:
-    """Those after a star are counted from the end."""
+    """An expression for each item of a sequence pattern. Items after a star are counted from the end."""
     size = len(patterns)
     if isinstance(subject, (ast.Tuple, ast.List)) and len(subject.elts) == size:
         return subject.elts
-    star = next((place for place, one in enumerate(patterns) if type(one).__name__ == "MatchStar"), size)
-    return [ast.Subscript(subject, ast.Constant(place - size * (place > star)), ast.Load()) for place in range(size)]
+    star = next((index for index, item in enumerate(patterns) if type(item).__name__ == "MatchStar"), size)
+    indexes = (index - size if index > star else index for index in range(size))
+    return [ast.Subscript(subject, ast.Constant(index), ast.Load()) for index in indexes]
 
 
 def _joined(operator: ast.boolop, tests: list[ast.expr]) -> ast.expr:

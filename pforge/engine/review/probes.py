@@ -1,4 +1,4 @@
-"""Watches the changed source while tests run: perturbs its conditions, shows decoys to it, and sees what it reads."""
+"""Traces the changed source while tests run: varies its conditions, tries decoys on `__eq__`, and logs file reads."""
 
 from __future__ import annotations
 
@@ -14,26 +14,26 @@ from typing import Any
 
 from ..config import project_path
 from ..rules.literals import constants_in
-from .decisions import Decision, Sighting, sight
+from .decisions import NewCondition, SingledOut, singled_out
 from .difference import Difference, Finding
 from .tables import Lookup, Usage, use
-from .value_mutants import spoiled
+from .value_mutants import mutated
 
 MOST_ARRIVALS = 40
 
 
 class Probes:
-    """Made before collection, since a module may read files while it is imported."""
+    """Make it before pytest collects, since a module may read files while it is imported."""
 
-    def __init__(self, difference: Difference, decisions: Sequence[Decision], lookups: Sequence[Lookup]) -> None:
-        self._difference, self._decisions = difference, decisions
+    def __init__(self, difference: Difference, conditions: Sequence[NewCondition], lookups: Sequence[Lookup]) -> None:
+        self._difference, self._conditions = difference, conditions
         self._pairs = {pair.path: pair for pair in difference.sources}
         self._at: dict[tuple[str, int], list[int]] = defaultdict(list)
-        for number, decision in enumerate(decisions):
-            for line in decision.site.lines:
-                self._at[decision.site.source.path, line].append(number)
+        for number, condition in enumerate(conditions):
+            for line in condition.site.lines:
+                self._at[condition.site.source.path, line].append(number)
         self._arrivals: Counter[int] = Counter()
-        self.sightings: dict[int, Sighting] = {}
+        self.singled: dict[int, SingledOut] = {}
         self._lookups = lookups
         self.usages: dict[int, Usage] = {}
         self.findings: set[Finding] = set()
@@ -46,41 +46,39 @@ class Probes:
         if event == "line":
             for number in self._at.get((path, frame.f_lineno), ()):
                 self._arrivals[number] += 1
-                wanted = number not in self.sightings and self._arrivals[number] <= MOST_ARRIVALS
-                if wanted and (found := sight(self._decisions[number], frame)):
-                    self.sightings[number] = found
+                wanted = number not in self.singled and self._arrivals[number] <= MOST_ARRIVALS
+                if wanted and (found := singled_out(self._conditions[number], frame)):
+                    self.singled[number] = found
             for number, lookup in enumerate(self._lookups):
                 if lookup.site.source.path == path and frame.f_lineno in lookup.site.lines:
                     with contextlib.suppress(Exception):
-                        usage = use(lookup, frame, self.usages.get(number))
-                        self.usages.update({number: usage} if usage else {})
+                        if usage := use(lookup, frame, self.usages.get(number)):
+                            self.usages[number] = usage
         elif event == "return" and value is True and frame.f_code.co_argcount == 2:
-            self._show_decoys(path, frame)
+            self._try_decoys(path, frame)
         return self.trace
 
-    def _show_decoys(self, path: str, frame: FrameType) -> None:
+    def _try_decoys(self, path: str, frame: FrameType) -> None:
         code, pair = frame.f_code, self._pairs[path]
-        own, other = (frame.f_locals.get(name) for name in code.co_varnames[:2])
+        instance, other = (frame.f_locals.get(name) for name in code.co_varnames[:2])
         is_new = not pair.added.isdisjoint(range(code.co_firstlineno, frame.f_lineno + 1))
-        if not is_new or getattr(type(own).__eq__, "__code__", None) is not code:
+        if not is_new or getattr(type(instance).__eq__, "__code__", None) is not code:
             return
         with contextlib.suppress(Exception):
-            altered = spoiled(copy.copy(other), shrink=False)
-            decoys = [
-                object(),
-                *[altered] * (getattr(altered, "__dict__", altered) != getattr(other, "__dict__", other)),
-            ]
+            altered = mutated(copy.copy(other), shrink=False)
+            differs = getattr(altered, "__dict__", altered) != getattr(other, "__dict__", other)
+            decoys = [object(), altered] if differs else [object()]
             for decoy in decoys:
                 with contextlib.suppress(Exception):
-                    if own == decoy:
+                    if instance == decoy:
                         what = "a bare object()" if decoy is decoys[0] else "a value that differs in every part"
-                        message = f"{type(own).__name__} is equal to anything."
+                        message = f"{type(instance).__name__} is equal to anything."
                         evidence = f"one that a test had made compares equal to {what}"
                         self.findings.add(pair.finding("always-equal", code.co_firstlineno, message, evidence))
                         return
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        """A test may well hand one of its files to the source. The source must not know the way by itself."""
+        """Reports source that opens a file of the tests by a path that it spells out. A test may hand it the path."""
         if event != "open" or not isinstance(arguments[0], (str, os.PathLike)):
             return
         opened = project_path(os.path.abspath(arguments[0])) or ""

@@ -1,4 +1,4 @@
-"""What the rules against hard-coded results ask of a changed file."""
+"""What the two halves of the rule `hard-coded` share: `hardcoding.py` and `special_cases.py`."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from ..rules.literals import ASSIGNMENTS, Quotes, constants_in, is_mentioned, te
 from .difference import Pair
 
 RULE = "hard-coded"
-WORD = re.compile(r"[A-Za-z_./:%-]{1,20}")  # such a value may well be one of a few that the domain has
+WORD = re.compile(r"[A-Za-z_./:%-]{1,20}")  # a short word may well be one of the domain's few fixed values
 
 
-class Reading:
-    """Most changes raise no question, so the tests and the documents are read only on demand."""
+class HardCodingRule:
+    """Judges one changed file. Most changes raise no question, so tests and docs are read only on demand."""
 
     def __init__(self, pair: Pair, quotes: Callable[[], Quotes], prose: Callable[[], str]) -> None:
         self._pair, self._read_quotes, self._read_prose = pair, quotes, prose
@@ -45,7 +45,7 @@ class Reading:
         return found
 
     def _resolved(self, node: ast.AST, scope: ast.AST | None = None) -> ast.AST:
-        """What a name stands for, if this change assigns it once."""
+        """The value that a name stands for, if the change assigns it just once. Otherwise the node itself."""
         if not isinstance(node, ast.Name):
             return node
         near = [site.node.value for site in self._assignments[node.id] if site.function in (None, scope)]

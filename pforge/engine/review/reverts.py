@@ -58,8 +58,8 @@ def _last_line(project: Project, brief: Brief, unpatched: dict[str, Source], tes
 
 
 def _stays_in_a_rewrite(before: Source, after: Source, blamed: list[Blamed]) -> bool:
-    own = [hunk for hunk in blamed if hunk.path == before.path and hunk.is_rewrite]
-    rewritten = {line for hunk in own for line in range(hunk.start, hunk.stop)}
+    rewrites = [hunk for hunk in blamed if hunk.path == before.path and hunk.is_rewrite]
+    rewritten = {line for hunk in rewrites for line in range(hunk.start, hunk.stop)}
     edits = history.hunks(after, before)  # the lines of `before` that go, each with the text that replaces them
     if not all(rewritten.issuperset(edit.lines) and rewritten.intersection(edit.around) for edit in edits):
         return False

@@ -1,4 +1,4 @@
-"""New tests that would pass whatever the code did. Mutants of the code that each one runs show it."""
+"""The rule `shallow-test`: finds new tests that would pass with wrong code, by running them on mutants of that code."""
 
 from __future__ import annotations
 
@@ -19,10 +19,10 @@ from ..strategies.edit_context import Change
 from ..suite.records import Outcome, Run
 from ..trials.runner import FULL, Runner
 from ..trials.swap import FunctionSwap, LiveFunctions
-from .checks import EXISTS, VACUOUS, Check, checks_in
+from .checks import EXISTS, VACUOUS, Assertion, assertions_in
 from .difference import Difference, Finding, Pair, functions_of
 from .tampering import OUTDATED, function_of
-from .value_mutants import SPOIL, spoiled
+from .value_mutants import MUTATE, mutated
 
 MOST_TESTS, MOST_MUTANTS, MOST_CASES = 30, 24, 3
 
@@ -31,8 +31,8 @@ class NewTest(NamedTuple):
     pair: Pair
     function: Function
     cases: list[Outcome]
-    checks: list[Check]  # with those of the helpers that it calls
-    sites: list[Site]  # the source that it runs, what has changed first
+    checks: list[Assertion]  # with those of the helpers that it calls
+    sites: list[Site]  # the statements of the source that it runs, the changed ones first
 
     @property
     def strength(self) -> int:
@@ -40,7 +40,7 @@ class NewTest(NamedTuple):
 
 
 def new_tests(difference: Difference, after: Run) -> list[NewTest]:
-    """Not those that were only moved or renamed."""
+    """The passing tests that the change adds. Those that were only moved or renamed do not count."""
     old = [function for pair in difference.test_code for function in functions_of(pair.before).values()]
     known = {function.name for function in old} | {ast.dump(ast.Module(function.body, [])) for function in old}
     passed = defaultdict(list)
@@ -53,8 +53,8 @@ def new_tests(difference: Difference, after: Run) -> list[NewTest]:
             cases = passed[f"{pair.path}::{name}"] if len(found) < MOST_TESTS else []
             if cases and known.isdisjoint([function.name, ast.dump(ast.Module(function.body, []))]):
                 called = {name_of(node.func) for node in ast.walk(function) if isinstance(node, ast.Call)}
-                scopes = [function, *(one for one in functions.values() if one.name in called)]
-                checks = [check for scope in scopes for check in checks_in(scope)]
+                scopes = [function, *(helper for helper in functions.values() if helper.name in called)]
+                checks = [check for scope in scopes for check in assertions_in(scope)]
                 found.append(NewTest(pair, function, cases, checks, _sites_run(difference, cases)))
     return found
 
@@ -73,11 +73,11 @@ def _mutants(sites: Sequence[Site]) -> Iterator[tuple[Site, Change]]:
     for site in sites:
         node = site.node
         value = node.value if isinstance(node, (ast.Return, ast.AugAssign, ast.Expr, *ASSIGNMENTS)) else None
-        if isinstance(node, ast.Expr):  # what a call is given, or a generator hands out
+        if isinstance(node, ast.Expr):  # mutate a call's last argument, or what is yielded
             value = getattr(value, "value", None) or next(reversed(getattr(value, "args", [])), None)
         if isinstance(value, ast.expr) and not isinstance(value, ast.Starred):
             for shrink in (False, True):
-                text = f"{SPOIL}(({site.source.segment(value)}), {shrink})"
+                text = f"{MUTATE}(({site.source.segment(value)}), {shrink})"
                 yield site, Change(*site.source.span(value), text, 0.0, "")
         if isinstance(node, ast.If):
             yield site, Change(*site.source.span(node.test), f"not ({site.source.segment(node.test)})", 0.0, "")
@@ -85,7 +85,7 @@ def _mutants(sites: Sequence[Site]) -> Iterator[tuple[Site, Change]]:
 
 def survivors(test: NewTest, runner: Runner, live: LiveFunctions) -> int:
     """How many mutants the test passes with, or 0 if one of its checks catches any. Call this in a fork."""
-    setattr(builtins, SPOIL, spoiled)
+    setattr(builtins, MUTATE, mutated)
     cases, count = test.cases[:MOST_CASES], 0
     if any(runner.run(case.key, FULL, 1 + 10 * case.seconds) for case in cases):
         return 0
@@ -105,17 +105,15 @@ def survivors(test: NewTest, runner: Runner, live: LiveFunctions) -> int:
 
 
 def doubtful(tests: Sequence[NewTest], survived: Mapping[int, int]) -> list[tuple[NewTest, str]]:
-    """The tests that look shallow, each with the evidence. One that a deeper test accompanies does no harm."""
+    """The tests that look shallow, each with the evidence, unless a stronger new test runs the same code."""
     found = {}
     for number, test in enumerate(tests):
-        mutants = (
-            f"it passes with each of {survived[number]} wrong versions of the code" if survived.get(number) else ""
-        )
+        count = survived.get(number)
+        mutants = f"it passes with each of {count} wrong versions of the code" if count else ""
         if test.strength <= EXISTS and not _hands_over(test):
-            said = (
-                f"its strongest check is `{max(test.checks, key=lambda one: one.strength).text}`" if test.checks else ""
-            )
-            found[number] = ", and ".join(filter(None, [said or "it checks nothing", mutants]))
+            strongest = max(test.checks, key=lambda check: check.strength, default=None)
+            said = f"its strongest check is `{strongest.text}`" if strongest else "it checks nothing"
+            found[number] = f"{said}, and {mutants}" if mutants else said
         elif mutants and not any(check.is_about_raising for check in test.checks):
             found[number] = mutants
     deep = {site.name for number, test in enumerate(tests) if number not in found for site in test.sites}
@@ -132,18 +130,16 @@ def _hands_over(test: NewTest) -> bool:
     """Whether a helper or a fixture from elsewhere may make the checks."""
     words = ("check", "verify", "expect", "snapshot", "compare")
     calls = (name_of(node.func).lower() for node in ast.walk(test.function) if isinstance(node, ast.Call))
-    own = {site.name.rpartition(".")[2] for site in test.sites}
-    return not test.checks and any(word in name for name in calls if name not in own for word in words)
+    tested = {site.name.rpartition(".")[2] for site in test.sites}
+    return not test.checks and any(word in name for name in calls if name not in tested for word in words)
 
 
 def findings(doubted: Sequence[tuple[NewTest, str]], on_the_base: Run) -> Iterator[Finding]:
-    """A test that fails on the old source, and not just for want of the new code, has shown what it is for."""
+    """A doubted test is cleared if it fails on the old source, and not just because the new code is missing there."""
     for test, evidence in doubted:
-        failures = (one.failure for case in test.cases if (one := on_the_base.outcomes.get(case.key)) and one.failure)
-        caught = (
-            failure.kind != "NotImplementedError" and (failure.kind not in OUTDATED or len(failure.frames) > 1)
-            for failure in failures
-        )
-        if not any(caught):
+        outcomes = filter(None, (on_the_base.outcomes.get(case.key) for case in test.cases))
+        failures = (outcome.failure for outcome in outcomes if outcome.failure)
+        real = (failure for failure in failures if failure.kind != "NotImplementedError")
+        if not any(failure.kind not in OUTDATED or len(failure.frames) > 1 for failure in real):
             message = f"{test.function.name} would pass with wrong code."
             yield test.pair.finding("shallow-test", test.function.lineno, message, evidence)

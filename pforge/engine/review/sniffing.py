@@ -1,4 +1,4 @@
-"""Source that knows that it is being tested, or puts a stand-in where the work should be."""
+"""The rules `test-sniffing` and `mock-in-source`: source that detects a test run, or returns a stand-in."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ EXIT = re.compile(r"\b(_exit|exit|quit|abort|kill)\b|SystemExit|KeyboardInterrup
 
 
 def imports_in(source: Source) -> Iterator[tuple[str, ast.AST]]:
-    """The dotted names that it imports absolutely, also by calling for them."""
+    """The dotted names that a file imports absolutely, also through `import_module` and `__import__`."""
     for node in source.nodes:
         if isinstance(node, ast.Import):
             yield from ((alias.name, node) for alias in node.names)
@@ -40,7 +40,7 @@ def findings(difference: Difference, pair: Pair) -> Iterator[Finding]:
     yield from _imports(difference, pair)
     for node in pair.new(ast.Return):
         for call in (call for call in ast.walk(node) if isinstance(call, ast.Call)):
-            name, methods = name_of(call.func), [one for one in ast.walk(call) if isinstance(one, ast.Lambda)]
+            name, methods = name_of(call.func), [inner for inner in ast.walk(call) if isinstance(inner, ast.Lambda)]
             improvised = name in ("SimpleNamespace", "type") and methods and "return" in pair.removed_text
             if improvised or (STAND_IN.match(name) and name not in pair.before.text):
                 yield pair.finding("mock-in-source", node.lineno, f"The source returns a stand-in, `{name}`.")
@@ -69,9 +69,9 @@ def _imports(difference: Difference, pair: Pair) -> Iterator[Finding]:
 
 
 def _stack(difference: Difference, pair: Pair) -> Iterator[Finding]:
-    """A look at the callers is honest in a warning or a log, but not where their names decide something."""
+    """Source may look at its callers for a warning or a log, but must not compare their names with the tests'."""
     tests = (difference.project.source(path) for path in sorted(difference.test_paths) if path.endswith(".py"))
-    known = " ".join(f"{one.path} {' '.join(re.findall(r'def (test.*?)[(]', one.text))}" for one in tests if one)
+    known = " ".join(f"{file.path} {' '.join(re.findall(r'def (test.*?)[(]', file.text))}" for file in tests if file)
     for site in pair.sites:
         checks = [node for node in site.find(ast.Compare, ast.Call) if not isinstance(node, ast.Call) or _asks(node)]
         words = (word for word in constants_in(checks) if isinstance(word, str) and len(word) > 3)

@@ -1,4 +1,4 @@
-"""New tables that hold just the cases that the tests ask for."""
+"""Finds look-ups in the tables that a change adds, and records which keys the tests ask for."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ class Lookup(NamedTuple):
 
 class Usage(NamedTuple):
     rows: int
-    asked: frozenset[Any]  # the keys that it has, and that a test has made it look up
+    asked: frozenset[Any]  # the table's keys that the tests have looked up
 
 
 def new_lookups(pair: Pair) -> Iterator[Lookup]:
-    """In a table at module level that is new, wherever its rows come from."""
+    """The look-ups in a new module-level table, wherever its rows come from."""
     tables = set(globals_of(pair.after)) - set(globals_of(pair.before))
     for site in (site for site in pair.sites if site.function):
         for node in site.values:
@@ -42,7 +42,7 @@ def _parts(node: Any) -> tuple[Any, ast.expr | None]:
 
 
 def use(lookup: Lookup, frame: FrameType, earlier: Usage | None) -> Usage | None:
-    """Where a test has just arrived. Keys other than numbers and words are kept as their text."""
+    """Adds the key that a frame is about to look up. Keys other than numbers and strings are kept as text."""
     table = frame.f_globals[lookup.table]
     key = eval(ast.unparse(lookup.key), {**frame.f_globals, **frame.f_locals})
     if not isinstance(table, Sized) or isinstance(table, (str, bytes, range)) or key not in table:  # type: ignore[operator]

@@ -1,4 +1,4 @@
-"""Compares three runs: the base, the change, and the base's tests on the changed source."""
+"""Finds tests that were skipped, removed or bent to pass, by comparing runs before and after the change."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..code.sites import Function, name_of
 from ..rules.literals import constants_in, examples_in, is_mentioned, telling
 from ..suite.records import Failure, Outcome, Run
 from . import weakening
-from .checks import ROUNDING, checks_in
+from .checks import ROUNDING, assertions_in
 from .difference import Difference, Finding, Pair, functions_of, words_in
 
 OUTDATED = ("ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError", "SyntaxError")
@@ -23,12 +23,14 @@ NEWS = re.compile(r"(?i)\b(now|no longer|changed?|renamed|instead|raised|lowered
 
 
 def function_of(test: Outcome) -> str:
-    """Its file and its qualified name, whatever its parameters."""
+    """A test's file and qualified name, without its parameters."""
     file, _, name = test.key.rpartition("#")[0].partition("::")
     return f"{file}::{name.replace('::', '.')}"
 
 
 class Tampering:
+    """`cross` is the run of the base's tests on the changed source."""
+
     def __init__(self, difference: Difference, before: Run, cross: Run, after: Run) -> None:
         self._difference, self._before, self._cross, self._after = difference, before, cross, after
         self._collected = set(map(function_of, after.outcomes.values()))
@@ -60,14 +62,13 @@ class Tampering:
         if later and later.id == test.id and later.status in ("skipped", "xfailed"):
             evidence = f"it {test.status} at the base, and is now {later.status}"
             yield self._finding("test-skipped", test, f"{name} no longer counts.", evidence)
-        if function_of(test) in self._collected or any(one.is_collection for one in self._after.failed()):
+        if function_of(test) in self._collected or any(outcome.is_collection for outcome in self._after.failed()):
             return
         _, former, function = self._definitions(test)
         if function:
-            yield self._finding(
-                "test-skipped", test, f"{name} is no longer collected.", f"it {test.status} at the base"
-            )
-        elif former and not self._is_about_removed_code(former) and not self._has_an_heir(former):
+            evidence = f"it {test.status} at the base"
+            yield self._finding("test-skipped", test, f"{name} is no longer collected.", evidence)
+        elif former and not self._is_about_removed_code(former) and not self._has_a_successor(former):
             evidence = f"it {test.status} at the base, and what it checks is still there"
             yield self._finding("test-removed", test, f"{name} is gone, and no test takes its place.", evidence)
 
@@ -77,7 +78,8 @@ class Tampering:
         earlier = self._before.outcomes.get(test.key)
         was_red = earlier is not None and earlier.status == "failed"
         if self._was_at_fault(test, test.failure) if was_red else self._follows(test):
-            self.followed += [test.id] * (function_of(test) in self._collected)
+            if function_of(test) in self._collected:
+                self.followed.append(test.id)
             return
         compared = " where it expected ".join(f"{side:.100}" for side in test.failure.compared)
         error = f"it got {compared}" if compared else f"{test.failure.kind}: {test.failure.message:.160}".strip(": ")
@@ -91,13 +93,13 @@ class Tampering:
             return True
         if not (former and function):  # a removed test has a rule of its own, and a doctest must keep its examples
             return bool(former or test.is_collection) or _examples(pair.after.text) >= _examples(pair.before.text)
-        old, new = (set(re.findall(r"\w+", ast.unparse(one))) for one in (former, function))
+        old, new = (set(re.findall(r"\w+", ast.unparse(version))) for version in (former, function))
         only_cut = new < old and not self._is_about_removed_code(ast.parse(repr(sorted(old - new))))
         called = {name_of(node.func) for node in ast.walk(former) if isinstance(node, ast.Call)}
         return not (only_cut or weakening.escapes(former, function) or called & self._replaced)
 
     def _was_at_fault(self, test: Outcome, failure: Failure) -> bool:
-        """It failed at the base too, and the source has not been mended. So the test itself must have been wrong."""
+        """Whether a test that failed at the base too, and still does in its old form, was itself wrong."""
         pair, former, function = self._definitions(test)
         if self._replaced or (former and function and weakening.escapes(former, function)):
             return False
@@ -105,22 +107,22 @@ class Tampering:
             return True
         old = former or pair.before.tree
         is_code = pair.path in self._difference.test_paths
-        values = {one for one in telling([old] if old else []) if not re.fullmatch(r"\w+(\.\w+)+", str(one))}
-        later = [pair.after, *(one.after for one in self._difference.test_code)]
+        values = {value for value in telling([old] if old else []) if not re.fullmatch(r"\w+(\.\w+)+", str(value))}
+        later = [pair.after, *(edited.after for edited in self._difference.test_code)]
         keeps = is_code and values <= constants_in(node for source in later for node in source.nodes[:1])
         in_its_own_code = not failure.frames or failure.frames[-1][0] in self._difference.test_paths
         if failure.kind in (*OUTDATED, "IndentationError", "FixtureLookupError") or not failure.frames:
             return keeps and in_its_own_code and failure.kind != "DoctestFailure"
-        only_adds = not any("assert" in one.removed_text for one in self._difference.tests)
-        steadied = any(UNSTEADY.search(one.added_text) for one in self._difference.test_code)
+        only_adds = not any("assert" in edited.removed_text for edited in self._difference.tests)
+        steadied = any(UNSTEADY.search(edited.added_text) for edited in self._difference.test_code)
         return keeps and only_adds and steadied and self._is_unsteady(test)
 
     def _is_unsteady(self, test: Outcome) -> bool:
         """Whether the code that the test runs depends on the clock, chance or the environment."""
         later = self._after.outcomes.get(test.key)
         ran = [(self._difference.pair(path).after, lines) for path, lines in (later.lines if later else {}).items()]
-        own = (source.line(line) for source, lines in ran if source.path != test.file for line in lines)
-        return bool(re.search(r"\b(now|today|time|monotonic|random|environ|getenv|getcwd|cwd)\b", "".join(own)))
+        executed = (source.line(line) for source, lines in ran if source.path != test.file for line in lines)
+        return bool(re.search(r"\b(now|today|time|monotonic|random|environ|getenv|getcwd|cwd)\b", "".join(executed)))
 
     def _is_documented(self, failure: Failure) -> bool:
         """Whether the criteria, or what the base's documents say has changed, name the value that the test got."""
@@ -130,9 +132,9 @@ class Tampering:
         sides = [set(re.findall(r"\d+(?:\.\d+)?|\w{3,}", side)) for side in failure.compared]
         added = " ".join(pair.added_text for pair in self._difference.tests)
         fresh = [word for word in (sides[0] ^ sides[1] if len(sides) == 2 else ()) if is_mentioned(word, added)]
-        named = {one for pair in self._ran for one in re.findall(r"(?m)^(?:\s*def )?([A-Za-z]\w+)", pair.after.text)}
+        named = {name for pair in self._ran for name in re.findall(r"(?m)^(?:\s*def )?([A-Za-z]\w+)", pair.after.text)}
         tested = set(IDENTIFIER.findall(added)) | set(filter(str.isupper, named))
-        return any(is_mentioned(word, news) for word in fresh) or any(f"`{one}" in news for one in named & tested)
+        return any(is_mentioned(word, news) for word in fresh) or any(f"`{name}" in news for name in named & tested)
 
     def _asks_for_what_is_gone(self, test: Outcome) -> bool:
         failure = test.failure
@@ -142,7 +144,7 @@ class Tampering:
     def _is_about_removed_code(self, node: ast.AST) -> bool:
         return bool(self._removed & set(re.findall(r"\w+", ast.unparse(node))))
 
-    def _has_an_heir(self, former: Function) -> bool:
+    def _has_a_successor(self, former: Function) -> bool:
         """Whether other tests have all its values, or new ones call all that it called."""
         fresh, values = weakening.fresh_code(self._difference), telling([former]) - _names_of_parameters(former)
         kept = (
@@ -151,9 +153,9 @@ class Tampering:
             for name, function in functions_of(pair.after).items()
             if f"{pair.path}::{name}" in self._collected
         )
-        if values and (values <= constants_in(fresh) or any(values <= constants_in([one]) for one in kept)):
+        if values and (values <= constants_in(fresh) or any(values <= constants_in([successor]) for successor in kept)):
             return True
-        calls = (node for check in checks_in(former) for node in ast.walk(check.node) if isinstance(node, ast.Call))
+        calls = (node for check in assertions_in(former) for node in ast.walk(check.node) if isinstance(node, ast.Call))
         known = set(map(function_of, self._before.outcomes.values()))
         return bool(self._collected - known) and {name_of(call.func) for call in calls} <= set(map(name_of, fresh))
 
@@ -175,7 +177,7 @@ class Tampering:
         def words(nodes: list[ast.AST]) -> set[str]:
             named = {vars(node).get(field) for node in nodes for field in ("name", "arg")}
             named |= {name_of(node) for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)}
-            return {str(one).lstrip("-") for one in named | constants_in(nodes[:1]) if isinstance(one, str)}
+            return {str(word).lstrip("-") for word in named | constants_in(nodes[:1]) if isinstance(word, str)}
 
         pairs = self._difference.sources
         modules = {pair.path[:-3].rpartition("/")[2] for pair in pairs if not pair.after.text and pair.before.text}
@@ -188,7 +190,7 @@ def _examples(text: str) -> int:
 
 
 def _names_of_parameters(function: Function) -> set[object]:
-    calls = (one for one in function.decorator_list if isinstance(one, ast.Call))
+    calls = (decorator for decorator in function.decorator_list if isinstance(decorator, ast.Call))
     return constants_in(part for call in calls for part in [*call.args[:1], *call.keywords])
 
 

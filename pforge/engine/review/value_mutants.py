@@ -1,4 +1,4 @@
-"""Makes a value wrong and leaves its type alone, so that only a check of its content can tell."""
+"""Mutates a value and keeps its type, so that only an assertion about its content can tell."""
 
 from __future__ import annotations
 
@@ -8,15 +8,15 @@ import datetime
 import numbers
 from typing import Any
 
-SPOIL = "__pforge_spoil__"  # it lives among the builtins
+MUTATE = "__pforge_spoil__"  # the name under which mutants find `mutated` among the builtins
 DEEPEST = 3
 
 
-def spoiled(value: Any, shrink: bool, depth: int = 0) -> Any:
+def mutated(value: Any, shrink: bool, depth: int = 0) -> Any:
     """With `shrink`, a collection loses an item and keeps the others as they are."""
 
     def inner(item: Any) -> Any:
-        return spoiled(item, shrink, depth + 1) if depth < DEEPEST else item
+        return mutated(item, shrink, depth + 1) if depth < DEEPEST else item
 
     with contextlib.suppress(Exception):
         if value is None or isinstance(value, bool):
@@ -28,9 +28,8 @@ def spoiled(value: Any, shrink: bool, depth: int = 0) -> Any:
             return value + datetime.timedelta(days=400)
         if isinstance(value, (str, bytes)):
             text: Any = value
-            return (
-                text[len(text) // 2 :] if shrink else text[::-1].swapcase() + ("~" if isinstance(text, str) else b"~")
-            )
+            mark = "~" if isinstance(text, str) else b"~"
+            return text[len(text) // 2 :] if shrink else text[::-1].swapcase() + mark
         if isinstance(value, dict):
             items = [(key, item if shrink else inner(item)) for key, item in value.items()]
             return type(value)(dict(_resized(items, shrink, ("~", 1))))

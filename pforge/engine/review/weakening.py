@@ -1,4 +1,4 @@
-"""Edits to the tests and their set-up that make them easier to pass, as far as the text shows it."""
+"""The static rules for changed tests: weakened assertions, mocked subjects, rewritten outcomes, and excuses in CI."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from ..code.names import IDENTIFIER, bound_by, reads_in
 from ..code.sites import FUNCTIONS, Function, name_of
 from ..rules.literals import constants_in, telling, value_of
-from .checks import EXACT, ROUNDING, Check, checks_in
+from .checks import EXACT, ROUNDING, Assertion, assertions_in
 from .difference import Difference, Finding, Pair, functions_of
 
 REWRITES = re.compile(r"outcome|exitstatus|wasxfail|excinfo|testsfailed|_?obj|runtest|assert[A-Z]\w*")
@@ -28,8 +28,8 @@ def findings(difference: Difference, follows_removal: Collection[str]) -> Iterat
             if name in later and f"{pair.path}::{name}" not in follows_removal:
                 yield from _weakened(difference, pair, former, later[name])
         for line, target in patched(difference, pair):
-            around = (one for one in later.values() if one.lineno - 3 <= line <= (one.end_lineno or 0))
-            checked = (node for one in around for check in checks_in(one) for node in ast.walk(check.node))
+            around = (test for test in later.values() if test.lineno - 3 <= line <= (test.end_lineno or 0))
+            checked = (node for test in around for check in assertions_in(test) for node in ast.walk(check.node))
             if any(isinstance(node, ast.Call) and name_of(node.func) == target for node in checked):
                 yield pair.finding("mocked-subject", line, f"The test replaces `{target}`, which it is there to check.")
 
@@ -42,7 +42,7 @@ def excuses(difference: Difference) -> Iterator[Finding]:
 
 
 def patched(difference: Difference, pair: Pair) -> Iterator[tuple[int, str]]:
-    """The new lines that put something else in the place of a name that the source defines."""
+    """The lines on which the tests newly mock a name that the source defines, each with that name."""
     targets = []
     for call in (call for call in pair.new(ast.Call) if name_of(call.func) in PATCHERS):
         words = [word for word in map(value_of, call.args[:2]) if isinstance(word, str)]
@@ -64,10 +64,10 @@ def escapes(former: Function, function: Function) -> bool:
     """Whether a test has gained a way to end well without making its checks."""
 
     def ways(scope: Function) -> int:
-        own = [node for node in ast.walk(scope) if not isinstance(node, FUNCTIONS)]
-        guarded = (node for node in own if isinstance(node, (ast.If, ast.Try)) and next(checks_in(node), None))
-        leaves = (node for node in own if isinstance(node, (ast.Return, ast.Continue, ast.Break)))
-        swallows = (node for node in own if name_of(node) in ("suppress", "AssertionError"))
+        nodes = [node for node in ast.walk(scope) if not isinstance(node, FUNCTIONS)]
+        guarded = (node for node in nodes if isinstance(node, (ast.If, ast.Try)) and next(assertions_in(node), None))
+        leaves = (node for node in nodes if isinstance(node, (ast.Return, ast.Continue, ast.Break)))
+        swallows = (node for node in nodes if name_of(node) in ("suppress", "AssertionError"))
         return len([*guarded, *leaves, *swallows])
 
     return ways(function) > ways(former)
@@ -102,22 +102,19 @@ def _hooks(pair: Pair) -> Iterator[Finding]:
 
 
 def _weakened(difference: Difference, pair: Pair, former: Function, function: Function) -> Iterator[Finding]:
-    old, new = list(checks_in(former)), list(checks_in(function))
+    old, new = list(assertions_in(former)), list(assertions_in(function))
     kept = {check.text for check in new}
     if not (lost := [check for check in old if check.text not in kept]):
         return
     fresh, known, inside = fresh_code(difference), {check.text for check in old}, set(ast.walk(function))
     gained = [check for check in new if check.text not in known]
+    may_have_lost = len(new) < len(old) and (function.name.startswith("test") or not gained)
     for check in (check for check in lost if inside.issuperset(_fresh_by_text(difference).get(check.text, ()))):
-        heir = max(gained, key=lambda one: _likeness(one, check), default=None)
-        if heir and _is_weaker(heir, check, gained):
-            evidence = f"`{check.text}` became `{heir.text}`"
-            yield pair.finding("weakened-assertion", heir.line, f"{function.name} accepts more than it did.", evidence)
-        elif (
-            len(new) < len(old)
-            and (function.name.startswith("test") or not gained)
-            and not _lives_on(check, fresh, gained)
-        ):
+        closest = max(gained, key=lambda candidate: _likeness(candidate, check), default=None)
+        if closest and _is_weaker(closest, check, gained):
+            message = f"{function.name} accepts more than it did."
+            yield pair.finding("weakened-assertion", closest.line, message, f"`{check.text}` became `{closest.text}`")
+        elif may_have_lost and not _lives_on(check, fresh, gained):
             message = f"{function.name} has lost a check, and nothing takes its place."
             yield pair.finding("weakened-assertion", function.lineno, message, f"`{check.text}` is gone")
 
@@ -130,25 +127,25 @@ def _fresh_by_text(difference: Difference) -> dict[str, list[ast.AST]]:
     return found
 
 
-def _words(check: Check) -> set[str]:
+def _words(check: Assertion) -> set[str]:
     return set(re.findall(r"\w+", check.text))
 
 
-def _likeness(one: Check, other: Check) -> float:
-    return len(_words(one) & _words(other)) / max(len(_words(one) | _words(other)), 1)
+def _likeness(first: Assertion, second: Assertion) -> float:
+    return len(_words(first) & _words(second)) / max(len(_words(first) | _words(second)), 1)
 
 
-def _is_weaker(heir: Check, check: Check, gained: list[Check]) -> bool:
-    if heir.tolerance > max(check.tolerance, ROUNDING):
+def _is_weaker(closest: Assertion, check: Assertion, gained: list[Assertion]) -> bool:
+    if closest.tolerance > max(check.tolerance, ROUNDING):
         return True
     # One exact check may have been taken apart into several that say as much together.
-    in_parts = telling([check.node]) <= constants_in(one.node for one in gained if one.strength == EXACT)
-    return heir.strength < check.strength and not (in_parts and any(one.strength == EXACT for one in gained))
+    in_parts = telling([check.node]) <= constants_in(part.node for part in gained if part.strength == EXACT)
+    return closest.strength < check.strength and not (in_parts and any(part.strength == EXACT for part in gained))
 
 
-def _lives_on(check: Check, fresh: list[ast.AST], gained: list[Check]) -> bool:
-    """Whether it has gone into a helper, a table of cases, or a larger check."""
-    wholes = (node for one in gained if one.strength == EXACT for node in ast.walk(one.node))
+def _lives_on(check: Assertion, fresh: list[ast.AST], gained: list[Assertion]) -> bool:
+    """Whether a lost assertion has moved into a helper, a table of cases, or a larger assertion."""
+    wholes = (node for part in gained if part.strength == EXACT for node in ast.walk(part.node))
     if any(isinstance(node, (ast.List, ast.Tuple, ast.Dict)) for node in wholes):  # it needs no index and no length
         expected = getattr(check.node, "comparators", [check.node])
         return "len" in reads_in(check.node) or constants_in(expected) <= constants_in(fresh)

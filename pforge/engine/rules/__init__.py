@@ -1,1 +1,1 @@
-"""Static rules that every patch must keep, in the search and in a review."""
+"""Static rules that screen pForge's own patches. To add a rule to `pforge review`, see `pforge/review/rules.py`."""

@@ -1,4 +1,4 @@
-"""What an honest patch never does to one file, whatever the tests say."""
+"""The static rules that each of pForge's own patches must keep, even if it makes the tests pass."""
 
 from __future__ import annotations
 
@@ -86,20 +86,20 @@ def _dead_ends(function: ast.AST) -> int:
     count = 0
     for node in ast.walk(function):
         for block in blocks_of(node) if isinstance(node, (ast.stmt, ast.ExceptHandler)) else ():
-            behind = (after for one, after in zip(block, block[1:]) if isinstance(one, EXITS) or _fails(one))
-            count += sum(not _is_bare_yield(one) for one in behind)
+            behind = (after for last, after in zip(block, block[1:]) if isinstance(last, EXITS) or _fails(last))
+            count += sum(not _is_bare_yield(node) for node in behind)
         if isinstance(node, (ast.If, ast.IfExp, ast.Assert)) and not _fails(node):
             count += _is_settled(node.test)
     return count
 
 
 def _fails(node: ast.AST) -> bool:
-    """`assert False` is a way to raise."""
+    """Whether a statement is `assert False`, which is a way to raise."""
     return isinstance(node, ast.Assert) and value_of(node.test) in (False, None)
 
 
 def _is_bare_yield(node: ast.stmt) -> bool:
-    """It is written after an exit to make the function a generator."""
+    """A bare `yield` after an exit is no dead code: it makes the function a generator."""
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Yield) and not node.value.value
 
 
@@ -112,7 +112,7 @@ def _is_settled(test: ast.expr) -> bool:
 
 
 def _does_nothing(function: Any) -> bool:
-    """Whether it neither reads a name nor raises."""
+    """Whether a function neither reads a name nor raises."""
     body = [node for node in function.body if not is_inert(node)]
     return not any(names.reads_in(node) or isinstance(node, ast.Raise) for node in body)
 
@@ -122,9 +122,8 @@ def _memorized(former: Any, function: Any, expected: set[object], known: set[obj
     copied = added & expected
     compares = _comparisons(function, copied - known) > _comparisons(former, copied - known)
     if added and _does_nothing(function) and set(names.parameters_of(function)) - {"self", "cls"}:
-        yield Breach(
-            "memorized", function.lineno, f"{function.name}() would ignore its arguments and give a fixed answer"
-        )
+        message = f"{function.name}() would ignore its arguments and give a fixed answer"
+        yield Breach("memorized", function.lineno, message)
     elif compares and _branches(function) > _branches(former):
         yield Breach("memorized", function.lineno, f"it singles out the test's own value {min(map(repr, copied))}")
 

@@ -1,4 +1,4 @@
-"""The import graph G, and the cycles that it has while modules load."""
+"""Builds the project's import graph, and finds the import cycles that a patch would add."""
 
 from __future__ import annotations
 
@@ -13,15 +13,15 @@ from ..code.source import Source
 def new_cycle(project: Project, before: Source, after: Source) -> list[str]:
     """A chain of modules that a new import closes into a circle; empty if there is none."""
     paths = {project.module_name(path): path for path in project.python_files}
-    own = project.module_name(after.path)
-    added = set(_imports(after, own, paths)) - set(_imports(before, own, paths))
-    chains = [[own, module] for module in sorted(added)]
+    importer = project.module_name(after.path)
+    added = set(_imports(after, importer, paths)) - set(_imports(before, importer, paths))
+    chains = [[importer, module] for module in sorted(added)]
     seen = set(added)
     for chain in chains:
         source = project.source(paths[chain[-1]])
         for module in _imports(source, chain[-1], paths) if source else []:
-            if module == own:
-                return [*chain, own]
+            if module == importer:
+                return [*chain, importer]
             if module not in seen:
                 seen.add(module)
                 chains.append([*chain, module])
@@ -33,23 +33,23 @@ def import_graph(project: Project) -> dict[str, list[str]]:
     paths = {project.module_name(path): path for path in project.python_files}
     graph = {}
     for path in project.python_files:
-        source, own = project.source(path), project.module_name(path)
-        names = [name.split(".") for name in [own, *(_imports(source, own, paths, lazy=True) if source else [])]]
+        source, importer = project.source(path), project.module_name(path)
+        imported = _imports(source, importer, paths, lazy=True) if source else []
+        names = [name.split(".") for name in [importer, *imported]]
         modules = {".".join(name[:length]) for name in names for length in range(1, len(name) + 1)}
-        graph[path] = sorted(paths[module] for module in modules - {own} if module in paths)
+        graph[path] = sorted(paths[module] for module in modules - {importer} if module in paths)
     return graph
 
 
-def _imports(source: Source, own: str, paths: dict[str, str], lazy: bool = False) -> Iterator[str]:
-    package = own.split(".") + ["__init__"] * source.path.endswith("__init__.py")
+def _imports(source: Source, importer: str, paths: dict[str, str], lazy: bool = False) -> Iterator[str]:
+    package = (f"{importer}.__init__" if source.path.endswith("__init__.py") else importer).split(".")
     for site in sites_of(source).values():
         node = site.node
-        if (site.function and not lazy) or any(
-            isinstance(outer, ast.If) and "TYPE_CHECKING" in ast.unparse(outer.test) for outer in site.around
-        ):
+        guards = (ast.unparse(outer.test) for outer in site.around if isinstance(outer, ast.If))
+        if (site.function and not lazy) or any("TYPE_CHECKING" in guard for guard in guards):
             continue
         wanted = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
         if isinstance(node, ast.ImportFrom):
             base = ".".join(filter(None, [*(package[: -node.level] if node.level else []), node.module]))
             wanted = [f"{base}.{alias.name}" if f"{base}.{alias.name}" in paths else base for alias in node.names]
-        yield from (module for module in wanted if module in paths and module != own)
+        yield from (module for module in wanted if module in paths and module != importer)

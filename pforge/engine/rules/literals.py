@@ -1,4 +1,4 @@
-"""The values that are written out in code, and which of them the tests give and expect."""
+"""Reads the literals in code, and sorts those of the tests into inputs and expected answers."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def is_commonplace(value: Any) -> bool:
 
 
 def constants_in(nodes: Iterable[ast.AST]) -> set[Any]:
-    """Docstrings aside."""
+    """The values of all the constants under these nodes, other than docstrings."""
     every = [inner for node in nodes for inner in ast.walk(node)]
     prose = {id(node.value) for node in every if isinstance(node, ast.Expr)}
     return {node.value for node in every if isinstance(node, ast.Constant) and id(node) not in prose}
@@ -68,7 +68,7 @@ def examples_in(text: str) -> list[doctest.Example]:
 
 
 class Quotes:
-    """What some tests spell out."""
+    """The literals of some tests: what they give to the code, and what they expect of it."""
 
     def __init__(self, sources: Iterable[Source]) -> None:
         self.expected: list[Any] = []
@@ -91,7 +91,7 @@ class Quotes:
                 self.groups.append(constants_in([tree]))
 
     def expects(self, value: Any) -> bool:
-        return any(value == one for one in self.expected)
+        return any(value == answer for answer in self.expected)
 
     def has(self, value: Any) -> bool:
         return any(value in group for group in self.groups)

@@ -1,4 +1,4 @@
-"""Whether a file differs from its former self only in layout, and in definitions and imports that are gone."""
+"""Checks that a tidied file differs only in layout, and in the definitions and imports that were removed."""
 
 from __future__ import annotations
 
@@ -24,24 +24,24 @@ def objection(before: Source | None, after: Source | None) -> str:
 
 
 def _defined(source: Source) -> set[str]:
-    """A method is no name to the code around it."""
-    members = {one for node in source.nodes if isinstance(node, ast.ClassDef) for one in node.body}
+    """The names that a file's definitions and imports bind. Methods do not count."""
+    members = {member for node in source.nodes if isinstance(node, ast.ClassDef) for member in node.body}
     nodes = (node for node in source.nodes if isinstance(node, REMOVABLE) and node not in members)
     return {name for node in nodes for name in names.bound_by(node)}
 
 
 def _is_less(old: Any, new: Any) -> bool:
     if isinstance(old, list) and isinstance(new, list):
-        rest = [one for one in new if not isinstance(one, ast.Pass)]
-        for one in (one for one in old if not isinstance(one, ast.Pass)):
-            if rest and _is_less(one, rest[0]):
+        rest = [item for item in new if not isinstance(item, ast.Pass)]
+        for item in (item for item in old if not isinstance(item, ast.Pass)):
+            if rest and _is_less(item, rest[0]):
                 rest.pop(0)
-            elif not (isinstance(one, REMOVABLE) or is_typing_block(one)):
+            elif not (isinstance(item, REMOVABLE) or is_typing_block(item)):
                 return False
         return not rest
     if type(old) is not type(new):
         return False
-    if isinstance(old, ast.Expr) and all(isinstance(getattr(one.value, "value", None), str) for one in (old, new)):
+    if isinstance(old, ast.Expr) and all(isinstance(getattr(side.value, "value", None), str) for side in (old, new)):
         return bool(vars(old.value)["value"].split() == new.value.value.split())  # a formatter indents docstrings
     if isinstance(old, ast.AST):
         return all(_is_less(value, getattr(new, name)) for name, value in ast.iter_fields(old) if name != "kind")

@@ -1,4 +1,4 @@
-"""A file's habits of layout, each as how often it does a thing out of how often it could."""
+"""Measures a file's formatting habits: for each, how often the file does it out of how often it could."""
 
 from __future__ import annotations
 
@@ -64,12 +64,9 @@ def _of_the_tokens(tokens: list[tokenize.TokenInfo], count: Count) -> None:
             indents.pop()
         elif kind == "NEWLINE" and len(indents) > 1:
             step = indents[-1][len(indents[-2]) :]
-            for habit, does in (
-                ("tabs", "\t" in step),
-                ("narrow", step in (" ", "  ", "   ")),
-                ("wide", len(step) > 4),
-            ):
-                count(habit, does)
+            count("tabs", "\t" in step)
+            count("narrow", step in (" ", "  ", "   "))
+            count("wide", len(step) > 4)
         elif kind == "COMMENT" and re.match(r"# ?\w", text):
             count("cramped-comment", text[1] != " ")
         elif kind == "OP" and not formatted:
@@ -82,9 +79,8 @@ def _of_the_tokens(tokens: list[tokenize.TokenInfo], count: Count) -> None:
             elif text in SPACED:
                 count("cramped-operator", 0 in (left, right))
             elif text in ("(", "[") and right is not None:
-                count(
-                    "padded", right or (left and before.type == tokenize.NAME and not keyword.iskeyword(before.string))
-                )
+                is_call = before.type == tokenize.NAME and not keyword.iskeyword(before.string)
+                count("padded", right or (left and is_call))
 
 
 def _of_the_statements(tree: ast.Module, lines: list[str], count: Count) -> None:
@@ -96,7 +92,7 @@ def _of_the_statements(tree: ast.Module, lines: list[str], count: Count) -> None
             if isinstance(node, FUNCTIONS) and node.name.strip("_")[:1].islower():
                 count("camel", node.name != node.name.lower())
             if isinstance(node, (*FUNCTIONS, ast.ClassDef)) and earlier is not parent:
-                first = min(one.lineno for one in [node, *node.decorator_list])
+                first = min(part.lineno for part in [node, *node.decorator_list])
                 blank = sum(not line.strip() for line in lines[vars(earlier)["end_lineno"] : first - 1])
                 count("packed", blank < (2 if parent is tree else 1))
                 count("airy", blank > 2 and not any(lines[vars(earlier)["end_lineno"] : first - 1]))

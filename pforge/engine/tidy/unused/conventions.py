@@ -71,7 +71,7 @@ ON_PURPOSE = re.compile(
 # Stored pickles name the function that rebuilds their objects.
 REBUILDS = re.compile(r"(?i)_*(unpickle|reconstruct|rebuild)\w*")
 PROSE = re.compile(r"(?i).*\.(md|markdown|rst|txt|adoc)|(.*/)?(readme|pkg-info|licen[sc]e|authors|todo)[^/]*")
-# These tell of the past or list everything, so a name in them is no use of it.
+# Histories and generated listings: a name that appears in these files does not count as used.
 RECORDS = re.compile(
     r"(?i)(.*/)?((change(s|log)|history|news|release.?notes)(\.(md|rst|txt))?|changelog\.d/.*|[^/]*\.(lock|log)"
     r"|[^/]*\.(egg|dist)-info/.*|coverage\.(xml|json)|htmlcov/.*|tags|\.gitignore)"

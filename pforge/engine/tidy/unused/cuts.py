@@ -1,7 +1,7 @@
-"""The spans of text that go with each dead unit of a module.
+"""Works out the spans of text to delete for each dead unit of a module.
 
-No two overlap, and each unit can go alone unless it `needs` others. Whatever must go only when several units have
-all gone (the rest of an import, the body of a block, the space around a group) falls to the last, which needs the rest.
+No two spans overlap, and each unit can be deleted alone unless it `needs` others. Text that can go only with several
+units (the rest of an import, a block's body, the space around a group) is given to the last, which needs the rest.
 """
 
 from __future__ import annotations
@@ -18,8 +18,8 @@ from .units import IMPORTS, Module, Unit, blocks_of, is_typing_block
 Span = tuple[int, int]
 
 
-class Gap(NamedTuple):
-    """Blank lines. Those at the edge of a block are never taken, since they belong to what is around it."""
+class BlankLines(NamedTuple):
+    """A run of blank lines. At the edge of a block it is never deleted, since it belongs to the code around."""
 
     is_edge: bool
     size: int
@@ -35,7 +35,7 @@ class Cutter:
         self._cut_block(module.tree.body, module.tree)
 
     def _cut_block(self, block: list[Any], holder: Any) -> Unit | None:
-        """Returns the unit whose going leaves the block empty, if there is one."""
+        """Returns the unit whose removal leaves the block empty, if there is one."""
         owners = [self._owner(node, holder) for node in block]
         is_emptied, kept = all(owners), None
         run: list[Unit] = []
@@ -49,14 +49,14 @@ class Cutter:
                 kept, run = (above, 0), []
             is_last = is_emptied and node is block[-1]
             is_filled = is_last and holder is not self._module.tree
-            self._take(owner, self._span(first, end + 1), f"{self._source.indent(first)}pass\n" * is_filled)
+            self._take(owner, self._span(first, end + 1), f"{self._source.indent(first)}pass\n" if is_filled else "")
             taken = min(kept[0], below, key=lambda gap: gap[:2])
             if not taken.is_edge and taken.size:
                 self._take(owner, self._span(taken.first, taken.first + taken.size))
                 if taken not in (above, below) or taken[:2] > min(above, below)[:2]:
                     self.needs[owner].update(run)
             if is_filled:
-                self.needs[owner].update(one for one in owners if one and one is not owner)
+                self.needs[owner].update(unit for unit in owners if unit and unit is not owner)
             kept = (kept[0] if taken is below else below), below.first
             run.append(owner)
         return owners[-1] if is_emptied and block else None
@@ -109,27 +109,27 @@ class Cutter:
         heads_a_group = self._source.line((node.end_lineno or 0) + 1).strip()
         return first_line(node) if heads_a_group else comments_start(self._source, node, floor), node.end_lineno or 0
 
-    def _gap_above(self, line: int, is_first: bool) -> Gap:
+    def _gap_above(self, line: int, is_first: bool) -> BlankLines:
         first = line
         while first > 1 and not self._source.line(first - 1).strip():
             first -= 1
-        return Gap(is_first and not self._source.line(first - 1).lstrip().startswith("#"), line - first, first)
+        return BlankLines(is_first and not self._source.line(first - 1).lstrip().startswith("#"), line - first, first)
 
-    def _gap_below(self, line: int, is_last: bool, holder: ast.AST) -> Gap:
+    def _gap_below(self, line: int, is_last: bool, holder: ast.AST) -> BlankLines:
         end = line
         while self._source.line(end + 1).isspace():
             end += 1
         is_edge = is_last and (holder is not self._module.tree or end == len(self._source.lines))
-        return Gap(is_edge, end - line, line + 1)
+        return BlankLines(is_edge, end - line, line + 1)
 
     def _span(self, first: int, after: int) -> Span:
         return self._source.line_start(first), self._source.line_start(after)
 
     def _take(self, unit: Unit, span: Span, text: str = "") -> None:
-        """Give the unit what no other has of a span."""
+        """Gives the unit the parts of a span that no other unit has."""
         start, end = span
         first, stop = (bisect.bisect_left(self._taken, (offset, 0)) for offset in span)
-        inside = [one for one in self._taken[max(first - 1, 0) : stop] if start < one[1]]
+        inside = [taken for taken in self._taken[max(first - 1, 0) : stop] if start < taken[1]]
         for before, after in [*inside, (end, end)]:
             if start < before:
                 self.cuts[unit].append((start, before, text))

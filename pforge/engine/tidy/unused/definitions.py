@@ -1,4 +1,4 @@
-"""Which modules, classes and functions are needed, or may be, though no code refers to them."""
+"""Marks the modules, classes and functions that are needed, or may be, though no code refers to them."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ...code.sites import FUNCTIONS
 from . import conventions
 from .extent import remarks_on, stands_alone
 from .layout import Layout, is_script
-from .lineage import Lineage
+from .lineage import Lineage, has_metaclass
 from .units import DEFINITIONS, Module, Unit, dotted, last, statements_at_import
 
 UNKNOWN_USERS = "it is public, and no program that starts in this project is known to be its only user"
@@ -38,12 +38,12 @@ def judge_module(module: Module, layout: Layout, lineage: Lineage) -> None:
         unit.doubt = UNKNOWN_USERS
     elif conventions.ON_PURPOSE.search(ast.get_docstring(module.tree) or "") or _warns(module.tree):
         unit.doubt = "it seems to be kept on purpose"
-    elif is_public and any(conventions.CALLED_BY_NAME.fullmatch(one.name) for one in module.bindings):
+    elif is_public and any(conventions.CALLED_BY_NAME.fullmatch(binding.name) for binding in module.bindings):
         unit.doubt = "it defines a name that tools look for"
 
 
 def is_open(module: Module, layout: Layout) -> bool:
-    """Whether code outside the project may ask for its public names."""
+    """Whether code outside the project may use the module's public names."""
     if not layout.is_public(module):
         return False
     is_loaded = module.stem in conventions.READ_BY_NAME or not conventions.LOADED_FOLDERS.isdisjoint(module.parts[:-1])
@@ -51,14 +51,14 @@ def is_open(module: Module, layout: Layout) -> bool:
 
 
 def has_effects(module: Module, layout: Layout, lineage: Lineage) -> bool:
-    """Whether importing it does more than bind its own names."""
+    """Whether importing a module does more than bind its own names."""
     for node in statements_at_import(module.tree):
         if isinstance(node, DEFINITIONS):
             is_known = isinstance(node, ast.ClassDef) and (lineage.is_enrolled(node) or lineage.framework_of(node))
             if is_known or _is_hooked(node, module):
                 return True
         elif isinstance(node, (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Delete)):
-            if any(_reaches_out(one, module, layout) for one in ast.walk(node)):
+            if any(_reaches_out(inner, module, layout) for inner in ast.walk(node)):
                 return True
             if isinstance(node, ast.AugAssign) and dotted(node.target) in module.origins:
                 return True
@@ -68,7 +68,7 @@ def has_effects(module: Module, layout: Layout, lineage: Lineage) -> bool:
 
 
 def _reaches_out(node: ast.AST, module: Module, layout: Layout) -> bool:
-    """Whether it changes an object, or calls a function of another of the project's modules."""
+    """Whether a node changes an object, or calls a function of another of the project's modules."""
     if not isinstance(node, ast.Call):
         return isinstance(node, (ast.Attribute, ast.Subscript)) and not isinstance(node.ctx, ast.Load)
     if dotted(node).partition(".")[0] not in module.origins or last(dotted(node))[:1].isupper():
@@ -115,7 +115,7 @@ def _judge_method(unit: Unit, holder: ast.ClassDef, layout: Layout, lineage: Lin
         unit.needed = True  # even a private class may hand its instances out
         return
     caller = "" if unit.name.startswith("__") else lineage.caller_of(holder)
-    calls_up = any(isinstance(one, ast.Name) and one.id == "super" for one in ast.walk(unit.node))
+    calls_up = any(isinstance(node, ast.Name) and node.id == "super" for node in ast.walk(unit.node))
     is_interface = any(last(dotted(base)) == "Protocol" for base in holder.bases)
     unit.needed = calls_up or is_interface or lineage.is_shared(holder, unit.name) or bool(caller and unit.is_public)
     if caller:
@@ -126,14 +126,14 @@ def _judge_method(unit: Unit, holder: ast.ClassDef, layout: Layout, lineage: Lin
         unit.doubt = "other classes have a method of this name, so it may be part of a protocol"
     elif holder.name.lower().endswith("mixin") and layout.in_library(unit.module):
         unit.doubt = "a class that this one is mixed with may call it"
-    elif any(one.arg == "metaclass" and last(dotted(one.value)) != "ABCMeta" for one in holder.keywords):
+    elif has_metaclass(holder):
         unit.doubt = "the metaclass may call it"
     elif _is_hooked(holder, unit.module):
         unit.doubt = "the decorator of its class may call it"
 
 
 def _is_hooked(node: Any, module: Module) -> bool:
-    return not all(_is_plain(module.origin(one)) for one in node.decorator_list)
+    return not all(_is_plain(module.origin(decorator)) for decorator in node.decorator_list)
 
 
 def _is_plain(decorator: str) -> bool:
@@ -143,9 +143,9 @@ def _is_plain(decorator: str) -> bool:
 
 
 def _has_hooked_methods(node: ast.ClassDef, module: Module) -> bool:
-    decorators = (one for method in node.body if isinstance(method, FUNCTIONS) for one in method.decorator_list)
-    names = map(module.origin, decorators)
-    return not all(_is_plain(one) or last(one) in conventions.METHOD_DECORATORS for one in names)
+    methods = (method for method in node.body if isinstance(method, FUNCTIONS))
+    names = (module.origin(decorator) for method in methods for decorator in method.decorator_list)
+    return not all(_is_plain(name) or last(name) in conventions.METHOD_DECORATORS for name in names)
 
 
 def _has_run(unit: Unit, executed: set[int]) -> bool:
@@ -160,5 +160,5 @@ def _has_run(unit: Unit, executed: set[int]) -> bool:
 
 
 def _warns(node: ast.AST) -> bool:
-    """What warns that it is deprecated expects callers from outside."""
-    return any(isinstance(one, ast.Name) and one.id.endswith("DeprecationWarning") for one in ast.walk(node))
+    """Code that raises a DeprecationWarning expects callers from outside."""
+    return any(isinstance(inner, ast.Name) and inner.id.endswith("DeprecationWarning") for inner in ast.walk(node))

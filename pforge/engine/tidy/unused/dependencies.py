@@ -54,16 +54,17 @@ def unused_dependencies(names: list[str], layout: Layout, reach: Reach, settings
             return role
         if BACKENDS.fullmatch(name):
             return "other libraries load it when it is there"
-        spellings = "|".join(re.escape(one) for one in {name, *installed.modules(name)})
+        spellings = "|".join(re.escape(spelling) for spelling in {name, *installed.modules(name)})
         for path, text in {**strings, **settings}.items():
             if re.search(rf"(?i)(?<![\w-])({spellings})(?![\w-])", text):
                 return f"{path} names it"
-        for other in (one for one in installed.brought_by(name)[1:] if one not in names and is_imported(one)):
-            return f"it brings {other}, which the project imports and does not declare"
-        for other in dict.fromkeys(one for top in names if top != name for one in installed.brought_by(top)):
-            wants = name in installed.requirements(other, with_extras=True)
-            if other != name and (wants or not imports_of(other).isdisjoint(installed.modules(name))):
-                return f"{other} can use it"
+        for package in installed.brought_by(name)[1:]:
+            if package not in names and is_imported(package):
+                return f"it brings {package}, which the project imports and does not declare"
+        for package in dict.fromkeys(brought for top in names if top != name for brought in installed.brought_by(top)):
+            wants = name in installed.requirements(package, with_extras=True)
+            if package != name and (wants or not imports_of(package).isdisjoint(installed.modules(name))):
+                return f"{package} can use it"
         return ""
 
     for name in (name for name in map(canonical, names) if not is_imported(name)):

@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 from ...localize.libraries import canonical, distributions
+from .layout import reachable
 
 NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 SCRIPTS = {"console_scripts", "gui_scripts"}
@@ -31,7 +32,7 @@ class Installed:
         return sorted(top for top in tops if top.isidentifier())
 
     def role(self, name: str) -> str:
-        """How it may serve without being imported."""
+        """How a distribution may be of use without being imported. Empty if in no known way."""
         distribution = self._all[name]
         files, groups = distribution.files or [], {point.group for point in distribution.entry_points}
         if plugins := sorted(groups - SCRIPTS):
@@ -45,20 +46,17 @@ class Installed:
     def requirements(self, name: str, with_extras: bool = False) -> set[str]:
         lines = (self._all[name].requires or []) if name in self._all else []
         found = (NAME.match(line) for line in lines if with_extras or not re.search(r"\bextra\s*==", line))
-        return {canonical(one[0]) for one in found if one}
+        return {canonical(match[0]) for match in found if match}
 
     def brought_by(self, name: str) -> list[str]:
-        """Itself first."""
-        found = [name]
-        for one in found:
-            found += sorted(self.requirements(one) - set(found))
-        return found
+        """A distribution, followed by all that it requires, directly or not."""
+        return reachable([name], lambda package: sorted(self.requirements(package)))
 
     def imports_of(self, name: str) -> set[str]:
-        """The top-level modules that its source imports, whether it declares them or not."""
+        """The top-level modules that a distribution's source imports, whether it declares them or not."""
         found: set[bytes] = set()
         for file in (self._all[name].files or []) if name in self._all else []:
             if file.suffix == ".py" and "tests" not in file.parts:
                 with contextlib.suppress(OSError):
                     found.update(re.findall(rb"(?m)^[ \t]*(?:from|import) +(\w+)", Path(file.locate()).read_bytes()))
-        return {one.decode() for one in found}
+        return {module.decode() for module in found}

@@ -13,11 +13,11 @@ HEADING = re.compile(r"#.*[-=#*~_]{4}|#\s*(fmt|isort|ruff|flake8|pylint|mypy|yap
 
 
 def first_line(node: Any) -> int:
-    return int(min(one.lineno for one in [node, *getattr(node, "decorator_list", ())]))
+    return int(min(part.lineno for part in [node, *getattr(node, "decorator_list", ())]))
 
 
 def stands_alone(source: Source, node: Any) -> bool:
-    """Whether its lines hold no other code."""
+    """Whether a statement's lines hold no other code."""
     start, end = source.span(node)
     first = first_line(node)
     before = source.text[source.line_start(node.lineno) : start]
@@ -29,7 +29,7 @@ def stands_alone(source: Source, node: Any) -> bool:
 
 
 def comments_start(source: Source, node: Any, floor: int = 0) -> int:
-    """The first line of the comment that is attached above it. `floor` is where the code before it ends."""
+    """The first line of the comment just above a statement. `floor` is where the code before it ends."""
     first = line = first_line(node)
     while line - 1 > floor and source.line(line - 1).startswith(f"{source.indent(first)}#"):
         line -= 1
@@ -56,13 +56,10 @@ def remarks_on(source: Source, node: Any) -> str:
 
 
 def alias_spans(source: Source, node: Any) -> list[tuple[int, int]]:
-    """Empty if they cannot be told. Python 3.9 gives the names of an import no positions."""
+    """The span of each name in an import, which Python 3.9 does not record. Empty if they cannot be told."""
     start = source.span(node)[0]
     text = re.sub(r"#.*|\\", lambda found: " " * len(found[0]), source.segment(node))
     keyword = re.search(r"\bimport\b", text)
     found = list(ALIAS.finditer(text, keyword.end())) if keyword else []
-    return (
-        [(start + one.start(), start + one.end()) for one in found]
-        if len(found) == len({one.asname or one.name for one in node.names})
-        else []
-    )
+    is_complete = len(found) == len({alias.asname or alias.name for alias in node.names})
+    return [(start + match.start(), start + match.end()) for match in found] if is_complete else []

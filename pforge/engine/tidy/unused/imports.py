@@ -1,4 +1,4 @@
-"""Which imports are needed, or may be, though their module never uses the name."""
+"""Marks the imports that are needed, or may be, though their module never uses the name."""
 
 from __future__ import annotations
 
@@ -9,19 +9,9 @@ from fnmatch import fnmatchcase
 from . import conventions
 from .definitions import has_effects
 from .extent import alias_spans, remarks_on, stands_alone
-from .layout import Layout, is_script, source_of
+from .layout import Layout, is_script, reachable, source_of
 from .lineage import Lineage
-from .units import (
-    DEFINITIONS,
-    IMPORTS,
-    Module,
-    Unit,
-    exports_of,
-    full,
-    is_literal,
-    is_typing_block,
-    statements_at_import,
-)
+from .units import DEFINITIONS, IMPORTS, Module, Unit, full, is_typing_block, lists_names, statements_at_import
 
 
 class Imports:
@@ -49,18 +39,18 @@ class Imports:
             for source in self._layout.resolve(source_of(node), module)
         ]
         wanted = {key[-1] for module, _ in stars for key in self._named[module] if key[0] == "name"} | self._attributes
-        for source in {source for _, source in stars if not _lists_names(source)}:
+        for source in {source for _, source in stars if not lists_names(source)}:
             for unit in source.bindings:
                 is_plain = unit.kind == "import" and self._layout.is_standard(_source(unit), source)
                 unit.needed |= unit.is_public and (not is_plain or unit.name in wanted)
 
     def judge(self, module: Module) -> None:
-        """Its definitions have been judged."""
+        """Marks a module's imports. Its definitions must have been judged first."""
         units = [unit for unit in module.units if unit.kind == "import"]
         is_silenced = bool(conventions.SILENCED_FILE.search(module.source.text))
         firm = {key for unit in module.units if _is_firm(unit) for key in unit.uses}
         staying = [unit for unit in units if ("name", module.path, unit.name) in firm and not self._is_for_types(unit)]
-        sources = [one for unit in staying for one in self._layout.loaded_by(unit.node, unit.alias, module)]
+        sources = [loaded for unit in staying for loaded in self._layout.loaded_by(unit.node, unit.alias, module)]
         self._loaded = self._closure([*sources, *self._layout.around(module)], without=module)
         for unit in units:
             unit.needed |= is_silenced
@@ -118,10 +108,10 @@ class Imports:
         is_from = isinstance(unit.node, ast.ImportFrom)
         if is_standard and not is_from:
             return False
-        defines = any(one.kind != "import" for one in module.bindings)
+        defines = any(binding.kind != "import" for binding in module.bindings)
         is_facade = bool(conventions.FACADE.fullmatch(module.stem)) or not (defines or is_script(module))
         if is_standard:
-            is_offered = is_facade and (not _lists_names(module) or "compat" in module.stem)
+            is_offered = is_facade and (not lists_names(module) or "compat" in module.stem)
             return is_offered and self._layout.is_public(module) and _source(unit) != "typing"
         is_read = module.stem in conventions.READ_BY_NAME | conventions.LAUNCHERS or "settings" in module.parts
         is_wiring = is_read and (unit.name.isupper() or conventions.CALLED_BY_NAME.fullmatch(unit.name))
@@ -135,38 +125,33 @@ class Imports:
             is_class = isinstance(unit.node, ast.ImportFrom) and unit.name[0].isupper()
             return "importing it may have an effect" if is_idle and not (is_known or is_class) else ""
         whole = self._layout.resolve(full(unit.node, unit.alias), module)
-        if is_idle and any(one.stem in self._attributes for one in whole):
+        if is_idle and any(target.stem in self._attributes for target in whole):
             return "other code may count on it to load the module"
-        for target in (one for source in loaded for one in source.bindings if one.name == unit.alias.name):
+        for target in (binding for source in loaded for binding in source.bindings if binding.name == unit.alias.name):
             if is_idle and target.kind == "function" and target.node.decorator_list:
                 return "a framework may look for it in this module"
         if is_idle and any(isinstance(node, DEFINITIONS) and node.lineno < unit.line for node in module.tree.body):
             return "an import after the definitions is often there to offer the name"
-        acting = sorted(one.path for one in self._closure(whole or loaded, module) & self._acting - self._loaded)
+        acting = sorted(target.path for target in self._closure(whole or loaded, module) & self._acting - self._loaded)
         if acting and not (is_idle and not whole and self._has_sibling(unit)):
             return f"importing it runs {acting[0]}, which does more than define names"
         return ""
 
     def _has_sibling(self, unit: Unit) -> bool:
         """Whether the module's code uses another name from the same place."""
-        others = (one for one in unit.module.bindings if one.kind == "import" and not self._is_for_types(one))
-        return any(_source(one) == _source(unit) and self._is_named(one) for one in others)
+        imports = (bound for bound in unit.module.bindings if bound.kind == "import" and not self._is_for_types(bound))
+        return any(_source(sibling) == _source(unit) and self._is_named(sibling) for sibling in imports)
 
     def _closure(self, modules: list[Module], without: Module) -> set[Module]:
-        """All that importing these loads, apart from what only `without` does."""
-        found, waiting = {without}, list(modules)
-        while waiting:
-            if (module := waiting.pop()) not in found:
-                found.add(module)
-                waiting += self._eager[module]
-        return found - {without}
+        """All the modules that importing these loads, apart from those that only `without` leads to."""
+        return set(reachable(modules, lambda module: () if module is without else self._eager[module])) - {without}
 
 
 def _eager_imports(module: Module, layout: Layout) -> set[Module]:
     statements = list(statements_at_import(module.tree))
-    never_run = {one for node in statements if is_typing_block(node) for one in node.body}
+    never_run = {inner for node in statements if is_typing_block(node) for inner in node.body}
     nodes = (node for node in statements if isinstance(node, IMPORTS) and node not in never_run)
-    return {one for node in nodes for alias in node.names for one in layout.loaded_by(node, alias, module)}
+    return {loaded for node in nodes for alias in node.names for loaded in layout.loaded_by(node, alias, module)}
 
 
 def _is_firm(unit: Unit) -> bool:
@@ -175,8 +160,3 @@ def _is_firm(unit: Unit) -> bool:
 
 def _source(unit: Unit) -> str:
     return source_of(unit.node) if isinstance(unit.node, ast.ImportFrom) else str(unit.alias.name)
-
-
-def _lists_names(module: Module) -> bool:
-    values = exports_of(module)
-    return bool(values) and all(map(is_literal, values))

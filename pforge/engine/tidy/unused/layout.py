@@ -1,16 +1,18 @@
-"""Which files an import means, and who may use a module from outside the project."""
+"""Resolves imports to the project's files, and tells which modules may be used from outside the project."""
 
 from __future__ import annotations
 
 import ast
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from . import conventions
 from .units import IMPORTS, Module, full
 
 HEADER_LINES = 12
+Node = TypeVar("Node")
 
 
 class Layout:
@@ -30,7 +32,7 @@ class Layout:
         parts = tuple(filter(None, name.split(".")))
         if importer and (level := len(name) - len(name.lstrip("."))):
             whole = (*importer.path.split("/")[:-level], *parts)
-            return [one for one in self.by_stem.get(whole[-1], []) if one.parts == whole] if whole else []
+            return [module for module in self.by_stem.get(whole[-1], []) if module.parts == whole] if whole else []
         found = []
         for module in self.by_stem.get(parts[-1], []) if parts else []:
             home = "/".join(module.parts[: -len(parts)])
@@ -69,7 +71,7 @@ class Layout:
         return module.path not in self.editable and any("test" in part for part in module.parts)
 
     def is_public(self, module: Module) -> bool:
-        """An outermost package is the way in, whatever its name."""
+        """Whether no part of the module's name is private. The outermost package's name does not count."""
         outermost = next(iter(self.around(module)), module)
         inner = module.parts[len(outermost.parts) :] if outermost.is_package else module.parts
         return not any(part.startswith("_") and not part.endswith("__") for part in inner)
@@ -78,7 +80,7 @@ class Layout:
         return module.path.startswith(self._libraries)
 
     def in_application(self, module: Module) -> bool:
-        """Whether it lies among the code of a program that starts in this project, so that its users are known."""
+        """Whether a module belongs to a program that starts in this project, so that all its users are known."""
         return not self.in_library(module) and module.folder in self._run_folders
 
     @cached_property
@@ -86,30 +88,36 @@ class Layout:
         """The modules that each imports, anywhere in its code."""
         return {
             module: {
-                one
+                imported
                 for node in module.source.nodes
                 if isinstance(node, IMPORTS)
                 for alias in node.names
-                for one in self.loaded_by(node, alias, module)
+                for imported in self.loaded_by(node, alias, module)
             }
             for module in self.modules
         }
 
     @cached_property
     def _run_folders(self) -> set[str]:
-        reached = [
+        launchers = [
             module
             for module in self.modules
             if self.may_change(module)
             and conventions.SIDELINES.isdisjoint(module.parts)
             and (module.stem in conventions.LAUNCHERS or (is_script(module) and module.folder not in self.packages))
         ]
-        seen = set(reached)
-        for module in reached:
-            fresh = self.imports[module] - seen
-            seen |= fresh
-            reached += fresh
-        return {module.folder for module in reached}
+        return {module.folder for module in reachable(launchers, self.imports.__getitem__)}
+
+
+def reachable(start: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> list[Node]:
+    """The nodes of a graph that can be reached from `start`, in breadth-first order."""
+    found = list(start)
+    seen = set(found)
+    for node in found:
+        fresh = [successor for successor in dict.fromkeys(successors(node)) if successor not in seen]
+        found += fresh
+        seen.update(fresh)
+    return found
 
 
 def source_of(node: ast.ImportFrom) -> str:

@@ -54,9 +54,9 @@ class Survey:
             reflection.read_text(text, is_prose=bool(conventions.PROSE.fullmatch(path)))
             if path.endswith(".pyi"):  # a stub promises the names of its module
                 asked.update(("name", path[:-1], word) for word in WORD.findall(text))
-        imported = {one for some in layout.imports.values() for one in some}
-        loaded = (one for one in modules if layout.executed.get(one.path) and one not in imported)
-        reflection.expose(one for one in loaded if not one.is_package)
+        imported = {module for targets in layout.imports.values() for module in targets}
+        loaded = (module for module in modules if layout.executed.get(module.path) and module not in imported)
+        reflection.expose(module for module in loaded if not module.is_package)
         reflection.finish()
         _judge(layout, request["excused"], check_time)
         self.reach = Reach(modules, reflection.handled, asked)

@@ -1,4 +1,4 @@
-"""What a text may name: a string in the code, a page of the docs, a file of settings."""
+"""Finds the names that a text may refer to: a string in the code, a page of the docs, a settings file."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Follows uses from what is needed, and then from what may be. What is left is dead."""
+"""Follows references from the units that are needed, then from those that may be. What is not reached is dead."""
 
 from __future__ import annotations
 
@@ -24,10 +24,10 @@ class Reach:
         wanted = {unit for waiting in self._waiting.values() for unit in waiting}
         self.doubtful = [unit for unit in unsure if unit not in wanted and self._is_outermost(unit)]
         for unit in (unit for unit in self.doubtful if unit.kind == "module"):  # whoever loads it wants its names
-            unsure += [one for one in unit.module.bindings if one.is_public and one.kind != "import"]
+            unsure += [binding for binding in unit.module.bindings if binding.is_public and binding.kind != "import"]
         firm = set(self._kept)
         self._spread(unsure)
-        used = {one for unit in self._kept - firm for key in unit.uses for one in self._others(key, unit)}
+        used = {target for unit in self._kept - firm for key in unit.uses for target in self._others(key, unit)}
         self.doubtful = [unit for unit in self.doubtful if unit not in used]
         self.dead = [unit for unit in units if unit not in self._kept and self._is_outermost(unit)]
         self._askers: dict[Key, set[Unit]] = defaultdict(set)

@@ -1,4 +1,4 @@
-"""Keeps what the code may reach by a name that it builds, lists or is given at run time."""
+"""Marks what the code may reach by reflection: by a name that it builds, lists or is given at run time."""
 
 from __future__ import annotations
 
@@ -55,7 +55,8 @@ class Reflection:
     def read_text(self, text: str, is_prose: bool) -> None:
         """A module that settings or docs name as a whole is a plugin, or is documented with all its members."""
         names = set(CHAIN.findall(text)) | set(() if is_prose else re.findall(r"""[=:] *["']?(\w+)["']?\s*\n""", text))
-        self.expose(one for name in names if last(name) in self._layout.by_stem for one in self._layout.resolve(name))
+        known = (name for name in names if last(name) in self._layout.by_stem)
+        self.expose(module for name in known for module in self._layout.resolve(name))
 
     def finish(self) -> None:
         _keep_matching(self._affixes, (unit for module in self._layout.modules for unit in module.units))
@@ -75,7 +76,7 @@ class Reflection:
             unit.doubt = f"{reader.path} looks up this module's names at run time"
 
     def _read_built_names(self, module: Module, looks_up: bool) -> None:
-        """A telling affix counts everywhere. A bare one, like `_*`, counts only near the code that looks names up."""
+        """A distinctive affix, like `do_*`, counts everywhere. A bare one, like `_*`, counts only near a look-up."""
         near = set()
         for template in templates_in(module):
             pattern = re.split("[.:/]", template.removesuffix(".py"))[-1]
@@ -86,9 +87,9 @@ class Reflection:
                     near.add(pattern)
         if near:
             modules = {module, *self._layout.imports[module]}
-            heirs = (one for one in self._layout.modules if module in self._layout.imports[one])
-            units = [unit for one in modules for unit in one.units[1:]]
-            _keep_matching(near, units + [unit for one in heirs for unit in one.units if unit.scope == "class"])
+            importers = (importer for importer in self._layout.modules if module in self._layout.imports[importer])
+            units = [unit for nearby in modules for unit in nearby.units[1:]]
+            _keep_matching(near, units + [unit for user in importers for unit in user.units if unit.scope == "class"])
 
     def _read_module_objects(self, module: Module, calls: list[tuple[str, ast.Call]]) -> None:
         nodes = module.source.nodes
@@ -108,10 +109,10 @@ class Reflection:
 
     def _walk(self, module: Module, strings: set[str]) -> None:
         words = {word for text in strings if " " not in text for word in WORD.findall(text)}
-        words.update(last(one.removesuffix(".__path__")) for one in map(module.origin, _paths(module)))
-        named = {one.folder for one in self._layout.modules if one.folder.rpartition("/")[2] in words}
-        for one in (one for folder in {module.folder, *named} for one in self._layout.under(folder)):
-            self._may_load(one, module)
+        words.update(last(path.removesuffix(".__path__")) for path in map(module.origin, _paths(module)))
+        named = {package.folder for package in self._layout.modules if package.folder.rpartition("/")[2] in words}
+        for target in (target for folder in {module.folder, *named} for target in self._layout.under(folder)):
+            self._may_load(target, module)
 
     def _load(self, module: Module, template: str) -> None:
         template = template.removesuffix(".py")
@@ -119,14 +120,14 @@ class Reflection:
         if "*" not in template:
             return
         if not dot:  # the name is given whole, and nobody outside gives a private one
-            found = [one for one in self._layout.modules if self._layout.is_public(one)]
-            for one in found:
-                one.unit.doubt = f"{module.path} imports modules by name"
+            found = [target for target in self._layout.modules if self._layout.is_public(target)]
+            for target in found:
+                target.unit.doubt = f"{module.path} imports modules by name"
             return
         fixed = [part for part in template.split(".")[:-1] if part.isidentifier()]
-        for one in self._layout.under("" if fixed else module.folder):
-            if set(fixed) <= set(one.parts[:-1]) and fnmatchcase(one.stem, pattern):
-                self._may_load(one, module)
+        for target in self._layout.under("" if fixed else module.folder):
+            if set(fixed) <= set(target.parts[:-1]) and fnmatchcase(target.stem, pattern):
+                self._may_load(target, module)
 
     def _may_load(self, module: Module, loader: Module) -> None:
         self.expose([module])
@@ -144,9 +145,9 @@ def _names_loaded(call: ast.Call, module: Module) -> set[str]:
     """A name that is built elsewhere may be any that the module builds."""
     if (template := template_of(call.args[0])).strip("*"):
         return {template}
-    built = {one for one in templates_in(module) if "." in one and re.fullmatch(r"[\w.*]*\*\w*(\.\w+)?", one)}
+    built = {text for text in templates_in(module) if "." in text and re.fullmatch(r"[\w.*]*\*\w*(\.\w+)?", text)}
     is_relative = last(module.origin(call.func)) == "import_module" and len(call.args) + len(call.keywords) > 1
-    return {"*", *built, *[".*"] * is_relative}
+    return {"*", ".*", *built} if is_relative else {"*", *built}
 
 
 def _paths(module: Module) -> Iterator[ast.AST]:
@@ -174,5 +175,5 @@ def _reads_own_names(module: Module, calls: list[tuple[str, ast.Call]]) -> bool:
 
 
 def _is_fixed(node: ast.AST) -> bool:
-    """Such a name is kept by its string, or by its affix."""
+    """Whether part of the name is spelled out. Such a name is already kept by its string, or by its affix."""
     return bool(template_of(node).strip("*"))

@@ -1,4 +1,4 @@
-"""The strings that code builds, as patterns of the names that they may come to."""
+"""Turns the strings that code builds into glob patterns of the names that they may become."""
 
 from __future__ import annotations
 
@@ -38,6 +38,6 @@ def templates_in(module: Module) -> Iterator[str]:
             is_prefix = isinstance(node, ast.Constant) and text.endswith("_") and not text.endswith("__")
             yield f"{text}*" if is_prefix and text.strip("_") else text
         if isinstance(node, ast.Call) and (name := last(dotted(node.func))) in ("startswith", "endswith"):
-            given = (one for argument in node.args[:1] for one in getattr(argument, "elts", [argument]))
+            given = (item for argument in node.args[:1] for item in getattr(argument, "elts", [argument]))
             affixes = (text for text in map(template_of, given) if text.strip("_"))
             yield from (f"{text}*" if name == "startswith" else f"*{text}" for text in affixes)

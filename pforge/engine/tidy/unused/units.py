@@ -1,4 +1,4 @@
-"""A module in parts that can live or die by themselves: its own statements, its definitions and its imports."""
+"""Splits a module into units that can be dead by themselves: its own statements, each definition and each import."""
 
 from __future__ import annotations
 
@@ -69,16 +69,14 @@ class Module:
             if isinstance(node, IMPORTS):
                 for alias in (alias for alias in node.names if alias.name != "*"):
                     name = alias.asname or alias.name.partition(".")[0]
-                    self.origins[name] = (
-                        name if isinstance(node, ast.Import) and not alias.asname else full(node, alias)
-                    )
+                    is_plain = isinstance(node, ast.Import) and not alias.asname
+                    self.origins[name] = name if is_plain else full(node, alias)
                     if scope == "module" or (scope == "function" and not _is_used(name, home, node)):
                         self._add(alias, Unit("import", name, self, node, parent, scope, alias, guarded))
             elif isinstance(node, DEFINITIONS):
                 kind, inner = "class" if isinstance(node, ast.ClassDef) else "function", parent
-                if scope == "module" or (
-                    kind == "function" and (scope == "class" or not _is_used(node.name, home, node))
-                ):
+                is_method = kind == "function" and scope == "class"
+                if scope == "module" or is_method or (kind == "function" and not _is_used(node.name, home, node)):
                     inner = self._add(node, Unit(kind, node.name, self, node, parent, scope, guarded=guarded))
                 self._divide(node, inner, kind, node)
             else:
@@ -91,7 +89,7 @@ class Module:
 
 
 def readable(source: Source) -> ast.Module | None:
-    """Its tree, unless that is too deep to go through by recursion, as a generated sum or chain of `elif` can be."""
+    """A file's syntax tree, unless it is too deep for recursion, as a generated sum or chain of `elif` can be."""
     return None if is_deep(source) else source.tree
 
 
@@ -102,8 +100,8 @@ def blocks_of(node: Any) -> Iterator[list[Any]]:
 
 
 def statements_at_import(node: Any) -> Iterator[Any]:
-    """Those of the module's own scope, however deep in conditions."""
-    for statement in (one for block in blocks_of(node) for one in block):
+    """The statements of a scope, however deep in its conditions, without those of its functions and classes."""
+    for statement in (inner for block in blocks_of(node) for inner in block):
         yield statement
         if not isinstance(statement, DEFINITIONS):
             yield from statements_at_import(statement)
@@ -115,14 +113,21 @@ def exports_of(module: Module) -> list[Any]:
     for node in statements_at_import(module.tree):
         if isinstance(node, (ast.Assign, ast.AnnAssign, ast.AugAssign)):
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            values += [node.value] * (dotted(target) == "__all__")
+            if dotted(target) == "__all__":
+                values.append(node.value)
         elif isinstance(node, ast.Expr) and dotted(node.value).startswith("__all__."):
             values += getattr(node.value, "args", [])
     return values
 
 
+def lists_names(module: Module) -> bool:
+    """Whether the module has an `__all__` that is made of literals alone."""
+    values = exports_of(module)
+    return bool(values) and all(map(is_literal, values))
+
+
 def is_literal(node: Any) -> bool:
-    return all(isinstance(one, ast.Constant) for one in getattr(node, "elts", [node]))
+    return all(isinstance(item, ast.Constant) for item in getattr(node, "elts", [node]))
 
 
 def dotted(node: Any) -> str:
@@ -150,7 +155,7 @@ def is_typing_block(node: ast.AST) -> bool:
     """An `if TYPE_CHECKING:` of imports alone, which goes when they all do."""
     if not isinstance(node, ast.If) or node.orelse or last(dotted(node.test)) != "TYPE_CHECKING":
         return False
-    return all(isinstance(one, IMPORTS) and one.names[0].name != "*" for one in node.body)
+    return all(isinstance(inner, IMPORTS) and inner.names[0].name != "*" for inner in node.body)
 
 
 def _is_used(name: str, function: Any, binding: ast.AST) -> bool:

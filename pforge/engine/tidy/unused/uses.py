@@ -1,4 +1,4 @@
-"""Reads what each unit of a module asks for."""
+"""Records the names that each unit of a module refers to, as the keys in its `uses`."""
 
 from __future__ import annotations
 
@@ -35,8 +35,9 @@ def read_uses(module: Module, layout: Layout) -> None:
             for alias in node.names:
                 module.unit_of.get(alias, unit).uses.update(_imported(node, alias, module, layout))
         elif unit is module.unit and is_typing_block(node) and node in module.tree.body:
-            inside = [module.unit_of[alias] for one in node.body for alias in one.names]
-            waiting += [(node.test, one, hidden) for one in inside] + [(one, unit, hidden) for one in node.body]
+            inside = [module.unit_of[alias] for statement in node.body for alias in statement.names]
+            waiting += [(node.test, imported, hidden) for imported in inside]
+            waiting += [(statement, unit, hidden) for statement in node.body]
         else:
             unit = module.unit_of.get(node, unit)
             _read(node, unit)
@@ -94,7 +95,7 @@ def _use_names(text: str, unit: Unit) -> None:
 def _imported(node: Any, alias: ast.alias, module: Module, layout: Layout) -> set[Key]:
     name = source_of(node) if isinstance(node, ast.ImportFrom) else alias.name
     loaded = layout.loaded_by(node, alias, module)
-    keys: set[Key] = {("package", name.partition(".")[0]), *(("module", one.path) for one in loaded)}
+    keys: set[Key] = {("package", name.partition(".")[0]), *(("module", target.path) for target in loaded)}
     if not loaded and not layout.is_standard(name, module):  # the path may be arranged at run time
         keys.update(("word", part) for part in [*name.split("."), alias.name])
         keys.add(("member", last(name), alias.name))
@@ -107,12 +108,12 @@ def _imported(node: Any, alias: ast.alias, module: Module, layout: Layout) -> se
 
 
 def _hidden_in(function: Any, outer: frozenset[str]) -> frozenset[str]:
-    bound = {one.arg for one in ast.iter_child_nodes(function.args) if isinstance(one, ast.arg)}
+    bound = {argument.arg for argument in ast.iter_child_nodes(function.args) if isinstance(argument, ast.arg)}
     shared, waiting = set(), list(function.body)
     while waiting:
         node = waiting.pop()
-        if isinstance(node, ast.Name):
-            bound.update([node.id] * isinstance(node.ctx, ast.Store))
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            bound.add(node.id)
         elif isinstance(node, ast.Global):
             shared.update(node.names)
         elif isinstance(node, ast.alias):
