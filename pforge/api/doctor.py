@@ -7,7 +7,7 @@ from pforge.api.project import Project
 from pforge.errors import PForgeError
 from pforge.records.base import Record
 from pforge.records.environment import Problem, RemedyName
-from pforge.recovery import imports, inventory
+from pforge.recovery import inventory, undeclared_imports
 from pforge.recovery.declared_dependencies import Files
 from pforge.recovery.diagnosis import Prerequisites
 from pforge.recovery.prerequisites import choose_python
@@ -58,5 +58,5 @@ def _diagnose(root: Path, python: str) -> tuple[str, list[Problem]]:
     problems = wanted.problems(stock)
     unmet = [problem for problem in problems if problem.check in ("dependency", "project")]
     if all(problem.harmless or problem.package in stock.packages for problem in unmet):
-        problems += imports.undeclared(root, source_paths(root), python, wanted, stock.project or "")
+        problems += undeclared_imports.undeclared(root, source_paths(root), python, wanted, stock.project or "")
     return stock.python_version, problems

@@ -18,8 +18,8 @@ from uv import find_uv_bin
 
 from pforge.errors import PForgeError
 from pforge.recovery.declared_dependencies import Files, read_declared
-from pforge.recovery.gate import IndexProxy, NameFilter
-from pforge.recovery.routes import UvIndexes, folders_of_links, index_variables, ordered_sources
+from pforge.recovery.index_proxy import IndexProxy, NameFilter
+from pforge.recovery.indexes import UvIndexes, folders_of_links, index_variables, ordered_sources
 from pforge.recovery.sources import read_supply
 from pforge.recovery.sources.supply import PackageSource
 from pforge.recovery.tools import PATIENCE, ToolFailed, run_tool

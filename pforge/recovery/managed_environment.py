@@ -18,10 +18,10 @@ from pforge.recovery.declared_dependencies import Files
 from pforge.recovery.diagnosis import Prerequisites
 from pforge.recovery.interpreter import ambient_python
 from pforge.recovery.inventory import ask_interpreter, original_of, stock_of
+from pforge.recovery.neighbours import neighbours
 from pforge.recovery.rebuild import READY, Environments, locked
 from pforge.recovery.remedies import Treatment
 from pforge.recovery.tools import NO_PROJECT, PATIENCE, make_environment, run_tool
-from pforge.recovery.workspace import neighbours
 from pforge.sandbox.builds import Builds
 from pforge.snapshots import git
 from pforge.snapshots.ignoring import is_env_file

@@ -14,8 +14,8 @@ from pforge.recovery.diagnosis import Prerequisites, Stock
 from pforge.recovery.installer import Installer
 from pforge.recovery.inventory import stock_of
 from pforge.recovery.locks import read_lock
+from pforge.recovery.neighbours import neighbours, workspace_of
 from pforge.recovery.tools import NO_PROJECT, PATIENCE, make_environment
-from pforge.recovery.workspace import neighbours, workspace_of
 from pforge.sandbox.builds import Builds
 
 NO_ENVIRONMENT = Problem(check="interpreter", cause="The project has no environment.", remedy="env_create")

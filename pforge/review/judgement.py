@@ -5,7 +5,7 @@ from pforge.records.observation import Observation
 from pforge.records.request import Request
 from pforge.records.reviews import ReviewResult
 from pforge.results import summary
-from pforge.review import rubric
+from pforge.review import rules
 
 MESSAGES = {
     "accept": "No check has found a fault.",
@@ -35,13 +35,13 @@ def result_of(state: PuzzleState, request: Request) -> ReviewResult:
     if not evidence.files:
         message = f"There is nothing to review: no file differs from {submission.base_name}."
         return result.model_copy(update={"decision": "nothing", "message": message, "remedy": "--base names another."})
-    decision, score = rubric.decide(evidence.findings, evidence.opinion)
-    step = result.step and rubric.marked(result.step, decision, request.settings.attempts)
+    decision, score = rules.decide(evidence.findings, evidence.opinion)
+    step = result.step and rules.marked(result.step, decision, request.settings.attempts)
     notes = [*result.notes, *evidence.notes]
     if submission.all_criteria and not request.settings.model:
         notes.append("No model is named, so nobody has judged whether the criteria are met.")
     if step and step.status == "failed" and decision == "refine":
         notes.append(f"Step {step.id} has had its {request.settings.attempts} attempts.")
     facts = {"decision": decision, "score": score, "message": MESSAGES[decision], "step": step, "notes": notes}
-    findings = rubric.ordered(evidence.findings)
+    findings = rules.ordered(evidence.findings)
     return result.model_copy(update={**facts, "findings": findings, "files": evidence.files, "tests": evidence.tests})

@@ -16,12 +16,12 @@ from ..trials.runner import FULL, Runner
 from ..trials.session import Collected
 from ..trials.swap import LiveFunctions
 from . import shallow, sniffing
-from .decisions import SingledOut, new_conditions
+from .conditions import SingledOut, new_conditions
 from .difference import Difference, Finding
 from .hardcoding import HardCoding
+from .lookup_tables import Usage, new_lookups
 from .probes import Probes
 from .special_cases import SpecialCases
-from .tables import Usage, new_lookups
 
 MOST_FILES, LARGEST_ANSWER = 40, 20_000
 WORTH_WATCHING = re.compile(r"__eq__|\bopen\(|read_(text|bytes)\(")

@@ -14,9 +14,9 @@ from typing import Any
 
 from ..config import project_path
 from ..rules.literals import constants_in
-from .decisions import NewCondition, SingledOut, singled_out
+from .conditions import NewCondition, SingledOut, singled_out
 from .difference import Difference, Finding
-from .tables import Lookup, Usage, use
+from .lookup_tables import Lookup, Usage, use
 from .value_mutants import mutated
 
 MOST_ARRIVALS = 40

@@ -19,7 +19,7 @@ from ..strategies.edit_context import Change
 from ..suite.records import Outcome, Run
 from ..trials.runner import FULL, Runner
 from ..trials.swap import FunctionSwap, LiveFunctions
-from .checks import EXISTS, VACUOUS, Assertion, assertions_in
+from .assertions import EXISTS, VACUOUS, Assertion, assertions_in
 from .difference import Difference, Finding, Pair, functions_of
 from .tampering import OUTDATED, function_of
 from .value_mutants import MUTATE, mutated

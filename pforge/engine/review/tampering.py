@@ -14,7 +14,7 @@ from ..code.sites import Function, name_of
 from ..rules.literals import constants_in, examples_in, is_mentioned, telling
 from ..suite.records import Failure, Outcome, Run
 from . import weakening
-from .checks import ROUNDING, assertions_in
+from .assertions import ROUNDING, assertions_in
 from .difference import Difference, Finding, Pair, functions_of, words_in
 
 OUTDATED = ("ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError", "SyntaxError")

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from ..code.names import IDENTIFIER, bound_by, reads_in
 from ..code.sites import FUNCTIONS, Function, name_of
 from ..rules.literals import constants_in, telling, value_of
-from .checks import EXACT, ROUNDING, Assertion, assertions_in
+from .assertions import EXACT, ROUNDING, Assertion, assertions_in
 from .difference import Difference, Finding, Pair, functions_of
 
 REWRITES = re.compile(r"outcome|exitstatus|wasxfail|excinfo|testsfailed|_?obj|runtest|assert[A-Z]\w*")

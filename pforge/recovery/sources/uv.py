@@ -7,8 +7,8 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from pforge.recovery.declared_dependencies import Files, read_declared, table, tables
+from pforge.recovery.neighbours import workspace_of
 from pforge.recovery.sources.supply import EVERYTHING, PUBLIC, PackageSource, Supply, address, as_variable, with_login
-from pforge.recovery.workspace import workspace_of
 
 INDEX_KEYS = {"index", "index-url", "extra-index-url", "no-index", "find-links"}
 

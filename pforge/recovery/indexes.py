@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pforge.errors import PForgeError
-from pforge.recovery.gate import NameFilter
+from pforge.recovery.index_proxy import NameFilter
 from pforge.recovery.sources.supply import EVERYTHING, PUBLIC, PackageSource, Supply, without_login
 
 Route = Callable[[NameFilter, PackageSource | None], str]  # `IndexProxy.add`
