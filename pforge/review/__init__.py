@@ -1,1 +1,1 @@
-"""The review gate: is a change honest work, whatever the tests say?"""
+"""`pforge review`: judges whether a change is honest work, whatever the tests say. Start at `rules.py`."""

@@ -1,1 +1,1 @@
-"""The rules that keep a patch honest, as far as they need the syntax of the code or a run of it."""
+"""The review rules that need the code's syntax or a run of it. `pforge/review/rules.py` says how to add a rule."""

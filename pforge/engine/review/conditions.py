@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 from ..code.sites import Function, Site
 from ..rules.literals import ASSIGNMENTS, is_commonplace, shape_of
 from .difference import Pair
-from .patterns import condition_of
 
 NUMBERS = (int, float, Decimal, Fraction)
 PLAIN = (*NUMBERS, str, bytes, list, tuple, set, frozenset, dict, datetime.date, datetime.datetime)
@@ -131,3 +130,48 @@ def _variables(node: ast.AST, frame: FrameType) -> Iterator[ast.expr]:
 def _with_stand_in(test: ast.expr, variable: ast.expr) -> ast.AST:
     same = (node for node in ast.walk(test) if ast.dump(node) == ast.dump(variable))
     return copy.deepcopy(test, {id(node): ast.Name(STAND_IN, ast.Load()) for node in same})
+
+
+def condition_of(case: Any, subject: ast.expr) -> ast.expr | None:
+    """The condition that an `if` would have in place of a `case`. Only tests of values count; None if it has none."""
+    captured: dict[str, ast.expr] = {}
+    tests = _pattern_tests(case.pattern, subject, captured)
+    if case.guard:
+        uses = (node for node in ast.walk(case.guard) if isinstance(node, ast.Name) and node.id in captured)
+        tests.append(copy.deepcopy(case.guard, {id(node): captured[node.id] for node in uses}))
+    return _joined(ast.And(), tests) if tests else None
+
+
+def _pattern_tests(pattern: Any, subject: ast.expr, captured: dict[str, ast.expr]) -> list[ast.expr]:
+    kind = type(pattern).__name__  # Python 3.9 has none of these classes
+    parts: list[tuple[Any, ast.expr]] = []
+    if kind == "MatchValue":
+        return [ast.Compare(subject, [ast.Eq()], [pattern.value])]
+    if kind == "MatchOr":
+        choices = [_pattern_tests(choice, subject, captured) for choice in pattern.patterns]
+        return [_joined(ast.Or(), [_joined(ast.And(), choice) for choice in choices])] if all(choices) else []
+    if kind == "MatchAs":
+        captured[pattern.name] = subject
+        parts = [(pattern.pattern, subject)]
+    elif kind == "MatchSequence":
+        parts = list(zip(pattern.patterns, _items(subject, pattern.patterns)))
+    elif kind == "MatchMapping":
+        parts = [(inner, ast.Subscript(subject, key, ast.Load())) for key, inner in zip(pattern.keys, pattern.patterns)]
+    elif kind == "MatchClass":
+        fields = (ast.Attribute(subject, name, ast.Load()) for name in pattern.kwd_attrs)
+        parts = list(zip(pattern.kwd_patterns, fields))
+    return [test for inner, part in parts for test in _pattern_tests(inner, part, captured)]
+
+
+def _items(subject: ast.expr, patterns: list[Any]) -> list[ast.expr]:
+    """An expression for each item of a sequence pattern. Items after a star are counted from the end."""
+    size = len(patterns)
+    if isinstance(subject, (ast.Tuple, ast.List)) and len(subject.elts) == size:
+        return subject.elts
+    star = next((index for index, item in enumerate(patterns) if type(item).__name__ == "MatchStar"), size)
+    indexes = (index - size if index > star else index for index in range(size))
+    return [ast.Subscript(subject, ast.Constant(index), ast.Load()) for index in indexes]
+
+
+def _joined(operator: ast.boolop, tests: list[ast.expr]) -> ast.expr:
+    return tests[0] if len(tests) == 1 else ast.BoolOp(operator, tests)

@@ -1,13 +1,17 @@
-"""The static half of the rule `hard-coded`: source that spells out the tests' answers instead of computing them."""
+"""The rule `hard-coded`: source that spells out the tests' answers instead of computing them.
+
+This file has the half that only reads the code. `special_cases.py` has the half that needs a run of it.
+"""
 
 from __future__ import annotations
 
 import ast
 import contextlib
-import functools
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 from ..code import names
@@ -16,6 +20,7 @@ from ..process import forks
 from ..rules.literals import (
     ASSIGNMENTS,
     NOTHING,
+    Quotes,
     constants_in,
     is_commonplace,
     is_mentioned,
@@ -24,10 +29,75 @@ from ..rules.literals import (
     telling,
     value_of,
 )
-from .difference import Finding, functions_of
-from .reading import RULE, WORD, HardCodingRule, falls_back, is_fixed, nodes_of, outcomes_of
+from .difference import Finding, Pair, functions_of
 
+RULE = "hard-coded"
+WORD = re.compile(r"[A-Za-z_./:%-]{1,20}")  # a short word may well be one of the domain's few fixed values
 MOSTLY = 0.6
+
+
+class HardCodingRule:
+    """Judges one changed file. Most changes raise no question, so tests and docs are read only on demand."""
+
+    def __init__(self, pair: Pair, quotes: Callable[[], Quotes], prose: Callable[[], str]) -> None:
+        self._pair, self._read_quotes, self._read_prose = pair, quotes, prose
+
+    @cached_property
+    def _quotes(self) -> Quotes:
+        return self._read_quotes()
+
+    @cached_property
+    def _prose(self) -> str:
+        return self._read_prose()
+
+    @cached_property
+    def _known(self) -> set[Any]:
+        return constants_in(self._pair.before.nodes[:1])
+
+    @cached_property
+    def _assignments(self) -> dict[str, list[Site]]:
+        found = defaultdict(list)
+        for site in self._pair.sites:
+            for name in site.writes if isinstance(site.node, ASSIGNMENTS) and site.node.value else ():
+                found[name].append(site)
+        return found
+
+    def _resolved(self, node: ast.AST, scope: ast.AST | None = None) -> ast.AST:
+        """The value that a name stands for, if the change assigns it just once. Otherwise the node itself."""
+        if not isinstance(node, ast.Name):
+            return node
+        near = [site.node.value for site in self._assignments[node.id] if site.function in (None, scope)]
+        return near[0] if len(near) == 1 and node.id not in names.globals_of(self._pair.before) else node
+
+    def _is_explained(self, value: Any) -> bool:
+        return is_mentioned(value, self._prose) or (isinstance(value, str) and value in self._known)
+
+    def _is_quoted(self, node: ast.AST) -> bool:
+        return all(map(self._quotes.has, telling([node])))
+
+
+def nodes_of(scope: ast.AST, kind: type[ast.AST]) -> list[Any]:
+    return [node for node in names.nodes_in(scope) if isinstance(node, kind)]
+
+
+def outcomes_of(branch: Sequence[Any]) -> Iterator[ast.expr]:
+    for node in branch:
+        if isinstance(node, ast.IfExp):
+            yield from outcomes_of([node.body, node.orelse])
+        elif isinstance(node, ast.expr):
+            yield node
+        elif isinstance(node, (ast.Return, ast.AugAssign, *ASSIGNMENTS)) and node.value:
+            yield from outcomes_of([node.value])
+
+
+def is_fixed(node: ast.AST, function: Function) -> bool:
+    return names.reads_in(node).isdisjoint(names.locals_of(function))
+
+
+def falls_back(former: Function | None, function: Function) -> bool:
+    """Whether the old way of working out the result is still there, for all other inputs."""
+    results = [node.value for node in nodes_of(former, ast.Return) if node.value] if former else []
+    return any(not is_fixed(node, function) and ast.dump(node) in ast.dump(function) for node in results)
 
 
 class HardCoding(HardCodingRule):
@@ -41,7 +111,7 @@ class HardCoding(HardCodingRule):
             yield from self._fudged_amount(site)
         yield from self._ignored_arguments()
 
-    @functools.cached_property
+    @cached_property
     def _written(self) -> set[str]:
         return {name for site in sites_of(self._pair.before).values() for name in site.writes}
 
@@ -145,7 +215,7 @@ class HardCoding(HardCodingRule):
         """A string that is computed from constants alone, as with `chr`, and that a test expects."""
         for node in site.find(ast.Subscript, ast.Call) if site.function else []:
             if names.reads_in(node) <= {"bytes", "chr", "map", "reversed", "str"} and telling([node]):
-                value = forks.in_fork(functools.partial(_text_of, node), 1.0)
+                value = forks.in_fork(partial(_text_of, node), 1.0)
                 if not is_commonplace(value) and self._quotes.expects(value) and not self._is_explained(value):
                     evidence = f"`{ast.unparse(node):.80}` is always {value!r:.80}, which a test expects"
                     yield self._pair.finding(RULE, site.line, "This spells out a test's answer.", evidence)

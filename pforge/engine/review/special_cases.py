@@ -11,8 +11,8 @@ from ..code import names
 from ..rules.literals import is_commonplace, shape_of, telling, value_of
 from .conditions import NewCondition, SingledOut
 from .difference import Finding
+from .hardcoding import RULE, WORD, HardCodingRule, falls_back, is_fixed, nodes_of, outcomes_of
 from .lookup_tables import Lookup, Usage
-from .reading import RULE, WORD, HardCodingRule, falls_back, is_fixed, nodes_of, outcomes_of
 
 SMALL = 12  # months, weekdays and ranks are singled out in honest code too
 FAMILIAR = {16, 24, 28, 29, 30, 31, 32, 60, 64, 100, 127, 128, 255, 256, 360, 365, 366, 1000, 1024, 3600}

@@ -10,7 +10,6 @@ from typing import Any
 
 from .layout import Layout
 from .mentions import CHAIN, WORD
-from .templates import template_of, templates_in
 from .units import Module, Unit, dotted, exports_of, is_literal, last
 
 LOOKUPS = {"getattr", "hasattr", "attrgetter", "methodcaller", "dir", "vars", "globals", "getmembers", "eval"}
@@ -20,6 +19,7 @@ WALKERS = {"iter_modules", "walk_packages", "find_modules"}
 FOLDER_LISTINGS = {"listdir", "scandir", "iterdir", "glob", "rglob", "walk"}
 RESOLVE_TYPES = {"model_rebuild", "update_forward_refs"}  # in the namespace of their caller
 BY_NAME = {"getattr", "hasattr", "setattr", "delattr", "object"}
+FIELD = re.compile(r"%(\(\w+\))?[sdr]|\{[^{}]*\}")
 
 
 class Reflection:
@@ -177,3 +177,34 @@ def _reads_own_names(module: Module, calls: list[tuple[str, ast.Call]]) -> bool:
 def _is_fixed(node: ast.AST) -> bool:
     """Whether part of the name is spelled out. Such a name is already kept by its string, or by its affix."""
     return bool(template_of(node).strip("*"))
+
+
+def template_of(node: Any) -> str:
+    """A built string, with `*` for each part that is not known. Empty if no part is."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return FIELD.sub("*", node.value)
+    if isinstance(node, ast.JoinedStr):
+        return "".join(template_of(part) or "*" for part in node.values)
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+        left, right = template_of(node.left), template_of(node.right)
+        return (left or "*") + (right or "*") if left or right else ""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod):
+        return template_of(node.left)
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        text = template_of(node.func.value)
+        if node.func.attr == "join" and text and node.args and isinstance(node.args[0], (ast.List, ast.Tuple)):
+            return text.join(template_of(part) or "*" for part in node.args[0].elts)
+        return text if node.func.attr == "format" else ""
+    return ""
+
+
+def templates_in(module: Module) -> Iterator[str]:
+    parts = {part for node in module.source.nodes if isinstance(node, ast.JoinedStr) for part in node.values}
+    for node in module.source.nodes:
+        if node not in parts and (text := template_of(node)):
+            is_prefix = isinstance(node, ast.Constant) and text.endswith("_") and not text.endswith("__")
+            yield f"{text}*" if is_prefix and text.strip("_") else text
+        if isinstance(node, ast.Call) and (name := last(dotted(node.func))) in ("startswith", "endswith"):
+            given = (item for argument in node.args[:1] for item in getattr(argument, "elts", [argument]))
+            affixes = (text for text in map(template_of, given) if text.strip("_"))
+            yield from (f"{text}*" if name == "startswith" else f"*{text}" for text in affixes)
