@@ -23,6 +23,8 @@ from .lookup_tables import Usage, new_lookups
 from .probes import Probes
 from .special_cases import SpecialCases
 
+# Each is called with the whole change and one changed source file, and yields its findings. Add a new rule here.
+STATIC_RULES = (sniffing.findings,)
 MOST_FILES, LARGEST_ANSWER = 40, 20_000
 WORTH_WATCHING = re.compile(r"__eq__|\bopen\(|read_(text|bytes)\(")
 
@@ -60,7 +62,7 @@ class Inspection:
             prose = functools.partial(self._difference.prose, pair)
             found += SpecialCases(pair, quotes, prose).findings(probed, used)
             found += HardCoding(pair, quotes, prose).findings()
-            found += sniffing.findings(self._difference, pair)
+            found += (finding for rule in STATIC_RULES for finding in rule(self._difference, pair))
         return found
 
     def _quotes(self) -> Quotes:
