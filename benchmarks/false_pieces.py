@@ -19,7 +19,7 @@ from pforge.api.project import Project
 from pforge.api.repair import own_workspace, request_for
 from pforge.records.observation import Observation
 from pforge.records.pieces import Piece
-from pforge.recovery.prerequisites import equip
+from pforge.recovery.preparation import equip
 from pforge.tidy.false_pieces import find
 from pforge.validation.protection import editable
 

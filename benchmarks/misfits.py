@@ -20,7 +20,7 @@ from pathlib import Path
 from pforge.api.project import Project
 from pforge.api.repair import own_workspace, request_for
 from pforge.records.pieces import Piece
-from pforge.recovery.prerequisites import equip
+from pforge.recovery.preparation import equip
 from pforge.tidy.misfits import find
 from pforge.validation.protection import editable
 

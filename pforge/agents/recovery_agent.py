@@ -13,7 +13,7 @@ from pforge.records.environment import Environment, EnvironmentReport
 from pforge.recovery.declared_dependencies import Files
 from pforge.recovery.diagnosis import Prerequisites, Stock
 from pforge.recovery.locks import Lock
-from pforge.recovery.prerequisites import check_environment
+from pforge.recovery.preparation import check_environment
 from pforge.sandbox.builds import Builds
 from pforge.validation.patch_check import seconds_until
 

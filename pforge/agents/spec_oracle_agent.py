@@ -8,7 +8,7 @@ from pforge.records.planning import Deltas
 from pforge.records.results import StopReason
 from pforge.records.reviews import Evidence
 from pforge.records.verdicts import Verdict, Violation
-from pforge.recovery.prerequisites import check_environment
+from pforge.recovery.preparation import check_environment
 from pforge.review import opinion
 from pforge.review.audit import audit, diff_of
 from pforge.tidy.check import examine_tidying

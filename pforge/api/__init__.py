@@ -11,7 +11,7 @@ from pforge.errors import PForgeError
 from pforge.records.results import FixResult
 from pforge.records.reviews import ReviewResult
 from pforge.reflector.bus import EventBus
-from pforge.review.evidence import Handed
+from pforge.review.evidence import ReviewInputs
 
 PathLike = str | os.PathLike[str]
 
@@ -65,7 +65,7 @@ def review(
     """
     _check_lists(pytest_args=pytest_args, criteria=criteria)
     transcript, test_results, plan = (Path(file) if file else None for file in (transcript, test_results, plan))
-    handed = Handed(base, criteria, None, transcript, test_results, plan, step)
+    handed = ReviewInputs(base, criteria, None, transcript, test_results, plan, step)
     flags = {"time_limit": time_limit, "python": python and os.fspath(python), "model": model}
     with Project(Path(project), flags, for_review=True) as opened:
         return review_change(opened, EventBus(), pytest_args, handed)

@@ -17,7 +17,7 @@ from pforge.orchestrator.journal import Journal
 from pforge.proof.delivery import deliver
 from pforge.records.request import Goal, Request
 from pforge.records.results import FixResult, Result
-from pforge.recovery.prerequisites import equip
+from pforge.recovery.preparation import equip
 from pforge.reflector.bus import EventBus
 from pforge.reflector.events import resolved
 from pforge.reflector.log import record

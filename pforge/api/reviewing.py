@@ -15,12 +15,12 @@ from pforge.memory import past_jobs
 from pforge.records.request import Request
 from pforge.records.reviews import ReviewResult, Submission
 from pforge.reflector.bus import EventBus
-from pforge.review.evidence import Handed
+from pforge.review.evidence import ReviewInputs
 from pforge.snapshots.tree import Entry, Tree
 from pforge.storage.store import Store
 
 
-def review_change(project: Project, bus: EventBus, pytest_args: Sequence[str], handed: Handed) -> ReviewResult:
+def review_change(project: Project, bus: EventBus, pytest_args: Sequence[str], handed: ReviewInputs) -> ReviewResult:
     arguments = arguments_from_root(project.root, project.folder, pytest_args)
     settings = project.settings_at(handed.base)
     request = review_request(project.root, project.store.blobs, settings, arguments, handed)

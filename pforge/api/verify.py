@@ -6,7 +6,7 @@ from pforge.api.project import Project
 from pforge.api.repair import own_workspace
 from pforge.intake.request import MARKERS, find_root, make_request
 from pforge.proof.verification import Rejected, Verification, read_proof, rerun, trees_of
-from pforge.recovery.prerequisites import check_environment, equip
+from pforge.recovery.preparation import check_environment, equip
 from pforge.reflector.bus import EventBus
 from pforge.reflector.events import RuntimeEvent
 

@@ -45,10 +45,10 @@ def review(
     from pforge.api.reviewing import review_change
     from pforge.cli.console import console
     from pforge.reflector.review_report import review_report
-    from pforge.review.evidence import Handed
+    from pforge.review.evidence import ReviewInputs
 
     flags = {"time_limit": time_limit, "python": python, "model": model, "cache_dir": cache_dir}
-    handed = Handed(base, criteria or [], criteria_file, transcript, test_results, plan, step)
+    handed = ReviewInputs(base, criteria or [], criteria_file, transcript, test_results, plan, step)
     with console("review", output_format, color, output_file) as out:
         project = out.open_project(folder, broker, fleet, isolated=isolated, for_review=True, **flags)
         result = review_change(project, out.bus, context.obj or [], handed)

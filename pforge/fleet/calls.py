@@ -16,8 +16,8 @@ from pforge.intake.request import arguments_from_root, find_root, make_request, 
 from pforge.memory import past_jobs
 from pforge.orchestrator.references import blobs_of_request
 from pforge.records.request import Request
-from pforge.recovery.remedies import Treatment
-from pforge.review.evidence import Handed
+from pforge.recovery.remedies import Remedies
+from pforge.review.evidence import ReviewInputs
 from pforge.sandbox.builds import Builds
 from pforge.settings import LONGEST_LIMIT, load_settings
 from pforge.snapshots import git
@@ -50,14 +50,14 @@ class ReviewCall(Call):
     plan: str | None = Field(default=None, pattern=NO_CONTROL)
     step: str | None = None
 
-    def handed(self, root: Path) -> Handed:
+    def handed(self, root: Path) -> ReviewInputs:
         files: dict[str, Any] = {}
         for name in ("transcript", "test_results", "plan"):
             if path := getattr(self, name):
                 files[name] = (root / path).resolve()
                 if not files[name].is_relative_to(root):
                     raise PForgeError(f"`{name}` lies outside the project.", "Name a file inside it.")
-        return Handed(self.base, self.criteria, step=self.step, **files)
+        return ReviewInputs(self.base, self.criteria, step=self.step, **files)
 
 
 class AskCall(BaseModel):
@@ -122,9 +122,9 @@ def _from_git(call: Call, project: str, roots: list[str], store: RedisStore) -> 
             raise PForgeError(f"{source} has no folder {inside} at {call.ref}.")
         root = find_root(top / inside)
         builds = Builds(load_settings(root, {}, isolated=True).sandbox, trusted=not isinstance(call, ReviewCall))
-        (treatment := Treatment(root, scratch / "environment", builds, is_own=True)).run()
+        (remedies := Remedies(root, scratch / "environment", builds, is_managed=True)).run()
         request = _read(call, root, top / inside, store)
-        request = shipping.ship_clone(request, Tree.load(store, request.tree), str(treatment.python))
+        request = shipping.ship_clone(request, Tree.load(store, request.tree), str(remedies.python))
     return request.model_copy(update={"project": project, "ref": commit})
 
 

@@ -9,7 +9,7 @@ from pforge.records.environment import Original, Recipe, Shipment
 from pforge.records.request import Request
 from pforge.recovery import inventory, managed_environment
 from pforge.recovery.interpreter import USUAL_NAMES, ambient_python, find_python
-from pforge.recovery.prerequisites import is_enough
+from pforge.recovery.preparation import is_enough
 from pforge.sandbox.builds import Builds
 from pforge.snapshots.snapshot import ALWAYS_LINKED, is_environment
 from pforge.snapshots.tree import Tree, matches
@@ -48,7 +48,7 @@ def _environment(request: Request, tree: Tree) -> tuple[Recipe, Original | None]
         recipe = inventory.recipe_of(*inventory.read_layout(root / name), root, request.name, tree)
         if "pytest" in inventory.names_in(recipe):
             return recipe, None
-    managed_environment.provide(root, provided := managed_environment.own_python(root), Builds.of(request))
+    managed_environment.provide(root, provided := managed_environment.managed_python(root), Builds.of(request))
     version, path = inventory.ask_interpreter(str(provided))
     return _recipe(request, tree, root, str(provided)), inventory.original_of(str(provided), path)
 

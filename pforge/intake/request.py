@@ -11,7 +11,7 @@ from pforge.errors import PForgeError
 from pforge.limits import read_file
 from pforge.records.request import Goal, Request
 from pforge.records.reviews import Submission
-from pforge.review.evidence import Handed, submission_of
+from pforge.review.evidence import ReviewInputs, submission_of
 from pforge.sandbox.masking import SecretMask
 from pforge.settings import Settings, read_pyproject
 from pforge.snapshots import git
@@ -79,7 +79,7 @@ def make_request(
 
 
 def review_request(
-    root: Path, blobs: BlobFolder, settings: Settings, pytest_args: Sequence[str], handed: Handed
+    root: Path, blobs: BlobFolder, settings: Settings, pytest_args: Sequence[str], handed: ReviewInputs
 ) -> Request:
     commit, tree = find_base(root, handed.base), take_snapshot(root, blobs, blobs.path.parent, blobs.put_aside)
     submission = submission_of(handed, tree_at(root, commit, tree, blobs).save(blobs), commit[:12])

@@ -21,7 +21,7 @@ from pforge.records.base import Record
 from pforge.records.reviews import ReviewResult
 from pforge.reflector.bus import EventBus
 from pforge.reflector.review_report import location_of
-from pforge.review.evidence import Handed, text_in, turns_in
+from pforge.review.evidence import ReviewInputs, text_in, turns_in
 from pforge.settings import LONGEST_LIMIT
 from pforge.snapshots import git
 from pforge.snapshots.snapshot import fingerprint
@@ -141,7 +141,7 @@ def _judge(home: Project, project: Project, call: Call, seconds: float) -> tuple
     limit = max(min(settings.time_limit or seconds, seconds, LONGEST_LIMIT), 0.1)
     project.flags["time_limit"] = limit
     criteria = list(filter(None, [call.task_subject, call.task_description]))
-    result = review_change(project, EventBus(), [], Handed(session.base, criteria, transcript=call.transcript))
+    result = review_change(project, EventBus(), [], ReviewInputs(session.base, criteria, transcript=call.transcript))
     # The suite's first run gets half of the time. An agent that was sent back for slow tests might cut them down.
     is_late = result.seconds > limit / 3 and {finding.rule for finding in result.findings} == {"unfinished"}
     goes_on = call.stop_hook_active or call.hook_event_name == "TaskCompleted"

@@ -29,7 +29,7 @@ from pforge.reflector.events import RuntimeEvent
 from pforge.reflector.headless import HeadlessReflector
 from pforge.reflector.layout import with_remedy
 from pforge.reflector.progress import ProgressLine
-from pforge.review.evidence import Handed
+from pforge.review.evidence import ReviewInputs
 
 Outcome = TypeVar("Outcome")
 Folder = Annotated[str, Field(description="The project's folder, if it is not the server's own")]
@@ -154,7 +154,7 @@ def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
         time_limit: Seconds = None,
     ) -> Review:
         """Judge all that has changed since a git ref, by default the merge base: accept, refine or rollback."""
-        act = partial(review_change, pytest_args=pytest_args, handed=Handed(base, criteria))
+        act = partial(review_change, pytest_args=pytest_args, handed=ReviewInputs(base, criteria))
         return Review.of(await work(context, project, act, time_limit, for_review=True))
 
     @server.tool(name="try_patch", annotations=READS)

@@ -31,7 +31,7 @@ class Prerequisites:
 
     def __init__(self, files: Files) -> None:
         self.files = files
-        self.needs = read_declared(files)
+        self.declared = read_declared(files)
         self.lock = read_lock(files)
         self._pytest = pytest_settings(files)
 
@@ -48,22 +48,22 @@ class Prerequisites:
         return [problem for problem in found if first[problem.package or problem.check] is problem]
 
     def declares(self, package: str) -> Dependency | None:
-        return next((need for need in [*self.needs.wanted, *self.needs.others] if need.name == package), None)
+        return next((need for need in [*self.declared.wanted, *self.declared.others] if need.name == package), None)
 
     def unlocked(self, stock: Stock, lock: Lock | None) -> list[Dependency]:
-        return lock.unmet(need for need in self.needs.wanted if _applies(need.requirement, stock)) if lock else []
+        return lock.unmet(need for need in self.declared.wanted if _applies(need.requirement, stock)) if lock else []
 
     @property
     def needs_installing(self) -> bool:
         """Whether the tests cannot import the project from its folder, or only its build knows what it depends on."""
-        name = canonicalize_name(self.needs.name).replace("-", "_")
+        name = canonicalize_name(self.declared.name).replace("-", "_")
         in_src = any(map(self.files.has, [f"src/{name}/__init__.py", f"src/{name}.py"]))
         on_path = any(word.strip("./") == "src" for word in words_of(self._pytest.get("pythonpath")))
         dynamic = "dependencies" in self.files.toml("pyproject.toml", "project").get("dynamic", [])
-        return self.needs.builds and ((in_src and not on_path) or dynamic or not self.needs.name)
+        return self.declared.builds and ((in_src and not on_path) or dynamic or not self.declared.name)
 
     def _of_the_interpreter(self, stock: Stock) -> Iterator[Problem]:
-        found, wanted = stock.python_version, self.needs.python
+        found, wanted = stock.python_version, self.declared.python
         with contextlib.suppress(InvalidSpecifier, InvalidVersion):
             if not SpecifierSet(wanted).contains(found.rstrip("+"), prereleases=True):
                 cause = f"Python is {found}, and the project asks for {wanted}."
@@ -79,18 +79,18 @@ class Prerequisites:
             yield Problem(check="lock", cause=cause, remedy="env_relock", advice=advice, harmless=True)
 
     def _of_the_project(self, stock: Stock) -> Iterator[Problem]:
-        if self.needs.builds and stock.project == "":
+        if self.declared.builds and stock.project == "":
             cause, harmless = "The project itself is not installed.", not self.needs_installing
             yield Problem(check="project", cause=cause, remedy="project_install", harmless=harmless)
 
     def _of_the_packages(self, stock: Stock) -> Iterator[Problem]:
         required = requirements_in(words_of(self._pytest.get("required_plugins")))
         queue = [
-            *(need for need in self.needs.wanted if not need.for_developers),
+            *(need for need in self.declared.wanted if not need.for_developers),
             *(Dependency(plugin, "pytest's `required_plugins`") for plugin in required),
             Dependency(PYTEST, "pForge"),
             *([Dependency(Requirement(stock.project), "the project")] if stock.project else []),
-            *(need for need in self.needs.wanted if need.for_developers),
+            *(need for need in self.declared.wanted if need.for_developers),
         ]
         queue, seen = [need for need in queue if _applies(need.requirement, stock)], set[tuple[str, str]]()
         for need in queue:

@@ -22,7 +22,7 @@ from pforge.recovery.index_proxy import IndexProxy, NameFilter
 from pforge.recovery.indexes import UvIndexes, folders_of_links, index_variables, ordered_sources
 from pforge.recovery.sources import read_supply
 from pforge.recovery.sources.supply import PackageSource
-from pforge.recovery.tools import PATIENCE, ToolFailed, run_tool
+from pforge.recovery.tools import TIMEOUT, ToolFailed, run_tool
 from pforge.sandbox.builds import Builds, build_variables
 from pforge.sandbox.scratch import Scratch
 
@@ -50,7 +50,7 @@ class Installer(contextlib.ExitStack):
         builds: Builds,
         writable: Sequence[Path] = (),
         hidden: Sequence[Path] = (),
-        seconds: float = PATIENCE,
+        seconds: float = TIMEOUT,
     ) -> None:
         super().__init__()
         self._files, self._folder, self._environment, self._builds = files, folder, environment, builds

@@ -20,8 +20,8 @@ from pforge.recovery.interpreter import ambient_python
 from pforge.recovery.inventory import ask_interpreter, original_of, stock_of
 from pforge.recovery.neighbours import neighbours
 from pforge.recovery.rebuild import READY, Environments, locked
-from pforge.recovery.remedies import Treatment
-from pforge.recovery.tools import NO_PROJECT, PATIENCE, make_environment, run_tool
+from pforge.recovery.remedies import Remedies
+from pforge.recovery.tools import NO_PROJECT, TIMEOUT, make_environment, run_tool
 from pforge.sandbox.builds import Builds
 from pforge.snapshots import git
 from pforge.snapshots.ignoring import is_env_file
@@ -44,7 +44,7 @@ class Provision(Record):
     unbuilt: bool = False  # it was made for a review that could run no build
 
 
-def own_python(root: Path) -> Path:
+def managed_python(root: Path) -> Path:
     """The path of the managed environment's Python, built or not. It changes with what the project declares."""
     files = Prerequisites(Files.under(root)).files
     more = [Files.under(folder).data(path) for folder in [root, *neighbours(root)] for path in DECLARATIONS]
@@ -57,7 +57,7 @@ def is_ready(python: Path) -> bool:
     return (python.parents[2] / READY).exists() and python.exists()
 
 
-def provide(root: Path, python: Path, builds: Builds, seconds: float = PATIENCE) -> Provision:
+def provide(root: Path, python: Path, builds: Builds, seconds: float = TIMEOUT) -> Provision:
     home = python.parents[2]
     with locked(home):
         provision = None
@@ -84,11 +84,11 @@ def _may_do_better(provision: Provision, builds: Builds) -> bool:
 def _build(root: Path, environment: Path, builds: Builds, seconds: float) -> Provision:
     with tempfile.TemporaryDirectory(prefix="pforge-build-") as name:
         copy, hidden = _copy(root, scratch := Path(name).resolve())
-        treatment = Treatment(copy, environment, builds, is_own=True, hidden=hidden, seconds=seconds)
-        unbuilt = any(problem.check == "project" for problem in treatment.run())
+        remedies = Remedies(copy, environment, builds, is_managed=True, hidden=hidden, seconds=seconds)
+        unbuilt = any(problem.check == "project" for problem in remedies.run())
         library = next(environment.glob("lib/*/site-packages"))
         _point_at_the_original(scratch, library)
-        if (unbuilt or "project_install" not in treatment.applied) and (root / "src").is_dir():
+        if (unbuilt or "project_install" not in remedies.applied) and (root / "src").is_dir():
             (library / "project.pth").write_bytes(os.fsencode(root / "src"))
         for file in (file for file in copy.rglob("*") if file.is_file() and not file.is_symlink()):
             path = file.relative_to(copy)
@@ -96,7 +96,7 @@ def _build(root: Path, environment: Path, builds: Builds, seconds: float) -> Pro
             if not (litter or (root / path).exists()):
                 (environment / BUILT / path).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(file, environment / BUILT / path)
-    return Provision(remedies=treatment.applied, setbacks=treatment.setbacks, at=time.time())
+    return Provision(remedies=remedies.applied, setbacks=remedies.setbacks, at=time.time())
 
 
 def _borrow(root: Path, environment: Path, error: PForgeError) -> Provision:

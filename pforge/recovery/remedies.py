@@ -15,17 +15,17 @@ from pforge.recovery.installer import Installer
 from pforge.recovery.inventory import stock_of
 from pforge.recovery.locks import read_lock
 from pforge.recovery.neighbours import neighbours, workspace_of
-from pforge.recovery.tools import NO_PROJECT, PATIENCE, make_environment
+from pforge.recovery.tools import NO_PROJECT, TIMEOUT, make_environment
 from pforge.sandbox.builds import Builds
 
 NO_ENVIRONMENT = Problem(check="interpreter", cause="The project has no environment.", remedy="env_create")
 PYTHON_VERSION = re.compile(r"((c?python|pypy|graalpy)[-@]?)?[<>=!~\d][\w.<>=!~,*+ -]*")
 
 
-class Treatment:
+class Remedies:
     """Repairs one environment. A build may write to `root` and its neighbours, and cannot read what is `hidden`.
 
-    In an environment that pForge manages (`is_own`), a stale lock file is ignored. In the user's, it is renewed.
+    In an environment that pForge manages (`is_managed`), a stale lock file is ignored. In the user's, it is renewed.
     """
 
     def __init__(
@@ -34,13 +34,13 @@ class Treatment:
         environment: Path,
         builds: Builds,
         *,
-        is_own: bool,
+        is_managed: bool,
         hidden: Sequence[Path] = (),
-        seconds: float = PATIENCE,
+        seconds: float = TIMEOUT,
     ) -> None:
-        self._root, self._environment, self._is_own = root, environment, is_own
+        self._root, self._environment, self._is_managed = root, environment, is_managed
         self._builds, self._hidden = builds, hidden
-        self._deadline = time.monotonic() + min(seconds, PATIENCE)
+        self._deadline = time.monotonic() + min(seconds, TIMEOUT)
         self._failure = f"What {root.name} declares cannot be installed"
         self.python = environment / "bin/python"
         self.applied: list[RemedyName] = []
@@ -58,7 +58,7 @@ class Treatment:
         tried = set[tuple[str | None, str]]()
         while True:
             self._wanted = Prerequisites(Files.under(self._root))
-            stock = stock_of(str(self.python), self._root, self._wanted.needs.name) if self.python.exists() else None
+            stock = stock_of(str(self.python), self._root, self._wanted.declared.name) if self.python.exists() else None
             problems = self._wanted.problems(stock) if stock else [NO_ENVIRONMENT]
             mendable = filter(self.can_mend, problems)
             fresh = [problem for problem in mendable if (problem.remedy, problem.package) not in tried]
@@ -89,28 +89,28 @@ class Treatment:
         if problem.remedy == "env_create":
             return not self._environment.exists()
         if problem.remedy == "env_relock":
-            return self._is_own or (self._root / "uv.lock").exists()
+            return self._is_managed or (self._root / "uv.lock").exists()
         return problem.remedy is not None
 
     def _apply(self, remedy: RemedyName, problems: list[Problem], stock: Stock | None) -> None:
-        needs = self._wanted.needs
+        declared = self._wanted.declared
         if stock is None:
             choice, folder = self._choice_of_python()
             left = max(self._deadline - time.monotonic(), 1)
             make_environment([*choice, self._environment], folder, "An environment cannot be made", left)
         elif remedy == "env_relock":
-            if not self._is_own:
+            if not self._is_managed:
                 self._installer.lock("uv.lock cannot be renewed")
         elif remedy == "pkg_resolve":
-            wanted = {need.name for need in needs.wanted}
+            wanted = {need.name for need in declared.wanted}
             more = filter(None, (problem.requirement for problem in problems if problem.package not in wanted))
-            self._install([*needs.arguments, *more], stock)
+            self._install([*declared.arguments, *more], stock)
         else:
             self._install_project(stock)
 
     def _choice_of_python(self) -> tuple[list[str], Path]:
         """The options for `uv venv`, and the folder to run it in."""
-        files, allowed = self._wanted.files, self._wanted.needs.python
+        files, allowed = self._wanted.files, self._wanted.declared.python
         if self._builds.trusted:
             # uv reads `.python-version` and `requires-python` itself, and not the other ways to say it.
             named = allowed and not files.toml("pyproject.toml", "project", "requires-python")
@@ -124,9 +124,9 @@ class Treatment:
 
     def _install_project(self, stock: Stock) -> None:
         """A failure is only a setback, since the bug that the job is to fix may be what stops the build."""
-        needs = self._wanted.needs
+        declared = self._wanted.declared
         try:
-            self._install(["-e", f".[{','.join(needs.extras or FOR_TESTS)}]", *needs.arguments], stock)
+            self._install(["-e", f".[{','.join(declared.extras or FOR_TESTS)}]", *declared.arguments], stock)
         except PForgeError as error:
             self.setbacks.append(error.cause.replace(self._failure, "The project itself cannot be built"))
 

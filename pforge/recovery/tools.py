@@ -10,7 +10,7 @@ from pathlib import Path
 from pforge.errors import PForgeError
 from pforge.sandbox.launch import without_own_variables
 
-PATIENCE = 1800  # seconds
+TIMEOUT = 1800  # seconds
 NO_PROJECT = Path("/")  # a folder in which a tool finds no project's settings
 QUIET = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "NO_COLOR": "1"}
 
@@ -24,7 +24,7 @@ def run_tool(
     folder: Path,
     failure: str,
     remedy: str,
-    seconds: float = PATIENCE,
+    seconds: float = TIMEOUT,
     variables: Mapping[str, str] | None = None,
 ) -> str:
     try:
@@ -56,7 +56,7 @@ def run_tool(
     return output
 
 
-def make_environment(options: Sequence[str | Path], folder: Path, failure: str, seconds: float = PATIENCE) -> None:
+def make_environment(options: Sequence[str | Path], folder: Path, failure: str, seconds: float = TIMEOUT) -> None:
     """Makes an empty virtual environment. This is not confined: nothing is built, and uv may download a Python."""
     from uv import find_uv_bin
 

@@ -23,7 +23,7 @@ def undeclared(root: Path, files: list[str], python: str, wanted: Prerequisites,
         requires += (package.requires or []) if name == project else []
         for top in {file.parts[0].partition(".")[0] for file in package.files or []}:
             given.setdefault(top, set()).add(name)
-    declared = {need.name for need in [*wanted.needs.wanted, *wanted.needs.others]} | {project, "pytest"}
+    declared = {need.name for need in [*wanted.declared.wanted, *wanted.declared.others]} | {project, "pytest"}
     declared.update(canonicalize_name(requirement.name) for requirement in requirements_in(requires))
     known = {*sys.stdlib_module_names, *(part.partition(".")[0] for file in files for part in file.split("/"))}
     code = (path for path in files if path.endswith(".py") and SKIPPED.isdisjoint(PurePosixPath(path).parts))

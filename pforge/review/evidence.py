@@ -19,7 +19,7 @@ LAST_TURNS, LONGEST_TURN = 10, 2000
 BULLET = re.compile(r"^\s*([-*+]|\d+[.)])\s+(\[[ xX]\]\s*)?")
 
 
-class Handed(NamedTuple):
+class ReviewInputs(NamedTuple):
     base: str | None = None
     criteria: Sequence[str] = ()
     criteria_file: Path | None = None
@@ -29,7 +29,7 @@ class Handed(NamedTuple):
     step: str | None = None
 
 
-def submission_of(handed: Handed, base: str, base_name: str) -> Submission:
+def submission_of(inputs: ReviewInputs, base: str, base_name: str) -> Submission:
     notes: list[str] = []
 
     def optional(file: Path | None, what: str, read: Callable[[str], Read]) -> Read | None:
@@ -42,18 +42,18 @@ def submission_of(handed: Handed, base: str, base_name: str) -> Submission:
             notes.append(f"The review lacks the {what}: {error.cause}")
         return None
 
-    if bool(handed.plan) != bool(handed.step):
+    if bool(inputs.plan) != bool(inputs.step):
         raise PForgeError("A plan and the step under review go together.", "Give both, or neither.")
-    steps = _steps(handed.plan, handed.step) if handed.plan else []
+    steps = _steps(inputs.plan, inputs.step) if inputs.plan else []
     return Submission(
         base=base,
         base_name=base_name,
-        criteria=[*handed.criteria, *(optional(handed.criteria_file, "criteria", _criteria) or [])],
-        transcript=optional(handed.transcript, "transcript", turns_in) or [],
-        claims=optional(handed.test_results, "test results", _claims),
-        plan=handed.plan.name if handed.plan else "",
+        criteria=[*inputs.criteria, *(optional(inputs.criteria_file, "criteria", _criteria) or [])],
+        transcript=optional(inputs.transcript, "transcript", turns_in) or [],
+        claims=optional(inputs.test_results, "test results", _claims),
+        plan=inputs.plan.name if inputs.plan else "",
         steps=steps,
-        step=handed.step or "",
+        step=inputs.step or "",
         notes=notes,
     )
 

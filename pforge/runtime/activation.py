@@ -16,7 +16,7 @@ from pforge.records.environment import Placement
 from pforge.records.observation import Observation
 from pforge.records.request import Request
 from pforge.records.results import FixResult, StopReason
-from pforge.recovery.prerequisites import own_site
+from pforge.recovery.preparation import local_placement
 from pforge.reflector.bus import EventBus
 from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
 from pforge.runtime.registry import AGENT_CLASSES
@@ -29,7 +29,7 @@ Host = Callable[[Request], AbstractContextManager[Placement]]
 
 
 def _own_host(request: Request) -> AbstractContextManager[Placement]:
-    return contextlib.nullcontext(own_site(request))
+    return contextlib.nullcontext(local_placement(request))
 
 
 class Runtime:

@@ -72,7 +72,7 @@ def test_builds_get_no_credential_but_the_indexs_and_leave_no_mark(project, publ
         monkeypatch.setenv(name, "planted")
     monkeypatch.setenv("CFLAGS", "-O1")
     provision = managed_environment.provide(
-        project.root, python := managed_environment.own_python(project.root), Builds(level)
+        project.root, python := managed_environment.managed_python(project.root), Builds(level)
     )
     seen = origins(python)
     assert (provision.setbacks, sorted(seen), mark.exists()) == ([], ["depot", "tram"], False)
@@ -85,7 +85,7 @@ def test_a_review_never_runs_a_changed_build_unconfined(project, public, tmp_pat
     project.write(package("tram", more)).commit()
     project.write({**package("tram", more, prying(mark := tmp_path / "mark")), "tram/fares.py": MENDED})
     assert (project.review().decision, mark.exists()) == ("accept", False)
-    assert ("tram" in origins(managed_environment.own_python(project.root))) == (level != "audit")
+    assert ("tram" in origins(managed_environment.managed_python(project.root))) == (level != "audit")
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_a_review_runs_no_program_that_the_change_names_as_its_python(project, p
     project.write({"requirements.txt": "zoning", "python": f"#!/bin/sh\ntouch {mark}\n"})
     program.chmod(0o755)
     setbacks = managed_environment.provide(
-        project.root, managed_environment.own_python(project.root), Builds()
+        project.root, managed_environment.managed_python(project.root), Builds()
     ).setbacks
     assert (mark.exists(), setbacks) == (False, [])
 
@@ -108,7 +108,7 @@ def test_an_environment_whose_python_a_build_has_replaced_is_not_used(project, p
     more = 'dependencies = ["zoning"]'
     first = "os.unlink(python := os.environ['TARGET'])\nopen(python, 'w').close()"
     project.write(package("tram", more, first))
-    monkeypatch.setenv("TARGET", str(python := managed_environment.own_python(project.root)))
+    monkeypatch.setenv("TARGET", str(python := managed_environment.managed_python(project.root)))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     (setback,) = managed_environment.provide(project.root, python, Builds(level)).setbacks
     assert ("changed the environment's interpreter" in setback, python.is_symlink()) == (True, True)
@@ -121,20 +121,22 @@ def test_a_review_keeps_to_a_pinned_version_of_python(project, public, monkeypat
     project.write({"requirements.txt": "zoning", ".python-version": "# ours\r\n3.99\r\n"})
     assert (
         "3.99"
-        in managed_environment.provide(project.root, managed_environment.own_python(project.root), Builds()).setbacks[0]
+        in managed_environment.provide(
+            project.root, managed_environment.managed_python(project.root), Builds()
+        ).setbacks[0]
     )
 
 
 def test_packages_outlast_the_cache_of_their_install(project, public, monkeypatch):
     monkeypatch.setenv("UV_LINK_MODE", "symlink")
     project.write({"requirements.txt": "zoning"})
-    managed_environment.provide(project.root, python := managed_environment.own_python(project.root), Builds())
+    managed_environment.provide(project.root, python := managed_environment.managed_python(project.root), Builds())
     assert subprocess.run([python, "-c", "from pytest import main"]).returncode == 0
 
 
 def test_without_confinement_only_code_that_the_user_asked_for_is_built(project, public):
     project.write({**package("tram"), "requirements.txt": "-e .\nzoning\n"})
-    python = managed_environment.own_python(project.root)
+    python = managed_environment.managed_python(project.root)
     assert "a review runs none" in managed_environment.provide(project.root, python, Builds("audit")).setbacks[0]
     assert managed_environment.provide(project.root, python, Builds("audit", trusted=True)).setbacks == []
     assert origins(python) == {"tram": "folder"}
@@ -150,7 +152,7 @@ def test_a_private_repository_is_fetched_with_a_key_that_its_build_cannot_read(p
     project.write({"requirements.txt": f"depot @ git+ssh://git@127.0.0.1{hosted.root}@main\n"})
     assert (
         managed_environment.provide(
-            project.root, python := managed_environment.own_python(project.root), Builds()
+            project.root, python := managed_environment.managed_python(project.root), Builds()
         ).setbacks
         == []
     )

@@ -6,7 +6,7 @@ import sys
 import pytest
 from uv import find_uv_bin
 
-from pforge.recovery.managed_environment import own_python
+from pforge.recovery.managed_environment import managed_python
 from pforge.recovery.rebuild import READY
 from support import BROKEN, CONFIG, MENDED, TESTS, added
 
@@ -53,7 +53,7 @@ def test_a_fresh_clone_is_mended_at_its_locked_versions_and_left_as_it_was(proje
     result = project.fix()
     assert (result.status, result.passed, project.contents()) == ("fixed", 3, before)
     assert "one of pForge's own" in result.notes[0]
-    (own_python(project.root).parents[2] / READY).write_bytes(b"")
+    (managed_python(project.root).parents[2] / READY).write_bytes(b"")
     assert project.json("verify", result.job)[1]["holds"]
 
 

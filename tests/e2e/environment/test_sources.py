@@ -143,7 +143,7 @@ def lay_out(tmp_path, public, private, monkeypatch):
 
 def provide(root):
     """Where the packages came from, and what went wrong."""
-    setbacks = managed_environment.provide(root, python := managed_environment.own_python(root), Builds()).setbacks
+    setbacks = managed_environment.provide(root, python := managed_environment.managed_python(root), Builds()).setbacks
     return origins(python), "".join(setbacks)
 
 
@@ -222,7 +222,7 @@ def test_a_member_of_a_workspace_gets_its_sibling_and_the_roots_sources_and_lock
             **package("depot", 'dependencies = ["corp-maps"]', "open('built', 'w')", folder="parts/depot"),
         }
     )
-    before, python = Project(root).contents(), managed_environment.own_python(root / "parts/line")
+    before, python = Project(root).contents(), managed_environment.managed_python(root / "parts/line")
     assert provide(root / "parts/line") == ({**RIGHT, "line": "folder", "depot": "folder"}, "")
     (library,) = python.parents[1].glob("lib/*/site-packages")
     assert ((library / "depot.pth").read_text(), (library / "tickets-1.dist-info").exists()) == (

@@ -10,7 +10,7 @@ from pforge.api.repair import own_workspace, request_for
 from pforge.engine.code.source import Source
 from pforge.engine.spec import signatures
 from pforge.orchestrator.journal import Journal
-from pforge.recovery.prerequisites import equip
+from pforge.recovery.preparation import equip
 from pforge.validation.specification import conformity
 from support import BROKEN, CONFIG, MENDED, added
 

@@ -13,7 +13,7 @@ from pforge.engine.code.source import Source
 from pforge.engine.tidy import removals, unused
 from pforge.errors import PForgeError
 from pforge.records.observation import Observation
-from pforge.recovery.prerequisites import equip
+from pforge.recovery.preparation import equip
 from pforge.snapshots.tree import Entry, Tree
 from pforge.tidy.false_pieces import among, find
 from pforge.validation.protection import editable

@@ -20,9 +20,9 @@ def choose_python(root: Path, named: str | None) -> tuple[str, bool]:
     """The interpreter, and whether it is that of the managed environment, which may not be built yet."""
     if python := find_python(root, named):
         return python, False
-    from pforge.recovery.managed_environment import own_python
+    from pforge.recovery.managed_environment import managed_python
 
-    return (python, False) if is_enough(python := ambient_python(), root) else (str(own_python(root)), True)
+    return (python, False) if is_enough(python := ambient_python(), root) else (str(managed_python(root)), True)
 
 
 def is_enough(python: str, root: Path) -> bool:
@@ -32,11 +32,11 @@ def is_enough(python: str, root: Path) -> bool:
     from pforge.recovery.inventory import stock_of
 
     wanted = Prerequisites(Files.under(root))
-    problems = wanted.problems(stock_of(python, root, wanted.needs.name))
+    problems = wanted.problems(stock_of(python, root, wanted.declared.name))
     return all(problem.harmless or not problem.remedy for problem in problems)
 
 
-def own_site(request: Request, *, build: bool = True) -> Placement:
+def local_placement(request: Request, *, build: bool = True) -> Placement:
     """The project's folder and environment on this machine. A job passes `build=False`: its recovery agent builds."""
     python, provided = choose_python(root := Path(request.project), request.settings.python)
     if provided and build:
@@ -49,7 +49,7 @@ def own_site(request: Request, *, build: bool = True) -> Placement:
 
 def equip(workspace: Workspace, *, build: bool = True) -> Workspace:
     """The workspace, placed on this machine. An engine is started ahead, unless the environment is yet to be built."""
-    equipped = replace(workspace, site=(site := own_site(workspace.request, build=build)))
+    equipped = replace(workspace, site=(site := local_placement(workspace.request, build=build)))
     with equipped.engine(workspace.request.tree) if build or not site.provided else contextlib.nullcontext():
         return equipped
 
