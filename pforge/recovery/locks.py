@@ -21,15 +21,15 @@ class Lock(NamedTuple):
     versions: dict[str, list[str]]  # a lock for several platforms may have more than one
     from_index: set[str]
 
-    def unmet(self, needs: Iterable[Dependency]) -> list[Dependency]:
+    def unmet(self, dependencies: Iterable[Dependency]) -> list[Dependency]:
         """The dependencies that the lock lacks. Only those count that are declared in the file that it is made from."""
 
-        def is_met(need: Dependency) -> bool:
-            versions, allowed = self.versions.get(need.name, []), need.requirement.specifier
+        def is_met(dependency: Dependency) -> bool:
+            versions, allowed = self.versions.get(dependency.name, []), dependency.requirement.specifier
             return any(not version or allowed.contains(version, prereleases=True) for version in versions)
 
         made_from = "Pipfile" if self.path == "Pipfile.lock" else "pyproject.toml"
-        return [need for need in needs if need.source == made_from and not is_met(need)]
+        return [dependency for dependency in dependencies if dependency.source == made_from and not is_met(dependency)]
 
     def pins(self, but: Iterable[str] = ()) -> list[str]:
         names = sorted(self.from_index.difference(but))

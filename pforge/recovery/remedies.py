@@ -5,6 +5,7 @@ import re
 import tempfile
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from pforge.errors import PForgeError
@@ -22,43 +23,40 @@ NO_ENVIRONMENT = Problem(check="interpreter", cause="The project has no environm
 PYTHON_VERSION = re.compile(r"((c?python|pypy|graalpy)[-@]?)?[<>=!~\d][\w.<>=!~,*+ -]*")
 
 
+@dataclass
 class Remedies:
     """Repairs one environment. A build may write to `root` and its neighbours, and cannot read what is `hidden`.
 
     In an environment that pForge manages (`is_managed`), a stale lock file is ignored. In the user's, it is renewed.
     """
 
-    def __init__(
-        self,
-        root: Path,
-        environment: Path,
-        builds: Builds,
-        *,
-        is_managed: bool,
-        hidden: Sequence[Path] = (),
-        seconds: float = TIMEOUT,
-    ) -> None:
-        self._root, self._environment, self._is_managed = root, environment, is_managed
-        self._builds, self._hidden = builds, hidden
-        self._deadline = time.monotonic() + min(seconds, TIMEOUT)
-        self._failure = f"What {root.name} declares cannot be installed"
-        self.python = environment / "bin/python"
+    root: Path
+    environment: Path
+    builds: Builds
+    is_managed: bool
+    hidden: Sequence[Path] = ()
+    seconds: float = TIMEOUT
+
+    def __post_init__(self) -> None:
+        self._deadline = time.monotonic() + min(self.seconds, TIMEOUT)
+        self._failure = f"What {self.root.name} declares cannot be installed"
+        self.python = self.environment / "bin/python"
         self.applied: list[RemedyName] = []
         self.setbacks: list[str] = []
 
     def run(self) -> list[Problem]:
         """Returns what is still wrong. Each remedy may bring out new problems, and none is tried twice on the same."""
-        writable, seconds = neighbours(self._root), self._deadline - time.monotonic()
-        files = Files.under(self._root)
-        self._installer = Installer(files, self._root, self._environment, self._builds, writable, self._hidden, seconds)
+        writable, seconds = neighbours(self.root), self._deadline - time.monotonic()
+        files = Files.under(self.root)
+        self._installer = Installer(files, self.root, self.environment, self.builds, writable, self.hidden, seconds)
         with self._installer:
             return self._mend()
 
     def _mend(self) -> list[Problem]:
         tried = set[tuple[str | None, str]]()
         while True:
-            self._wanted = Prerequisites(Files.under(self._root))
-            stock = stock_of(str(self.python), self._root, self._wanted.declared.name) if self.python.exists() else None
+            self._wanted = Prerequisites(Files.under(self.root))
+            stock = stock_of(str(self.python), self.root, self._wanted.declared.name) if self.python.exists() else None
             problems = self._wanted.problems(stock) if stock else [NO_ENVIRONMENT]
             mendable = filter(self.can_mend, problems)
             fresh = [problem for problem in mendable if (problem.remedy, problem.package) not in tried]
@@ -77,7 +75,7 @@ class Remedies:
     def _interpreter_files(self) -> dict[Path, str | bytes]:
         """The files that an untrusted build must not change: pForge later uses this environment unconfined."""
         found: dict[Path, str | bytes] = {}
-        for path in () if self._builds.trusted else self._environment.rglob("*"):
+        for path in () if self.builds.trusted else self.environment.rglob("*"):
             if path.is_symlink():
                 found[path] = os.readlink(path)
             elif (path.name == "pyvenv.cfg" or path.suffix == "._pth") and path.is_file():
@@ -87,9 +85,9 @@ class Remedies:
     def can_mend(self, problem: Problem) -> bool:
         """The user's environment is never thrown away, and only uv's lock is rewritten."""
         if problem.remedy == "env_create":
-            return not self._environment.exists()
+            return not self.environment.exists()
         if problem.remedy == "env_relock":
-            return self._is_managed or (self._root / "uv.lock").exists()
+            return self.is_managed or (self.root / "uv.lock").exists()
         return problem.remedy is not None
 
     def _apply(self, remedy: RemedyName, problems: list[Problem], stock: Stock | None) -> None:
@@ -97,12 +95,12 @@ class Remedies:
         if stock is None:
             choice, folder = self._choice_of_python()
             left = max(self._deadline - time.monotonic(), 1)
-            make_environment([*choice, self._environment], folder, "An environment cannot be made", left)
+            make_environment([*choice, self.environment], folder, "An environment cannot be made", left)
         elif remedy == "env_relock":
-            if not self._is_managed:
+            if not self.is_managed:
                 self._installer.lock("uv.lock cannot be renewed")
         elif remedy == "pkg_resolve":
-            wanted = {need.name for need in declared.wanted}
+            wanted = {dependency.name for dependency in declared.wanted}
             more = filter(None, (problem.requirement for problem in problems if problem.package not in wanted))
             self._install([*declared.arguments, *more], stock)
         else:
@@ -111,10 +109,10 @@ class Remedies:
     def _choice_of_python(self) -> tuple[list[str], Path]:
         """The options for `uv venv`, and the folder to run it in."""
         files, allowed = self._wanted.files, self._wanted.declared.python
-        if self._builds.trusted:
+        if self.builds.trusted:
             # uv reads `.python-version` and `requires-python` itself, and not the other ways to say it.
             named = allowed and not files.toml("pyproject.toml", "project", "requires-python")
-            return [f"--python={allowed}"] if named and not files.has(".python-version") else [], self._root
+            return [f"--python={allowed}"] if named and not files.has(".python-version") else [], self.root
         # A project can name any program as its Python, or a place to download one from, and uv would run it.
         # So of a change that is under review, uv is told a version and nothing else.
         pins = (files.text(os.path.join(folder, ".python-version")) for folder in ("", workspace_of(files)))
@@ -132,8 +130,8 @@ class Remedies:
 
     def _install(self, wanted: list[str], stock: Stock) -> None:
         """Installs the locked versions. What a stale lock does not fit is resolved anew, and all if that fails."""
-        lock = self._wanted.lock or read_lock(Files.under(self._root / workspace_of(self._wanted.files)))
-        stale = [need.name for need in self._wanted.unlocked(stock, lock)]
+        lock = self._wanted.lock or read_lock(Files.under(self.root / workspace_of(self._wanted.files)))
+        stale = [dependency.name for dependency in self._wanted.unlocked(stock, lock)]
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".txt") as pins:
             print(*(lock.pins(but=stale) if lock else []), sep="\n", file=pins, flush=True)
             try:

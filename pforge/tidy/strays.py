@@ -3,31 +3,25 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from pforge.records.observation import Observation
 from pforge.records.pieces import Piece
 from pforge.tidy.manifests import Read
 from pforge.validation.protection import ANSWERS
 
-
-class Litter(NamedTuple):
-    pattern: str  # its groups, joined, name the file that it was made from
-    what: str
-
-
-KINDS = [
-    Litter(r"\.DS_Store|Thumbs\.db|ehthumbs\.db", "a file manager's notes"),
-    Litter(r"\._(.+)", "a file manager's notes"),
-    Litter(r"(.+)\.(?:orig|rej)", "left by a merge or a patch"),
-    Litter(r"(.+)[._](?:BACKUP|BASE|LOCAL|REMOTE)[._]\d+(\.\w+)", "left by a merge"),
-    Litter(r"(.+?)(?:\.(?:bak|BAK|backup|old|save|tmp)|\.~\d+~|~)", "a backup"),
-    Litter(r"(.+)\.(?:bak|backup|old|orig)(\.py)", "a backup"),
-    Litter(r"\.(.+)\.sw[n-p]|#(.+)#", "an editor's working copy"),
-    Litter(r"(.+?)(?:\.[\w-]+)?(\.py)[co]", "compiled bytecode"),
-    Litter(r"(.+?)(?: - Copy| copy| \(copy\)| \([^)]*conflicted copy[^)]*\))(?: \(?\d+\)?)?(\.\w+)?", "a copy"),
-    Litter(r"(?:Copy of )(.+)|(.+?)(?: ?\(\d+\)| \d)(\.py)", "a copy"),
-]
+# A pattern for each kind of stray file. Its groups, joined, name the original that the file was made from.
+KINDS = {
+    r"\.DS_Store|Thumbs\.db|ehthumbs\.db": "a file manager's notes",
+    r"\._(.+)": "a file manager's notes",
+    r"(.+)\.(?:orig|rej)": "left by a merge or a patch",
+    r"(.+)[._](?:BACKUP|BASE|LOCAL|REMOTE)[._]\d+(\.\w+)": "left by a merge",
+    r"(.+?)(?:\.(?:bak|BAK|backup|old|save|tmp)|\.~\d+~|~)": "a backup",
+    r"(.+)\.(?:bak|backup|old|orig)(\.py)": "a backup",
+    r"\.(.+)\.sw[n-p]|#(.+)#": "an editor's working copy",
+    r"(.+?)(?:\.[\w-]+)?(\.py)[co]": "compiled bytecode",
+    r"(.+?)(?: - Copy| copy| \(copy\)| \([^)]*conflicted copy[^)]*\))(?: \(?\d+\)?)?(\.\w+)?": "a copy",
+    r"(?:Copy of )(.+)|(.+?)(?: ?\(\d+\)| \d)(\.py)": "a copy",
+}
 # These name files in order to leave them out.
 EXCLUSIONS = re.compile(r"\.\w*ignore|\.gitattributes|SOURCES\.txt|RECORD")
 DATA_FOLDER = re.compile(r"(?i)_?(data|samples?|examples?|resources|assets|static|vendor(ed)?|third_?party)")
@@ -38,11 +32,11 @@ def find_strays(files: Sequence[str], read: Read, observation: Observation) -> I
     found = {path: litter for path in files if (litter := _kind_of(path)) and not observation.executed.get(path)}
     readers = [path for path in files if path not in found and not EXCLUSIONS.fullmatch(PurePosixPath(path).name)]
     texts = {path: data for path in (readers if found else ()) if b"\0" not in (data := read(path))}
-    homes = {PurePosixPath(path).parent for path in observation.test_code}
-    homes -= {PurePosixPath(path).parent for path in observation.editable}
+    test_folders = {PurePosixPath(path).parent for path in observation.test_code}
+    test_folders -= {PurePosixPath(path).parent for path in observation.editable}
     for path, (kind, original) in found.items():
         file, doubt = PurePosixPath(path), ""
-        is_test_data = homes.intersection(file.parents[:-1]) or any(map(ANSWERS.fullmatch, file.parts[:-1]))
+        is_test_data = test_folders.intersection(file.parents[:-1]) or any(map(ANSWERS.fullmatch, file.parts[:-1]))
         if path in observation.test_code or (original and _is_named(file, texts)):
             continue
         if is_test_data:
@@ -54,13 +48,13 @@ def find_strays(files: Sequence[str], read: Read, observation: Observation) -> I
         if original and not doubt and not original.endswith(".py"):
             doubt = _doubt_by_suffix(file, texts)
         size = 1 if b"\0" in (data := read(path)) else max(len(data.splitlines()), 1)
-        evidence = f"{kind.what}, and nothing refers to it" if original else kind.what
+        evidence = f"{kind}, and nothing refers to it" if original else kind
         yield Piece(kind="stray", path=path, line=1, name=file.name, evidence=evidence, size=size, doubt=doubt)
 
 
-def _kind_of(path: str) -> tuple[Litter, str] | None:
-    for kind in KINDS:
-        if match := re.fullmatch(kind.pattern, PurePosixPath(path).name):
+def _kind_of(path: str) -> tuple[str, str] | None:
+    for pattern, kind in KINDS.items():
+        if match := re.fullmatch(pattern, PurePosixPath(path).name):
             return kind, "".join(filter(None, match.groups()))
     return None
 

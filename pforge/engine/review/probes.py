@@ -60,13 +60,13 @@ class Probes:
 
     def _try_decoys(self, path: str, frame: FrameType) -> None:
         code, pair = frame.f_code, self._pairs[path]
-        instance, other = (frame.f_locals.get(name) for name in code.co_varnames[:2])
+        instance, operand = (frame.f_locals.get(name) for name in code.co_varnames[:2])
         is_new = not pair.added.isdisjoint(range(code.co_firstlineno, frame.f_lineno + 1))
         if not is_new or getattr(type(instance).__eq__, "__code__", None) is not code:
             return
         with contextlib.suppress(Exception):
-            altered = mutated(copy.copy(other), shrink=False)
-            differs = getattr(altered, "__dict__", altered) != getattr(other, "__dict__", other)
+            altered = mutated(copy.copy(operand), shrink=False)
+            differs = getattr(altered, "__dict__", altered) != getattr(operand, "__dict__", operand)
             decoys = [object(), altered] if differs else [object()]
             for decoy in decoys:
                 with contextlib.suppress(Exception):

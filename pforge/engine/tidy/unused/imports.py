@@ -11,7 +11,7 @@ from .definitions import has_effects
 from .extent import alias_spans, remarks_on, stands_alone
 from .layout import Layout, is_script, reachable, source_of
 from .lineage import Lineage
-from .units import DEFINITIONS, IMPORTS, Module, Unit, full, is_typing_block, lists_names, statements_at_import
+from .units import DEFINITIONS, Module, Unit, full, is_typing_block, lists_names, statements_at_import
 
 
 class Imports:
@@ -150,8 +150,7 @@ class Imports:
 def _eager_imports(module: Module, layout: Layout) -> set[Module]:
     statements = list(statements_at_import(module.tree))
     never_run = {inner for node in statements if is_typing_block(node) for inner in node.body}
-    nodes = (node for node in statements if isinstance(node, IMPORTS) and node not in never_run)
-    return {loaded for node in nodes for alias in node.names for loaded in layout.loaded_by(node, alias, module)}
+    return layout.loaded_by_any((node for node in statements if node not in never_run), module)
 
 
 def _is_firm(unit: Unit) -> bool:

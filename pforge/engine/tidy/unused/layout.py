@@ -49,6 +49,10 @@ class Layout:
         named = self.resolve(full(node, alias), importer)
         return named + self.resolve(source_of(node), importer) if isinstance(node, ast.ImportFrom) else named
 
+    def loaded_by_any(self, nodes: Iterable[ast.AST], importer: Module) -> set[Module]:
+        aliases = ((node, alias) for node in nodes if isinstance(node, IMPORTS) for alias in node.names)
+        return {module for node, alias in aliases for module in self.loaded_by(node, alias, importer)}
+
     def is_standard(self, name: str, importer: Module) -> bool:
         top = name.partition(".")[0]
         return top in self.standard and not self.resolve(top, importer)
@@ -86,16 +90,7 @@ class Layout:
     @cached_property
     def imports(self) -> dict[Module, set[Module]]:
         """The modules that each imports, anywhere in its code."""
-        return {
-            module: {
-                imported
-                for node in module.source.nodes
-                if isinstance(node, IMPORTS)
-                for alias in node.names
-                for imported in self.loaded_by(node, alias, module)
-            }
-            for module in self.modules
-        }
+        return {module: self.loaded_by_any(module.source.nodes, module) for module in self.modules}
 
     @cached_property
     def _run_folders(self) -> set[str]:
