@@ -20,7 +20,7 @@ from pforge.integrations.checkouts import credentials_withdrawn, stored_credenti
 from pforge.records.results import FixResult
 from pforge.reflector.bus import EventBus
 from pforge.reflector.exports import markdown, render
-from pforge.reflector.exports.exhibit import Exhibit, Hunk, plain
+from pforge.reflector.exports.sources import Exhibit, Hunk, plain
 from pforge.sandbox.levels import keep_environment_private
 from pforge.snapshots import git
 from pforge.storage.store import digest_of

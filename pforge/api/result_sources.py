@@ -11,7 +11,7 @@ from pforge.proof.diff import decoded
 from pforge.records.request import Request
 from pforge.records.results import FixResult, Result
 from pforge.reflector.exports import render
-from pforge.reflector.exports.exhibit import Exhibit
+from pforge.reflector.exports.sources import Exhibit
 from pforge.snapshots import git
 from pforge.snapshots.tree import Tree
 from pforge.storage.store import load

@@ -8,7 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:  # `pforge --help` imports this module, and must stay quick
-    from pforge.reflector.exports.exhibit import Exhibit
+    from pforge.reflector.exports.sources import Exhibit
 
 ExportFormat = Literal["sarif", "junit", "github", "markdown"]  # `page.py` is reached through `show --html` instead
 

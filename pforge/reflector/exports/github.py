@@ -1,6 +1,6 @@
 """Workflow commands, which GitHub Actions shows as annotations."""
 
-from pforge.reflector.exports.exhibit import Exhibit, plain
+from pforge.reflector.exports.sources import Exhibit, plain
 
 COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 IN_A_MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})

@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from pforge.records.results import FixResult
-from pforge.reflector.exports.exhibit import Exhibit, Remark, plain
+from pforge.reflector.exports.sources import Exhibit, Remark, plain
 
 
 def render(exhibit: Exhibit) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from pforge.records.results import FixResult
-from pforge.reflector.exports.exhibit import Exhibit, Remark, plain
+from pforge.reflector.exports.sources import Exhibit, Remark, plain
 from pforge.reflector.layout import first_few, plural
 from pforge.reflector.terminal import printable
 

@@ -9,7 +9,7 @@ import jinja2
 
 from pforge.records.redaction import redact
 from pforge.records.results import FixResult, SuspectLine
-from pforge.reflector.exports.exhibit import Exhibit, plain
+from pforge.reflector.exports.sources import Exhibit, plain
 from pforge.reflector.report import failure
 
 CONTEXT_LINES, MOST_SUSPECTS, LONGEST_LINE = 4, 10, 400

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from pforge.reflector.exports.exhibit import Exhibit, Hunk, Remark
+from pforge.reflector.exports.sources import Exhibit, Hunk, Remark
 from pforge.storage.store import digest_of
 
 SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"

@@ -10,7 +10,7 @@ from hypothesis import given, strategies
 from pforge.records.results import ChangedFile, FixResult
 from pforge.records.reviews import Finding, ReviewResult
 from pforge.reflector.exports import render
-from pforge.reflector.exports.exhibit import Exhibit
+from pforge.reflector.exports.sources import Exhibit
 from support import BASE, BROKEN, MENDED, Project
 
 MARKUP = "<script>alert(1)</script> ``` ](x) 100%\n::error::made up \x1b[2J\x00"
