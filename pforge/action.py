@@ -14,13 +14,13 @@ import httpx2
 from pforge.api.history import result_of
 from pforge.api.project import Project
 from pforge.api.repair import repair
-from pforge.api.result_sources import exhibit_of
+from pforge.api.result_sources import sources_of
 from pforge.errors import PForgeError
 from pforge.integrations.checkouts import credentials_withdrawn, stored_credentials
 from pforge.records.results import FixResult
 from pforge.reflector.bus import EventBus
 from pforge.reflector.exports import markdown, render
-from pforge.reflector.exports.sources import Exhibit, Hunk, plain
+from pforge.reflector.exports.sources import Hunk, ResultSources, plain
 from pforge.sandbox.levels import keep_environment_private
 from pforge.snapshots import git
 from pforge.storage.store import digest_of
@@ -45,9 +45,9 @@ def fix(project: Project) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a step that is cancelled puts the credentials back too
     with credentials_withdrawn(git.top_of(project.root) or project.root):
         result = repair(project, EventBus(), shlex.split(os.environ.get("PYTEST_ARGS", "")))
-    exhibit = exhibit_of(project, result)
-    print(render("github", exhibit))
-    _append("GITHUB_STEP_SUMMARY", render("markdown", exhibit))
+    sources = sources_of(project, result)
+    print(render("github", sources))
+    _append("GITHUB_STEP_SUMMARY", render("markdown", sources))
     outputs = {"job": result.job, "status": result.status, "patch": result.patch or "", "proof": result.proof or ""}
     _append("GITHUB_OUTPUT", "\n".join(f"{name}={value}" for name, value in outputs.items()))
     return 0
@@ -59,21 +59,21 @@ def suggest(project: Project) -> int:
     pull = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()).get("pull_request")
     if pull and isinstance(result, FixResult) and result.diff:
         try:
-            _review(project, exhibit_of(project, result), result, pull)
+            _review(project, sources_of(project, result), result, pull)
         except httpx2.HTTPError as error:
             why = f"GitHub answers {error.response.status_code}" if isinstance(error, httpx2.HTTPStatusError) else error
             print(f"::notice title=pForge::The patch is in the job's summary. It could not be suggested: {why}.")
     return result.exit_code
 
 
-def _review(project: Project, exhibit: Exhibit, result: FixResult, pull: dict[str, Any]) -> None:
+def _review(project: Project, sources: ResultSources, result: FixResult, pull: dict[str, Any]) -> None:
     """The tests ran on a merge commit, so lines are suggested only if the patched files are the same at the head."""
     head, token = pull["head"]["sha"], os.environ.get("GITHUB_TOKEN", "")
     url = f"{os.environ['GITHUB_API_URL']}/repos/{os.environ['GITHUB_REPOSITORY']}/pulls/{pull['number']}/reviews"
     mark = f"<!-- pforge {digest_of(result.diff.encode())[:16]} -->"
-    review = {"commit_id": head, "event": "COMMENT", "body": f"{render('markdown', exhibit)}\n\n{mark}"}
+    review = {"commit_id": head, "event": "COMMENT", "body": f"{render('markdown', sources)}\n\n{mark}"}
     same = all(digest_of(git.content(project.root, f"{head}:./{file.path}")) == file.before for file in result.files)
-    hunks = list(exhibit.hunks())
+    hunks = list(sources.hunks())
     comments = list(map(_comment, hunks)) if same and all(plain(hunk.text) == hunk.text for hunk in hunks) else []
     headers = {"Accept": "application/vnd.github+json", **({"Authorization": f"Bearer {token}"} if token else {})}
     with httpx2.Client(headers=headers, timeout=TIMEOUT_SECONDS) as github:

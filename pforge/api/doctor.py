@@ -56,7 +56,7 @@ def _diagnose(root: Path, python: str) -> tuple[str, list[Problem]]:
     wanted = Prerequisites(Files.under(root))
     stock = inventory.stock_of(python, root, wanted.declared.name)
     problems = wanted.problems(stock)
-    unmet = [problem for problem in problems if problem.check in ("dependency", "project")]
-    if all(problem.harmless or problem.package in stock.packages for problem in unmet):
+    required = [problem for problem in problems if problem.check in ("dependency", "project")]
+    if all(problem.harmless or problem.package in stock.packages for problem in required):
         problems += undeclared_imports.undeclared(root, source_paths(root), python, wanted, stock.project or "")
     return stock.python_version, problems

@@ -56,9 +56,7 @@ class Monitor:
             try:
                 events = self._tail.read() if self.project.broker is None else self._fleet_events()
                 for event in events:
-                    with contextlib.suppress(
-                        LookupError, TypeError
-                    ):  # the event lacks a field that its type should have
+                    with contextlib.suppress(LookupError, TypeError):  # the event lacks a field
                         deliver(self.reflector, event)
                 is_outdated = any(event.data.get("topic", event.type) in RELIST_EVENTS for event in events)
                 if afresh or is_outdated or time.monotonic() - self._listed_at > RELIST_SECONDS:

@@ -91,9 +91,8 @@ def _await_workers(connection: FleetConnection, bus: EventBus, needed: list[str]
                 queues, command = "any queue", "pforge worker"
             else:
                 queues, command = ", ".join(missing), f"pforge worker {' '.join(missing)}"
-            raise PForgeError(
-                f"No worker at {connection.settings.address} serves {queues}.", f"Start one with `{command}`."
-            )
+            cause = f"No worker at {connection.settings.address} serves {queues}."
+            raise PForgeError(cause, f"Start one with `{command}`.")
         bus.publish(_waiting_for(missing))
         time.sleep(0.2)
 

@@ -11,13 +11,13 @@ from pforge.proof.diff import decoded
 from pforge.records.request import Request
 from pforge.records.results import FixResult, Result
 from pforge.reflector.exports import render
-from pforge.reflector.exports.sources import Exhibit
+from pforge.reflector.exports.sources import ResultSources
 from pforge.snapshots import git
 from pforge.snapshots.tree import Tree
 from pforge.storage.store import load
 
 
-def exhibit_of(project: Project, result: Result) -> Exhibit:
+def sources_of(project: Project, result: Result) -> ResultSources:
     store = find_job(project, result.job)[0]
     opened = Journal(store).state(result.job).opened
     assert opened
@@ -34,14 +34,14 @@ def exhibit_of(project: Project, result: Result) -> Exhibit:
         return decoded(store.get(digest)) if digest else ""
 
     folder = project.root.relative_to(git.top_of(project.root) or project.root)
-    return Exhibit(result, folder.as_posix(), before, lambda path: text(files[path].after))
+    return ResultSources(result, folder.as_posix(), before, lambda path: text(files[path].after))
 
 
 def export(project: Project, result: Result, form: str) -> bytes:
     """The result in an output format. The format `diff` is the patch, byte for byte."""
     if form == "diff":
         return Path(result.patch).read_bytes() if isinstance(result, FixResult) and result.patch else b""
-    return f"{render(form, exhibit_of(project, result))}\n".encode()
+    return f"{render(form, sources_of(project, result))}\n".encode()
 
 
 def write_page(project: Project, result: Result, file: Path | None) -> Path:
@@ -49,5 +49,5 @@ def write_page(project: Project, result: Result, file: Path | None) -> Path:
     if file is None:
         file = project.store.path / "pages" / f"{result.job}.html"
         file.parent.mkdir(exist_ok=True)
-    file.write_text(render("page", exhibit_of(project, result)), encoding="utf-8")
+    file.write_text(render("page", sources_of(project, result)), encoding="utf-8")
     return file

@@ -49,7 +49,7 @@ class Console:
         for_review: bool = False,
         **flags: object,
     ) -> "Project":
-        """It stays open until the command ends. Each of `flags` that is not None overrides the setting of its name."""
+        """Open a project until the command ends. Each flag that is not None overrides the setting of its name."""
         from pforge.api.project import Project
 
         project = Project(folder, flags, isolated=isolated, broker=chosen_broker(broker, fleet), for_review=for_review)

@@ -47,9 +47,7 @@ def unconfirmed(answer: Answer, attended: bool) -> Answer:
     return answer.model_copy(update={"notes": [*answer.notes, f"{_warning(answer)} Nothing was done.{remedy}"]})
 
 
-def run_command(
-    root: Command, answer: Answer, folder: Path, shared: Mapping[str, str | bool | None]
-) -> tuple[int, Any]:
+def run_command(root: Command, answer: Answer, folder: Path, shared: Mapping[str, object]) -> tuple[int, Any]:
     """Returns the command's exit code and JSON output. It is passed those `shared` options that it accepts."""
     name, *rest = answer.command
     cut = rest.index("--") if "--" in rest else len(rest)

@@ -1,7 +1,7 @@
 """`pforge fix`: finds and proves a patch, and prints its report."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -45,20 +45,10 @@ def fix(
     from pforge.errors import PForgeError
     from pforge.reflector.report import report
 
+    flags: dict[str, Any] = {"time_limit": time_limit, "jobs": jobs, "python": python, "model": model}
+    flags |= {"allow_revert": allow_revert or None, "mend_docs": docs or None}  # an absent switch overrides nothing
     with console("fix", output_format, color, output_file) as out:
-        project = out.open_project(
-            folder,
-            broker,
-            fleet,
-            isolated=isolated,
-            allow_revert=allow_revert or None,
-            mend_docs=docs or None,
-            time_limit=time_limit,
-            jobs=jobs,
-            python=python,
-            model=model,
-            cache_dir=cache_dir,
-        )
+        project = out.open_project(folder, broker, fleet, isolated=isolated, cache_dir=cache_dir, **flags)
         if show_settings:
             settings = project.settings.model_dump(by_alias=True)
             return out.say([[(f"{key} = {json.dumps(value)}", "")] for key, value in settings.items()], settings)

@@ -52,7 +52,9 @@ def hook(
         print(objection, file=sys.stderr)
         raise typer.Exit(OBJECTION)
     reply = {"decision": "block", "reason": objection} if objection else {}
-    if reply := reply | ({"systemMessage": remark} if remark else {}):
+    if remark:
+        reply["systemMessage"] = remark
+    if reply:
         print(json.dumps(reply))
 
 

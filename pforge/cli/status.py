@@ -32,9 +32,8 @@ def status(
         visit(load_fleet_settings(broker), 1e9 if endless else 0) as connection,
     ):
         if endless:
-            connection.on_outage = lambda: print(
-                f"pforge: {fleet.outage(connection).data['reason']}", file=sys.stderr, flush=True
-            )
+            notice = f"pforge: {fleet.outage(connection).data['reason']}"
+            connection.on_outage = lambda: print(notice, file=sys.stderr, flush=True)
             for event in fleet.follow(connection, after):
                 out.stream([[(f"{event.sequence:>7} ", "dim"), *event_line(event)]], event.model_dump(mode="json"))
         state = fleet.status_of(connection)

@@ -1,6 +1,6 @@
 """`pforge tidy`: proposes removing dead code and reformatting files."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -31,8 +31,8 @@ def tidy(
     from pforge.cli.console import console, project_option
     from pforge.reflector.report import report
 
-    flags = {"time_limit": time_limit, "python": python, "model": model, "cache_dir": cache_dir}
+    flags: dict[str, Any] = {"time_limit": time_limit, "python": python, "model": model, "cache_dir": cache_dir}
     with console("tidy", output_format, color, output_file) as out:
-        project = out.open_project(folder, broker, fleet, isolated=isolated, for_review=False, **flags)
+        project = out.open_project(folder, broker, fleet, isolated=isolated, **flags)
         result = repair(project, out.bus, context.obj or [], goal="tidy", apply=apply)
         out.present(project, result, report(result, project_option(project)), result.exit_code)

@@ -168,9 +168,8 @@ def out_of_time(seconds: float) -> str:
 def _findings(result: ReviewResult) -> str:
     lines = [f"pForge's review says {result.decision}. {result.message}"]
     for finding in result.findings[:MOST_FINDINGS]:
-        lines.append(
-            f"- {location_of(finding)}{finding.message} Evidence: {finding.evidence}. Remedy: {finding.remedy}"
-        )
+        problem = f"{location_of(finding)}{finding.message}"
+        lines.append(f"- {problem} Evidence: {finding.evidence}. Remedy: {finding.remedy}")
     return "\n".join(lines)
 
 

@@ -107,7 +107,7 @@ class FluxReflector(BaseReflector):
         data = event.data
         if job not in self.jobs:
             self.jobs[job] = JobProgress(data.get("worker", ""), event.timestamp, event.timestamp)
-            for old in [name for name, progress in self.jobs.items() if not progress.is_open][:-KEPT_JOBS]:
+            for old in [name for name in self.jobs if not self.jobs[name].is_open][:-KEPT_JOBS]:
                 del self.jobs[old]
         progress = self.jobs[job]
         progress.latest = event.timestamp

@@ -7,14 +7,13 @@ from textual import work
 from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical, VerticalScroll
-from textual.screen import Screen
+from textual.screen import ModalScreen, Screen
 from textual.widgets import Footer, Static
 
 from pforge.api import inbox
 from pforge.api.dashboard import Snapshot
 from pforge.api.monitor import Monitor
 from pforge.cli.dashboard import panels
-from pforge.cli.dashboard.question import Question
 from pforge.cli.dashboard.widgets import Events, Panel, Rows, Wrapped, text_of
 from pforge.errors import PForgeError
 from pforge.records.results import FixResult
@@ -25,6 +24,29 @@ Decision = Literal["approve", "reject"]
 LOOK_SECONDS = 0.3
 PAGES = {"overview": "#jobs", "inbox": "#inbox", "events": "#events"}  # for each page, the widget that gets the focus
 TITLES = {"trend": "E and H"}
+
+
+class Question(ModalScreen[bool]):
+    """Shows a patch and asks to confirm. Only `y` agrees: Enter or a held key must not write to the project."""
+
+    BINDINGS = [
+        Binding("y", "answer(True)", "Yes"),
+        Binding("n", "answer(False)", "No"),
+        Binding("escape,q,ctrl+c", "answer(False)", show=False),
+    ]
+
+    def __init__(self, question: str, result: FixResult) -> None:
+        super().__init__()
+        self._question, self._result = question, result
+
+    def compose(self) -> ComposeResult:
+        yield Static(text_of([(self._question, "bold")]), id="question")
+        with VerticalScroll():
+            yield Static(Wrapped([*panels.diff(self._result), [], *panels.patch_summary(self._result)]), id="evidence")
+        yield Footer()
+
+    def action_answer(self, agreed: bool) -> None:
+        self.dismiss(agreed)
 
 
 class Board(Screen[None]):

@@ -17,11 +17,7 @@ from pforge.messaging.subscriptions import AGENTS
 from pforge.reflector.terminal import printable
 
 BUILT_IN = {"help": "List the commands, or explain one.", "exit": "Leave the shell."}
-PATCH_STATES = {
-    "approve": "pending",
-    "reject": "pending",
-    "undo": "applied",
-}  # the patches that each command can act on
+PATCH_STATES = {"approve": "pending", "reject": "pending", "undo": "applied"}  # the patches that each can act on
 LAST_WORD = re.compile(r"(?:\\.|[^\s\\])*\Z")
 
 

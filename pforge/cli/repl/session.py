@@ -1,13 +1,16 @@
 """The shell's read-and-run loop, for a terminal or for a script on stdin."""
 
 import asyncio
+import contextlib
 import sys
 from collections.abc import Iterable
 from typing import NoReturn
 
+import platformdirs
 from prompt_toolkit import PromptSession
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
 from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.history import FileHistory
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.patch_stdout import patch_stdout
 
@@ -15,9 +18,9 @@ from pforge.api.monitor import Monitor
 from pforge.cli.console import COULD_NOT_RUN, on_termination
 from pforge.cli.repl.completion import CommandCompleter
 from pforge.cli.repl.grammar import Grammar
-from pforge.cli.repl.history import History
 from pforge.cli.repl.launcher import Launcher, Terminated
 from pforge.errors import PForgeError
+from pforge.records.redaction import redact
 from pforge.reflector.prompt import PromptInfo
 from pforge.reflector.terminal import printable
 
@@ -26,6 +29,26 @@ EXIT_WORDS = ("exit", "quit")
 GREETING = "Type a command, or say what you want. Tab completes, `help` lists the commands, and Ctrl-D leaves."
 STYLES = {"bold": "bold", "green": "ansigreen", "red": "ansired", "cyan": "ansicyan"}
 DEPTHS = {"never": ColorDepth.MONOCHROME, "always": ColorDepth.DEFAULT}
+
+
+class History(FileHistory):
+    """The user's history file. A line with a secret is not saved, and an unusable file is ignored."""
+
+    def __init__(self) -> None:
+        self._path = platformdirs.user_state_path("pforge") / "history"
+        super().__init__(self._path)
+
+    def load_history_strings(self) -> Iterable[str]:
+        with contextlib.suppress(OSError):
+            return super().load_history_strings()
+        return []
+
+    def store_string(self, string: str) -> None:
+        if redact(string) == string:
+            with contextlib.suppress(OSError, UnicodeError):
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                self._path.touch(0o600)
+                super().store_string(string)
 
 
 class Session:

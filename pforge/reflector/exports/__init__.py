@@ -8,10 +8,10 @@ import importlib
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:  # `pforge --help` imports this module, and must stay quick
-    from pforge.reflector.exports.sources import Exhibit
+    from pforge.reflector.exports.sources import ResultSources
 
 ExportFormat = Literal["sarif", "junit", "github", "markdown"]  # `page.py` is reached through `show --html` instead
 
 
-def render(name: str, exhibit: "Exhibit") -> str:
-    return str(importlib.import_module(f"{__name__}.{name}").render(exhibit))
+def render(name: str, sources: "ResultSources") -> str:
+    return str(importlib.import_module(f"{__name__}.{name}").render(sources))

@@ -3,14 +3,14 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from pforge.records.results import FixResult
-from pforge.reflector.exports.sources import Exhibit, Remark, plain
+from pforge.reflector.exports.sources import Remark, ResultSources, plain
 
 
-def render(exhibit: Exhibit) -> str:
-    result, root = exhibit.result, Element("testsuites")
+def render(sources: ResultSources) -> str:
+    result, root = sources.result, Element("testsuites")
     suite = SubElement(root, "testsuite", name="pforge", time=str(result.seconds))
-    whole = Remark(result.status, "error" if result.exit_code else "note", "", 0, exhibit.title)
-    for remark in exhibit.remarks() or [whole]:
+    whole = Remark(result.status, "error" if result.exit_code else "note", "", 0, sources.title)
+    for remark in sources.remarks() or [whole]:
         name = f"{remark.rule} at line {remark.line}" if remark.path else remark.rule
         case = SubElement(suite, "testcase", classname=plain(remark.path) or "pforge", name=name)
         if remark.level != "note" and result.exit_code:

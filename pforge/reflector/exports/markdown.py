@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterable, Iterator
 
 from pforge.records.results import FixResult
-from pforge.reflector.exports.sources import Exhibit, Remark, plain
+from pforge.reflector.exports.sources import Remark, ResultSources, plain
 from pforge.reflector.layout import first_few, plural
 from pforge.reflector.terminal import printable
 
 MOST_ITEMS, LONGEST_DIFF, LONGEST_TEXT = 20, 30_000, 500  # a comment on GitHub holds 65,536 characters
 
 
-def render(exhibit: Exhibit) -> str:
-    result = exhibit.result
-    parts = [f"### pForge: {result.status}", span(exhibit.title), _listed(map(_item, exhibit.remarks()))]
+def render(sources: ResultSources) -> str:
+    result = sources.result
+    parts = [f"### pForge: {result.status}", span(sources.title), _listed(map(_item, sources.remarks()))]
     if isinstance(result, FixResult) and result.diff:
         diff = "The diff is too long to show." if len(result.diff) > LONGEST_DIFF else block(result.diff, "diff")
         parts += [diff, _listed(_facts(result))]

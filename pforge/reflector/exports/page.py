@@ -9,7 +9,7 @@ import jinja2
 
 from pforge.records.redaction import redact
 from pforge.records.results import FixResult, SuspectLine
-from pforge.reflector.exports.sources import Exhibit, plain
+from pforge.reflector.exports.sources import ResultSources, plain
 from pforge.reflector.report import failure
 
 CONTEXT_LINES, MOST_SUSPECTS, LONGEST_LINE = 4, 10, 400
@@ -21,16 +21,16 @@ class Row(NamedTuple):
     suspect: SuspectLine | None
 
 
-def render(exhibit: Exhibit) -> str:
+def render(sources: ResultSources) -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     pages.filters.update(plain=plain, failure=failure)
-    fix = exhibit.result if isinstance(exhibit.result, FixResult) else None
+    fix = sources.result if isinstance(sources.result, FixResult) else None
     suspects = fix.suspects[:MOST_SUSPECTS] if fix else []
     paths = dict.fromkeys(suspect.path for suspect in suspects)
-    files = {path: list(_rows(exhibit.before(path), path, suspects)) for path in paths}
+    files = {path: list(_rows(sources.before(path), path, suspects)) for path in paths}
     likeliest = max((suspect.chance for suspect in suspects), default=1.0)
-    return pages.get_template("page.html").render(exhibit=exhibit, fix=fix, files=files, likeliest=likeliest)
+    return pages.get_template("page.html").render(sources=sources, fix=fix, files=files, likeliest=likeliest)
 
 
 def _rows(source: str, path: str, suspects: list[SuspectLine]) -> Iterator[Row]:

@@ -9,21 +9,21 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from pforge.reflector.exports.sources import Exhibit, Hunk, Remark
+from pforge.reflector.exports.sources import Hunk, Remark, ResultSources
 from pforge.storage.store import digest_of
 
 SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 
-def render(exhibit: Exhibit) -> str:
-    remarks, seen = exhibit.remarks(), Counter[str]()
+def render(sources: ResultSources) -> str:
+    remarks, seen = sources.remarks(), Counter[str]()
     results = [_result(remark, seen) for remark in remarks if remark.path]
     for result in (result for result in results if result["ruleId"] == "patch"):
-        result["fixes"] = [_fix(exhibit)]
+        result["fixes"] = [_fix(sources)]
     rule_ids = sorted({result["ruleId"] for result in results})
     rules = [{"id": rule, "shortDescription": {"text": rule}} for rule in rule_ids]
     notices = [{"level": remark.level, "message": {"text": remark.message}} for remark in remarks if not remark.path]
-    invocation = {"executionSuccessful": exhibit.result.status != "blocked", "toolExecutionNotifications": notices}
+    invocation = {"executionSuccessful": sources.result.status != "blocked", "toolExecutionNotifications": notices}
     driver = {"name": "pForge", "version": version("pforge"), "rules": rules}
     run = {"tool": {"driver": driver}, "invocations": [invocation], "results": results}
     return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
@@ -42,10 +42,10 @@ def _result(remark: Remark, seen: Counter[str]) -> dict[str, Any]:
     }
 
 
-def _fix(exhibit: Exhibit) -> dict[str, Any]:
+def _fix(sources: ResultSources) -> dict[str, Any]:
     changes = [
         {"artifactLocation": _artifact(path), "replacements": list(map(_replacement, hunks))}
-        for path, hunks in itertools.groupby(exhibit.hunks(), lambda hunk: hunk.path)
+        for path, hunks in itertools.groupby(sources.hunks(), lambda hunk: hunk.path)
     ]
     return {"description": {"text": "The whole patch"}, "artifactChanges": changes}
 

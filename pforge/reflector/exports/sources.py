@@ -33,7 +33,9 @@ class Hunk(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class ResultSources:
+    """A result, with the source texts that it refers to."""
+
     result: Result
     folder: str  # the project's folder, relative to its repository
     before: Callable[[str], str]  # the text of a file of the project, as the job saw it

@@ -10,7 +10,7 @@ from hypothesis import given, strategies
 from pforge.records.results import ChangedFile, FixResult
 from pforge.records.reviews import Finding, ReviewResult
 from pforge.reflector.exports import render
-from pforge.reflector.exports.sources import Exhibit
+from pforge.reflector.exports.sources import ResultSources
 from support import BASE, BROKEN, MENDED, Project
 
 MARKUP = "<script>alert(1)</script> ``` ](x) 100%\n::error::made up \x1b[2J\x00"
@@ -33,7 +33,7 @@ class Page(html.parser.HTMLParser):
 def reviewed(line=3):
     finding = Finding(rule="hard-coded", path="a, b:c.py", line=line, message=MARKUP)
     result = ReviewResult(job="1", project="/", decision="rollback", message="", findings=[finding])
-    return Exhibit(result, ".", str, str)
+    return ResultSources(result, ".", str, str)
 
 
 @given(LINES, LINES)
@@ -41,7 +41,7 @@ def test_the_hunks_make_the_patched_file_and_each_replaces_a_line(old, new):
     files = [ChangedFile(path="a.py", before="1", after="2")]
     result = FixResult(job="1", project="/", status="fixed", stopped="proven", message="", files=files)
     lines = list(old)
-    for hunk in reversed(list(Exhibit(result, ".", lambda _: "".join(old), lambda _: "".join(new)).hunks())):
+    for hunk in reversed(list(ResultSources(result, ".", lambda _: "".join(old), lambda _: "".join(new)).hunks())):
         assert 1 <= hunk.first <= hunk.last <= len(old)
         lines[hunk.first - 1 : hunk.last] = [hunk.text]
     assert "".join(lines) == "".join(new)

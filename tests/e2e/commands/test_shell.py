@@ -18,7 +18,7 @@ from pforge.api.dashboard import JobView
 from pforge.cli import app
 from pforge.cli.repl.completion import CommandCompleter
 from pforge.cli.repl.grammar import Grammar
-from pforge.cli.repl.history import History
+from pforge.cli.repl.session import History
 from pforge.reflector.events import RuntimeEvent, resolved
 from pforge.reflector.headless import HeadlessReflector
 from support import COMMAND, MENDED, gated, wait_for

@@ -12,8 +12,7 @@ import pytest
 from pforge.api.monitor import Monitor
 from pforge.api.project import Project as Opened
 from pforge.api.repair import repair
-from pforge.cli.dashboard.app import Dashboard
-from pforge.cli.dashboard.question import Question
+from pforge.cli.dashboard.app import Dashboard, Question
 from pforge.messaging.subscriptions import AGENTS
 from pforge.reflector.bus import EventBus
 from pforge.reflector.events import RuntimeEvent
