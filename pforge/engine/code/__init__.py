@@ -1,1 +1,1 @@
-"""The project's source as text, syntax and live values."""
+"""Reads the project's source: its text, syntax trees, names, recent changes, and the values that a test saw in it."""

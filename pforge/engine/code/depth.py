@@ -1,4 +1,4 @@
-"""Room on the stack for deep syntax trees, such as a chain of 400 `elif`, which the engine walks by recursion."""
+"""Raises the recursion limit for deep syntax trees (a chain of 400 `elif`), which the engine walks recursively."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import sys
 from .source import Source
 
 USUAL_LIMIT, HIGH_LIMIT = sys.getrecursionlimit(), 12_000
-DEEP = 150  # levels of a tree; the usual limit has room for so many
+DEEP = 150  # the levels of a tree that the usual limit has room for
 
 
 def is_deep(source: Source) -> bool:

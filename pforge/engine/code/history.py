@@ -1,4 +1,4 @@
-"""What the user changed lately, from the older versions of a file that the host found in git."""
+"""Diffs a file against the older versions that the host found in git, to see what the user changed lately."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from typing import NamedTuple
 from .naturalness import tokens_of
 from .source import Source
 
-LONG = 1000  # lines or tokens; matching the commonest of them too takes time by the square of their number
-TYPO, REWRITTEN = 2, 3  # tokens: one taken for another, and the fewest that a rewrite drops
+LONG = 1000  # above this many lines or tokens, difflib skips the commonest ones, since matching is quadratic
+TYPO = 2  # the distance in tokens of a typo: one token removed, one added
+REWRITTEN = 3  # the fewest tokens that a rewrite drops
 
 
 class Hunk(NamedTuple):
@@ -20,7 +21,7 @@ class Hunk(NamedTuple):
 
     @property
     def around(self) -> range:
-        """Its lines; where it has none, those on either side."""
+        """The hunk's lines or, for a pure deletion, the lines on either side."""
         return self.lines or range(self.lines.start - 1, self.lines.start + 1)
 
 
@@ -35,12 +36,12 @@ def hunks(older: Source, present: Source) -> list[Hunk]:
 
 
 def takes_back(older: Source, present: Source, patched: Source) -> bool:
-    """Whether a patch brings the file nearer to its older self. Nobody means a typo that breaks the syntax."""
+    """Whether a patch moves the file towards its older version, by more than a typo that broke the syntax."""
     return _apart(older, present) - _apart(older, patched) > (0 if present.tree else TYPO)
 
 
 def is_rewrite(hunk: Hunk, present: Source) -> bool:
-    """Whether it puts new code in the place of old code, and does not mainly add to it."""
+    """Whether the hunk replaces old code, as opposed to mainly adding to it."""
     old, new = tokens_of(hunk.old), tokens_of("".join(map(present.line, hunk.lines)))
     return len(old) - _shared(old, new) >= max(REWRITTEN, len(old) / 3)
 

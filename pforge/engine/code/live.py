@@ -1,4 +1,4 @@
-"""The values that a failing test had at a site. They exist only in the fork that ran the test."""
+"""Evaluates expressions over the variables that a failing test had at a site. Works only in the fork that ran it."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ def _compiled(expression: str) -> CodeType:
 class Live:
     def __init__(self, module: dict[str, Any] | None = None, arrivals: list[dict[str, Any]] | None = None) -> None:
         self.module = module or {}
-        self.arrivals = arrivals or []  # the local variables, each time that the test came by
+        self.arrivals = arrivals or []  # the local variables, for each time that the test reached the site
         self._seen: dict[str, list[Any]] = {}
 
     def __bool__(self) -> bool:
         return bool(self.module)
 
     def samples(self, expression: str) -> list[Any]:
-        """What the expression gives on each arrival on which it gives anything."""
+        """The expression's value at each arrival, leaving out the arrivals at which it raises."""
         if expression not in self._seen:
             self._seen[expression] = []
             for variables in self.arrivals or [{}]:

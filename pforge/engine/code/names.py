@@ -1,4 +1,4 @@
-"""What the syntax alone says about names: which exist where, which are unused, and which look alike."""
+"""Static analysis of names: which are bound where, which are unused, and which look alike."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import ast
 import functools
 import re
 
-from .sites import FUNCTIONS, Function, sites_of
+from .sites import DEFINITIONS, Function, sites_of
 from .source import Source
 
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -20,9 +20,13 @@ def bound_by(node: ast.AST) -> list[str]:
         return [node.arg]
     if isinstance(node, (ast.Import, ast.ImportFrom)):
         return [alias.asname or alias.name.partition(".")[0] for alias in node.names if alias.name != "*"]
-    if isinstance(node, (*FUNCTIONS, ast.ClassDef, ast.ExceptHandler)):
+    if isinstance(node, (*DEFINITIONS, ast.ExceptHandler)):
         return [node.name] if node.name else []
     return []
+
+
+def bound_in(scope: ast.AST) -> set[str]:
+    return {name for node in ast.walk(scope) for name in bound_by(node)}
 
 
 @functools.cache
@@ -41,11 +45,17 @@ def parameters_of(function: Function) -> list[str]:
     return [parameter.arg for parameter in every if parameter]
 
 
+def variadics_of(function: Function) -> dict[str, str]:
+    """The names of the function's `*args` and `**kwargs`, each mapped to its spelling with the stars."""
+    variadics = ("*", function.args.vararg), ("**", function.args.kwarg)
+    return {parameter.arg: stars + parameter.arg for stars, parameter in variadics if parameter}
+
+
 @functools.cache
 def globals_of(source: Source) -> list[str]:
     names: list[str] = []
     for site in sites_of(source).values():
-        if not any(isinstance(node, (*FUNCTIONS, ast.ClassDef)) for node in site.around):
+        if not any(isinstance(node, DEFINITIONS) for node in site.around):
             names += [*bound_by(site.node), *(name for node in site.find(ast.Name) for name in bound_by(node))]
     return list(dict.fromkeys(names))
 
@@ -56,14 +66,14 @@ def reads_in(scope: ast.AST) -> set[str]:
 
 @functools.cache
 def unused_in(function: Function) -> frozenset[str]:
-    """Parameters and variables that nothing reads. A slip often leaves one behind."""
+    """Parameters and variables that nothing reads. A bug often leaves such a name behind."""
     names = set(locals_of(function)) - reads_in(function) - {"self", "cls"}
     return frozenset(name for name in names if not name.startswith("_"))
 
 
 @functools.cache
 def distance(first: str, second: str) -> int:
-    """Typing slips between two words (a swap of neighbours is one), counted up to 3."""
+    """The Damerau-Levenshtein distance, capped at 3. Swapping two neighbouring letters counts as one edit."""
     if abs(len(first) - len(second)) > 2 or len(set(first) ^ set(second)) > 4:
         return 3
     older: list[int] = []

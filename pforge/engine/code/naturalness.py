@@ -1,4 +1,4 @@
-"""How much a patched file reads like the rest of its own code."""
+"""Scores how much a patch reads like the rest of its file, by an n-gram model and a count of code smells."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .sites import FUNCTIONS, early_exits
 from .source import Source, parse
 
 TOKEN = re.compile(r"""#.*|\"\"\"[\s\S]*?\"\"\"|'[^'\n]*'|"[^"\n]*"|\w+|[-+*/<>=!]=|\*\*|//|\n|\S""")
-EVERYDAY = {"break", "continue", "not", "or", "and", "in", "is", "None"}  # surprising in no file
+EVERYDAY = {"break", "continue", "not", "or", "and", "in", "is", "None"}  # tokens that are ordinary in any file
 ORDER, FAR_APART = 4, 15
 # What an annotation must say for a function to return these.
 LITERAL_TYPES = {"None": "None|Optional", "''": "str", "0": "int|float", "True": "bool", "False": "bool"}
@@ -33,15 +33,17 @@ def _model(source: Source) -> Counter[tuple[str, ...]]:
     return _grams(tokens_of(source.text))
 
 
-def _surprise(tokens: list[str], model: Counter[tuple[str, ...]], own: Counter[tuple[str, ...]], size: int) -> float:
-    """The negative log-likelihood under interpolated n-grams, leaving out what the faulty lines themselves taught."""
+def _surprise(
+    tokens: list[str], model: Counter[tuple[str, ...]], replaced: Counter[tuple[str, ...]], size: int
+) -> float:
+    """The negative log-likelihood under interpolated n-grams, without the counts of the replaced lines."""
     padded, total = ["\n", *tokens], 0.0
     for index in range(1, len(padded)):
-        chance = (model[padded[index],] - own[padded[index],] + 0.5) / size
+        chance = (model[padded[index],] - replaced[padded[index],] + 0.5) / size
         for start in range(index - 1, max(index - ORDER, -1), -1):
             context, gram = tuple(padded[start:index]), tuple(padded[start : index + 1])
-            seen = max(model[context] - own[context], 0)
-            chance = (max(model[gram] - own[gram], 0) + 3 * chance) / (seen + 3)
+            seen = max(model[context] - replaced[context], 0)
+            chance = (max(model[gram] - replaced[gram], 0) + 3 * chance) / (seen + 3)
         total -= math.log(max(chance, 3e-3 if padded[index] in EVERYDAY else 1e-6))
     return total
 
@@ -93,18 +95,18 @@ def naturalness(source: Source, start: int, end: int, text: str, line: int) -> f
     """A factor: above 1 if the change makes the code more ordinary, below 1 if it makes it odder."""
     first, last = source.line_start(source.line_of(start)), source.line_start(source.line_of(end) + 1)
     before, after = source.text[first:last], source.text[first:start] + text + source.text[end:last]
-    if before.count("\n") > FAR_APART:  # the lines between the places of one repair say nothing of it
+    if before.count("\n") > FAR_APART:  # a repair in several places: ignore the unchanged lines between them
         ours, theirs = (Counter(side.splitlines(keepends=True)) for side in (before, after))
         before, after = "".join(ours - theirs), "".join(theirs - ours)
     old, new = tokens_of(before), tokens_of(after)
-    model, own = _model(source), _grams(old)
+    model, replaced = _model(source), _grams(old)
     size = len(source.text) // 5 + 200
-    # Length has its price in the strategies' weights already, so only surprise beyond the ordinary counts.
-    gain = _surprise(old, model, own, size) - _surprise(new, model, own, size) + 2.5 * (len(new) - len(old))
+    # The strategies' weights already penalize length, so only surprise beyond the ordinary counts.
+    gain = _surprise(old, model, replaced, size) - _surprise(new, model, replaced, size) + 2.5 * (len(new) - len(old))
     ceiling = 0.5 if start == end and text.endswith("\n") else 2.0  # a borrowed line is familiar by construction
     factor = math.exp(max(min(0.3 * gain, ceiling), -3.0))
     factor *= _kept(old, new) if text else 1.0
-    removed = _smells_removed(source, start, end, text, line)  # working code has few, so a new one says more
+    removed = _smells_removed(source, start, end, text, line)  # adding a smell weighs more than removing one
     return factor * _as_declared(source, line, old, new) * (4.0 if removed > 0 else 12.0) ** removed
 
 
@@ -113,9 +115,9 @@ def _bulk(word: str) -> float:
 
 
 def _kept(old: list[str], new: list[str]) -> float:
-    """Nobody writes much by a slip, so a change that throws much away has only made room for the test."""
-    lost, gained = ({word for word in {*one} - {*other} if len(word) > 2} for one, other in ((old, new), (new, old)))
-    surplus = sum(map(_bulk, lost)) - sum(map(_bulk, gained)) - 1
+    """A penalty for dropping many words: bugs are small, so such a change has probably just removed a feature."""
+    old_words, new_words = ({word for word in tokens if len(word) > 2} for tokens in (old, new))
+    surplus = sum(map(_bulk, old_words - new_words)) - sum(map(_bulk, new_words - old_words)) - 1
     return float(0.4 ** min(max(surplus, 0), 4))
 
 

@@ -1,4 +1,4 @@
-"""The files of the tree that is checked out, parsed once each."""
+"""Gives access to the files of the checked-out tree, and parses each only once."""
 
 from __future__ import annotations
 
@@ -31,8 +31,7 @@ class Project:
     def module_name(self, path: str) -> str:
         """The dotted name under which a file is most likely imported."""
         parts = path.removesuffix(".py").split("/")
-        packages = [
-            depth for depth in range(1, len(parts)) if "/".join([*parts[:depth], "__init__.py"]) in self.checkout.files
-        ]
+        files = self.checkout.files
+        packages = [depth for depth in range(1, len(parts)) if "/".join([*parts[:depth], "__init__.py"]) in files]
         start = packages[0] - 1 if packages else int(parts[0] in ("src", "lib") and len(parts) > 1)
         return ".".join(part for part in parts[start:] if part != "__init__")

@@ -1,4 +1,4 @@
-"""A site is a place where a patch can go: one simple statement, or the header of a compound one."""
+"""Splits a file into sites, the places where a patch can go: a simple statement, or the header of a compound one."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from .source import Source, parse
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 EXITS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
 BLOCKS = ("body", "handlers", "orelse", "finalbody")
@@ -45,12 +46,11 @@ class Site:
 
     @property
     def name(self) -> str:
-        scopes = [node.name for node in [*self.around, self.node] if isinstance(node, (ast.ClassDef, *FUNCTIONS))]
-        return ".".join(scopes)
+        return ".".join(node.name for node in [*self.around, self.node] if isinstance(node, DEFINITIONS))
 
     @cached_property
     def lines(self) -> range:
-        """The lines whose running means that the site mattered. Defaults matter whenever the function runs."""
+        """The lines whose coverage shows that the site ran. For a `def`, those of its first statement."""
         if isinstance(self.node, FUNCTIONS):
             first = next((node for node in self.node.body if not is_inert(node)), self.node)
             return range(first.lineno, _header_end(first) + 1)
@@ -94,23 +94,19 @@ class Site:
 
     @property
     def is_idle(self) -> bool:
-        """Whether it gives a name the value that it has, or works something out and drops it."""
+        """Whether the statement has no effect: it assigns a name to itself, or discards a pure expression."""
         node = self.node
         if isinstance(node, ast.Assign):
-            names = {getattr(one, "id", one) for one in [*node.targets, node.value]}
+            names = {getattr(side, "id", side) for side in [*node.targets, node.value]}
             return len(names) == 1 and self.function is not None
         return isinstance(node, ast.Expr) and not self.find(ast.Call, ast.Await, ast.Yield, ast.YieldFrom)
 
     @property
-    def starts_its_line(self) -> bool:
-        start = self.source.span(self.node)[0]
-        return not self.source.text[self.source.line_start(self.line) : start].strip()
-
-    @property
     def is_statement(self) -> bool:
-        """Whether another statement can stand before it."""
+        """Whether a new statement can be inserted on the line above."""
         continues = isinstance(self.node, ast.ExceptHandler) or self.source.line(self.line).lstrip().startswith("elif")
-        return self.starts_its_line and not continues and not getattr(self.node, "decorator_list", None)
+        prefix = self.source.text[self.source.line_start(self.line) : self.source.span(self.node)[0]]
+        return not prefix.strip() and not continues and not getattr(self.node, "decorator_list", None)
 
     def _is_placed_right(self, node: ast.AST) -> bool:
         """Before Python 3.12 the positions inside an f-string are not always true."""
@@ -122,6 +118,11 @@ class Site:
 
 def name_of(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def first_line(node: Any) -> int:
+    """The line on which a statement starts, counting its decorators."""
+    return int(min(part.lineno for part in [node, *getattr(node, "decorator_list", [])]))
 
 
 def is_inert(node: ast.AST) -> bool:

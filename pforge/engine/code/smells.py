@@ -1,4 +1,4 @@
-"""What looks like a slip before any test has run: a line that departs from what its own file does."""
+"""Finds code smells: lines that look like a bug without running any test, as they depart from their file's habits."""
 
 from __future__ import annotations
 
@@ -6,33 +6,33 @@ import ast
 import functools
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
-from .names import nodes_in, unused_in
+from .names import nodes_in, unused_in, variadics_of
 from .sites import FUNCTIONS, Function, Site, name_of
 from .source import Source
 
 
 def smells_of(site: Site) -> Iterator[tuple[float, str]]:
-    """Each with the factor by which it raises the line's chance."""
+    """The site's smells: the factor by which each raises its suspiciousness, and a description."""
     if site.is_idle:
         yield 12, "it has no effect"
     for first, second in crossed_arguments(site):
         yield 25, f"it passes `{first.id}` where `{second.id}` is asked for"
-    for parameter, _, usual in islice(unusual_defaults(site), 1):  # several are a habit, not several slips
+    for parameter, _, usual in islice(unusual_defaults(site), 1):  # several unusual defaults are a style, so count one
         yield 4, f"other functions give `{parameter}` the default `{usual}`"
     for name in doubled_names(site)[:1]:
         yield 6, f"it has `{name.id}` twice"
-    for rest in dropped_rests(site):
+    for rest in _unused_variadics(site):
         calls = {node.lineno for node in nodes_in(site.functions[-1]) if isinstance(node, ast.Call)}
         yield min(4, 1 + 6 / len(calls)), f"its function passes `{rest}` nowhere"
     for key in stunted_keys(site):
         yield 8, f"the key {key.value!r} is shorter than all the others"
     owner = site.around[-1] if site.around else None
     if isinstance(owner, ast.ClassDef) and any(name_of(base).endswith("Enum") for base in owner.bases):
-        members = (one for one in owner.body if isinstance(one, ast.Assign))
-        values = [ast.dump(one.value) for one in members if isinstance(one.value, ast.Constant)]
+        members = (member for member in owner.body if isinstance(member, ast.Assign))
+        values = [ast.dump(member.value) for member in members if isinstance(member.value, ast.Constant)]
         if isinstance(site.node, ast.Assign) and values.count(ast.dump(site.node.value)) > 1:
             yield 25, "another member has the same value"
 
@@ -50,11 +50,11 @@ def crossed_arguments(site: Site) -> Iterator[tuple[ast.Name, ast.Name]]:
     """Two variables that are each passed as the parameter of the other's name."""
     for call in site.find(ast.Call):
         for callee in _definitions(site.source).get(name_of(call.func), [])[:1]:
-            parameters = [one.arg for one in callee.args.args if one.arg not in ("self", "cls")]
-            passed = {name: one for name, one in zip(parameters, call.args) if isinstance(one, ast.Name)}
-            for name, one in passed.items():
-                if one.id > name and one.id in passed and passed[one.id].id == name:
-                    yield one, passed[one.id]
+            parameters = [parameter.arg for parameter in callee.args.args if parameter.arg not in ("self", "cls")]
+            passed = {name: argument for name, argument in zip(parameters, call.args) if isinstance(argument, ast.Name)}
+            for name, argument in passed.items():
+                if argument.id > name and argument.id in passed and passed[argument.id].id == name:
+                    yield argument, passed[argument.id]
 
 
 def doubled_names(site: Site) -> list[ast.Name]:
@@ -62,32 +62,29 @@ def doubled_names(site: Site) -> list[ast.Name]:
     found = []
     for node in site.find(ast.Call, ast.Compare):
         parts = node.args if isinstance(node, ast.Call) else [node.left, *node.comparators]
-        names = [one for one in parts if isinstance(one, ast.Name)]
-        found += [one for one in names if sum(one.id == other.id for other in names) > 1]
+        names = [part for part in parts if isinstance(part, ast.Name)]
+        found += [name for name in names if sum(name.id == twin.id for twin in names) > 1]
     return found
 
 
-def dropped_rests(site: Site) -> Iterator[str]:
+def _unused_variadics(site: Site) -> list[str]:
     """The `*args` and `**kwargs` that a call here could have been given, and that nothing reads."""
-    if site.function and site.find(ast.Call):
-        for stars, rest in (("*", site.function.args.vararg), ("**", site.function.args.kwarg)):
-            if rest and rest.arg in unused_in(site.function):
-                yield stars + rest.arg
+    if not (site.function and site.find(ast.Call)):
+        return []
+    return [starred for name, starred in variadics_of(site.function).items() if name in unused_in(site.function)]
 
 
 def _defaults(function: Function) -> Iterator[tuple[str, Any]]:
     given = function.args
-    pairs = [
-        *zip([*given.posonlyargs, *given.args][::-1], given.defaults[::-1]),
-        *zip(given.kwonlyargs, given.kw_defaults),
-    ]
+    positional = zip([*given.posonlyargs, *given.args][::-1], given.defaults[::-1])
+    pairs = [*positional, *zip(given.kwonlyargs, given.kw_defaults)]
     return ((parameter.arg, value) for parameter, value in pairs if value)
 
 
 @functools.cache
 def _usual_defaults(source: Source) -> dict[str, Counter[str]]:
     found: dict[str, Counter[str]] = defaultdict(Counter)
-    for function in (one for some in _definitions(source).values() for one in some):
+    for function in chain.from_iterable(_definitions(source).values()):
         for name, value in _defaults(function):
             found[name][source.segment(value)] += 1
     return found

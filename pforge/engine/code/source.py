@@ -1,4 +1,4 @@
-"""A Python file as text and syntax, with the way back from a span of its text to the bytes on disk."""
+"""Holds a Python file as text and as a syntax tree, and maps a span of the text back to the bytes on disk."""
 
 from __future__ import annotations
 
@@ -73,6 +73,13 @@ class Source:
         start, end = self.span(node)
         return self.text[start:end]
 
+    def can_be_indented(self, start: int, end: int) -> bool:
+        """Not if the span may hold a string that runs over several lines, which indenting would change."""
+        return not any(mark in self.text[start:end] for mark in ('"""', "'''", "\\\n"))
+
+    def replaced(self, start: int, end: int, text: str) -> str:
+        return self.text[:start] + text + self.text[end:]
+
     def splice(self, start: int, end: int, text: str) -> Splice:
         """The smallest change of bytes that puts `text` in place of a span, in the file's encoding and line ends."""
         while text and start < end and self.text[start] == text[0]:
@@ -93,6 +100,5 @@ class Source:
 
     def _offset(self, number: int, column: int) -> int:
         line = self.line(number)  # the parser counts columns in bytes of UTF-8
-        return self.line_start(number) + (
-            column if line.isascii() else len(line.encode()[:column].decode(errors="ignore"))
-        )
+        characters = column if line.isascii() else len(line.encode()[:column].decode(errors="ignore"))
+        return self.line_start(number) + characters

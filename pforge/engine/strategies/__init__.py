@@ -1,4 +1,4 @@
-"""The ways of changing a site. Each file here registers its strategies, with examples that the tests run."""
+"""Generates the candidate changes for a site. Each file here registers strategies, with examples that tests run."""
 
 from __future__ import annotations
 
@@ -20,15 +20,15 @@ def strategies() -> list[Strategy]:
     return sorted(REGISTRY, key=lambda strategy: strategy.name)
 
 
-def candidates(scene: EditContext, depth: int) -> list[Change]:
+def candidates(context: EditContext, depth: int) -> list[Change]:
     """The changes that belong to one depth at one site, likeliest first. No change belongs to two depths."""
     pool: dict[tuple[int, int, str], Change] = {}
     taken: dict[tuple[int, int, str], Change] = {}
     chosen: list[Change] = []
     for level in range(depth + 1):
         for strategy in strategies():
-            if strategy.depth == level and strategy.needs_syntax == (scene.source.tree is not None):
-                for change in weighed(strategy, scene):
+            if strategy.depth == level and strategy.needs_syntax == (context.source.tree is not None):
+                for change in weighed(strategy, context):
                     key = change.start, change.end, change.text
                     if key not in taken and (key not in pool or pool[key].weight < change.weight):
                         pool[key] = change
@@ -38,22 +38,26 @@ def candidates(scene: EditContext, depth: int) -> list[Change]:
 
 
 def has_deeper(depth: int, size: int) -> bool:
-    """Whether a site that has so many changes at one depth may have any at the next."""
-    return depth + 1 < len(DEPTHS) and (size == DEPTHS[depth] or any(one.depth > depth for one in strategies()))
+    """Whether a site that has `size` changes at one depth may have any at the next."""
+    return depth + 1 < len(DEPTHS) and (
+        size == DEPTHS[depth] or any(strategy.depth > depth for strategy in strategies())
+    )
 
 
-def weighed(strategy: Strategy, scene: EditContext) -> list[Change]:
+def weighed(strategy: Strategy, context: EditContext) -> list[Change]:
     """A strategy's changes, with weights that compare across strategies: rivals for one span share its prior."""
-    text = scene.source.text
-    changes = [change for change in strategy.propose(scene) if text[change.start : change.end] != change.text]
-    changes = changes if scene.clues.angelic else [change for change in changes if not change.lead]
+    text = context.source.text
+    changes = [change for change in strategy.propose(context) if text[change.start : change.end] != change.text]
+    changes = changes if context.clues.angelic else [change for change in changes if not change.lead]
     totals: dict[tuple[int, int], float] = defaultdict(float)
     for change in changes:
         totals[change.start, change.end] += change.weight
 
-    def settle(change: Change) -> Change:
-        followers = sorted(change.followers, key=lambda one: -one.weight)[: DEPTHS[2]]
+    def normalized(change: Change) -> Change:
+        followers = sorted(change.followers, key=lambda follower: -follower.weight)[: DEPTHS[2]]
         weight = strategy.prior * change.weight / max(totals[change.start, change.end], 1.0) * change.boost
-        return Change(*change[:3], weight, *change[4:6], tuple(map(settle, followers)), 1.0, strategy.name, *change[9:])
+        return Change(
+            *change[:3], weight, *change[4:6], tuple(map(normalized, followers)), 1.0, strategy.name, *change[9:]
+        )
 
-    return list(map(settle, changes))
+    return list(map(normalized, changes))

@@ -1,4 +1,4 @@
-"""Arguments that are swapped, extra, missing or wrongly named; and the same for the items of a literal."""
+"""Repairs arguments that are swapped, extra, missing or wrongly named, and likewise the items of a list or tuple."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..code import names
-from ..code.live import UNKNOWN
 from ..code.sites import name_of
 from ..code.smells import crossed_arguments
 from . import ingredients
@@ -23,42 +22,40 @@ def _arguments(call: ast.Call) -> list[Any]:
     return sorted([*call.args, *call.keywords], key=lambda node: (node.lineno, node.col_offset))
 
 
-def _parameters(scene: EditContext, call: ast.Call) -> list[inspect.Parameter] | None:
+def _parameters(context: EditContext, call: ast.Call) -> list[inspect.Parameter] | None:
     try:
-        return list(inspect.signature(scene.value(call.func)).parameters.values())
+        return list(inspect.signature(context.value(call.func)).parameters.values())
     except (TypeError, ValueError):
         return None
 
 
-def _miscounted(scene: EditContext, call: ast.Call) -> float:
-    failure = scene.clues.failure
-    about_arguments = failure.kind == "TypeError" and "argument" in failure.message
-    return 1.0 if not about_arguments else 10.0 if f"{name_of(call.func)}(" in failure.message else 3.0
+def _miscounted(context: EditContext, call: ast.Call) -> float:
+    """The boost for changing a call's arguments: high if the failure complains of them."""
+    failure = context.clues.failure
+    if failure.kind != "TypeError" or "argument" not in failure.message:
+        return 1.0
+    return 10.0 if f"{name_of(call.func)}(" in failure.message else 3.0
 
 
 @strategy(Example("def f(a, b):\n    return pow(a, b)  #!", "pow(b, a)", "assert f(2, 3) == 9"))
-def swapped_arguments(scene: EditContext) -> Iterator[Change]:
-    yield from (swap(scene, *pair, 1.0)._replace(boost=8.0) for pair in crossed_arguments(scene.site))
-    for call in scene.site.find(ast.Call):
+def swapped_arguments(context: EditContext) -> Iterator[Change]:
+    yield from (swap(context, *pair, 1.0).boosted(8.0) for pair in crossed_arguments(context.site))
+    for call in context.site.find(ast.Call):
         values = [argument.value if isinstance(argument, ast.keyword) else argument for argument in _arguments(call)]
         for (i, first), (j, second) in itertools.combinations(enumerate(values[:8]), 2):
-            yield swap(scene, first, second, 0.8 if j == i + 1 and j < len(call.args) else 0.25)
+            yield swap(context, first, second, 0.8 if j == i + 1 and j < len(call.args) else 0.25)
 
 
-@strategy(
-    Example("def f(a):\n    return [a, 1, 2]  #!", "[1, 2, a]", "assert f(0) == [1, 2, 0]"),
-    prior=0.2,
-    depth=1,
-)
-def misplaced_item(scene: EditContext) -> Iterator[Change]:
-    for node in (node for node in scene.site.find(ast.List, ast.Tuple) if 1 < len(node.elts) <= 30):
-        spans, texts = [scene.source.span(item) for item in node.elts], list(map(scene.text, node.elts))
+@strategy(Example("def f(a):\n    return [a, 1, 2]  #!", "[1, 2, a]", "assert f(0) == [1, 2, 0]"), prior=0.2, depth=1)
+def misplaced_item(context: EditContext) -> Iterator[Change]:
+    for node in (node for node in context.site.find(ast.List, ast.Tuple) if 1 < len(node.elts) <= 30):
+        spans, texts = [context.source.span(item) for item in node.elts], list(map(context.text, node.elts))
         for old, new in itertools.permutations(range(len(texts)), 2):
             moved = texts[:old] + texts[old + 1 :]
             moved.insert(new, texts[old])
             pieces = [(*span, text) for span, text in zip(spans, moved)]
             reason = f"put `{texts[old]}` {'after' if new > old else 'before'} `{texts[new]}`"
-            yield scene.together(pieces, 0.5 / abs(new - old), reason)
+            yield context.together(pieces, 0.5 / abs(new - old), reason)
 
 
 @strategy(
@@ -66,35 +63,35 @@ def misplaced_item(scene: EditContext) -> Iterator[Change]:
     Example("def f(a):\n    return a in ('x', 'y', 'z')  #!", "('x', 'z')", "assert not f('y')"),
     prior=0.6,
 )
-def extra_argument(scene: EditContext) -> Iterator[Change]:
-    for node in scene.site.find(ast.Call, ast.Tuple, ast.List, ast.Set):
+def extra_argument(context: EditContext) -> Iterator[Change]:
+    for node in context.site.find(ast.Call, ast.Tuple, ast.List, ast.Set):
         items = _arguments(node) if isinstance(node, ast.Call) else node.elts
-        spans = [scene.source.span(item) for item in items]
+        spans = [context.source.span(item) for item in items]
         for index, (start, end) in enumerate(spans):
             if index:
                 start = spans[index - 1][1]
             elif len(spans) > 1:
                 end = spans[1][0]
             weight = (0.8 if index == len(spans) - 1 else 0.4) if isinstance(node, ast.Call) else 0.3 / len(spans)
-            boost = _miscounted(scene, node) if isinstance(node, ast.Call) else 1.0
-            yield Change(start, end, "", weight, f"leave out `{scene.text(items[index])}`", boost=boost)
+            boost = _miscounted(context, node) if isinstance(node, ast.Call) else 1.0
+            yield Change(start, end, "", weight, f"leave out `{context.text(items[index])}`", boost=boost)
 
 
-def _elsewhere(scene: EditContext, call: ast.Call) -> Iterator[tuple[str, float]]:
+def _elsewhere(context: EditContext, call: ast.Call) -> Iterator[tuple[str, float]]:
     """The arguments that other calls of the same function pass."""
-    for other in ingredients.calls_in(scene.source):
-        if other is not call and name_of(other.func) == name_of(call.func):
-            for argument in [*other.args[len(call.args) : len(call.args) + 1], *other.keywords]:
-                yield from ingredients.adapted(scene, ingredients.snippet(scene.source, argument))
+    for other_call in ingredients.calls_in(context.source):
+        if other_call is not call and name_of(other_call.func) == name_of(call.func):
+            for argument in [*other_call.args[len(call.args) : len(call.args) + 1], *other_call.keywords]:
+                yield from ingredients.adapted(context, ingredients.snippet(context.source, argument))
 
 
-def _additions(scene: EditContext, call: ast.Call) -> dict[str, float]:
-    parameters, given = _parameters(scene, call), {keyword.arg for keyword in call.keywords}
-    known = {
-        name: weight for name, weight in ingredients.values(scene).items() if name not in map(scene.text, call.args)
-    }
+def _additions(context: EditContext, call: ast.Call) -> dict[str, float]:
+    """The arguments that the call might lack, as text, with their weights."""
+    parameters, given = _parameters(context, call), {keyword.arg for keyword in call.keywords}
+    present = set(map(context.text, call.args))
+    known = {name: weight for name, weight in ingredients.values(context).items() if name not in present}
     known.update(dict.fromkeys(PLAIN, 0.12))
-    for constant, weight in ingredients.constants(scene, (str, int)).items():
+    for constant, weight in ingredients.constants(context, (str, int)).items():
         if weight == 1 and len(repr(constant)) < 20:
             known.setdefault(repr(constant), 0.06)
     options: dict[str, float] = {}
@@ -112,23 +109,27 @@ def _additions(scene: EditContext, call: ast.Call) -> dict[str, float]:
                 options[name] = weight * (0.3 if name in ("True", "False") else 1)
             if parameter.kind is not parameter.POSITIONAL_ONLY:
                 options[f"{parameter.name}={name}"] = weight * (0.3 if parameter.default is parameter.empty else 0.8)
-        for keyword in (one for one in call.keywords if one.arg and one.arg in scene.text(one.value)):
-            like = scene.text(keyword.value).replace(keyword.arg or "", parameter.name)  # as its neighbours are passed
-            options.setdefault(f"{parameter.name}={like}", 4.0 if scene.live.samples(like) else 0.05)
+        for keyword in (
+            keyword for keyword in call.keywords if keyword.arg and keyword.arg in context.text(keyword.value)
+        ):
+            like = context.text(keyword.value).replace(
+                keyword.arg or "", parameter.name
+            )  # as its neighbours are passed
+            options.setdefault(f"{parameter.name}={like}", 4.0 if context.live.samples(like) else 0.05)
     takes_any = parameters is None or any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-    options.update(
-        {f"{name}={name}": 0.2 * known.get(name, 0.1) for name in scene.variables if takes_any and name not in given}
-    )
+    if takes_any:
+        options.update(
+            {f"{name}={name}": 0.2 * known.get(name, 0.1) for name in context.variables if name not in given}
+        )
     asked = {parameter.name for parameter in parameters or []}
-    for name in scene.variables:
-        held = scene.live.value(name)
+    for name in context.variables:
+        held = context.live.value(name)
         if type(held) is dict and held and all(type(key) is str and key not in given for key in held):
             options.update({f"**{name}": 2.0} if held.keys() <= asked else {f"**{name}": 0.2} if takes_any else {})
-    for function in scene.site.functions[-1:]:
-        for stars, rest in (("*", function.args.vararg), ("**", function.args.kwarg)):
-            if rest:
-                options[stars + rest.arg] = 12.0 if rest.arg in scene.unused else 2.0
-    for text, weight in _elsewhere(scene, call):
+    if context.site.function:
+        for name, starred in names.variadics_of(context.site.function).items():
+            options[starred] = 12.0 if name in context.unused else 2.0
+    for text, weight in _elsewhere(context, call):
         options[text] = options.get(text, 0) + 3 * weight
     return options
 
@@ -143,23 +144,23 @@ def _additions(scene: EditContext, call: ast.Call) -> dict[str, float]:
     ),
     prior=0.7,
 )
-def missing_argument(scene: EditContext) -> Iterator[Change]:
-    for call in scene.site.find(ast.Call)[:12]:
-        parts, boost = _arguments(call), _miscounted(scene, call)
-        closing = scene.source.span(call)[1] - 1
-        if any(scene.source.span(part)[1] > closing for part in parts):  # a bare generator shares the call's brackets
+def missing_argument(context: EditContext) -> Iterator[Change]:
+    for call in context.site.find(ast.Call)[:12]:
+        parts, boost = _arguments(call), _miscounted(context, call)
+        closing = context.source.span(call)[1] - 1
+        if any(context.source.span(part)[1] > closing for part in parts):  # a bare generator shares the call's brackets
             continue
-        for text, weight in _additions(scene, call).items():
+        for text, weight in _additions(context, call).items():
             named = text.startswith("**") or (text.partition("=")[0].isidentifier() and "=" in text)
             before = parts if named else call.args
             reason = f"also pass `{text}`"
             if before:
-                end = scene.source.span(before[-1])[1]
+                end = context.source.span(before[-1])[1]
                 yield Change(end, end, f", {text}", weight, reason, boost=boost)
             elif not parts:
                 yield Change(closing, closing, text, weight, reason, boost=boost)
             for part in parts[: len(call.args) or 1] if not named else []:
-                start = scene.source.span(part)[0]
+                start = context.source.span(part)[0]
                 yield Change(start, start, f"{text}, ", weight, reason, boost=0.8 if boost > 1 or not before else 0.1)
 
 
@@ -168,20 +169,19 @@ def missing_argument(scene: EditContext) -> Iterator[Change]:
     Example("def f(a):\n    return max(zip(a))  #!", "zip(*a)", "assert f([(1, 2), (3, 4)]) == (2, 4)"),
     prior=0.4,
 )
-def wrongly_passed(scene: EditContext) -> Iterator[Change]:
-    for call in scene.site.find(ast.Call):
-        parameters = [parameter.name for parameter in _parameters(scene, call) or []]
+def wrongly_passed(context: EditContext) -> Iterator[Change]:
+    for call in context.site.find(ast.Call):
+        parameters = [parameter.name for parameter in _parameters(context, call) or []]
         for keyword in call.keywords:
-            start, boost = scene.source.span(keyword)[0], 20.0 if keyword.arg and scene.blames(keyword.arg) else 1.0
+            start, boost = context.source.span(keyword)[0], 20.0 if keyword.arg and context.blames(keyword.arg) else 1.0
             for name in parameters if keyword.arg else []:
                 reason = f"pass `{name}` instead of `{keyword.arg}`"
-                yield Change(
-                    start, start + len(keyword.arg), name, names.likeness(keyword.arg, name) / 4, reason, boost=boost
-                )
+                weight = names.likeness(keyword.arg, name) / 4
+                yield Change(start, start + len(keyword.arg), name, weight, reason, boost=boost)
         for argument in call.args:
-            text, value = scene.text(argument), scene.value(argument)
+            text, value = context.text(argument), context.value(argument)
             if isinstance(argument, ast.Starred):
-                yield scene.replace(argument, text[1:], 0.5, f"pass `{text[1:]}` whole")
-            elif value is not UNKNOWN and isinstance(value, (list, tuple, dict)):
+                yield context.replace(argument, text[1:], 0.5, f"pass `{text[1:]}` whole")
+            elif isinstance(value, (list, tuple, dict)):
                 stars = "**" if isinstance(value, dict) else "*"
-                yield scene.replace(argument, stars + text, 0.2 * _miscounted(scene, call), f"unpack `{text}`")
+                yield context.replace(argument, stars + text, 0.2 * _miscounted(context, call), f"unpack `{text}`")

@@ -1,4 +1,4 @@
-"""A statement that should run only under a condition or inside a `try`, and a branch that is missing."""
+"""Wraps a statement in a missing `if` or `try`, and adds a missing `elif` or `else` branch."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
-from ..code.sites import EXITS, FUNCTIONS, blocks_of
+from ..code.sites import DEFINITIONS, EXITS, blocks_of
 from . import guards, ingredients
 from .edit_context import Change, EditContext, Example, strategy
 from .exceptions import expected_exceptions, is_exception
@@ -17,17 +17,16 @@ AVOIDABLE = {"TypeError", "IndexError", "AttributeError", "ZeroDivisionError"}  
 LONGEST_BLOCK = 12  # lines
 
 
-def _can_be_wrapped(scene: EditContext) -> bool:
-    """A statement that no passing test runs would simply be switched off."""
-    node = scene.node
-    fixed = isinstance(node, (*FUNCTIONS, ast.ClassDef, ast.Import, ast.ImportFrom, ast.Pass))
-    fits = node.end_lineno - node.lineno < LONGEST_BLOCK and scene.site.is_statement
-    return bool(scene.site.function and scene.clues.passes and fits and not fixed)
+def _can_be_wrapped(context: EditContext) -> bool:
+    """A passing test must run the statement: otherwise any false condition would pass, by switching it off."""
+    node = context.node
+    fixed = isinstance(node, (*DEFINITIONS, ast.Import, ast.ImportFrom, ast.Pass))
+    fits = node.end_lineno - node.lineno < LONGEST_BLOCK and context.site.is_statement
+    return bool(context.site.function and context.clues.passes and fits and not fixed)
 
 
-def _has_long_strings(scene: EditContext, last: Any) -> bool:
-    text = scene.source.text[scene.source.span(scene.node)[0] : scene.source.span(last)[1]]
-    return any(mark in text for mark in ('"""', "'''", "\\\n"))
+def _has_long_strings(context: EditContext, last: Any) -> bool:
+    return not context.source.can_be_indented(context.source.span(context.node)[0], context.source.span(last)[1])
 
 
 @strategy(
@@ -39,24 +38,24 @@ def _has_long_strings(scene: EditContext, last: Any) -> bool:
     prior=0.5,
     depth=1,
 )
-def missing_condition(scene: EditContext) -> Iterator[Change]:
-    if not _can_be_wrapped(scene):
+def missing_condition(context: EditContext) -> Iterator[Change]:
+    if not _can_be_wrapped(context):
         return
-    block, index = scene.site.block, scene.site.block.index(scene.node)
-    conditions = sorted(ingredients.conditions_that_can_be(scene, False).items(), key=lambda pair: -pair[1][0])[:80]
+    block, index = context.site.block, context.site.block.index(context.node)
+    conditions = ingredients.likeliest_conditions(context, False, 80)
     for last, share in zip(block[index : index + 2], (1.0, 0.3)):
-        if _has_long_strings(scene, last) or (isinstance(last, EXITS) and scene.site.around[-1] is scene.site.function):
+        if _has_long_strings(context, last) or (
+            isinstance(last, EXITS) and context.site.around[-1] is context.site.function
+        ):
             break
-        if last is scene.node and isinstance(last, ast.If) and not last.orelse:  # that is one more operand
+        if last is context.node and isinstance(last, ast.If) and not last.orelse:  # `missing_operand` covers this
             continue
-        changes = tuple(
-            scene.wrap(f"if {text}:", [], weight * share, f"do it only if `{text}`", last)
-            .asking(text, idle=True)
-            ._replace(boost=0.2 if len(block) == 1 or isinstance(last, ast.Raise) else 1.0)
-            for text, (weight, _) in conditions
-        )
-        lead = scene.wrap("if False:", [], 1e-9, "it were skipped", last)
-        yield lead._replace(lead=True, followers=changes, boost=1e12 * share)
+        boost = 0.2 if len(block) == 1 or isinstance(last, ast.Raise) else 1.0
+        changes = []
+        for text, weight in conditions.items():
+            change = context.wrap(f"if {text}:", [], weight * share, f"do it only if `{text}`", last)
+            changes.append(change.with_gap(text, neutral=True).boosted(boost))
+        yield context.wrap("if False:", [], 0.0, "it were skipped", last).as_lead(changes, share)
         yield from changes[:20]
 
 
@@ -70,50 +69,47 @@ def missing_condition(scene: EditContext) -> Iterator[Change]:
     prior=0.7,
     depth=1,
 )
-def missing_try(scene: EditContext) -> Iterator[Change]:
-    kind, path = scene.clues.failure.kind, scene.source.path
-    passes_by = any(file == path and line in scene.site.lines for file, line in scene.clues.failure.frames)
-    if not (passes_by and _can_be_wrapped(scene) and is_exception(scene, kind)) or kind in NEVER_CAUGHT:
+def missing_try(context: EditContext) -> Iterator[Change]:
+    kind = context.clues.failure.kind
+    if not (context.in_traceback and _can_be_wrapped(context) and is_exception(context, kind)) or kind in NEVER_CAUGHT:
         return
-    if isinstance(scene.node, ast.Raise) or _has_long_strings(scene, scene.node):
+    if isinstance(context.node, ast.Raise) or _has_long_strings(context, context.node):
         return
-    bodies = {body: weight for body, weight in guards.bodies(scene).items() if not body.startswith("raise")}
-    if isinstance(scene.node, ast.Assign):
-        target = scene.text(scene.node.targets[0])
-        fallbacks = {**dict.fromkeys(("None", "0", '""', "[]", "{}", "False"), 0.4), **ingredients.values(scene)}
+    bodies = {body: weight for body, weight in guards.bodies(context).items() if not body.startswith("raise")}
+    if isinstance(context.node, ast.Assign):
+        target = context.text(context.node.targets[0])
+        fallbacks = {**dict.fromkeys(("None", "0", '""', "[]", "{}", "False"), 0.4), **ingredients.values(context)}
         bodies.update({f"{target} = {value}": weight for value, weight in fallbacks.items() if value != target})
-    if not isinstance(scene.node, ast.Return):
+    if not isinstance(context.node, ast.Return):
         bodies["pass"] = 1.0
     for body, weight in bodies.items():
-        change = scene.wrap("try:", [f"except {kind}:", f"\t{body}"], weight, f"on `{kind}`, `{body}`")
-        yield change._replace(boost=0.1 if kind in AVOIDABLE else 1.0)
-    for name in (name for name in expected_exceptions(scene) if name != kind):
+        change = context.wrap("try:", [f"except {kind}:", f"\t{body}"], weight, f"on `{kind}`, `{body}`")
+        yield change.boosted(0.1 if kind in AVOIDABLE else 1.0)
+    for name in (name for name in expected_exceptions(context) if name != kind):
         closing = [f"except {kind} as error:", f"\traise {name}(str(error)) from error"]
-        yield scene.wrap("try:", closing, 3.0, f"turn `{kind}` into `{name}`")
+        yield context.wrap("try:", closing, 3.0, f"turn `{kind}` into `{name}`")
 
 
-def _chain(node: ast.If, scene: EditContext) -> list[ast.If]:
+def _chain(node: ast.If, context: EditContext) -> list[ast.If]:
     """An `if` and its `elif`s."""
     inner = node.orelse[0] if len(node.orelse) == 1 else None
-    continues = isinstance(inner, ast.If) and scene.text(inner).startswith("elif")
-    return [node, *(_chain(inner, scene) if continues and isinstance(inner, ast.If) else [])]
+    if isinstance(inner, ast.If) and context.text(inner).startswith("elif"):
+        return [node, *_chain(inner, context)]
+    return [node]
 
 
-def _branch_bodies(scene: EditContext, chain: list[ast.If]) -> dict[str, float]:
+def _branch_bodies(context: EditContext, chain: list[ast.If]) -> dict[str, float]:
     """What the other branches do, and the same with another value."""
-    found = {body: 0.5 * weight for body, weight in guards.bodies(scene).items()}
+    found = {body: 0.5 * weight for body, weight in guards.bodies(context).items()}
     found["pass"] = 0.4
-    known = dict(list(ingredients.values(scene).items())[:8])
+    values = {**ingredients.values(context, 8), **dict.fromkeys(("None", "0", "1", '""', "True", "False"), 0.3)}
     for block in [*(node.body for node in chain), chain[-1].orelse]:
         for node in (node for node in block[:2] if not blocks_of(node) and node.lineno == node.end_lineno):
-            found[scene.text(node)] = 1.0
+            found[context.text(node)] = 1.0
             if isinstance(node, ast.Assign):
-                target = scene.text(node.targets[0])
-                others = {**known, **dict.fromkeys(("None", "0", "1", '""', "True", "False"), 0.3)}
-                found.update(
-                    {f"{target} = {other}": 0.5 * weight for other, weight in others.items() if other != target}
-                )
-    return dict(sorted(found.items(), key=lambda pair: -pair[1])[:30])
+                target = context.text(node.targets[0])
+                found.update({f"{target} = {text}": 0.5 * weight for text, weight in values.items() if text != target})
+    return ingredients.likeliest(found, 30)
 
 
 @strategy(
@@ -128,29 +124,30 @@ def _branch_bodies(scene: EditContext, chain: list[ast.If]) -> dict[str, float]:
     prior=0.4,
     depth=1,
 )
-def missing_branch(scene: EditContext) -> Iterator[Change]:
-    node, source = scene.node, scene.source
-    if not (isinstance(node, ast.If) and scene.site.function and node.body[0].lineno > node.lineno):
+def missing_branch(context: EditContext) -> Iterator[Change]:
+    node, source = context.node, context.source
+    if not (isinstance(node, ast.If) and context.site.function and node.body[0].lineno > node.lineno):
         return
-    top = scene.site
+    top = context.site
     while top.parent and source.segment(top.node).startswith("elif"):
         top = top.parent
     offset, indent = source.line_start((node.body[-1].end_lineno or 0) + 1), source.indent(node.lineno)
+
+    if source.text[offset - 1] != "\n":
+        return
 
     def branch(header: str, body: str, weight: float) -> Change:
         text = f"{indent}{header}:\n{source.indent(node.body[0].lineno)}{body}\n"
         return Change(offset, offset, text, weight, f"add `{header}: {body}`")
 
-    conditions = sorted(ingredients.conditions_that_can_be(scene, True).items(), key=lambda pair: -pair[1][0])[:50]
-    for body, body_weight in (
-        _branch_bodies(scene, _chain(top.node, scene)).items() if source.text[offset - 1] == "\n" else []
-    ):
-        body = guards.completed(scene, body, scene.text(node.test))
-        followers = tuple(
-            branch(f"elif {text}", body, weight * body_weight).asking(text, idle=False)
-            for text, (weight, _) in conditions
-        )
+    conditions = ingredients.likeliest_conditions(context, True, 50)
+    for body, body_weight in _branch_bodies(context, _chain(top.node, context)).items():
+        body = guards.completed(context, body, context.text(node.test))
+        followers = [
+            branch(f"elif {text}", body, weight * body_weight).with_gap(text, neutral=False)
+            for text, weight in conditions.items()
+        ]
         if not node.orelse and body != "pass":
             yield branch("else", body, 2 * body_weight)
-        lead = branch("elif True", body, 1e-9)._replace(reason=f"`{body}` ran when its condition is false")
-        yield lead._replace(lead=True, followers=followers, boost=1e12 * body_weight)
+        lead = branch("elif True", body, 0.0)._replace(reason=f"`{body}` ran when its condition is false")
+        yield lead.as_lead(followers, body_weight)

@@ -1,4 +1,4 @@
-"""What a strategy is, what it is given, and the helpers with which it writes a change."""
+"""Defines the `@strategy` decorator, the context that a strategy is given, and helpers for writing a change."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ..code import names
 from ..code.live import UNKNOWN, Live
-from ..code.sites import EXITS, FUNCTIONS, Site
+from ..code.sites import DEFINITIONS, EXITS, Site
 from ..code.source import Source
 from ..suite.records import Failure
 
@@ -26,7 +26,10 @@ _KINDS: dict[type, int] = {
     ast.Lambda: CHOICE, ast.Compare: COMPARISON, ast.Await: POWER,
 }  # fmt: skip
 
-Piece = tuple[int, int, str]
+_EFFECTS = (ast.Call, ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr)
+_NAMING_ERRORS = ("NameError", "UnboundLocalError", "AttributeError", "ImportError", "TypeError", "KeyError")
+
+Piece = tuple[int, int, str]  # a span of the file, and its new text
 
 
 class Change(NamedTuple):
@@ -35,18 +38,25 @@ class Change(NamedTuple):
     text: str
     weight: float
     reason: str
-    # A lead only asks whether this kind of change could help. It is never offered, but its followers may be.
+    # A lead, such as `if True:`, only tests whether a kind of change could help. Its followers are the real patches.
     lead: bool = False
-    followers: tuple[Change, ...] = ()  # they are tried only if this one passes
-    boost: float = 1.0  # evidence for this very change, which its rivals for the span do not dilute
+    followers: tuple[Change, ...] = ()  # tried only if this change passes
+    boost: float = 1.0  # a factor that is applied after the weights of all changes to the span are normalized
     strategy: str = ""
     gap: tuple[int, int, bool] | None = None  # where in `text` a new condition stands, and the value that does nothing
     elsewhere: tuple[tuple[str, int, int, str], ...] = ()  # the same repair in other files
 
-    def asking(self, condition: str, idle: bool, last: bool = False) -> Change:
-        """Mark the new condition, so that one run can judge all those that come out alike."""
+    def with_gap(self, condition: str, neutral: bool, last: bool = False) -> Change:
+        """Mark the new condition, so that one run can judge all conditions with the same values (trials/grouping)."""
         start = self.text.rindex(condition) if last else self.text.index(f"if {condition}:") + 3
-        return self._replace(gap=(start, start + len(condition), idle))
+        return self._replace(gap=(start, start + len(condition), neutral))
+
+    def boosted(self, boost: float) -> Change:
+        return self._replace(boost=boost)
+
+    def as_lead(self, followers: Iterable[Change], share: float = 1.0) -> Change:
+        """A lead's tiny weight takes nothing from other changes to its span, and its boost has it tried first."""
+        return self._replace(lead=True, followers=tuple(followers), weight=1e-9, boost=1e12 * share)
 
 
 class Example(NamedTuple):
@@ -64,7 +74,7 @@ class Strategy(NamedTuple):
     depth: int
     needs_syntax: bool
     examples: Sequence[Example]
-    propose: Callable[[EditContext], Iterable[Change]]
+    propose: Propose
 
 
 REGISTRY: list[Strategy] = []
@@ -83,7 +93,7 @@ def strategy(
 
 @dataclass
 class Clues:
-    """What the failure and the project have to say, whatever the site."""
+    """What a strategy knows besides the site: the failure, the failing test and the project."""
 
     failure: Failure = field(default_factory=lambda: Failure(""))
     test_words: frozenset[str] = frozenset()  # the identifiers in the failing test
@@ -92,7 +102,7 @@ class Clues:
     module: str = ""
     passes: bool = True  # a passing test runs the site too
     editable: Sequence[str] = ()
-    angelic: bool = True  # leads, and what is synthesized from values, are wanted
+    angelic: bool = True  # whether to propose leads, and expressions synthesized from live values
 
 
 class EditContext:
@@ -106,14 +116,12 @@ class EditContext:
 
     def value(self, node: ast.AST) -> Any:
         """The live value of an expression that calls nothing."""
-        if any(
-            isinstance(part, (ast.Call, ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr)) for part in ast.walk(node)
-        ):
+        if any(isinstance(part, _EFFECTS) for part in ast.walk(node)):
             return UNKNOWN
         return self.live.value(self.text(node))
 
     def operand(self, node: ast.AST, needs: int) -> str:
-        """The text of an expression, fit to stand where one must bind at least so tightly."""
+        """The text of an expression, in brackets if it binds less tightly than `needs`."""
         text = self.text(node)
         whole = isinstance(node, ast.Tuple) and text.startswith("(") and text.endswith(")")
         return text if whole or binding(node) >= needs else f"({text})"
@@ -127,10 +135,17 @@ class EditContext:
         start, end, needed = self._slots[node]
         return Change(start, end, f"({text})" if binds < needed else text, weight, reason)
 
+    def substitute(self, node: ast.AST, text: str, weight: float, binds: int = ATOM) -> Change:
+        """`replace`, with the usual reason."""
+        return self.replace(node, text, weight, f"use `{text}` instead of `{self.text(node)}`", binds)
+
+    def unwrap(self, node: ast.AST, part: ast.AST, weight: float, reason: str) -> Change:
+        """Replace an expression with one of its own parts."""
+        return self.replace(node, self.text(part), weight, reason, binding(part))
+
     def insert(self, lines: Sequence[str], weight: float, reason: str, after: bool = False) -> Change:
-        """New lines before the statement, or after it. A tab at the start of one stands for a level of indentation."""
-        indent = self.source.indent(self.site.line)
-        text = "".join(indent + line.replace("\t", self.indent_unit, line.startswith("\t")) + "\n" for line in lines)
+        """New lines before the statement, or after it. A leading tab stands for a level of indentation."""
+        text = self._indented(lines)
         offset = self.source.line_start(self.node.end_lineno + 1 if after else self.site.line)
         if offset and self.source.text[offset - 1] != "\n":
             text = "\n" + text[:-1]
@@ -147,13 +162,13 @@ class EditContext:
         body = "".join(
             indent + unit + line[len(indent) :] if line.startswith(indent) and line.strip() else line for line in lines
         )
-        after = "".join(indent + line.replace("\t", unit, line.startswith("\t")) + "\n" for line in closing)
+        after = self._indented(closing)
         return Change(start, end, f"{indent}{opening}\n{body.rstrip()}\n{after}", weight, reason)
 
     @cached_property
     def positions(self) -> list[bool]:
         """The values of `after` that `insert` can take here. Each gap between statements belongs to one site."""
-        if not self.site.is_statement or isinstance(self.node, (*FUNCTIONS, ast.ClassDef)):
+        if not self.site.is_statement or isinstance(self.node, DEFINITIONS):
             return []
         leaves = isinstance(self.node, EXITS)
         return [False, True] if self.node is self.site.block[-1] and not leaves else [False]
@@ -161,8 +176,8 @@ class EditContext:
     @cached_property
     def indent_unit(self) -> str:
         parent = self.site.parent
-        own = self.source.indent(self.site.line)
-        return (own[len(self.source.indent(parent.line)) :] if parent else "") or "    "
+        indent = self.source.indent(self.site.line)
+        return (indent[len(self.source.indent(parent.line)) :] if parent else "") or "    "
 
     @cached_property
     def variables(self) -> list[str]:
@@ -172,12 +187,7 @@ class EditContext:
         held = {name for arrival in self.live.arrivals for name in arrival}
         inner = set(names.locals_of(self.site.function)) if self.site.function else set()
         here = {name for node in self.site.parents for name in names.bound_by(node)} - self.site.writes
-        looped = {
-            name
-            for node in self.site.find(ast.comprehension)
-            for part in ast.walk(node.target)
-            for name in names.bound_by(part)
-        }
+        looped = {name for node in self.site.find(ast.comprehension) for name in names.bound_in(node.target)}
         return [name for name in dict.fromkeys(found) if not held or name in held | here | looped or name not in inner]
 
     @cached_property
@@ -201,32 +211,31 @@ class EditContext:
         found += [test for node in self.site.find(ast.comprehension) for test in node.ifs]
         for node in self.site.values:
             negation = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
-            if (negation or isinstance(node, (ast.Compare, ast.BoolOp))) and not isinstance(
-                self.site.parents[node], (ast.BoolOp, ast.UnaryOp)
-            ):
+            is_operand = isinstance(self.site.parents[node], (ast.BoolOp, ast.UnaryOp))
+            if (negation or isinstance(node, (ast.Compare, ast.BoolOp))) and not is_operand:
                 found.append(node)
         return list(dict.fromkeys(found))
+
+    @property
+    def in_traceback(self) -> bool:
+        return any(path == self.source.path and line in self.site.lines for path, line in self.clues.failure.frames)
 
     def is_called(self, node: ast.AST) -> bool:
         parent = self.site.parents.get(node)
         return isinstance(parent, ast.Call) and parent.func is node
 
     def is_owner(self, node: ast.AST) -> bool:
-        """Whether an attribute is taken from it."""
+        """Whether an attribute is taken from the expression."""
         return isinstance(self.site.parents.get(node), ast.Attribute)
 
     def blames(self, name: str) -> bool:
         """Whether the failure says that this name does not exist."""
         failure = self.clues.failure
-        missing = failure.kind in (
-            "NameError",
-            "UnboundLocalError",
-            "AttributeError",
-            "ImportError",
-            "TypeError",
-            "KeyError",
-        )
-        return missing and f"'{name}'" in failure.message
+        return failure.kind in _NAMING_ERRORS and f"'{name}'" in failure.message
+
+    def _indented(self, lines: Sequence[str]) -> str:
+        indent, unit = self.source.indent(self.site.line), self.indent_unit
+        return "".join(indent + (unit + line[1:] if line.startswith("\t") else line) + "\n" for line in lines)
 
     def _needed_by_parent(self, node: ast.AST) -> int:
         parent = self.site.parents.get(node)

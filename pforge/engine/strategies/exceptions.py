@@ -1,4 +1,4 @@
-"""The wrong exception raised, or the wrong one caught."""
+"""Repairs a `raise` or an `except` that names the wrong exception."""
 
 from __future__ import annotations
 
@@ -17,17 +17,17 @@ COMMON = (
 )  # fmt: skip
 
 
-def is_exception(scene: EditContext, name: str) -> bool:
-    if not scene.live and name in names.globals_of(scene.source):
+def is_exception(context: EditContext, name: str) -> bool:
+    if not context.live and name in names.globals_of(context.source):
         return name.endswith(("Error", "Exception"))
-    value = scene.live.module.get(name, getattr(builtins, name, None))
+    value = context.live.module.get(name, getattr(builtins, name, None))
     return isinstance(value, type) and issubclass(value, Exception)
 
 
-def expected_exceptions(scene: EditContext) -> list[str]:
-    """The exceptions that the failing test speaks of, and that this file can name."""
-    words = {*scene.clues.test_words, *re.findall(r"\w+", scene.clues.failure.message)}
-    return sorted(word for word in words if word != "Exception" and is_exception(scene, word))
+def expected_exceptions(context: EditContext) -> list[str]:
+    """The exceptions that the failing test mentions, and that this file can name."""
+    words = {*context.clues.test_words, *re.findall(r"\w+", context.clues.failure.message)}
+    return sorted(word for word in words if word != "Exception" and is_exception(context, word))
 
 
 @strategy(
@@ -39,21 +39,19 @@ def expected_exceptions(scene: EditContext) -> list[str]:
     ),
     prior=1.5,
 )
-def wrong_exception(scene: EditContext) -> Iterator[Change]:
-    node, kind = scene.node, scene.clues.failure.kind
+def wrong_exception(context: EditContext) -> Iterator[Change]:
+    node, kind = context.node, context.clues.failure.kind
     if isinstance(node, ast.Raise) and node.exc:
-        named, evidence = [node.exc.func if isinstance(node.exc, ast.Call) else node.exc], expected_exceptions(scene)
+        named, evidence = [node.exc.func if isinstance(node.exc, ast.Call) else node.exc], expected_exceptions(context)
     elif isinstance(node, ast.ExceptHandler) and node.type:
         named, evidence = node.type.elts if isinstance(node.type, ast.Tuple) else [node.type], [kind]
-        if is_exception(scene, kind):
-            listed = ", ".join([*map(scene.text, named), kind])
-            yield scene.replace(node.type, f"({listed})", 4.0, f"also catch `{kind}`")
+        if is_exception(context, kind):
+            listed = ", ".join([*map(context.text, named), kind])
+            yield context.replace(node.type, f"({listed})", 4.0, f"also catch `{kind}`")
     else:
         return
-    counts = ingredients.word_counts(scene.source)
-    for name in dict.fromkeys([*evidence, *COMMON, *names.globals_of(scene.source)]):
-        if is_exception(scene, name):
+    counts = ingredients.word_counts(context.source)
+    for name in dict.fromkeys([*evidence, *COMMON, *names.globals_of(context.source)]):
+        if is_exception(context, name):
             weight = (20 if name in evidence else 1) * (1.0 if counts[name] else 0.5)
-            yield from (
-                scene.replace(old, name, weight, f"use `{name}` instead of `{scene.text(old)}`") for old in named
-            )
+            yield from (context.substitute(old, name, weight) for old in named)

@@ -1,4 +1,4 @@
-"""The wrong variable, function, attribute or method, misspelt ones included."""
+"""Replaces a wrong or misspelt variable, function, attribute or method."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ FAMILIES = [
         "row col", "old new", "start stop",
     )
 ]  # fmt: skip
-# A candidate is run before anybody has read it, so it is not handed the means to leave or to run text.
+# Candidates run unreviewed, so they may not use the builtins that exit, wait for input or execute text.
 UNSAFE = {"exit", "quit", "input", "breakpoint", "help", "exec", "eval", "compile", "license", "credits", "copyright"}
 BUILTINS = [name for name in dir(builtins) if not name.startswith("_") and name not in UNSAFE]
 
@@ -48,24 +48,14 @@ def _relatives(word: str) -> set[str]:
     return {relative for family in FAMILIES if word in family for relative in family}
 
 
-def _use_fit(scene: EditContext, node: ast.expr, old: Any, new: Any) -> float:
+def _use_fit(context: EditContext, node: ast.expr, old: Any, new: Any) -> float:
     """How well a value suits the way in which the site uses this expression."""
-    parent = scene.site.parents[node]
-    if new is not UNKNOWN and scene.is_called(node) and not callable(new):
+    parent = context.site.parents[node]
+    if new is not UNKNOWN and context.is_called(node) and not callable(new):
         return 0.0
-    if (
-        new is not UNKNOWN
-        and new is not None
-        and isinstance(parent, ast.Attribute)
-        and isinstance(parent.ctx, ast.Load)
-    ):
-        return (
-            1.0
-            if hasattr(type(new), parent.attr)
-            or parent.attr in getattr(new, "__dict__", ())
-            or (isinstance(new, type) and hasattr(new, parent.attr))
-            else 0.01
-        )
+    if new is not UNKNOWN and new is not None and isinstance(parent, ast.Attribute) and type(parent.ctx) is ast.Load:
+        declared = hasattr(type(new), parent.attr) or parent.attr in getattr(new, "__dict__", ())
+        return 1.0 if declared or (isinstance(new, type) and hasattr(new, parent.attr)) else 0.01
     return fit(old, new)
 
 
@@ -76,54 +66,50 @@ def _use_fit(scene: EditContext, node: ast.expr, old: Any, new: Any) -> float:
     Example("def f(a):\n    def g(b):\n        return b  #!\n    return g(0)", "return a", "assert f(1)"),
     prior=1.2,
 )
-def wrong_name(scene: EditContext) -> Iterator[Change]:
-    counts, nearby = ingredients.word_counts(scene.source), ingredients.values(scene)
-    in_function = {node.id for node in scene.neighbourhood if isinstance(node, ast.Name)}
-    module_names = names.globals_of(scene.source) + [name for name in scene.live.module if not name.startswith("__")]
-    classes = [node for node in scene.site.around[-1:] if isinstance(node, ast.ClassDef)]
-    module_names += [
-        name
-        for node in classes
-        for inner in node.body
-        for part in getattr(inner, "targets", [])
-        for name in names.bound_by(part)
+def wrong_name(context: EditContext) -> Iterator[Change]:
+    counts, nearby = ingredients.word_counts(context.source), ingredients.values(context)
+    in_function = {node.id for node in context.neighbourhood if isinstance(node, ast.Name)}
+    module_names = names.globals_of(context.source) + [
+        name for name in context.live.module if not name.startswith("__")
     ]
-    nodes = scene.site.find(ast.Name)
+    if context.site.parent and isinstance(context.site.parent.node, ast.ClassDef):
+        targets = [target for member in context.site.parent.node.body for target in getattr(member, "targets", [])]
+        module_names += [name for target in targets for name in names.bound_by(target)]
+    nodes = context.site.find(ast.Name)
     for node in nodes:
-        old, stored = scene.live.value(node.id), not isinstance(node.ctx, ast.Load)
-        local, blamed = node.id in scene.variables, scene.blames(node.id)
-        options = {name: 1.5 * nearby.get(name, 0.5) * (1 if local or blamed else 0.3) for name in scene.variables}
-        if stored and scene.site.function:
-            options = dict.fromkeys(names.locals_of(scene.site.function), 0.3) | options
-        for name in module_names if not stored or scene.site.runs_at_import else []:
+        old, stored = context.live.value(node.id), not isinstance(node.ctx, ast.Load)
+        local, blamed = node.id in context.variables, context.blames(node.id)
+        options = {name: 1.5 * nearby.get(name, 0.5) * (1 if local or blamed else 0.3) for name in context.variables}
+        if stored and context.site.function:
+            options = dict.fromkeys(names.locals_of(context.site.function), 0.3) | options
+        for name in module_names if not stored or context.site.runs_at_import else []:
             options.setdefault(name, (0.05 if local else 0.4) * (3 if name in in_function else 1))
         for name in BUILTINS if not stored and (not local or blamed) else []:
             options.setdefault(name, 0.25 if counts[name] else 0.06)
         options.pop(node.id, None)
         weights = {}
         for name, weight in options.items():
-            suits = 0.5 if stored else _use_fit(scene, node, old, scene.live.value(name))
+            suits = 0.5 if stored else _use_fit(context, node, old, context.live.value(name))
             weights[name] = weight * suits * kinship(node.id, name) ** (3 if blamed and old is UNKNOWN else 1)
-        refuses = scene.clues.failure.kind == "TypeError" and scene.clues.failure.message.startswith(f"{node.id}()")
+        refuses = context.clues.failure.kind == "TypeError" and context.clues.failure.message.startswith(f"{node.id}()")
         boost = 10.0 if blamed else 0.3 if stored or node.id in ("self", "cls") else 1.0
-        boost *= 5 if node in doubled_names(scene.site) else 1
-        for name in sorted(weights, key=lambda name: -weights[name])[: 2000 // len(nodes) + 5]:
-            if weights[name]:
-                yield scene.replace(node, name, weights[name], f"use `{name}` instead of `{node.id}`")._replace(
-                    boost=8.0 if refuses and name in _relatives(node.id) else boost
-                )
+        boost *= 5 if node in doubled_names(context.site) else 1
+        for name, weight in ingredients.likeliest(weights, 2000 // len(nodes) + 5).items():
+            if weight:
+                change = context.replace(node, name, weight, f"use `{name}` instead of `{node.id}`")
+                yield change.boosted(8.0 if refuses and name in _relatives(node.id) else boost)
 
 
-def _attributes(scene: EditContext, node: ast.Attribute) -> dict[str, float]:
-    counts, owner = ingredients.word_counts(scene.source), scene.value(node.value)
+def _attributes(context: EditContext, node: ast.Attribute) -> dict[str, float]:
+    counts, owner = ingredients.word_counts(context.source), context.value(node.value)
     written = [word[1:] for word in counts if word.startswith(".")]
     if owner is UNKNOWN or owner is None:
         kin = [name for family in FAMILIES if node.attr in family for name in sorted(family)]
         return {name: 0.5 if counts[f".{name}"] else 0.3 for name in [*written, *kin]}
-    listed = {name for sample in scene.live.samples(scene.text(node.value)) for name in dir(sample)}
+    listed = {name for sample in context.live.samples(context.text(node.value)) for name in dir(sample)}
     if hasattr(type(owner), "__getattr__") or not isinstance(node.ctx, ast.Load):
-        own = (other for other in scene.source.nodes if isinstance(other, ast.Attribute))
-        listed.update(other.attr for other in own if scene.text(other.value) == scene.text(node.value))
+        uses = (use for use in context.source.nodes if isinstance(use, ast.Attribute))
+        listed.update(use.attr for use in uses if context.text(use.value) == context.text(node.value))
     special = node.attr.startswith("__")
     return {
         name: (0.4 + 0.4 * math.log1p(counts[f".{name}"])) * (1 if name.startswith("__") == special else 0.03)
@@ -137,20 +123,21 @@ def _attributes(scene: EditContext, node: ast.Attribute) -> dict[str, float]:
     Example("import math\ndef f(a):\n    return math.sqr(a)  #!", "math.sqrt", "assert f(4) == 2"),
     prior=1.2,
 )
-def wrong_attribute(scene: EditContext) -> Iterator[Change]:
-    in_function = {node.attr for node in scene.neighbourhood if isinstance(node, ast.Attribute)}
-    for node in scene.site.find(ast.Attribute):
-        old, blamed, end = scene.value(node), scene.blames(node.attr), scene.source.span(node)[1]
-        known = scene.value(node.value) is not UNKNOWN
-        for name, weight in _attributes(scene, node).items():
+def wrong_attribute(context: EditContext) -> Iterator[Change]:
+    in_function = {node.attr for node in context.neighbourhood if isinstance(node, ast.Attribute)}
+    for node in context.site.find(ast.Attribute):
+        old, blamed, end = context.value(node), context.blames(node.attr), context.source.span(node)[1]
+        known = context.value(node.value) is not UNKNOWN
+        for name, weight in _attributes(context, node).items():
             if name != node.attr:
-                new = scene.live.value(f"{scene.text(node.value)}.{name}") if known else UNKNOWN
-                weight *= _use_fit(scene, node, old, new) * (2 if name in in_function else 1)
-                weight *= 10 if name in scene.site.writes and isinstance(node.ctx, ast.Load) else 1
+                new = context.live.value(f"{context.text(node.value)}.{name}") if known else UNKNOWN
+                weight *= _use_fit(context, node, old, new) * (2 if name in in_function else 1)
+                weight *= 10 if name in context.site.writes and isinstance(node.ctx, ast.Load) else 1
                 weight *= kinship(node.attr, name) ** (2 if blamed and old is UNKNOWN else 1)
-                supplies = isinstance(node.ctx, ast.Store) and scene.blames(name)
+                supplies = isinstance(node.ctx, ast.Store) and context.blames(name)
                 if weight:
-                    reason, boost = f"use `.{name}` instead of `.{node.attr}`", 100.0 if supplies else 8.0**blamed
+                    reason = f"use `.{name}` instead of `.{node.attr}`"
+                    boost = 100.0 if supplies else 8.0 if blamed else 1.0
                     yield Change(end - len(node.attr), end, name, weight, reason, boost=boost)
 
 
@@ -159,26 +146,26 @@ def wrong_attribute(scene: EditContext) -> Iterator[Change]:
     Example("class A:\n    n = 2\n    def f(self, n):\n        return self.n  #!", "return n", "assert A().f(1) == 1"),
     prior=0.4,
 )
-def wrong_owner(scene: EditContext) -> Iterator[Change]:
+def wrong_owner(context: EditContext) -> Iterator[Change]:
     """A variable where an attribute was meant, or the other way round."""
-    known, counts = ingredients.values(scene), ingredients.word_counts(scene.source)
-    for node in scene.site.find(ast.Name, ast.Attribute):
-        text, old = scene.text(node), scene.value(node)
+    known, counts = ingredients.values(context), ingredients.word_counts(context.source)
+    for node in context.site.find(ast.Name, ast.Attribute):
+        text, old = context.text(node), context.value(node)
         options = {}
         if isinstance(node, ast.Attribute):
-            options[scene.text(node.value)] = 0.1 * (not scene.is_called(node))
-            options[node.attr] = 1.0 * (node.attr in scene.variables)
-        elif "self" in scene.variables:
+            options[context.text(node.value)] = 0.0 if context.is_called(node) else 0.1
+            options[node.attr] = 1.0 if node.attr in context.variables else 0.0
+        elif "self" in context.variables:
             for name in (node.id, f"_{node.id}"):
-                if counts[f".{name}"] or scene.live.value(f"self.{name}") is not UNKNOWN:
+                if counts[f".{name}"] or context.live.value(f"self.{name}") is not UNKNOWN:
                     options[f"self.{name}"] = 1.0
-        for name, weight in known.items() if isinstance(node.ctx, ast.Load) and not scene.is_called(node) else []:
+        for name, weight in known.items() if isinstance(node.ctx, ast.Load) and not context.is_called(node) else []:
             if ("." in name) != ("." in text) or name.partition(".")[0] != text.partition(".")[0] != text:
-                options.setdefault(name, 0.1 * weight * fit(old, scene.live.value(name)))
+                options.setdefault(name, 0.1 * weight * fit(old, context.live.value(name)))
         for name, weight in options.items():
             if weight:
-                change = scene.replace(node, name, weight, f"use `{name}` instead of `{text}`")
-                yield change._replace(boost=10.0 if scene.blames(text.rpartition(".")[2]) else 1.0)
+                boost = 10.0 if context.blames(text.rpartition(".")[2]) else 1.0
+                yield context.substitute(node, name, weight).boosted(boost)
 
 
 @strategy(
@@ -188,26 +175,24 @@ def wrong_owner(scene: EditContext) -> Iterator[Change]:
     prior=0.2,
     depth=1,
 )
-def wrong_part(scene: EditContext) -> Iterator[Change]:
+def wrong_part(context: EditContext) -> Iterator[Change]:
     """The whole where a part was meant, or a part where the whole was."""
-    counts = ingredients.word_counts(scene.source)
-    for node in scene.site.values:
+    counts = ingredients.word_counts(context.source)
+    for node in context.site.values:
         if isinstance(node, ast.Subscript):
-            yield scene.replace(node, scene.text(node.value), 0.5, f"use the whole of `{scene.text(node.value)}`")
+            yield context.replace(node, context.text(node.value), 0.5, f"use the whole of `{context.text(node.value)}`")
             if not isinstance(node.slice, ast.Slice):
-                text = f"{scene.text(node.value)}.get({scene.text(node.slice)})"
-                yield scene.replace(
-                    node, text, 2.0 if scene.clues.failure.kind == "KeyError" else 0.1, "allow a missing key"
-                )
-        if not isinstance(node, (ast.Name, ast.Attribute, ast.Call, ast.Subscript)) or scene.is_called(node):
+                text = f"{context.text(node.value)}.get({context.text(node.slice)})"
+                weight = 2.0 if context.clues.failure.kind == "KeyError" else 0.1
+                yield context.replace(node, text, weight, "allow a missing key")
+        if not isinstance(node, (ast.Name, ast.Attribute, ast.Call, ast.Subscript)) or context.is_called(node):
             continue
-        text, value = scene.text(node), scene.value(node)
+        text, value = context.text(node), context.value(node)
         parts = {"[0]": 0.1, "[-1]": 0.05, "[1]": 0.03, "[1:]": 0.03, "[:-1]": 0.03, "[:]": 0.03, "[::-1]": 0.02}
         if value is not UNKNOWN:
             parts = parts if isinstance(value, (str, bytes, list, tuple)) else {}
             for name in dir(value):
-                if not name.startswith("__") and not callable(scene.live.value(f"{text}.{name}")):
+                if not name.startswith("__") and not callable(context.live.value(f"{text}.{name}")):
                     parts[f".{name}"] = 0.1 if counts[f".{name}"] else 0.02
-        yield from (
-            scene.replace(node, text + part, weight, f"take `{part}` of `{text}`") for part, weight in parts.items()
-        )
+        for part, weight in parts.items():
+            yield context.replace(node, text + part, weight, f"take `{part}` of `{text}`")

@@ -1,4 +1,4 @@
-"""A wrong number or truth value, and a boundary that is off by one."""
+"""Repairs a wrong number, truth value or default, a boundary that is off by one, and a missing term."""
 
 from __future__ import annotations
 
@@ -11,30 +11,30 @@ from ..code.live import UNKNOWN
 from ..code.sites import FUNCTIONS, name_of
 from ..code.smells import unusual_defaults
 from . import ingredients
-from .edit_context import ATOM, OR, PRODUCT, SIGN, SUM, Change, EditContext, Example, binding, strategy
+from .edit_context import ATOM, OR, PRODUCT, SIGN, SUM, Change, EditContext, Example, strategy
+from .terms import SEQUENCE
 
 UNITS = (2, 7, 8, 10, 12, 16, 24, 60, 100, 255, 256, 365, 1000, 1024, 3600)
 EMPTY = ("None", "0", "1", "True", "False", '""', "()", "[]", "{}", "-1")
 
 
-def _literals(scene: EditContext) -> Iterator[tuple[ast.expr, Any]]:
-    for node in scene.site.find(ast.Constant):
-        parent = scene.site.parents[node]
+def _literals(context: EditContext) -> Iterator[tuple[ast.expr, Any]]:
+    for node in context.site.find(ast.Constant):
+        parent = context.site.parents[node]
         if isinstance(parent, ast.UnaryOp) and isinstance(parent.op, ast.USub) and type(node.value) in (int, float):
             yield parent, -node.value
         else:
             yield node, node.value
 
 
-def _near_numbers(scene: EditContext, old: float) -> dict[float, float]:
+def _near_numbers(context: EditContext, old: float) -> dict[float, float]:
     near: list[tuple[float, float]] = [(old + 1, 6), (old - 1, 6), (0, 1.5), (1, 1.5), (-old, 1.5), (-1, 0.7), (2, 0.7)]
     near += [(old + 2, 0.8), (old - 2, 0.8), (old * 2, 1), (old * 10, 1)]
-    near += [
-        (old / by, 1) if isinstance(old, float) else (old // by, 1)
-        for by in (2, 10)
-        if isinstance(old, float) or old % by == 0
-    ]
-    near += [(value, 0.5 * weight) for value, weight in ingredients.constants(scene, (int, float)).items()]
+    if isinstance(old, float):
+        near += [(old / 2, 1), (old / 10, 1)]
+    else:
+        near += [(old // by, 1) for by in (2, 10) if old % by == 0]
+    near += [(value, 0.5 * weight) for value, weight in ingredients.constants(context, (int, float)).items()]
     near += [(unit, 0.5 if old / 2 <= unit <= old * 2 else 0.03) for unit in UNITS]
     near += [(old + step, 0.05) for step in range(-9, 10)]
     found: dict[float, float] = {}
@@ -51,21 +51,20 @@ def _near_numbers(scene: EditContext, old: float) -> dict[float, float]:
     Example("HOURS = 25  #!", "HOURS = 24", "assert HOURS * 2 == 48"),
     prior=1.3,
 )
-def wrong_constant(scene: EditContext) -> Iterator[Change]:
-    for node, old in _literals(scene):
+def wrong_constant(context: EditContext) -> Iterator[Change]:
+    for node, old in _literals(context):
         options: dict[str, float] = {}
         if isinstance(old, bool):
             options = {str(not old): 0.9, "None": 0.1}
         elif old is None:
             options = dict.fromkeys(EMPTY[1:], 0.04)
         elif isinstance(old, (int, float)) and abs(old) < 1e300:
-            hexadecimal = scene.text(node).lower().startswith("0x")
-            for value, weight in _near_numbers(scene, old).items():
+            hexadecimal = context.text(node).lower().startswith("0x")
+            for value, weight in _near_numbers(context, old).items():
                 options[hex(value) if hexadecimal and isinstance(value, int) else repr(value)] = weight
             options["None"] = 0.3
         for text, weight in options.items():
-            reason = f"use `{text}` instead of `{scene.text(node)}`"
-            yield scene.replace(node, text, weight, reason, SIGN if text.startswith("-") else ATOM)
+            yield context.substitute(node, text, weight, SIGN if text.startswith("-") else ATOM)
 
 
 @strategy(
@@ -73,22 +72,23 @@ def wrong_constant(scene: EditContext) -> Iterator[Change]:
     Example("def f(a):\n    return a.get('k', [])  #!", "a.get('k', {})", "assert f({}) == {}"),
     prior=0.3,
 )
-def wrong_default(scene: EditContext) -> Iterator[Change]:
-    defaults = [*scene.node.args.defaults, *scene.node.args.kw_defaults] if isinstance(scene.node, FUNCTIONS) else []
-    for name, value, usual in unusual_defaults(scene.site):
-        yield scene.replace(value, usual, 1.0, f"let `{name}` default to `{usual}`")._replace(boost=8.0)
-    for node in scene.site.values:
-        if node in defaults or scene.text(node) in ('""', "''", "()", "[]", "{}", "set()"):
+def wrong_default(context: EditContext) -> Iterator[Change]:
+    defaults = (
+        [*context.node.args.defaults, *context.node.args.kw_defaults] if isinstance(context.node, FUNCTIONS) else []
+    )
+    for name, value, usual in unusual_defaults(context.site):
+        yield context.replace(value, usual, 1.0, f"let `{name}` default to `{usual}`").boosted(8.0)
+    for node in context.site.values:
+        if node in defaults or context.text(node) in ('""', "''", "()", "[]", "{}", "set()"):
             for text in (*EMPTY, "set()"):
-                weight = 0.5 if text == "None" else 0.1
-                yield scene.replace(node, text, weight, f"use `{text}` instead of `{scene.text(node)}`")
+                yield context.substitute(node, text, 0.5 if text == "None" else 0.1)
 
 
-def _counts(scene: EditContext, node: ast.expr) -> float:
+def _counts(context: EditContext, node: ast.expr) -> float:
     """How likely the expression is to be an index or a count."""
-    if isinstance(node, (ast.Constant, ast.Starred, ast.Slice)) or scene.is_called(node) or scene.is_owner(node):
+    if isinstance(node, (ast.Constant, ast.Starred, ast.Slice)) or context.is_called(node) or context.is_owner(node):
         return 0.0
-    parent, value = scene.site.parents[node], scene.value(node)
+    parent, value = context.site.parents[node], context.value(node)
     if isinstance(node, ast.Call) and name_of(node.func) in ("len", "index", "find", "rfind", "count", "int"):
         value = 0
     if value is not UNKNOWN and type(value) not in (int, float):
@@ -106,22 +106,21 @@ def _counts(scene: EditContext, node: ast.expr) -> float:
     Example("def f(a):\n    return a[1:]  #!", "a[1:-1]", "assert f('(x)') == 'x'"),
     prior=0.7,
 )
-def off_by_one(scene: EditContext) -> Iterator[Change]:
-    for node in scene.site.values:
-        if isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Sub)) and scene.text(node.right) == "1":
-            yield scene.replace(node, scene.text(node.left), 1.2, "do not shift by one", binding(node.left))
+def off_by_one(context: EditContext) -> Iterator[Change]:
+    for node in context.site.values:
+        if isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Sub)) and context.text(node.right) == "1":
+            yield context.unwrap(node, node.left, 1.2, "do not shift by one")
         elif isinstance(node, ast.UnaryOp) and isinstance(node.op, (ast.USub, ast.Invert)):
-            yield scene.replace(node, scene.text(node.operand), 0.5, "drop the sign", binding(node.operand))
+            yield context.unwrap(node, node.operand, 0.5, "drop the sign")
         elif isinstance(node, ast.Slice) and not node.step:
-            lower, upper = (scene.text(part) if part else "" for part in (node.lower, node.upper))
-            for text in sorted(
-                {f"{lower or 1}:{upper}", f"{lower}:{upper or -1}", f"{lower}:", f":{upper}", f"{upper}:{lower}"}
-            ):
-                yield scene.replace(node, text, 0.15, f"take the slice `[{text}]`")
-        elif weight := _counts(scene, node):
+            lower, upper = (context.text(part) if part else "" for part in (node.lower, node.upper))
+            slices = {f"{lower or 1}:{upper}", f"{lower}:{upper or -1}", f"{lower}:", f":{upper}", f"{upper}:{lower}"}
+            for text in sorted(slices):
+                yield context.replace(node, text, 0.15, f"take the slice `[{text}]`")
+        elif weight := _counts(context, node):
             for sign, word in (("+", "add"), ("-", "subtract")):
-                yield scene.replace(node, f"{scene.operand(node, SUM)} {sign} 1", weight * 0.4, f"{word} one", SUM)
-            yield scene.replace(node, f"-{scene.operand(node, SIGN)}", weight * 0.1, "change the sign", SIGN)
+                yield context.replace(node, f"{context.operand(node, SUM)} {sign} 1", weight * 0.4, f"{word} one", SUM)
+            yield context.replace(node, f"-{context.operand(node, SIGN)}", weight * 0.1, "change the sign", SIGN)
 
 
 @strategy(
@@ -130,23 +129,21 @@ def off_by_one(scene: EditContext) -> Iterator[Change]:
     prior=0.3,
     depth=1,
 )
-def missing_term(scene: EditContext) -> Iterator[Change]:
-    known = ingredients.values(scene)
-    for node in scene.site.values:
-        if isinstance(node, (ast.Slice, ast.Starred, ast.Compare)) or scene.is_called(node) or scene.is_owner(node):
+def missing_term(context: EditContext) -> Iterator[Change]:
+    known = ingredients.values(context)
+    for node in context.site.values:
+        if isinstance(node, (ast.Slice, ast.Starred, ast.Compare)) or context.is_called(node) or context.is_owner(node):
             continue
-        own = scene.value(node)
-        whole = 1.0 if isinstance(scene.site.parents[node], ast.stmt) else 0.3
+        old = context.value(node)
+        whole = 1.0 if isinstance(context.site.parents[node], ast.stmt) else 0.3
         for name, weight in known.items():
-            other, symbols = scene.live.value(name), {}
-            if type(other) in (int, float) and (own is UNKNOWN or type(own) in (int, float)):
+            term, symbols = context.live.value(name), {}
+            if type(term) in (int, float) and (old is UNKNOWN or type(old) in (int, float)):
                 symbols = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT}
-            elif other is UNKNOWN or (
-                type(other) in (str, bytes, list, tuple) and (own is UNKNOWN or type(own) is type(other))
-            ):
+            elif term is UNKNOWN or (type(term) in SEQUENCE and (old is UNKNOWN or type(old) is type(term))):
                 symbols = {"+": SUM}
-            if own is None or (type(own) in (str, list, dict, int) and not own):
+            if old is None or (type(old) in (str, list, dict, int) and not old):
                 symbols["or"] = OR
             for symbol, binds in symbols.items():
-                text = f"{scene.operand(node, binds)} {symbol} {name}"
-                yield scene.replace(node, text, 0.1 * weight * whole, f"take `{name}` into account", binds)
+                text = f"{context.operand(node, binds)} {symbol} {name}"
+                yield context.replace(node, text, 0.1 * weight * whole, f"take `{name}` into account", binds)

@@ -1,4 +1,4 @@
-"""The wrong operator, or its operands the wrong way round."""
+"""Repairs a wrong operator, operands that are the wrong way round, and missing brackets."""
 
 from __future__ import annotations
 
@@ -45,26 +45,26 @@ ASSIGNMENTS["="] = {"+=": 2, "-=": 0.5, "*=": 0.3, "|=": 0.3}
 SYMBOL = re.compile(r"#.*|(is\s+not|not\s+in|[a-z]+|[-+*/%&|^<>=!@]+)")
 
 
-def _between(scene: EditContext, left: ast.AST, right: ast.AST) -> re.Match[str] | None:
-    matches = SYMBOL.finditer(scene.source.text, scene.source.span(left)[1], scene.source.span(right)[0])
+def _between(context: EditContext, left: ast.AST, right: ast.AST) -> re.Match[str] | None:
+    matches = SYMBOL.finditer(context.source.text, context.source.span(left)[1], context.source.span(right)[0])
     return next((match for match in matches if match[1]), None)
 
 
 def _operands(node: Any) -> list[ast.expr]:
-    return [node.left, node.right] if isinstance(node, ast.BinOp) else node.values
+    """The expressions on either side of a node's operators, from left to right."""
+    if isinstance(node, ast.BinOp):
+        return [node.left, node.right]
+    if isinstance(node, ast.Compare):
+        return [node.left, *node.comparators]
+    if isinstance(node, ast.BoolOp):
+        return node.values
+    if isinstance(node, ast.IfExp):
+        return [node.body, node.orelse]
+    return [node.target if isinstance(node, ast.AugAssign) else node.targets[-1], node.value]
 
 
-def _pairs(scene: EditContext) -> Iterator[tuple[ast.AST, ast.AST]]:
-    for node in scene.site.find(ast.BinOp, ast.Compare, ast.BoolOp, ast.AugAssign, ast.Assign):
-        if isinstance(node, ast.BinOp):
-            sides = [node.left, node.right]
-        elif isinstance(node, ast.Compare):
-            sides = [node.left, *node.comparators]
-        elif isinstance(node, ast.BoolOp):
-            sides = node.values
-        else:
-            sides = [node.target if isinstance(node, ast.AugAssign) else node.targets[-1], node.value]
-        yield from zip(sides, sides[1:])
+def _neighbours(nodes: list[ast.expr]) -> Iterator[tuple[ast.expr, ast.expr]]:
+    return zip(nodes, nodes[1:])
 
 
 @strategy(
@@ -74,18 +74,19 @@ def _pairs(scene: EditContext) -> Iterator[tuple[ast.AST, ast.AST]]:
     Example("def f(a, b):\n    return a and b  #!", "a or b", "assert f(0, 3) == 3"),
     prior=1.3,
 )
-def wrong_operator(scene: EditContext) -> Iterator[Change]:
-    for left, right in _pairs(scene):
-        if match := _between(scene, left, right):
+def wrong_operator(context: EditContext) -> Iterator[Change]:
+    nodes = context.site.find(ast.BinOp, ast.Compare, ast.BoolOp, ast.AugAssign, ast.Assign)
+    for left, right in (pair for node in nodes for pair in _neighbours(_operands(node))):
+        if match := _between(context, left, right):
             old = " ".join(match[1].split())
             for table in (ARITHMETIC, COMPARISONS, LOGIC, ASSIGNMENTS):
                 for new, weight in table.get(old, {}).items():
                     yield Change(*match.span(), new, weight / 10, f"use `{new}` instead of `{old}`")
-    for node in scene.site.find(ast.BoolOp):
+    for node in context.site.find(ast.BoolOp):
         if len(node.values) > 2:
             word = "and" if isinstance(node.op, ast.Or) else "or"
-            text = f" {word} ".join(scene.operand(value, binding(node) + 1) for value in node.values)
-            yield scene.replace(node, text, 0.7, f"join the conditions with `{word}`", binding(node) - 1)
+            text = f" {word} ".join(context.operand(value, binding(node) + 1) for value in node.values)
+            yield context.replace(node, text, 0.7, f"join the conditions with `{word}`", binding(node) - 1)
 
 
 @strategy(
@@ -93,38 +94,28 @@ def wrong_operator(scene: EditContext) -> Iterator[Change]:
     Example("def f(a, b):\n    return a, b  #!", "return b, a", "assert f(2, 3) == (3, 2)"),
     prior=0.25,
 )
-def swapped_operands(scene: EditContext) -> Iterator[Change]:
-    for node in scene.site.find(ast.BinOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Tuple, ast.List):
-        if isinstance(node, ast.BinOp):
-            sides = [node.left, node.right]
-        elif isinstance(node, ast.Compare):
-            sides = [node.left, *node.comparators] if isinstance(node.ops[0], (ast.In, ast.NotIn)) else []
-        elif isinstance(node, ast.IfExp):
-            sides = [node.body, node.orelse]
-        else:
-            sides = node.values if isinstance(node, ast.BoolOp) else node.elts[:6]
-        for first, second in zip(sides, sides[1:]):
-            yield swap(scene, first, second, 1.0)
+def swapped_operands(context: EditContext) -> Iterator[Change]:
+    for node in context.site.find(ast.BinOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Tuple, ast.List):
+        if isinstance(node, ast.Compare) and not isinstance(node.ops[0], (ast.In, ast.NotIn)):
+            continue  # `wrong_operator` turns other comparisons round
+        for first, second in _neighbours(node.elts[:6] if isinstance(node, (ast.Tuple, ast.List)) else _operands(node)):
+            yield swap(context, first, second, 1.0)
 
 
-def swap(scene: EditContext, first: ast.AST, second: ast.AST, weight: float) -> Change:
-    (start, middle), (resume, end) = scene.source.span(first), scene.source.span(second)
-    one, other = scene.text(first), scene.text(second)
-    return Change(start, end, other + scene.source.text[middle:resume] + one, weight, f"swap `{one}` and `{other}`")
+def swap(context: EditContext, first: ast.AST, second: ast.AST, weight: float) -> Change:
+    (start, middle), (resume, end) = context.source.span(first), context.source.span(second)
+    left, right = context.text(first), context.text(second)
+    return Change(start, end, right + context.source.text[middle:resume] + left, weight, f"swap `{left}` and `{right}`")
 
 
-@strategy(
-    Example("def f(a, b):\n    return a + b / 2  #!", "(a + b) / 2", "assert f(2, 4) == 3"),
-    prior=0.2,
-)
-def missing_brackets(scene: EditContext) -> Iterator[Change]:
-    for outer in scene.site.find(ast.BinOp, ast.BoolOp):
-        sides = _operands(outer)
-        for left, right in zip(sides, sides[1:]):
+@strategy(Example("def f(a, b):\n    return a + b / 2  #!", "(a + b) / 2", "assert f(2, 4) == 3"), prior=0.2)
+def missing_brackets(context: EditContext) -> Iterator[Change]:
+    for outer in context.site.find(ast.BinOp, ast.BoolOp):
+        for left, right in _neighbours(_operands(outer)):
             for inner, pick in ((right, 0), (left, -1)):
                 if type(inner) is type(outer) and binding(inner) >= binding(outer):
                     near = _operands(inner)[pick]
-                    start = scene.source.span(left if inner is right else near)[0]
-                    end = scene.source.span(near if inner is right else right)[1]
-                    text = scene.source.text[start:end]
+                    start = context.source.span(left if inner is right else near)[0]
+                    end = context.source.span(near if inner is right else right)[1]
+                    text = context.source.text[start:end]
                     yield Change(start, end, f"({text})", 1.0, f"work out `{text}` first")

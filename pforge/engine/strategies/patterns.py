@@ -1,4 +1,4 @@
-"""Regular expressions and format strings, edited by their own grammar."""
+"""Repairs regular expressions and format strings, with edits that follow their grammar."""
 
 from __future__ import annotations
 
@@ -30,21 +30,21 @@ FORMAT_FIELD = re.compile(r"(?<!\{)\{([^{}!:]*)(![rsa])?(?::([^{}]*))?\}|%(\(\w+
 SPECS = ("", ".2f", ".1f", ".0f", ".3f", ",", ",.2f", "d", "02d", "g", "s", ".0%", ".1%", "x", "02x")
 
 
-def _is_regex(scene: EditContext, node: ast.Constant, value: str) -> bool:
-    call = scene.site.parents[node]
-    passed = isinstance(call, ast.Call) and call.args[:1] == [node] and scene.text(call.func).startswith("re.")
+def _is_regex(context: EditContext, node: ast.Constant, value: str) -> bool:
+    call = context.site.parents[node]
+    passed = isinstance(call, ast.Call) and call.args[:1] == [node] and context.text(call.func).startswith("re.")
     return (passed and name_of(call.func) in RE_FUNCTIONS) or bool(LOOKS_LIKE_REGEX.search(value))  # type: ignore[attr-defined]
 
 
-def _strangers(scene: EditContext) -> list[str]:
-    """The marks in the failing input that a pattern may have to let through."""
-    live = (value for arrival in scene.live.arrivals for value in arrival.values() if isinstance(value, str))
-    text = " ".join([*live, scene.clues.failure.message, *scene.clues.failure.compared])[:2000]
+def _punctuation(context: EditContext) -> list[str]:
+    """The punctuation in the failing input, which a pattern may have to accept."""
+    live = (value for arrival in context.live.arrivals for value in arrival.values() if isinstance(value, str))
+    text = " ".join([*live, context.clues.failure.message, *context.clues.failure.compared])[:2000]
     marks = [mark for mark in dict.fromkeys(text + "-_.+") if not mark.isalnum() and mark.isprintable()]
     return marks[:16]
 
 
-def _regex_edits(pattern: str, strangers: list[str]) -> Iterator[tuple[str, float]]:
+def _regex_edits(pattern: str, punctuation: list[str]) -> Iterator[tuple[str, float]]:
     pieces = list(REGEX_PIECE.finditer(pattern))[:150]
     for piece, following in zip(pieces, [*pieces[1:], None]):
         head, old, tail, kind = pattern[: piece.start()], piece[0], pattern[piece.end() :], piece.lastgroup
@@ -53,18 +53,18 @@ def _regex_edits(pattern: str, strangers: list[str]) -> Iterator[tuple[str, floa
             options.update(dict.fromkeys(("*", "+", "?", "", old[:-1] if old[1:].endswith("?") else f"{old}?"), 1.0))
             for number in re.finditer(r"\d+", old):
                 changed = (f"{int(number[0]) + 1}", f"{max(int(number[0]) - 1, 0)}", f"1,{number[0]}", f"{number[0]},")
-                options.update({old[: number.start()] + one + old[number.end() :]: 0.7 for one in changed})
+                options.update({old[: number.start()] + count + old[number.end() :]: 0.7 for count in changed})
         elif kind == "set":
-            for mark in strangers:
+            for mark in punctuation:
                 spelt = f"\\{mark}" if mark in "\\]^[" else mark
                 if mark not in old or mark == "-":
                     options[f"{old[:-1]}{spelt}]" if not old.endswith("-]") else f"{old[:-2]}{spelt}-]"] = 0.8
                 options[old[0] + old[1:].replace(mark, "", 1)] = 0.2
             for has, lacks in (("a-z", "A-Z"), ("A-Z", "a-z"), ("a-f", "A-F"), ("A-F", "a-f"), ("a-z", "0-9")):
-                options[old.replace(has, has + lacks * (lacks not in old))] = 0.8
+                options[old if lacks in old else old.replace(has, has + lacks)] = 0.8
             options[old.replace("1-9", "0-9")] = 0.8
         elif old in (r"\w", r"\d", r"\s"):
-            options.update({f"[{old}{mark}]": 0.4 for mark in strangers if mark not in "\\]^["})
+            options.update({f"[{old}{mark}]": 0.4 for mark in punctuation if mark not in "\\]^["})
         elif old == "(":
             options["(?:"] = 0.4
         is_atom = kind in ("set", "escape") or (kind == "other" and old not in "|^$")
@@ -94,35 +94,37 @@ def _compiles(pattern: str) -> bool:
     prior=1.0,
     depth=1,
 )
-def wrong_regex(scene: EditContext) -> Iterator[Change]:
-    for node, old in literals(scene):
-        if _is_regex(scene, node, old):
-            edits = dict(_regex_edits(old, _strangers(scene)))
+def wrong_regex(context: EditContext) -> Iterator[Change]:
+    for node, old in literals(context):
+        if _is_regex(context, node, old):
+            edits = dict(_regex_edits(old, _punctuation(context)))
             edits.pop(old, None)
             whole = _compiles(old)  # else it is a part of a pattern, or a template for one
             for new in sorted(edits, key=lambda new: -edits[new])[:400]:
                 if not whole or _compiles(new):
-                    yield with_value(scene, node, new, edits[new])
+                    yield with_value(context, node, new, edits[new])
 
 
 def _field_edits(field: re.Match[str]) -> Iterator[tuple[str, float]]:
     name, conversion, spec, key, percent = (part or "" for part in field.groups())
     old = percent or spec
-    specs = dict.fromkeys((one for one in SPECS if not percent or (one and one[0] != "," and one[-1] != "%")), 0.3)
+    specs = dict.fromkeys(
+        (usual for usual in SPECS if not percent or (usual and usual[0] != "," and usual[-1] != "%")), 0.3
+    )
     for number in re.finditer(r"\d+", old):
-        specs.update(
-            {
-                f"{old[: number.start()]}{digit}{old[number.end() :]}": 0.8 / (1 + abs(digit - int(number[0])))
-                for digit in range(7)
-            }
-        )
+        for digit in range(7):
+            specs[f"{old[: number.start()]}{digit}{old[number.end() :]}"] = 0.8 / (1 + abs(digit - int(number[0])))
     specs.update({old[:-1] + kind: 0.5 for kind in "dfgsr" if old[-1:].isalpha() and (percent or kind != "r")})
     specs.update({old.replace(first, second): 0.8 for first, second in ("<>", "><", "^<", "^>")})
     specs.update({f"0{old}": 0.5, f"+{old}": 0.3, f"-{old}" if percent else f",{old}": 0.4})
     for new, weight in specs.items():
-        yield (f"%{key}{new}" if percent else f"{{{name}{conversion}{':' * bool(new)}{new}}}"), weight
+        yield (f"%{key}{new}" if percent else _braced(name + conversion, new)), weight
     if not percent:
-        yield f"{{{name}{'' if conversion else '!r'}{':' * bool(spec)}{spec}}}", 0.8
+        yield _braced(name if conversion else f"{name}!r", spec), 0.8
+
+
+def _braced(name: str, spec: str) -> str:
+    return f"{{{name}:{spec}}}" if spec else f"{{{name}}}"
 
 
 @strategy(
@@ -131,16 +133,11 @@ def _field_edits(field: re.Match[str]) -> Iterator[tuple[str, float]]:
     prior=0.6,
     depth=1,
 )
-def wrong_format(scene: EditContext) -> Iterator[Change]:
-    for node in scene.site.find(ast.Constant, ast.JoinedStr):
+def wrong_format(context: EditContext) -> Iterator[Change]:
+    for node in context.site.find(ast.Constant, ast.JoinedStr):
         if isinstance(node, ast.JoinedStr) or isinstance(node.value, str):
-            start = scene.source.span(node)[0]
-            for field in list(FORMAT_FIELD.finditer(scene.text(node)))[:8]:
+            start = context.source.span(node)[0]
+            for field in list(FORMAT_FIELD.finditer(context.text(node)))[:8]:
                 for new, weight in _field_edits(field):
-                    yield Change(
-                        start + field.start(),
-                        start + field.end(),
-                        new,
-                        weight,
-                        f"format with `{new}` instead of `{field[0]}`",
-                    )
+                    reason = f"format with `{new}` instead of `{field[0]}`"
+                    yield Change(start + field.start(), start + field.end(), new, weight, reason)

@@ -1,4 +1,4 @@
-"""A statement that is missing: one that the file has elsewhere, or one of the few that people forget."""
+"""Inserts a missing statement: a copy from elsewhere in the file, or one of the updates that people often forget."""
 
 from __future__ import annotations
 
@@ -31,38 +31,34 @@ def _simple_statements(source: Source) -> list[tuple[ingredients.Snippet, frozen
     return [(piece, assigned) for piece, assigned in found if len(piece.text) < 120]
 
 
-def _borrowed(scene: EditContext) -> Iterator[tuple[str, float]]:
-    wanted = names.reads_in(scene.site.functions[0]) if scene.site.functions else set()
-    siblings = {node.lineno for node in scene.site.block}  # what the block does already, it has not forgotten
-    for piece, assigned in _simple_statements(scene.source):
+def _borrowed(context: EditContext) -> Iterator[tuple[str, float]]:
+    wanted = names.reads_in(context.site.functions[0]) if context.site.functions else set()
+    siblings = {node.lineno for node in context.site.block}  # the block's own statements are not missing from it
+    for piece, assigned in _simple_statements(context.source):
         if piece.line in siblings:
-            yield from ((text, weight) for text, weight in ingredients.adapted(scene, piece) if text != piece.text)
+            yield from ((text, weight) for text, weight in ingredients.adapted(context, piece) if text != piece.text)
         else:
-            yield from ingredients.adapted(scene, piece, assigned & wanted)
+            yield from ingredients.adapted(context, piece, assigned & wanted)
 
 
-def _updates(scene: EditContext) -> Iterator[tuple[str, float]]:
-    known, counts = ingredients.values(scene), ingredients.word_counts(scene.source)
-    loops = [node.test for node in [*scene.site.around, scene.node] if isinstance(node, ast.While)]
-    steering = {
-        scene.text(part) for test in loops for part in ast.walk(test) if isinstance(part, (ast.Name, ast.Attribute))
-    }
-    expressions = [
-        ingredients.snippet(scene.source, node)
-        for node in scene.neighbourhood
-        if isinstance(node, (ast.Call, ast.Subscript))
-    ]
+def _updates(context: EditContext) -> Iterator[tuple[str, float]]:
+    """Statements that assign or mutate the variables near the site."""
+    known, counts = ingredients.values(context), ingredients.word_counts(context.source)
+    loops = [node.test for node in [*context.site.around, context.node] if isinstance(node, ast.While)]
+    tested = (part for test in loops for part in ast.walk(test))
+    steering = {context.text(part) for part in tested if isinstance(part, (ast.Name, ast.Attribute))}
+    computed = (node for node in context.neighbourhood if isinstance(node, (ast.Call, ast.Subscript)))
+    expressions = [ingredients.snippet(context.source, node) for node in computed]
     for name, weight in list(known.items())[:14]:
-        value = scene.live.value(name)
-        weight *= 6 if name in steering and scene.clues.failure.kind == HANG else 1
+        value = context.live.value(name)
+        weight *= 6 if name in steering and context.clues.failure.kind == HANG else 1
         if name in ("self", "cls"):
             continue
         if isinstance(value, bool):
             yield from ((f"{name} = {truth}", 0.6 * weight) for truth in (True, False))
         elif isinstance(value, (int, float)) or value is UNKNOWN:
-            yield from (
-                (f"{name} {step}", share * weight) for step, share in (("+= 1", 1), ("-= 1", 0.6), ("= 0", 0.3))
-            )
+            for step, share in (("+= 1", 1.0), ("-= 1", 0.6), ("= 0", 0.3)):
+                yield f"{name} {step}", share * weight
         elif isinstance(value, str):
             yield from ((f"{name} = {name}.{method}()", 0.2 * weight) for method in ("strip", "lower"))
         for start in ("None", "[]", "{}", '""'):
@@ -71,34 +67,33 @@ def _updates(scene: EditContext) -> Iterator[tuple[str, float]]:
             yield f"{name} = {kind}({name})", 0.05 * weight
         yield from ((f"{name}.{method}()", 0.15 * weight) for method in IN_PLACE if hasattr(type(value), method))
         for attribute in dir(value) if counts and type(value).__module__ != "builtins" else []:
-            if counts[f".{attribute}"] and type(scene.live.value(f"{name}.{attribute}")) is type(value):
+            if counts[f".{attribute}"] and type(context.live.value(f"{name}.{attribute}")) is type(value):
                 yield f"{name} = {name}.{attribute}", 0.5 * weight
         if name in steering and isinstance(value, (list, tuple, dict, str)):
-            indices = [word for word in names.globals_of(scene.source) if type(scene.live.value(word)) is int]
+            indices = [word for word in names.globals_of(context.source) if type(context.live.value(word)) is int]
             yield from ((f"{name} = {name}[{index}]", 0.2 * weight) for index in [*indices[:12], "1:", ":-1", "0", "1"])
         for piece in expressions[:40]:
-            if piece.free.issubset(scene.variables):
+            if piece.free.issubset(context.variables):
                 yield f"{name} = {piece.text}", 0.02 * weight
-        for other, other_weight in known.items():
-            if other not in (name, "self"):
-                share, suits = weight * other_weight, fit(value, scene.live.value(other))
-                yield f"{name} = {other}", 0.15 * share * suits * names.likeness(name, other)
+        for peer, peer_weight in known.items():
+            if peer not in (name, "self"):
+                share, suits = weight * peer_weight, fit(value, context.live.value(peer))
+                yield f"{name} = {peer}", 0.15 * share * suits * names.likeness(name, peer)
                 if suits == 1 and isinstance(value, (int, float, str, list)) and not isinstance(value, bool):
-                    yield f"{name} += {other}", 0.2 * share
-                    yield f"{name} -= {other}", 0.1 * share * isinstance(value, (int, float))
-                if other in scene.unused and isinstance(value, str) and isinstance(scene.live.value(other), str):
-                    marks = sorted(
-                        set(string.punctuation + " ").intersection("".join(map(str, scene.live.samples(name))))
-                    )
-                    yield from ((f"{name} = {name}.replace({json.dumps(mark)}, {other})", weight) for mark in marks[:5])
-                yield from ((f"{name}.{method}({other})", 0.4 * share) for method in GROWING.get(type(value), ()))
-    for name in scene.variables if "self" in scene.variables else []:
+                    yield f"{name} += {peer}", 0.2 * share
+                    yield f"{name} -= {peer}", 0.1 * share if isinstance(value, (int, float)) else 0.0
+                if peer in context.unused and isinstance(value, str) and isinstance(context.live.value(peer), str):
+                    seen = "".join(map(str, context.live.samples(name)))
+                    marks = sorted(set(string.punctuation + " ").intersection(seen))
+                    yield from ((f"{name} = {name}.replace({json.dumps(mark)}, {peer})", weight) for mark in marks[:5])
+                yield from ((f"{name}.{method}({peer})", 0.4 * share) for method in GROWING.get(type(value), ()))
+    for name in context.variables if "self" in context.variables else []:
         for attribute in (name, f"_{name}"):
-            if counts[f".{attribute}"] or scene.blames(attribute):
-                yield f"self.{attribute} = {name}", 6.0 if name in scene.unused else 0.3
-    for attribute in (word[1:] for word in counts if word.startswith(".") and scene.blames(word[1:])):
+            if counts[f".{attribute}"] or context.blames(attribute):
+                yield f"self.{attribute} = {name}", 6.0 if name in context.unused else 0.3
+    for attribute in (word[1:] for word in counts if word.startswith(".") and context.blames(word[1:])):
         yield from ((f"self.{attribute} = {start}", 1.0) for start in ("None", "0", "False", "[]", "{}", '""'))
-    for name in (word for word in counts if scene.blames(word) and "Error" in scene.clues.failure.kind):
+    for name in (word for word in counts if context.blames(word) and "Error" in context.clues.failure.kind):
         yield from ((f"{name} = {start}", 1.0) for start in ("0", "[]", "{}", '""', "None", "False", "set()", "1"))
 
 
@@ -113,18 +108,18 @@ def _updates(scene: EditContext) -> Iterator[tuple[str, float]]:
     prior=0.8,
     depth=1,
 )
-def missing_statement(scene: EditContext) -> Iterator[Change]:
-    if not scene.positions:
+def missing_statement(context: EditContext) -> Iterator[Change]:
+    if not context.positions:
         return
     options: dict[str, float] = {}
-    for text, weight in [*_borrowed(scene), *_updates(scene)]:
+    for text, weight in [*_borrowed(context), *_updates(context)]:
         options[text] = min(options.get(text, 0) + weight, max(weight, 3.0))
-    for after in scene.positions:
-        jumps = {"break": 2.0, "continue": 2.0} if scene.site.in_loop else {}
-        exits = {**jumps, "return": 1.0} if after and scene.site.function else {}
+    for after in context.positions:
+        jumps = {"break": 2.0, "continue": 2.0} if context.site.in_loop else {}
+        exits = {**jumps, "return": 1.0} if after and context.site.function else {}
         for text, weight in {**options, **exits}.items():
             if weight:
-                yield scene.insert([text], weight, f"add `{text}`", after)
+                yield context.insert([text], weight, f"add `{text}`", after)
 
 
 @strategy(
@@ -135,20 +130,18 @@ def missing_statement(scene: EditContext) -> Iterator[Change]:
     ),
     prior=3.0,
 )
-def stuck_loop(scene: EditContext) -> Iterator[Change]:
+def stuck_loop(context: EditContext) -> Iterator[Change]:
     """A `while` loop whose body never touches what its condition reads."""
-    loop = scene.site.around[-1] if scene.site.around else None
-    if not (
-        isinstance(loop, ast.While) and scene.clues.failure.kind in (HANG, "MemoryError") and True in scene.positions
-    ):
+    loop = context.site.around[-1] if context.site.around else None
+    endless = context.clues.failure.kind in (HANG, "MemoryError")
+    if not (isinstance(loop, ast.While) and endless and True in context.positions):
         return
-    assigned = {name for node in ast.walk(loop) for name in names.bound_by(node)}
-    steering = names.reads_in(loop.test).intersection(scene.variables) - assigned
-    for text, weight in [*_borrowed(scene), *_updates(scene)]:
+    steering = names.reads_in(loop.test).intersection(context.variables) - names.bound_in(loop)
+    for text, weight in [*_borrowed(context), *_updates(context)]:
         target, _, value = text.partition(" ")
         if target.partition(".")[0] in steering and weight:
             advances = not value.startswith("= ") or target in names.IDENTIFIER.findall(value)
-            yield scene.insert([text], weight * (1 if advances else 0.1), f"add `{text}`", after=True)
+            yield context.insert([text], weight * (1 if advances else 0.1), f"add `{text}`", after=True)
 
 
 @strategy(
@@ -159,18 +152,17 @@ def stuck_loop(scene: EditContext) -> Iterator[Change]:
     ),
     prior=1.0,
 )
-def missing_super(scene: EditContext) -> Iterator[Change]:
-    """A method that takes the place of its base class's, where it should have added to it."""
-    function, around = scene.site.function, scene.site.around
+def missing_super(context: EditContext) -> Iterator[Change]:
+    """A method that overrides its base class's method and forgets to call it."""
+    function, around = context.site.function, context.site.around
     owner = around[-2] if len(around) > 1 and around[-1] is function else None
-    if not (function and isinstance(owner, ast.ClassDef) and owner.bases and False in scene.positions):
+    if not (function and isinstance(owner, ast.ClassDef) and owner.bases and False in context.positions):
         return
-    if "super" not in names.reads_in(function) and scene.node is next(
-        one for one in function.body if not is_inert(one)
-    ):
-        own = [parameter.arg for parameter in function.args.args[1:]]
-        rest = [stars + one.arg for stars, one in (("*", function.args.vararg), ("**", function.args.kwarg)) if one]
-        unused = [name for name in own if name in scene.unused]
-        for arguments, weight in ((unused + rest, 1.0), (own + rest, 0.3), ([], 0.3)):
+    first = next(statement for statement in function.body if not is_inert(statement))
+    if "super" not in names.reads_in(function) and context.node is first:
+        parameters = [parameter.arg for parameter in function.args.args[1:]]
+        rest = list(names.variadics_of(function).values())
+        unused = [name for name in parameters if name in context.unused]
+        for arguments, weight in ((unused + rest, 1.0), (parameters + rest, 0.3), ([], 0.3)):
             call = f"super().{function.name}({', '.join(arguments)})"
-            yield scene.insert([call], weight * (1 if function.name == "__init__" else 0.1), f"add `{call}`")
+            yield context.insert([call], weight * (1 if function.name == "__init__" else 0.1), f"add `{call}`")

@@ -1,4 +1,4 @@
-"""A wrong string: another one of the file's, a key that exists, or this one with a slip in it."""
+"""Replaces a wrong string with another from the file, with a key that exists, or with itself less a typo."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import ast
 import difflib
 import re
 import string
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from ..code import names
@@ -18,25 +19,24 @@ SEPARATORS = ("", " ", "\n", ",", ", ", ".", "-", "_", "/", ":")
 PAIRS = ("<>", "()", "[]", "{}", "+*", "+-", "*?", "^$", "'\"", "/\\", ",.", "-_", ":;")
 
 
-def _written(scene: EditContext, node: ast.Constant, value: str | bytes) -> str:
+def _written(context: EditContext, node: ast.Constant, value: str | bytes) -> str:
     """The value as a literal, in the quotes that the old one has where they can hold it."""
-    opening = OPENING.match(scene.text(node))
+    opening = OPENING.match(context.text(node))
     if not opening:
         return repr(value)
     prefix, quote = opening.groups()
     body = value.decode("latin-1") if isinstance(value, bytes) else value
     if "r" in prefix.lower() and body.isprintable() and quote not in body and not body.endswith("\\"):
         return f"{prefix}{quote}{body}{quote}"
-    plain = ascii(value) if scene.text(node).isascii() else repr(value)
+    plain = ascii(value) if context.text(node).isascii() else repr(value)
     inner = plain[plain.index(plain[-1]) + 1 : -1]
     return plain if quote[0] in inner or "\\'" in inner else f"{prefix.strip('rR')}{quote}{inner}{quote}"
 
 
-def _differences(scene: EditContext) -> list[tuple[str, str]]:
+def _differences(context: EditContext) -> list[tuple[str, str]]:
     """Pieces of the actual text, each with what the test has in its place. Either side may be the actual one."""
-    sides = scene.clues.failure.compared or re.findall(
-        r"(?:Regex|Input|regex|message): (.*)", scene.clues.failure.message
-    )
+    failure = context.clues.failure
+    sides = failure.compared or re.findall(r"(?:Regex|Input|regex|message): (.*)", failure.message)
     if len(sides) != 2:
         return []
     found = []
@@ -52,31 +52,31 @@ def _differences(scene: EditContext) -> list[tuple[str, str]]:
     return [pair for pair in dict.fromkeys(found) if pair[0]][:60]
 
 
-def _keys_near(scene: EditContext, node: ast.Constant) -> list[str]:
+def _keys_near(context: EditContext, node: ast.Constant) -> list[str]:
     """The keys and attribute names of the objects in the same expression."""
-    parent = scene.site.parents[node]
+    parent = context.site.parents[node]
     keys: list[object] = []
-    for other in ast.walk(parent) if isinstance(parent, ast.expr) else []:
-        if isinstance(other, (ast.Name, ast.Attribute)):
-            value = scene.value(other)
+    for neighbour in ast.walk(parent) if isinstance(parent, ast.expr) else []:
+        if isinstance(neighbour, (ast.Name, ast.Attribute)):
+            value = context.value(neighbour)
             if isinstance(value, (Mapping, set, frozenset, list, tuple)):
                 keys += sorted(list(value)[:200], key=lambda key: key if isinstance(key, str) else "")
             elif isinstance(value, str) and isinstance(parent, ast.Compare):
-                keys += scene.live.samples(scene.text(other))
-            elif isinstance(parent, ast.Call) and scene.text(parent.func).endswith("attr"):
+                keys += context.live.samples(context.text(neighbour))
+            elif isinstance(parent, ast.Call) and context.text(parent.func).endswith("attr"):
                 keys += dir(value)
     return [key for key in keys if isinstance(key, str)]
 
 
-def literals(scene: EditContext) -> Iterator[tuple[ast.Constant, str]]:
-    for node in scene.site.find(ast.Constant):
+def literals(context: EditContext) -> Iterator[tuple[ast.Constant, str]]:
+    for node in context.site.find(ast.Constant):
         if isinstance(node.value, (str, bytes)) and len(node.value) < 400:
             yield node, node.value.decode("latin-1") if isinstance(node.value, bytes) else node.value
 
 
-def with_value(scene: EditContext, node: ast.Constant, value: str, weight: float) -> Change:
-    text = _written(scene, node, value.encode("latin-1", "replace") if isinstance(node.value, bytes) else value)
-    return scene.replace(node, text, weight, f"use `{text}` instead of `{scene.text(node)}`")
+def with_value(context: EditContext, node: ast.Constant, value: str, weight: float) -> Change:
+    text = _written(context, node, value.encode("latin-1", "replace") if isinstance(node.value, bytes) else value)
+    return context.substitute(node, text, weight)
 
 
 @strategy(
@@ -85,44 +85,40 @@ def with_value(scene: EditContext, node: ast.Constant, value: str, weight: float
     Example('def f(a):\n    return "-".join(a)  #!', '" ".join', "assert f('xy') == 'x y'"),
     prior=1.1,
 )
-def wrong_string(scene: EditContext) -> Iterator[Change]:
-    found = list(literals(scene))
+def wrong_string(context: EditContext) -> Iterator[Change]:
+    found = list(literals(context))
     if not found:
         return
-    differences = _differences(scene)
-    others = {
-        **ingredients.constants(scene, str),
-        **{key.decode("latin-1"): weight for key, weight in ingredients.constants(scene, bytes).items()},
-    }
-    evidence = " ".join([scene.clues.failure.message, *scene.clues.failure.compared])
+    differences = _differences(context)
+    others = ingredients.constants(context, str)
+    others.update({key.decode("latin-1"): weight for key, weight in ingredients.constants(context, bytes).items()})
+    evidence = " ".join([context.clues.failure.message, *context.clues.failure.compared])
     for node, old in found:
-        options = dict.fromkeys(SEPARATORS, 0.5 if len(old) < 3 else 0.05)
+        options = defaultdict(float, dict.fromkeys(SEPARATORS, 0.5 if len(old) < 3 else 0.05))
         for value, weight in others.items():
             if len(value) <= 2 * len(old) + 8:
-                options[value] = options.get(value, 0) + weight * names.likeness(old, value) ** 1.5 / (
-                    1 + abs(len(value) - len(old)) / 4
-                )
+                options[value] += weight * names.likeness(old, value) ** 1.5 / (1 + abs(len(value) - len(old)) / 4)
         for value in (value for value in others if not old and " " in value and "%" in value):  # a part of a format
             options.update(dict.fromkeys([value, value.rpartition(" ")[0], value.partition(" ")[2]], 0.5))
         for value in (old.lower(), old.upper(), old.capitalize(), old.strip(), old + " ", old[:-1], old[1:]):
-            options[value] = options.get(value, 0) + 1
-        for value in _keys_near(scene, node):
-            options[value] = options.get(value, 0) + names.likeness(old, value)
+            options[value] += 1
+        for value in _keys_near(context, node):
+            options[value] += names.likeness(old, value)
         for actual, expected in differences:
             if actual in old:
                 for value in (old.replace(actual, expected, 1), expected.join(old.rsplit(actual, 1))):
-                    options[value] = options.get(value, 0) + 2
+                    options[value] += 2
         options.pop(old, None)
-        boost = 3.0 if scene.blames(old) or (len(old) > 2 and old in evidence) else 1.0
-        for value, weight in sorted(options.items(), key=lambda pair: -pair[1])[: 4000 // len(found) + 8]:
-            yield with_value(scene, node, value, weight)._replace(boost=boost)
+        boost = 3.0 if context.blames(old) or (len(old) > 2 and old in evidence) else 1.0
+        for value, weight in ingredients.likeliest(options, 4000 // len(found) + 8).items():
+            yield with_value(context, node, value, weight).boosted(boost)
 
 
 @strategy(Example("def f(a):\n    return f'Helo, {a}'  #!", "f'Hello, {a}'", "assert f('Al') == 'Hello, Al'"))
-def wrong_template(scene: EditContext) -> Iterator[Change]:
-    for node in scene.site.find(ast.JoinedStr):
-        start, text = scene.source.span(node)[0], scene.text(node)
-        for actual, expected in _differences(scene):
+def wrong_template(context: EditContext) -> Iterator[Change]:
+    for node in context.site.find(ast.JoinedStr):
+        start, text = context.source.span(node)[0], context.text(node)
+        for actual, expected in _differences(context):
             for match in list(re.finditer(re.escape(actual), text[2:-1]))[:3]:
                 new = text[: match.start() + 2] + expected.replace("\n", "\\n") + text[match.end() + 2 :]
                 yield Change(start, start + len(text), new, 0.3, f"write `{expected}` instead of `{actual}`")
@@ -134,17 +130,17 @@ def wrong_template(scene: EditContext) -> Iterator[Change]:
     prior=0.4,
     depth=1,
 )
-def slip_in_a_string(scene: EditContext) -> Iterator[Change]:
-    for node, old in literals(scene):
+def slip_in_a_string(context: EditContext) -> Iterator[Change]:
+    for node, old in literals(context):
         for index, letter in enumerate(old[:120]):
             head, tail = old[:index], old[index + 1 :]
             options = {head + tail: 1.0, head + tail[:1] + letter + tail[1:]: 1.0, head + letter.swapcase() + tail: 0.5}
             options.update({head + pair.replace(letter, "") + tail: 1.0 for pair in PAIRS if letter in pair})
             options[head + letter * 2 + tail] = 0.5
             if len(old) < 3:
-                options.update({f"{head}{letter}{other}{tail}": 0.1 for other in string.ascii_letters})
+                options.update({f"{head}{letter}{added}{tail}": 0.1 for added in string.ascii_letters})
             if letter.isdigit():
                 options.update({f"{head}{digit}{tail}": 0.5 for digit in range(10)})
             options.pop(old, None)
-            boost = 30.0 if node in stunted_keys(scene.site) else 1.0
-            yield from (with_value(scene, node, *option)._replace(boost=boost) for option in options.items())
+            boost = 30.0 if node in stunted_keys(context.site) else 1.0
+            yield from (with_value(context, node, *option).boosted(boost) for option in options.items())

@@ -1,4 +1,4 @@
-"""A file that does not parse: one token added, dropped or changed near the error, or a line indented anew."""
+"""Repairs a syntax error: adds, drops or changes one token near it, or indents a line anew."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ MOST_PARSES, MOST_PASTED_LINES = 1500, 200
 
 def _breaks_off(source: Source, number: int, last_token: str) -> bool:
     """Whether the line stops in the middle of a statement, and the next does not go on with it."""
-    rest = (other for other in range(number + 1, len(source.lines) + 1) if source.line(other).strip())
+    rest = (later for later in range(number + 1, len(source.lines) + 1) if source.line(later).strip())
     following = next(rest, 0)
     if not WANTS_MORE.fullmatch(last_token) or source.line(following).lstrip().startswith((")", "]", "}")):
         return False
@@ -52,14 +52,16 @@ def _on_line(source: Source, number: int) -> Iterator[Change]:
             yield Change(start, end, "", 0.8, f"drop the stray `{old}`")
         if old.isidentifier():
             yield from (Change(start, start, quote, 0.5, f"add the missing `{quote}`") for quote in "'\"")
-        slips = [word for word in keyword.kwlist if old.isidentifier() and names.distance(old, word) == 1]
-        for new in (*MISTAKEN.get(old, ()), *slips):
+        typos = [word for word in keyword.kwlist if old.isidentifier() and names.distance(old, word) == 1]
+        for new in (*MISTAKEN.get(old, ()), *typos):
             yield Change(start, end, new, 4.0, f"use `{new}` instead of `{old}`")
     for pattern, replacement in FOREIGN.items():
         for match in re.finditer(pattern, line):
             new = match.expand(replacement)
             yield Change(base + match.start(), base + match.end(), new, 6.0, f"write `{new.strip()}`")
-    indents = {source.indent(other) for other in range(max(number - 12, 1), number + 3) if source.line(other).strip()}
+    indents = {
+        source.indent(nearby) for nearby in range(max(number - 12, 1), number + 3) if source.line(nearby).strip()
+    }
     for indent in sorted(indents | {indent + unit for indent in indents for unit in ("    ", "\t")}):
         weight = 5.0 if indent in indents else 0.5 if ("\t" in indent) != ("\t" in source.text) else 2.0
         yield Change(base, base + len(source.indent(number)), indent, weight, "indent the line anew")
@@ -72,8 +74,8 @@ def _on_line(source: Source, number: int) -> Iterator[Change]:
     Example("def f(a):\n    b = a\n      return b  #!", "b = a\n    return b", "assert f(1)"),
     needs_syntax=False,
 )
-def syntax_error(scene: EditContext) -> Iterator[Change]:
-    source, line = scene.source, scene.site.line
+def syntax_error(context: EditContext) -> Iterator[Change]:
+    source, line = context.source, context.site.line
     changes = [
         change._replace(weight=change.weight / (1 + abs(number - line)))
         for number in range(max(line - 4, 1), min(line + 6, len(source.lines)) + 1)
@@ -81,7 +83,7 @@ def syntax_error(scene: EditContext) -> Iterator[Change]:
     ]
     affordable = max(MOST_PARSES * 300 // max(len(source.lines), 300), 200)
     for change in sorted(changes, key=lambda change: -change.weight)[:affordable]:
-        if parse(source.text[: change.start] + change.text + source.text[change.end :]):
+        if parse(source.replaced(*change[:3])):
             yield change._replace(weight=1.0, boost=change.weight)
 
 
@@ -90,13 +92,13 @@ def syntax_error(scene: EditContext) -> Iterator[Change]:
     prior=20.0,
     needs_syntax=False,
 )
-def pasted_typography(scene: EditContext) -> Iterator[Change]:
+def pasted_typography(context: EditContext) -> Iterator[Change]:
     """Code from a web page or a word processor. Only lines that Python objects to are changed."""
-    lines = list(scene.source.lines)
+    lines = list(context.source.lines)
     for _ in range(MOST_PASTED_LINES):
         number = _offending_line("".join(lines))
         if number is None:
-            yield Change(0, len(scene.source.text), "".join(lines), 1.0, "use plain spaces, quotes and dashes")
+            yield Change(0, len(context.source.text), "".join(lines), 1.0, "use plain spaces, quotes and dashes")
         if not number or number > len(lines) or lines[number - 1] == lines[number - 1].translate(TYPOGRAPHY):
             return
         lines[number - 1] = lines[number - 1].translate(TYPOGRAPHY)

@@ -104,11 +104,12 @@ def enumerate_terms(leaves: Sequence[Term], most: int) -> dict[str, list[Term]]:
     groups: dict[str, list[Term]] = {}
 
     def keep(terms: Iterator[Term] | Sequence[Term], room: int) -> list[Term]:
-        """Returns those that have a new value."""
+        """Add up to `room` terms to the groups, and return those that have a new value."""
         fresh = []
         for _, term in zip(range(room), terms):
             group = groups.setdefault(signature(term.values), [])
-            fresh += [] if group else [term]
+            if not group:
+                fresh.append(term)
             group.append(term)
         return sorted((term for term in fresh if type(term.values[0]) is not bool), key=lambda term: -term.weight)
 
@@ -137,9 +138,8 @@ def _applied(form: Form, operands: tuple[Term, ...]) -> Term | None:
             return None
         weight *= min(operand.weight, 1.0)
     first, last = operands[0], operands[-1]
-    if not (first.varies or last.varies) or (
-        form.binds == COMPARISON and not first.varies and "in" not in form.pattern
-    ):
+    constant_on_the_left = form.binds == COMPARISON and not first.varies and "in" not in form.pattern
+    if constant_on_the_left or not (first.varies or last.varies):
         return None
     if "=" in form.pattern and type(first.values[0]) is not type(last.values[0]):
         return None
@@ -147,5 +147,5 @@ def _applied(form: Form, operands: tuple[Term, ...]) -> Term | None:
         values = tuple(map(form.apply, *(operand.values for operand in operands)))
     except (ArithmeticError, LookupError, TypeError, ValueError, AttributeError):
         return None
-    texts = (one.text if one.binds >= needs else f"({one.text})" for one, needs in zip(operands, form.needs))
+    texts = (term.text if term.binds >= needs else f"({term.text})" for term, needs in zip(operands, form.needs))
     return Term(form.pattern.format(*texts), form.binds, weight, values) if all(map(is_plain, values)) else None

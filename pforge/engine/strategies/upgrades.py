@@ -1,4 +1,4 @@
-"""What Python, a dependency or a half-done rename has moved, mended at every place that has the fault."""
+"""Follows a name that Python, a dependency or a half-done rename has moved, at every place that uses it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..code import names
-from ..code.live import Live
 from ..code.sites import FUNCTIONS, name_of, sites_of
 from ..code.source import Source
 from . import arguments, identifiers
@@ -29,11 +28,6 @@ SUCCESSORS = {
     "izip": "zip", "maxint": "maxsize", "letters": "ascii_letters",
 }  # fmt: skip
 MOST_RENAMES = 4
-
-
-def _is_where_it_seems(source: Source, node: ast.AST) -> bool:
-    """Before Python 3.12 the positions inside an f-string are not always true."""
-    return source.segment(node).endswith(name_of(node))
 
 
 def _load_family(module: types.ModuleType) -> None:
@@ -55,74 +49,74 @@ def _load_family(module: types.ModuleType) -> None:
     Example("import fractions\ndef f(a):\n    return fractions.gcd(a, 4)  #!", "math.gcd(a, 4)", "assert f(6) == 2"),
     prior=8.0,
 )
-def moved_name(scene: EditContext) -> Iterator[Change]:
-    said = re.match(r"module '([\w.]+)' has no attribute '(\w+)'", scene.clues.failure.message)
-    for node in (node for node in scene.site.find(ast.Attribute) if said and node.attr == said[2]):
-        assert said
-        owner, old = scene.text(node.value), set(exports(scene, said[1]))
-        if isinstance(module := scene.value(node.value), types.ModuleType) and said[1] not in scene.clues.modules():
+def moved_name(context: EditContext) -> Iterator[Change]:
+    said = re.match(r"module '([\w.]+)' has no attribute '(\w+)'", context.clues.failure.message)
+    if not said:
+        return
+    for node in (node for node in context.site.find(ast.Attribute) if node.attr == said[2]):
+        owner, old = context.text(node.value), set(exports(context, said[1]))
+        if isinstance(module := context.value(node.value), types.ModuleType) and said[1] not in context.clues.modules():
             _load_family(module)
-        found = dict.fromkeys([*homes(scene, {node.attr}, said[1]), *homes(scene, {node.attr})])
-        if node.attr in scene.live.module:  # the file has it from its new home already
+        found = dict.fromkeys([*homes(context, {node.attr}, said[1]), *homes(context, {node.attr})])
+        if node.attr in context.live.module:  # the file has it from its new home already
             pieces = [
-                (*scene.source.span(one), one.attr) for one in _uses(scene.source, owner) if one.attr == node.attr
+                (*context.source.span(use), use.attr) for use in _uses(context.source, owner) if use.attr == said[2]
             ]
-            yield scene.together(pieces, 3.0, f"use the `{node.attr}` that is imported")
+            yield context.together(pieces, 3.0, f"use the `{node.attr}` that is imported")
         for rank, home in enumerate(list(found)[:MOST_RENAMES], 1):
-            gone = set(exports(scene, home)) - old
-            move = functools.partial(_moved_to, scene, home, said[1], owner, gone)
-            change = scene.together(move(scene.source), 1 / rank**2, f"take `{node.attr}` from `{home}`")
-            yield change._replace(elsewhere=_elsewhere(scene, f"import {said[1]}", move))
+            gone = set(exports(context, home)) - old
+            move = functools.partial(_moved_to, home, said[1], owner, gone)
+            change = context.together(move(context.source), 1 / rank**2, f"take `{node.attr}` from `{home}`")
+            yield change._replace(elsewhere=_elsewhere(context, f"import {said[1]}", move))
 
 
 def _uses(source: Source, owner: str) -> list[ast.Attribute]:
-    found = (one for one in source.nodes if isinstance(one, ast.Attribute) and source.segment(one.value) == owner)
-    return [one for one in found if _is_where_it_seems(source, one)]
+    """The attributes taken from `owner`, less those that Python before 3.12 misplaces inside an f-string."""
+    found = (node for node in source.nodes if isinstance(node, ast.Attribute) and source.segment(node.value) == owner)
+    return [node for node in found if source.segment(node).endswith(node.attr)]
 
 
-def _moved_to(scene: EditContext, home: str, module: str, owner: str, gone: set[str], source: Source) -> list[Piece]:
-    pieces = [(*source.span(one.value), home) for one in _uses(source, owner) if one.attr in gone]
+def _moved_to(home: str, module: str, owner: str, gone: set[str], source: Source) -> list[Piece]:
+    pieces = [(*source.span(use.value), home) for use in _uses(source, owner) if use.attr in gone]
     if pieces and source.tree and not re.search(rf"(?m)^import {re.escape(home)}\s*(#.*)?$", source.text):
-        there = (
-            scene if source is scene.source else EditContext(next(iter(sites_of(source).values())), Live(), scene.clues)
-        )
-        pieces.append(import_at_top(there, f"import {home}", f"import {module}")[:3])
+        pieces.append(import_at_top(source, f"import {home}", f"import {module}")[:3])
     return pieces
 
 
 def _elsewhere(
-    scene: EditContext, word: str, mend: Callable[[Source], list[Piece]]
+    context: EditContext, word: str, mend: Callable[[Source], list[Piece]]
 ) -> tuple[tuple[str, int, int, str], ...]:
-    others = (one for one in scene.clues.modules().values() if one.path in scene.clues.editable and word in one.text)
-    found = ((source, mend(source)) for source in others if source.path != scene.source.path)
+    """The same repair in the other editable files that contain `word`."""
+    editable = (source for source in context.clues.modules().values() if source.path in context.clues.editable)
+    found = (
+        (source, mend(source)) for source in editable if word in source.text and source.path != context.source.path
+    )
     return tuple((source.path, *joined(source.text, pieces)) for source, pieces in found if pieces)
 
 
-def _renamed_in(scene: EditContext, node: ast.AST, new: str, source: Source) -> list[Piece]:
+def _renamed_in(context: EditContext, node: ast.AST, new: str, source: Source) -> list[Piece]:
     """In another file, only a module's attribute or a keyword of the same callee is surely the same thing."""
-    of_module = isinstance(node, ast.Attribute) and isinstance(scene.value(node.value), types.ModuleType)
-    callee = scene.site.parents[node].func if isinstance(node, ast.keyword) else None  # type: ignore[attr-defined]
-    sure = of_module or (callee and inspect.isfunction(scene.value(callee)))
-    return [(*span, new) for span in _same_fault(scene, node, source)] if sure else []
+    of_module = isinstance(node, ast.Attribute) and isinstance(context.value(node.value), types.ModuleType)
+    callee = context.site.parents[node].func if isinstance(node, ast.keyword) else None  # type: ignore[attr-defined]
+    sure = of_module or (callee and inspect.isfunction(context.value(callee)))
+    return [(*span, new) for span in _same_fault(context, node, source)] if sure else []
 
 
-def _same_fault(scene: EditContext, node: Any, source: Source) -> list[tuple[int, int]]:
+def _same_fault(context: EditContext, node: Any, source: Source) -> list[tuple[int, int]]:
     """The spans of the name, wherever a file uses it in the same way."""
     if isinstance(node, ast.keyword):
-        callee = name_of(scene.site.parents[node].func)  # type: ignore[attr-defined]
-        calls = (one for one in source.nodes if isinstance(one, ast.Call) and name_of(one.func) == callee)
-        starts = (source.span(one)[0] for call in calls for one in call.keywords if one.arg == node.arg)
+        callee = name_of(context.site.parents[node].func)  # type: ignore[attr-defined]
+        calls = (call for call in source.nodes if isinstance(call, ast.Call) and name_of(call.func) == callee)
+        starts = (source.span(keyword)[0] for call in calls for keyword in call.keywords if keyword.arg == node.arg)
         return [(start, start + len(node.arg or "")) for start in starts]
     if isinstance(node, ast.Attribute):
-        same = (one for one in _uses(source, scene.text(node.value)) if one.attr == node.attr)
+        same = (use for use in _uses(source, context.text(node.value)) if use.attr == node.attr)
         return [(end - len(node.attr), end) for _, end in map(source.span, same)]
-    # Elsewhere the name may be a variable that exists.
-    sites = (
-        site for site in sites_of(source).values() if not any(node.id in names.locals_of(one) for one in site.functions)
-    )
-    return [
-        source.span(one) for site in sites for one in site.values if isinstance(one, ast.Name) and one.id == node.id
-    ]
+    spans = []
+    for site in sites_of(source).values():
+        if not any(node.id in names.locals_of(function) for function in site.functions):  # else the name exists there
+            spans += [source.span(use) for use in site.values if isinstance(use, ast.Name) and use.id == node.id]
+    return spans
 
 
 @strategy(
@@ -134,27 +128,28 @@ def _same_fault(scene: EditContext, node: Any, source: Source) -> list[tuple[int
     Example("def f(d):\n    return list(d.iteritems())  #!", "d.items()", "assert f({}) == []"),
     prior=6.0,
 )
-def renamed(scene: EditContext) -> Iterator[Change]:
-    """It outweighs the same rename at this line alone, which would leave the fault where no test looks."""
+def renamed(context: EditContext) -> Iterator[Change]:
+    """Renames every use. This outweighs a rename at this line alone, which would leave untested uses broken."""
     proposers: dict[type, Propose] = {
         ast.Name: identifiers.wrong_name, ast.Attribute: identifiers.wrong_attribute,
         ast.keyword: arguments.wrongly_passed,
     }  # fmt: skip
-    for node in scene.site.find(*proposers):
+    for node in context.site.find(*proposers):
         old = node.arg if isinstance(node, ast.keyword) else name_of(node)
-        if not (old and scene.blames(old)) or "NoneType" in scene.clues.failure.message:
+        if not (old and context.blames(old)) or "NoneType" in context.clues.failure.message:
             continue
-        spans, (start, end) = _same_fault(scene, node, scene.source), scene.source.span(node)
-        here = (
-            one for one in proposers[type(node)](scene) if (one.start, one.end) in spans and start <= one.start < end
-        )
-        likeliest = sorted(here, key=lambda one: -one.weight)[:MOST_RENAMES]
-        options = {one.text: one.weight / likeliest[0].weight for one in likeliest}
+        spans, (start, end) = _same_fault(context, node, context.source), context.source.span(node)
+        proposed = proposers[type(node)](context)
+        here = (change for change in proposed if (change.start, change.end) in spans and start <= change.start < end)
+        likeliest = sorted(here, key=lambda change: -change.weight)[:MOST_RENAMES]
+        options = {change.text: change.weight / likeliest[0].weight for change in likeliest}
         options.update({SUCCESSORS[old]: 3.0} if old in SUCCESSORS and spans else {})
         for new, weight in options.items():
-            places = f" in {len(spans)} places" * (len(spans) > 1)
-            change = scene.together([(*span, new) for span in spans], weight, f"use `{new}` instead of `{old}`{places}")
-            others = _elsewhere(scene, old, functools.partial(_renamed_in, scene, node, new))
+            places = f" in {len(spans)} places" if len(spans) > 1 else ""
+            change = context.together(
+                [(*span, new) for span in spans], weight, f"use `{new}` instead of `{old}`{places}"
+            )
+            others = _elsewhere(context, old, functools.partial(_renamed_in, context, node, new))
             if places or others or new == SUCCESSORS.get(old):
                 yield change._replace(boost=4.0, elsewhere=others)
 
@@ -175,20 +170,16 @@ def _is_generator(function: Any) -> bool:
     ),
     prior=8.0,
 )
-def stop_iteration(scene: EditContext) -> Iterator[Change]:
+def stop_iteration(context: EditContext) -> Iterator[Change]:
     """Since Python 3.7 a StopIteration that leaves a generator is an error."""
-    function, source = scene.site.function, scene.source
-    if "raised StopIteration" not in scene.clues.failure.message or not (function and _is_generator(function)):
+    function, source = context.site.function, context.source
+    if "raised StopIteration" not in context.clues.failure.message or not (function and _is_generator(function)):
         return
-    stops = [
-        site.node
-        for site in sites_of(source).values()
-        if isinstance(site.node, ast.Raise)
-        and "StopIteration" in site.reads
-        and site.function
-        and _is_generator(site.function)
-    ]
-    if scene.node in stops:
-        yield scene.together([(*source.span(node), "return") for node in stops], 1.0, "end the generator with `return`")
-    elif "next" in scene.site.reads and scene.site.is_statement:
-        yield scene.wrap("try:", ["except StopIteration:", "\treturn"], 1.0, "end the generator when its source ends")
+    raises = (site for site in sites_of(source).values() if isinstance(site.node, ast.Raise) and site.function)
+    stops = [site.node for site in raises if "StopIteration" in site.reads and _is_generator(site.function)]
+    if context.node in stops:
+        yield context.together(
+            [(*source.span(node), "return") for node in stops], 1.0, "end the generator with `return`"
+        )
+    elif "next" in context.site.reads and context.site.is_statement:
+        yield context.wrap("try:", ["except StopIteration:", "\treturn"], 1.0, "end the generator when its source ends")

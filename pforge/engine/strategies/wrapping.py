@@ -1,4 +1,4 @@
-"""A call that is missing around a value, or one too many."""
+"""Adds a call that is missing around a value, or removes one that is too many."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..code.live import UNKNOWN
 from ..code.sites import FUNCTIONS
 from ..code.source import Source
 from . import ingredients
-from .edit_context import ATOM, BITS, CHOICE, COMPARISON, POWER, Change, EditContext, Example, binding, strategy
+from .edit_context import ATOM, BITS, CHOICE, COMPARISON, POWER, Change, EditContext, Example, strategy
 
 CONVERSIONS = {
     "str": 1.0, "int": 1.0, "list": 1.0, "len": 0.8, "tuple": 0.6, "float": 0.5, "abs": 0.5, "sorted": 0.5, "set": 0.4,
@@ -34,24 +34,23 @@ def _habits(source: Source) -> tuple[list[ingredients.Snippet], Counter[str]]:
     return [ingredients.snippet(source, function) for function in single], bare
 
 
-def _wrappers(scene: EditContext) -> dict[str, float]:
+def _wrappers(context: EditContext) -> dict[str, float]:
     found = dict(CONVERSIONS)
-    for piece in _habits(scene.source)[0]:
-        if piece.free.issubset(scene.variables) and "(" not in piece.text:
-            found[piece.text] = min(found.get(piece.text, 0) + 0.5 * ingredients.nearness(scene, piece.line), 2.5)
-    counts = ingredients.word_counts(scene.source)
-    for node in scene.source.nodes:  # a helper that nothing calls may be missing from this very line
+    for piece in _habits(context.source)[0]:
+        if piece.free.issubset(context.variables) and "(" not in piece.text:
+            found[piece.text] = min(found.get(piece.text, 0) + 0.5 * ingredients.nearness(context, piece.line), 2.5)
+    counts = ingredients.word_counts(context.source)
+    for node in context.source.nodes:  # a helper that nothing calls may be missing from this very line
         if isinstance(node, FUNCTIONS) and not node.name.startswith("__"):
             name = f"self.{node.name}" if node.args.args and node.args.args[0].arg == "self" else node.name
             orphan = not counts[node.name] and not counts[f".{node.name}"]
             if len(node.args.args) - name.startswith("self.") - len(node.args.defaults) == 1:
                 found.setdefault(name, 2.0 if orphan and node.name.startswith("_") else 0.15)
-    for name in [*scene.variables, *scene.live.module]:
-        if not name.startswith("__") and callable(scene.live.value(name)):
-            found.setdefault(
-                name, 3.0 if name in scene.unused else 0.3 if name in scene.variables or not counts[name] else 0.05
-            )
-    alive = {name: weight for name, weight in found.items() if not scene.live or callable(scene.live.value(name))}
+    for name in [*context.variables, *context.live.module]:
+        if not name.startswith("__") and callable(context.live.value(name)):
+            likely = name in context.variables or not counts[name]
+            found.setdefault(name, 3.0 if name in context.unused else 0.3 if likely else 0.05)
+    alive = {name: weight for name, weight in found.items() if not context.live or callable(context.live.value(name))}
     return {name: weight for name, weight in alive.items() if name not in ("print", "exit", "eval", "exec", "input")}
 
 
@@ -64,40 +63,32 @@ def _wrappers(scene: EditContext) -> dict[str, float]:
     prior=0.9,
     depth=1,
 )
-def missing_call(scene: EditContext) -> Iterator[Change]:
-    wrappers, bare = _wrappers(scene), _habits(scene.source)[1]
-    for node in scene.site.values[:40]:
-        if isinstance(node, (ast.Slice, ast.Starred, ast.Lambda)) or scene.is_called(node):
+def missing_call(context: EditContext) -> Iterator[Change]:
+    wrappers, bare = _wrappers(context), _habits(context.source)[1]
+    for node in context.site.values[:40]:
+        if isinstance(node, (ast.Slice, ast.Starred, ast.Lambda)) or context.is_called(node):
             continue
-        text, value = scene.operand(node, CHOICE), scene.value(node)
-        share = 0.1 if isinstance(node, ast.Constant) or text == "self" else 0.4 if scene.is_owner(node) else 1.0
-        share *= 4 if scene.site.is_idle else 1
+        text, value = context.operand(node, CHOICE), context.value(node)
+        share = 0.1 if isinstance(node, ast.Constant) or text == "self" else 0.4 if context.is_owner(node) else 1.0
+        share *= 4 if context.site.is_idle else 1
         inner = text[1:-1] if isinstance(node, ast.GeneratorExp) else text
-        twins = [one for one in scene.site.values if isinstance(one, ast.Name) and one.id == text]
+        twins = [twin for twin in context.site.values if isinstance(twin, ast.Name) and twin.id == text]
+        is_plain = type(value) in (int, float, str, list, tuple, dict)
         for name, weight in wrappers.items():
-            fails = (
-                name in CONVERSIONS
-                and type(value) in (int, float, str, list, tuple, dict)
-                and not scene.live.samples(f"{name}({text})")
-            )
-            change = scene.replace(
-                node, f"{name}({inner})", weight * (0.05 if fails else 1), f"pass `{text}` through `{name}`"
-            )
-            yield change._replace(boost=share)
+            fails = name in CONVERSIONS and is_plain and not context.live.samples(f"{name}({text})")
+            reason = f"pass `{text}` through `{name}`"
+            yield context.replace(node, f"{name}({inner})", weight * (0.05 if fails else 1), reason).boosted(share)
             if name in CONVERSIONS and not fails and len(twins) > 1 and node is twins[0]:
-                pieces = [(*scene.source.span(twin), f"{name}({text})") for twin in twins]
-                yield scene.together(pieces, 0.15 * weight, f"pass each `{text}` through `{name}`")
-        namesake = (
-            [scene.site.function.name] if scene.site.function and not scene.is_owner(node) else []
-        )  # it may delegate
+                pieces = [(*context.source.span(twin), f"{name}({text})") for twin in twins]
+                yield context.together(pieces, 0.15 * weight, f"pass each `{text}` through `{name}`")
+        # A method often delegates to a method of the same name.
+        namesake = [context.site.function.name] if context.site.function and not context.is_owner(node) else []
         for name in dict.fromkeys([*METHODS, *bare, *namesake]):
-            weight = METHODS.get(name, 0) + min(0.3 * bare[name], 1.5) + 2 * (name in namesake)
+            weight = METHODS.get(name, 0) + min(0.3 * bare[name], 1.5) + (2 if name in namesake else 0)
             if value is UNKNOWN or hasattr(type(value), name):
-                call = f"{scene.operand(node, ATOM)}.{name}()"
-                change = scene.replace(
-                    node, call, weight * (0.5 if value is UNKNOWN else 2), f"call `.{name}()` on `{text}`"
-                )
-                yield change._replace(boost=share)
+                call = f"{context.operand(node, ATOM)}.{name}()"
+                weight *= 0.5 if value is UNKNOWN else 2
+                yield context.replace(node, call, weight, f"call `.{name}()` on `{text}`").boosted(share)
 
 
 @strategy(
@@ -114,41 +105,30 @@ def missing_call(scene: EditContext) -> Iterator[Change]:
     ),
     prior=0.5,
 )
-def called_or_not(scene: EditContext) -> Iterator[Change]:
-    for node in scene.site.values:
-        text = scene.text(node)
-        if isinstance(node, (ast.Name, ast.Attribute)) and not scene.is_called(node):
-            value = scene.value(node)
+def called_or_not(context: EditContext) -> Iterator[Change]:
+    for node in context.site.values:
+        text = context.text(node)
+        if isinstance(node, (ast.Name, ast.Attribute)) and not context.is_called(node):
+            value = context.value(node)
             if callable(value) or (value is UNKNOWN and isinstance(node, ast.Attribute)):
                 weight = 1.0 if inspect.isroutine(value) else 0.1
-                yield scene.replace(node, f"{text}()", weight, f"call `{text}`")
-            for name in sorted(scene.site.writes) if value is not UNKNOWN and not scene.is_owner(node) else []:
+                yield context.replace(node, f"{text}()", weight, f"call `{text}`")
+            for name in sorted(context.site.writes) if value is not UNKNOWN and not context.is_owner(node) else []:
                 if callable(getattr(type(value), name, None)):  # a variable is often named after the method
-                    yield scene.replace(node, f"{text}.{name}()", 1.0, f"call `.{name}()` on `{text}`")
+                    yield context.replace(node, f"{text}.{name}()", 1.0, f"call `.{name}()` on `{text}`")
         if not isinstance(node, ast.Call):
             continue
-        function = scene.value(node.func)
-        for argument in node.args[:1]:
-            yield scene.replace(
-                node, scene.text(argument), 0.25, f"do not call `{scene.text(node.func)}`", binding(argument)
-            )
-        if isinstance(node.func, ast.Attribute) and not node.args:
-            yield scene.replace(
-                node, scene.text(node.func.value), 0.25, f"do not call `.{node.func.attr}()`", binding(node.func.value)
-            )
-        if not node.args:
-            yield scene.replace(
-                node,
-                scene.text(node.func),
-                0.05 if callable(function) else 1.0,
-                f"do not call `{scene.text(node.func)}`",
-            )
-        if isinstance(scene.site.function, ast.AsyncFunctionDef) and not isinstance(
-            scene.site.parents[node], ast.Await
-        ):
-            yield scene.replace(
-                node, f"await {text}", 4.0 if inspect.iscoroutinefunction(function) else 0.3, f"await `{text}`", POWER
-            )
+        function, callee = context.value(node.func), context.text(node.func)
+        if node.args:
+            yield context.unwrap(node, node.args[0], 0.25, f"do not call `{callee}`")
+        else:
+            if isinstance(node.func, ast.Attribute):
+                yield context.unwrap(node, node.func.value, 0.25, f"do not call `.{node.func.attr}()`")
+            yield context.replace(node, callee, 0.05 if callable(function) else 1.0, f"do not call `{callee}`")
+        awaited = isinstance(context.site.parents[node], ast.Await)
+        if isinstance(context.site.function, ast.AsyncFunctionDef) and not awaited:
+            weight = 4.0 if inspect.iscoroutinefunction(function) else 0.3
+            yield context.replace(node, f"await {text}", weight, f"await `{text}`", POWER)
 
 
 @strategy(
@@ -157,17 +137,17 @@ def called_or_not(scene: EditContext) -> Iterator[Change]:
     Example("def f(d, k):\n    if d.get(k):  #!\n        return 1", "k in d", "assert f({1: 0}, 1) == 1"),
     prior=0.5,
 )
-def false_friend(scene: EditContext) -> Iterator[Change]:
+def false_friend(context: EditContext) -> Iterator[Change]:
     """Two spellings that look alike, and differ for some values."""
-    for node in scene.site.values:
+    for node in context.site.values:
         if isinstance(node, (ast.List, ast.Tuple, ast.Set)) and len(node.elts) == 1:
-            text = f"{type(node).__name__.lower()}({scene.text(node.elts[0])})"
-            yield scene.replace(node, text, 0.7, f"use the items of `{scene.text(node.elts[0])}`")
+            text = f"{type(node).__name__.lower()}({context.text(node.elts[0])})"
+            yield context.replace(node, text, 0.7, f"use the items of `{context.text(node.elts[0])}`")
         if not (isinstance(node, ast.Call) and len(node.args) == 1 and not node.keywords):
             continue
-        argument = scene.operand(node.args[0], BITS)
-        if scene.text(node.func) == "list":
-            yield scene.replace(node, f"[{argument}]", 0.4, f"take `{argument}` as one item")
-        elif isinstance(node.func, ast.Attribute) and node.func.attr == "get" and node in scene.conditions:
-            text = f"{argument} in {scene.text(node.func.value)}"
-            yield scene.replace(node, text, 1.0, "test for the key, not for its value", COMPARISON)
+        argument = context.operand(node.args[0], BITS)
+        if context.text(node.func) == "list":
+            yield context.replace(node, f"[{argument}]", 0.4, f"take `{argument}` as one item")
+        elif isinstance(node.func, ast.Attribute) and node.func.attr == "get" and node in context.conditions:
+            text = f"{argument} in {context.text(node.func.value)}"
+            yield context.replace(node, text, 1.0, "test for the key, not for its value", COMPARISON)

@@ -1,4 +1,4 @@
-"""pytest-django's test database, made once in a warm session. Each fork would otherwise run the migrations again."""
+"""Creates pytest-django's test database once in a warm session, so that no fork has to run the migrations again."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import threading
 from typing import Any
 
 from .records import Brief
-from .runner import Runner, is_the_projects
+from .runner import Runner, fixtures_of, is_the_projects
 
 FIXTURE = "django_db_setup"
 
@@ -19,12 +19,12 @@ class Database:
         self._made_after: int | None = None
 
     def provide(self, brief: Brief, suites_run: int) -> bool:
-        """Whether it was made just now. A suite that has run since the last time has dropped it."""
+        """Create the database if need be (every run of the suite drops it), and return whether it was created."""
         if suites_run == self._made_after or "pytest_django" not in sys.modules:
             return False
         self._made_after, state = suites_run, self._runner.setup_state
         passing = (self._runner.items.get(test.key) for test in brief.tests.values() if test.status == "passed")
-        if (item := next(filter(_needs_only_it, filter(None, passing)), None)) is None:
+        if (item := next(filter(_needs_only_the_database, filter(None, passing)), None)) is None:
             return False
         threads, is_made = threading.active_count(), False
         with contextlib.suppress(Exception):
@@ -41,11 +41,13 @@ class Database:
         return is_made
 
 
-def _needs_only_it(item: Any) -> bool:
-    """The project's own fixtures for the whole session may have to come first, and they may hold the fault."""
+def _needs_only_the_database(item: Any) -> bool:
+    """Not if the test has session fixtures of the project's: they may have to run first, and may hold the bug."""
     if not hasattr(item, "_fixtureinfo"):
         return False
-    fixtures = {name: found[-1] for name, found in item._fixtureinfo.name2fixturedefs.items() if found}
-    own = {name for name, fixture in fixtures.items() if fixture.scope == "session" and is_the_projects(fixture)}
+    fixtures = fixtures_of(item)
+    session_wide = {
+        name for name, fixture in fixtures.items() if fixture.scope == "session" and is_the_projects(fixture)
+    }
     asks = FIXTURE in fixtures or item.get_closest_marker("django_db") or getattr(item.cls, "databases", None)
-    return bool(asks) and own <= {FIXTURE}
+    return bool(asks) and session_wide <= {FIXTURE}

@@ -1,7 +1,7 @@
-"""From the candidates that mend one test to those that mend all they can and break nothing.
+"""Narrows the candidates that pass one failing test down to those that fix all they can and break nothing.
 
-The most promising one runs every test that reaches its site, in a fork of its own. A test that stops it is then tried
-on all the others in one batch, since what breaks one wrong candidate usually breaks many.
+The best candidate runs every test that reaches its site, in a fork of its own. A test that stops it (a stopper) is then
+tried on all the other candidates in one batch, since what breaks one wrong candidate usually breaks many.
 """
 
 from __future__ import annotations
@@ -22,56 +22,61 @@ from .trial_context import Replay, TrialContext
 from .verdicts import FURTHER, PASSED, UNSWAPPABLE
 
 MOST_PARTIAL_TRIALS = 10
-MOST_STEPS, LEAST_STEP = 30, 5e-5  # of those that only let a test get further: how many, and how likely at least
-MOST_MISLED = 3  # each costs a trial, so a mode is given up after so many
-SCREENING = 0.7  # of the time that is left; once a candidate has passed, the rest is for its other tests
+MOST_STEPS, LEAST_STEP = (
+    30,
+    5e-5,
+)  # for candidates that only let a test get further: their number, and their least prior
+MOST_MISLED = 3  # a run mode is given up once it has misjudged this many tests, since each costs a trial
+SCREENING = 0.7  # the share of the time left for screening, if a candidate passes; its other tests need the rest
 CHEAP_SUITE, PARTIAL_SUITE = 0.15, 1.0  # estimated seconds
 
 
 class Funnel:
     def __init__(
         self,
-        bench: TrialContext,
+        context: TrialContext,
         actions: Sequence[Action],
-        recipes: dict[str, Replay | None],
-        findings: SearchReport,
+        replays: dict[str, Replay | None],
+        report: SearchReport,
         deadline: float,
     ) -> None:
-        self._bench, self._actions, self._findings, self._deadline = bench, actions, findings, deadline
-        self._recipes = recipes  # those that have been checked; None for a test that cannot be run warm
+        self._context, self._actions, self._report, self._deadline = context, actions, report, deadline
+        self._replays = replays  # by test key, once checked; None for a test that cannot be run warm
         self._stoppers: list[Test] = []
         self._misleading: Counter[str] = Counter()  # how many tests have needed more of pytest than each mode gives
         self.advancing: list[Candidate] = []  # with these, a failing test fails later
 
-    def screen(self, recipe: Replay, candidates: Sequence[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
-        """Those that pass the test, and those that fail it."""
-        passed, failed = list[Candidate](), list[Candidate]()
+    def screen(self, replay: Replay, candidates: Sequence[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
+        """The candidates that pass the test, and those that fail it."""
+        passed, failed, routes = list[Candidate](), list[Candidate](), self._report.routes
         for alone in (False, True):
-            batch = [one for one in candidates if (self._findings.routes[one.action] == FORK) == alone]
-            changes = [(self._actions[one.action].site, one.change) for one in batch]
-            screen = Screen(self._bench, recipe, changes, alone)
+            batch = [candidate for candidate in candidates if (routes[candidate.action] == FORK) == alone]
+            changes = [(self._actions[candidate.action].site, candidate.change) for candidate in batch]
+            screen = Screen(self._context, replay, changes, alone)
             verdicts = screen.verdicts(forks.now() + SCREENING * (self._deadline - forks.now()))
             if PASSED not in verdicts.values():
                 verdicts = screen.verdicts(self._deadline)
-            self._findings.runs += screen.runs
+            self._report.runs += screen.runs
             for index, verdict in sorted(verdicts.items()):
                 if verdict == UNSWAPPABLE:
-                    self._findings.cold.append(batch[index])
+                    self._report.cold.append(batch[index])
                 else:
                     (passed if verdict == PASSED else failed).append(batch[index])
-                    self.advancing += [batch[index]] * (verdict == FURTHER and not batch[index].change.lead)
+                    if verdict == FURTHER and not batch[index].change.lead:
+                        self.advancing.append(batch[index])
         return passed, failed
 
     def narrow(self, ranked: Sequence[Candidate], ranking: Ranking, partial: bool) -> None:
-        steps = [one for one in ranking.order(self.advancing)[:MOST_STEPS] if ranking.prior(one) >= LEAST_STEP]
+        """Add survivors to the report. With `partial`, fall back on candidates that leave some tests failing."""
+        steps = [step for step in ranking.order(self.advancing)[:MOST_STEPS] if ranking.prior(step) >= LEAST_STEP]
         incomplete = self._sift(list(ranked), ranking, whole=True)
-        if partial and not self._findings.survivors:
+        if partial and not self._report.survivors:
             order = {candidate: rank for rank, candidate in enumerate(ranked)}
             remaining = sorted(incomplete, key=order.__getitem__)
             for test in [test for test in self._stoppers if test.status == "passed"]:
                 remaining = self._without_failures(test, remaining)[0]
             self._sift(remaining, ranking, whole=False)
-        if partial and not self._findings.survivors:
+        if partial and not self._report.survivors:
             self._sift(ranking.refine(steps), ranking, whole=False)
 
     def _sift(self, remaining: list[Candidate], ranking: Ranking, whole: bool) -> list[Candidate]:
@@ -79,20 +84,21 @@ class Funnel:
         incomplete: list[Candidate] = []
         spent, trials = 0.0, 0
         while remaining and forks.now() < self._deadline:
-            kept = self._findings.survivors
+            kept = self._report.survivors
             outdone = kept and ranking.score(remaining[0]) <= max(survivor.score for survivor in kept)
             enough = outdone and (len(kept) >= (4 if whole else 2) or spent > CHEAP_SUITE)
             if enough or (not whole and trials >= MOST_PARTIAL_TRIALS):
-                self._findings.more = True
+                self._report.more = True
                 best = max((survivor.mends for survivor in kept), default=0)
-                remaining = [one for one in remaining if whole and self._could_mend(one) > best]
+                remaining = [rival for rival in remaining if whole and self._could_mend(rival) > best]
                 if not remaining:
                     break
             candidate, trials = remaining[0], trials + 1
             tests = self._tests_for(candidate, whole)
             stopper, mended = self._trial(candidate, tests, whole)
             if stopper is None:
-                spent += sum(test.cost for test in tests) * ranking.keep(remaining[0], mended)
+                if ranking.keep(candidate, mended):
+                    spent += sum(test.cost for test in tests)
                 remaining = ranking.refine(remaining[1:])
             elif self._is_sound(stopper):
                 self._stoppers.insert(0, stopper)
@@ -100,66 +106,65 @@ class Funnel:
                 if stopper.failure:
                     incomplete += [candidate, *dropped]
                 else:
-                    self._findings.killers[stopper.key] = self._findings.killers.get(stopper.key, 0) + 1 + len(dropped)
+                    self._report.killers[stopper.key] = self._report.killers.get(stopper.key, 0) + 1 + len(dropped)
         return incomplete
 
     def _without_failures(self, test: Test, candidates: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
-        recipe = self._recipes[test.key]
-        assert recipe
-        reached = [one for one in candidates if self._bench.brief.reaches(self._actions[one.action], test)]
-        failed = self.screen(recipe, reached)[1]
+        replay = self._replays[test.key]
+        assert replay
+        reaches, actions = self._context.brief.reaches, self._actions
+        reached = [candidate for candidate in candidates if reaches(actions[candidate.action], test)]
+        failed = self.screen(replay, reached)[1]
         gone = set(failed)
-        return [one for one in candidates if one not in gone], failed
+        return [candidate for candidate in candidates if candidate not in gone], failed
 
     def _could_mend(self, candidate: Candidate) -> int:
-        return sum(
-            not test.is_collection for test in self._bench.brief.covering(self._actions[candidate.action], "failed")
-        )
+        failing = self._context.brief.covering(self._actions[candidate.action], "failed")
+        return sum(not test.is_collection for test in failing)
 
     def _tests_for(self, candidate: Candidate, whole: bool) -> list[Test]:
-        brief, action = self._bench.brief, self._actions[candidate.action]
+        brief, action = self._context.brief, self._actions[candidate.action]
         passing = brief.covering(action, "passed")
         if not whole:  # few partial patches are ever built on, and the oracle runs the rest for those
             costs = accumulate(test.cost for test in passing)
             passing = [test for test, cost in zip(passing, costs) if cost < PARTIAL_SUITE or test in self._stoppers]
         return [test for test in [*brief.covering(action, "failed"), *passing] if not test.is_collection]
 
-    def _recipe(self, test: Test) -> Replay | None:
-        if test.key in self._recipes:
-            return self._recipes[test.key]
-        if test.key not in self._bench.runner.items:
+    def _replay(self, test: Test) -> Replay | None:
+        if test.key in self._replays:
+            return self._replays[test.key]
+        if test.key not in self._context.runner.items:
             return None
-        modes = self._bench.runner.modes(test.key)
+        modes = self._context.runner.modes(test.key)
         return Replay(test, next(mode for mode in modes if mode == FULL or self._misleading[mode] < MOST_MISLED))
 
     def _is_sound(self, test: Test) -> bool:
         """Whether the test, as it was just run, does on the unpatched code what it was observed to do."""
-        if test.key in self._recipes:
+        if test.key in self._replays:
             return True
-        used = self._recipe(test)
-        plain = (recipe for recipe in self._bench.recipes(test) if not recipe.before)
-        self._recipes[test.key] = next(filter(self._reproduces, plain), None)
-        if used and self._recipes[test.key] not in (used, None):
+        used = self._replay(test)
+        plain = (replay for replay in self._context.recipes(test) if not replay.before)
+        self._replays[test.key] = next(filter(self._reproduces, plain), None)
+        if used and self._replays[test.key] not in (used, None):
             self._misleading[used.mode] += 1
-        return self._recipes[test.key] == used
+        return self._replays[test.key] == used
 
-    def _reproduces(self, recipe: Replay) -> bool:
+    def _reproduces(self, replay: Replay) -> bool:
         def check() -> bool:
-            self._bench.enter_fork()
-            return self._bench.as_observed(recipe.test, self._bench.run(recipe, budget))
+            self._context.enter_fork()
+            return self._context.as_observed(replay.test, self._context.run(replay, budget))
 
-        budget = self._bench.first_budget(recipe)
-        return bool(forks.in_fork(check, self._bench.wall_seconds(recipe, budget)))
+        budget = self._context.first_budget(replay)
+        return bool(forks.in_fork(check, self._context.wall_seconds(replay, budget)))
 
     def _trial(self, candidate: Candidate, tests: list[Test], whole: bool) -> tuple[Test | None, int]:
         """The test that stops a candidate, if any, and how many failing tests it is not known to leave failing."""
-        pulse, unmended = Heartbeat(), set[int]()
+        heartbeat, unmended = Heartbeat(), set[int]()
         while True:
-            unmended.update(
-                pulse.follow(functools.partial(self._run_all, candidate, tests, whole, unmended, pulse), self._deadline)
-            )
-            stopped = pulse.casualty
-            self._findings.runs += len(tests) if stopped is None else stopped + 1
+            work = functools.partial(self._run_all, candidate, tests, whole, unmended, heartbeat)
+            unmended.update(heartbeat.follow(work, self._deadline))
+            stopped = heartbeat.stopped_at
+            self._report.runs += len(tests) if stopped is None else stopped + 1
             if stopped is None:
                 return None, sum(bool(test.failure) for test in tests) - len(unmended)
             if whole or stopped < 0 or not tests[stopped].failure or forks.now() >= self._deadline:
@@ -171,28 +176,29 @@ class Funnel:
         candidate: Candidate,
         tests: list[Test],
         whole: bool,
-        unmended: set[int],
-        pulse: Heartbeat,
+        skip: set[int],
+        heartbeat: Heartbeat,
         link: Connection,
     ) -> None:
-        bench, action = self._bench, self._actions[candidate.action]
-        bench.enter_fork()
-        probe = self._recipes[action.probe.key]
-        if probe and self._findings.routes[candidate.action] != FORK:  # the site's module may be imported by the test
-            bench.run(probe, bench.first_budget(probe))
-            bench.look_again()
-        bench.patcher(action.site).install(candidate.change)
-        # A partial patch must break nothing, and that is cheaper to refute than its merits are to count.
+        """Runs in a fork, and returns at the first stopper. The heartbeat tells the parent which test that was."""
+        context, action = self._context, self._actions[candidate.action]
+        context.enter_fork()
+        probe = self._replays[action.probe.key]
+        if probe and self._report.routes[candidate.action] != FORK:  # the site's module may be imported by the test
+            context.run(probe, context.first_budget(probe))
+            context.look_again()
+        context.patcher(action.site).install(candidate.change)
+        # For a partial patch the passing tests go first, since a broken one ends the trial.
         for index in sorted(range(len(tests)), key=lambda index: bool(tests[index].failure) != whole):
-            recipe = self._recipe(tests[index])
-            if recipe and index not in unmended:
-                budget = bench.first_budget(recipe)
-                beat = functools.partial(pulse.beat, index, bench.wall_seconds(recipe, budget))
+            replay = self._replay(tests[index])
+            if replay and index not in skip:
+                budget = context.first_budget(replay)
+                beat = functools.partial(heartbeat.beat, index, context.wall_seconds(replay, budget))
                 beat()
-                overtime = bench.overtime(recipe.test)
-                overtime.begin(beat)
-                if bench.run(recipe, budget, overtime.progress):
+                extension = context.time_extension(replay.test)
+                extension.begin(beat)
+                if context.run(replay, budget, extension.progress):
                     if whole or not tests[index].failure:
                         return
                     link.send(index)
-        pulse.rest()
+        heartbeat.rest()

@@ -1,4 +1,4 @@
-"""Gathers the clues for an action and asks the strategies. They evaluate live values, so this runs only in forks."""
+"""Gathers the clues for an action and runs the strategies. They evaluate live values, so this runs only in forks."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ def text_of(test: Test, project: Project) -> str:
 
 
 def definition_of(test: Test, project: Project) -> tuple[Source | None, list[Function]]:
-    """Several classes may have a method of its name."""
+    """The test's file, and all functions in it with the test's name: several classes may have such a method."""
     source, name = project.source(test.file), test.key.rpartition("::")[2].partition("#")[0]
     return source, [node for node in _definitions(source) if node.name == name] if source else []
 

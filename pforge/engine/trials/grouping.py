@@ -1,7 +1,7 @@
 """Judges many expressions in one run, by grouping those that have the same values.
 
-One leads, and the test goes on with its value. The others are only evaluated beside it. Those that agree with it at
-every arrival would have made the very same run, so they share its verdict.
+The test runs with the value of one expression, the leader. The others, its shadows, are only evaluated beside it. A
+shadow that agrees with the leader at every arrival would have made the very same run, so it shares the verdict.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from ..code import names
 from ..code.sites import Site
 from ..strategies.edit_context import Change
 
-PICK = "__pforge_pick__"  # it lives among the builtins
+PICK = "__pforge_pick__"  # a name in `builtins`, where every module finds it
 SMALLEST_FAMILY, MOST_EVALUATIONS, LONG_AGREEMENT = 4, 12_000, 50
 HARMLESS = re.compile(
     "and|or|not|in|is|if|else|len|isinstance|issubclass|abs|bool|int|float|str|repr|type|hasattr|getattr|callable|round"
@@ -48,7 +48,7 @@ Members = list[tuple[int, CodeType]]
 
 @functools.cache
 def compiled(expression: str) -> CodeType | None:
-    """None unless it can be evaluated on the side, leaving no trace."""
+    """The expression's code, or None if evaluating it beside the leader could have side effects."""
     if SCOPED.search(expression) or not all(map(HARMLESS.fullmatch, CALLED.findall(expression))):
         return None
     try:
@@ -58,6 +58,7 @@ def compiled(expression: str) -> CodeType | None:
 
 
 def families(changes: Sequence[tuple[int, Site, Change]]) -> list[tuple[Site, Hole, Members]]:
+    """Sort the changes by the hole that they fill, and drop the families that are too small to be worth it."""
     found: dict[tuple[Site, Hole], Members] = defaultdict(list)
     for index, site, change in changes:
         if site.function and site.node is not site.function and (split := _split(site, change)):
@@ -118,7 +119,7 @@ class Race:
         setattr(builtins, PICK, self._pick)
 
     def outcome(self, stalled: bool) -> tuple[Members, list[Members]]:
-        """Those that share the leader's verdict, and groups of others that were alike when they parted from it."""
+        """The shadows that share the leader's verdict, and the others in groups that agreed when they left it."""
         rest = self._left_behind
         if stalled and self._arrivals >= LONG_AGREEMENT:
             return self._shadows + rest, list(self._parted.values())
@@ -130,7 +131,7 @@ class Race:
         module, variables = frame.f_globals, frame.f_locals
         if not self._shadows:
             return eval(self._leader, module, variables)
-        # Until the comparison is over, nobody has agreed: the watchdog may end it.
+        # The watchdog may interrupt the comparison, so no shadow counts as agreeing until it is over.
         shadows, self._shadows = self._shadows, []
         if not self._arrivals and (touchy := {name for name, value in variables.items() if _is_touchy(value)}):
             shadows = [member for member in shadows if touchy.isdisjoint(member[1].co_names)]
@@ -166,5 +167,5 @@ class Race:
 
 
 def _is_touchy(value: object) -> bool:
-    """Whether looking into it changes it."""
+    """Whether reading the value can change it, as with an iterator or a defaultdict."""
     return hasattr(type(value), "__next__") or hasattr(type(value), "__missing__")

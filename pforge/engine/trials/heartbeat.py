@@ -1,4 +1,4 @@
-"""A fork's sign of life, in shared memory: what it is working on, and by when it has promised to be done."""
+"""Tells a parent, through shared memory, what its fork is working on and by when that should be done."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Heartbeat:
         self.beat(RESTING, START_SECONDS)
 
     @property
-    def casualty(self) -> int | None:
+    def stopped_at(self) -> int | None:
         """What the last fork was working on when it ended; None if it had finished."""
         index: int = LAYOUT.unpack(self._memory)[0]
         return None if index == RESTING else index

@@ -1,4 +1,4 @@
-"""Spares a slow test its set-up: it runs once as far as the suspect code, and forks there for each candidate."""
+"""Runs a slow test's set-up only once: the test runs up to the suspect code, and forks there for each candidate."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ LEAST_SET_UP = 0.015  # seconds; a fork is not worth less
 
 
 class LateFork:
-    """Stands in for the switch, so the first comparison with it is the test's first arrival.
+    """Stands in for the switch of `variants`, so that `__eq__` is called when the test first reaches the site.
 
     The process that has forked goes on last, with the unpatched code. If it then fails as it was observed to, the
     candidates have left nothing behind that matters.
@@ -29,14 +29,9 @@ class LateFork:
         begin: Callable[[int | None], None],
         judge: Callable[[BaseException | None], str],
     ) -> None:
-        self._runner, self._variants, self._unpatched, self._begin, self._judge = (
-            runner,
-            variants,
-            unpatched,
-            begin,
-            judge,
-        )
-        self.verdicts: list[str] = []  # of the first so many variants
+        self._runner, self._variants, self._unpatched = runner, variants, unpatched
+        self._begin, self._judge = begin, judge
+        self.verdicts: list[str] = []  # in the order of the variants; the last ones may be missing
         setattr(builtins, SWITCH, self)
 
     __hash__ = object.__hash__
@@ -54,8 +49,8 @@ class LateFork:
                 self._runner.leave = lambda error: os._exit(EXIT_CODES[self._judge(error)])
                 return variant
             code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-            self.verdicts.append(next((verdict for verdict, one in EXIT_CODES.items() if one == code), FAILED))
-            if self.verdicts[-1] != FAILED:  # it has been where the unpatched code will not look
+            self.verdicts.append(next((verdict for verdict in EXIT_CODES if EXIT_CODES[verdict] == code), FAILED))
+            if self.verdicts[-1] != FAILED:  # it may have left state that the unpatched run cannot reveal
                 break
         self._begin(None)
         return self._unpatched

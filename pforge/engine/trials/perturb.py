@@ -1,4 +1,4 @@
-"""Writes a test again with one of its inputs changed, to see what its checks get instead of making them."""
+"""Rewrites a test with one input changed, so that its assertions record the values they see and check nothing."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ..code.names import IDENTIFIER
 from ..code.sites import blocks_of
 
-SEE = "__pforge_see__"  # it lives among the builtins
+SEE = "__pforge_see__"  # a name in `builtins`, where every module finds it
 MOST_INPUTS, LONGEST_STRING = 14, 60
 
 
@@ -35,11 +35,11 @@ def neighbours(value: Any) -> list[Any]:
         found = [value[:0], value[:1], value[1:], value * 2, value[::-1]]
     else:
         found = [{}, dict(list(value.items())[1:])] if isinstance(value, dict) else [0] if value is None else []
-    return [one for index, one in enumerate(found) if one != value and one not in found[:index]]
+    return [near for index, near in enumerate(found) if near != value and near not in found[:index]]
 
 
 def _literal(node: ast.AST) -> list[Any]:
-    """Its value, if it has one."""
+    """A list that holds the node's value if the node is a literal, and is empty otherwise."""
     try:
         return [ast.literal_eval(node)] if isinstance(node, ast.expr) else []
     except (ValueError, TypeError, RecursionError):
@@ -86,7 +86,7 @@ class Probe:
             for position, node in enumerate(self._inputs)
             for rank, new in enumerate(neighbours(ast.literal_eval(node)))
         ]
-        return [one for _, one in sorted(found)]
+        return [perturbation for _, perturbation in sorted(found)]
 
     def watching(self, change: Perturbation) -> str:
         function, checks = self._perturbed(change)
@@ -98,13 +98,13 @@ class Probe:
         """A test for people to keep. It goes as far as one check, and makes only that."""
         function, checks = self._perturbed(change)
         check = checks[number]
-        last = next(index for index, one in enumerate(function.body) if check in ast.walk(one))
-        function.body = [one for one in function.body[: last + 1] if one is check or one not in checks]
+        last = next(index for index, node in enumerate(function.body) if check in ast.walk(node))
+        function.body = [node for node in function.body[: last + 1] if node is check or node not in checks]
         check.value = ast.Name(f"assert {ast.unparse(_operand(check.value))} == {expected}", ast.Load())
         words = Counter(IDENTIFIER.findall("\n".join(map(ast.unparse, function.body))))
         unread = [name for name, _ in self._given if words[name] == 1]
-        function.body = [one for one in function.body if ast.unparse(one).partition(" = ")[0] not in unread]
-        function.args.args = [one for one in function.args.args if one.arg not in dict(self._given)]
+        function.body = [node for node in function.body if ast.unparse(node).partition(" = ")[0] not in unread]
+        function.args.args = [parameter for parameter in function.args.args if parameter.arg not in dict(self._given)]
         function.name += "_nearby"
         return ast.unparse(function)
 
@@ -126,7 +126,7 @@ class Probe:
                 yield from self._inputs_in(list(ast.iter_child_nodes(node)))
 
     def _distance(self, node: ast.expr) -> int:
-        """From the check that failed. A parameter is on line 1."""
+        """How many lines an input is from the failed check. Parameters, which are on line 1, count as nearest."""
         return 0 if node.lineno == 1 else self._line - node.lineno if node.lineno <= self._line else node.lineno
 
 

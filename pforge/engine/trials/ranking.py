@@ -1,4 +1,4 @@
-"""Scores the candidates that pass, and keeps those that are honest."""
+"""Ranks the candidates that pass, and keeps as survivors those that break none of the rules for a patch."""
 
 from __future__ import annotations
 
@@ -13,32 +13,27 @@ from .generation import text_of
 from .records import Action, Brief, Candidate, SearchReport, Survivor
 
 WEIGHED = 20
-DICTATED = 3.0  # the weight from which the error has named the edit, however odd it looks
+DICTATED = 3.0  # from this weight up, the error message has named the edit, so it may look unnatural
 
 
 class Ranking:
     def __init__(
-        self,
-        actions: Sequence[Action],
-        project: Project,
-        refuted: Collection[str],
-        findings: SearchReport,
-        brief: Brief,
+        self, actions: Sequence[Action], project: Project, refuted: Collection[str], report: SearchReport, brief: Brief
     ) -> None:
-        self._actions, self._project, self._refuted, self._findings = actions, project, refuted, findings
+        self._actions, self._project, self._refuted, self._report = actions, project, refuted, report
         self._by_prior_alone = "ranking" in brief.without
         self._scores: dict[Candidate, float] = {}
 
     def order(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """Likeliest first, without doubles and without those that the oracle has seen."""
+        """Likeliest first, without duplicates and without the candidates that the oracle has seen."""
         distinct: dict[str, Candidate] = {}
-        for candidate in sorted(candidates, key=lambda one: -self.prior(one)):
+        for candidate in sorted(candidates, key=self.prior, reverse=True):
             distinct.setdefault(edit_id(self._actions[candidate.action], candidate), candidate)
         return [candidate for identity, candidate in distinct.items() if identity not in self._refuted]
 
     def refine(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Best first, now by naturalness too. That is slow to work out, so only the leading ones get it."""
-        return [*sorted(candidates[:WEIGHED], key=lambda one: -self.score(one)), *candidates[WEIGHED:]]
+        return [*sorted(candidates[:WEIGHED], key=self.score, reverse=True), *candidates[WEIGHED:]]
 
     def score(self, candidate: Candidate) -> float:
         if self._by_prior_alone:
@@ -54,9 +49,9 @@ class Ranking:
         before = action.site.source
         after = Source(before.path, splice_of(action, candidate).apply(before.data))
         for breach in breaches(before, after, text_of(action.probe, self._project)):
-            self._findings.refused.append((candidate, breach.message))
+            self._report.refused.append((candidate, breach.message))
             return False
-        self._findings.survivors.append(Survivor(candidate, self.score(candidate), mends, reveals))
+        self._report.survivors.append(Survivor(candidate, self.score(candidate), mends, reveals))
         return True
 
     def prior(self, candidate: Candidate) -> float:
@@ -64,13 +59,11 @@ class Ranking:
 
 
 def splice_of(action: Action, candidate: Candidate) -> Splice:
-    return action.site.source.splice(candidate.change.start, candidate.change.end, candidate.change.text)
+    return action.site.source.splice(*candidate.change[:3])
 
 
 def edit_id(action: Action, candidate: Candidate) -> str:
     """The same for all the changes that give the same file."""
     source, change = action.site.source, candidate.change
-    text = (
-        f"{source.path}\0{source.text[: change.start]}{change.text}{source.text[change.end :]}{change.elsewhere or ''}"
-    )
+    text = f"{source.path}\0{source.replaced(*change[:3])}{change.elsewhere or ''}"
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]

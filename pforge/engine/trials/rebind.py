@@ -25,7 +25,7 @@ def loaded_modules() -> dict[str, ModuleType]:
 
 
 class Rebinding:
-    """Serves one site. It also renews the constants that are made from this one, and every imported copy."""
+    """Rebinds one site's constant, the constants that are derived from it, and every imported copy."""
 
     def __init__(self, site: Site, modules: dict[str, ModuleType]) -> None:
         self._module = modules.get(site.source.path)
@@ -33,13 +33,12 @@ class Rebinding:
         for node in site.around:
             if isinstance(node, ast.ClassDef):
                 self._owner = getattr(self._owner, node.name, None)
-        ordinary = type(self._owner) in (ModuleType, type, abc.ABCMeta) and not hasattr(
-            self._owner, "__dataclass_fields__"
-        )
+        is_dataclass = hasattr(self._owner, "__dataclass_fields__")
+        ordinary = type(self._owner) in (ModuleType, type, abc.ABCMeta) and not is_dataclass
         if not (ordinary and _assigned(site) and _assigned(site) <= vars(self._owner).keys()):
             raise NeedsCold
         self._start, self._end = site.source.span(site.node)
-        self._text, self._own, self._names = site.source.segment(site.node), _assigned(site), _assigned(site)
+        self._text, self._targets, self._names = site.source.segment(site.node), _assigned(site), _assigned(site)
         derived = []
         for later in sites_of(site.source).values():
             if later.block is site.block and later.line > site.line and later.reads & self._names and _assigned(later):
@@ -62,9 +61,9 @@ class Rebinding:
             raise NeedsCold
         self._run(self._text[: change.start - self._start] + change.text + self._text[change.end - self._start :])
 
-    def spoil(self) -> None:
-        """Bind a useless value. A test that does not notice took the constant while the project was imported."""
-        self._run(" = ".join([*sorted(self._own), "object()"]))
+    def bind_useless_value(self) -> None:
+        """If a test does not notice this, it read the constant at import, and rebinding cannot reach it."""
+        self._run(" = ".join([*sorted(self._targets), "object()"]))
 
     def remove(self) -> None:
         self._bind(self._before)

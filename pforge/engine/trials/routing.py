@@ -48,20 +48,20 @@ class Arrivals:
         return self.count > 0 and not self.in_old_code
 
 
-def survey(bench: TrialContext, recipe: Replay, sites: Sequence[Site]) -> dict[Site, tuple[str, Live]] | None:
-    """None if the test does not fail as observed under this recipe. Call it in a fork."""
-    budget = bench.first_budget(recipe)
-    first, error = _traced(bench, recipe, sites, budget)
-    if not bench.as_observed(recipe.test, error):
+def survey(context: TrialContext, replay: Replay, sites: Sequence[Site]) -> dict[Site, tuple[str, Live]] | None:
+    """None if the test does not fail as observed under this replay. Call it in a fork."""
+    budget = context.first_budget(replay)
+    first, error = _traced(context, replay, sites, budget)
+    if not context.as_observed(replay.test, error):
         return None
-    bench.look_again()
-    second, error = _traced(bench, recipe, sites, budget) if not recipe.before else ({}, None)
-    repeatable, failure = bench.as_observed(recipe.test, error), recipe.test.failure
-    uncountable = recipe.test.hangs or (failure and failure.random)
+    context.look_again()
+    second, error = _traced(context, replay, sites, budget) if not replay.before else ({}, None)
+    repeatable, failure = context.as_observed(replay.test, error), replay.test.failure
+    uncountable = replay.test.hangs or (failure and failure.random)
     found, modules = {}, loaded_modules()
     for site in sites:
         if site.runs_at_import:
-            route = SWAP if repeatable and _noticed(bench, recipe, site, budget) else COLD
+            route = SWAP if repeatable and _noticed(context, replay, site, budget) else COLD
         elif repeatable and second[site].seen and (uncountable or second[site].count == first[site].count):
             route = SWAP
         else:
@@ -71,23 +71,24 @@ def survey(bench: TrialContext, recipe: Replay, sites: Sequence[Site]) -> dict[S
     return found
 
 
-def _noticed(bench: TrialContext, recipe: Replay, site: Site, budget: float) -> bool:
+def _noticed(context: TrialContext, replay: Replay, site: Site, budget: float) -> bool:
+    """Whether the test notices when the site's constant is rebound."""
     try:
-        patcher = bench.patcher(site)
+        patcher = context.patcher(site)
     except Exception:
         return False
     assert isinstance(patcher, Rebinding)
     try:
-        patcher.spoil()
-        return not bench.as_observed(recipe.test, bench.run(recipe, budget))
-    except Exception:  # a constant that is made from it has noticed
+        patcher.bind_useless_value()
+        return not context.as_observed(replay.test, context.run(replay, budget))
+    except Exception:  # deriving another constant from the useless value failed
         return True
     finally:
         patcher.remove()
 
 
 def _traced(
-    bench: TrialContext, recipe: Replay, sites: Sequence[Site], budget: float
+    context: TrialContext, replay: Replay, sites: Sequence[Site], budget: float
 ) -> tuple[dict[Site, Arrivals], BaseException | None]:
     arrivals = {site: Arrivals() for site in sites}
     swaps: dict[object, FunctionSwap] = {}
@@ -96,7 +97,7 @@ def _traced(
     for site in sorted((site for site in sites if site.function), key=lambda site: site.node is not site.functions[0]):
         with contextlib.suppress(Exception):
             if site.functions[0] not in swaps:
-                patcher = bench.patcher(site)
+                patcher = context.patcher(site)
                 assert isinstance(patcher, FunctionSwap)
                 swaps[site.functions[0]] = patcher
                 patcher.install_unchanged()
@@ -106,7 +107,7 @@ def _traced(
     threading.settrace(tracer)
     sys.settrace(tracer)
     try:
-        return arrivals, bench.run(recipe, budget * (1 if budget < 0.25 else TRACING_COST))
+        return arrivals, context.run(replay, budget * (1 if budget < 0.25 else TRACING_COST))
     finally:
         sys.settrace(None)
         for swap in swaps.values():

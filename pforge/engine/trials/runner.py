@@ -22,16 +22,9 @@ from ..suite.watchdog import Stalled, Watchdog
 
 # Call the function; set up its fixtures and call it; or go through pytest's whole protocol.
 CALL, LIGHT, FULL = "call", "light", "full"
-SELF_CONTAINED = {
-    "request",
-    "monkeypatch",
-    "tmp_path",
-    "tmp_path_factory",
-    "tmpdir",
-    "pytestconfig",
-    "doctest_namespace",
-}
-REPORTS = getattr(tmpdir, "tmppath_result_key", None)  # from pytest 7.3, `tmp_path` ends by looking for them
+TEMPORARY_FOLDERS = {"tmp_path", "tmp_path_factory", "tmpdir"}
+SELF_CONTAINED = {"request", "monkeypatch", "pytestconfig", "doctest_namespace", *TEMPORARY_FOLDERS}  # fixtures
+REPORTS = getattr(tmpdir, "tmppath_result_key", None)  # from pytest 7.3, the tear-down of `tmp_path` reads this key
 
 
 class NotPassed(Exception):
@@ -69,7 +62,7 @@ class Runner:
         item = self.items[key]
         self._reports.clear()
         self._raised.clear()
-        if isinstance(item, DoctestItem):  # a run empties them
+        if isinstance(item, DoctestItem):  # a run empties a doctest's globals
             item.dtest.globs = dict(self._globals.setdefault(key, dict(item.dtest.globs)))
         started, self._started = time.process_time(), forks.now()
         try:
@@ -140,19 +133,23 @@ def _parameters(item: Any) -> dict[str, Any]:
     return {name: item.callspec.params[name] for name in item._fixtureinfo.argnames}
 
 
+def fixtures_of(item: Any) -> dict[str, Any]:
+    return {name: found[-1] for name, found in item._fixtureinfo.name2fixturedefs.items() if found}
+
+
 def _modes_of(item: Any) -> list[str]:
-    """Other plugins' automatic fixtures are left out of account: a mode is checked before it is trusted."""
+    """Other plugins' autouse fixtures are ignored, which is safe since a mode is checked before it is trusted."""
     plain = type(item) in (pytest.Function, TestCaseFunction, DoctestItem)
     if not plain or item.get_closest_marker("filterwarnings") or _needs_a_plugin(item):
         return [FULL]
-    fixtures = {name: found[-1] for name, found in item._fixtureinfo.name2fixturedefs.items() if found}
+    fixtures = fixtures_of(item)
     parameters = {name for name, fixture in fixtures.items() if _name(fixture) == "get_direct_param_fixture_func"}
-    own = {name for name, fixture in fixtures.items() if is_the_projects(fixture)} - parameters
-    asked = {*item._fixtureinfo.argnames, *(name for fixture in own for name in fixtures[fixture].argnames)}
+    local = {name for name, fixture in fixtures.items() if is_the_projects(fixture)} - parameters
+    asked = {*item._fixtureinfo.argnames, *(name for fixture in local for name in fixtures[fixture].argnames)}
     asked.update(name for mark in item.iter_markers("usefixtures") for name in mark.args)
-    if asked - parameters - own - SELF_CONTAINED:
+    if asked - parameters - local - SELF_CONTAINED:
         return [FULL]
-    return [LIGHT, FULL] if own or asked - parameters or type(item) is not pytest.Function else [CALL, LIGHT, FULL]
+    return [LIGHT, FULL] if local or asked - parameters or type(item) is not pytest.Function else [CALL, LIGHT, FULL]
 
 
 def _name(fixture: Any) -> str:

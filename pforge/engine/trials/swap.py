@@ -8,12 +8,13 @@ import builtins
 import contextlib
 import gc
 import inspect
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from types import CodeType, FunctionType
 from typing import Any
 
-from ..code.sites import Site
+from ..code.sites import Site, first_line
 from ..config import project_path
 from ..strategies.edit_context import Change
 from . import variants
@@ -37,15 +38,12 @@ class LiveFunctions:
                 self._found[path, thing.__code__.co_name, thing.__code__.co_firstlineno][id(thing)] = thing
 
     def like(self, path: str, code: CodeType, line: int) -> list[FunctionType]:
-        shape = code.co_names, code.co_varnames, code.co_freevars
         found = self._found.get((path, code.co_name, line), {}).values()
-        return [
-            one for one in found if (one.__code__.co_names, one.__code__.co_varnames, one.__code__.co_freevars) == shape
-        ]
+        return [function for function in found if _shape(function.__code__) == _shape(code)]
 
 
 class FunctionSwap:
-    """Serves one site. Closures that already exist get their part of the new code too."""
+    """Swaps the function around one site. Closures that already exist get their part of the new code too."""
 
     def __init__(self, site: Site, live: LiveFunctions, filename: str) -> None:
         source, self._outer = site.source, site.functions[0]
@@ -64,33 +62,28 @@ class FunctionSwap:
         self._body = source.span(self._outer.body[0])[0] - self._start
         self._defaults = site.node is self._outer
         self.codes = self._compile(self._text, "\n" * (self._outer.lineno - 1 - bool(self._header)))
-        first_line = min(node.lineno for node in [self._outer, *self._outer.decorator_list])
         self._targets: list[tuple[Address, FunctionType, tuple[Any, ...]]] = []
         for address, code in self.codes.items():
-            lines = {code.co_firstlineno, first_line} if len(address) == 1 else {code.co_firstlineno}
-            for function in (one for line in lines for one in live.like(source.path, code, line)):
-                self._targets.append(
-                    (address, function, (function.__code__, function.__defaults__, function.__kwdefaults__))
-                )
+            lines = {code.co_firstlineno, first_line(self._outer)} if len(address) == 1 else {code.co_firstlineno}
+            for function in chain.from_iterable(live.like(source.path, code, line) for line in lines):
+                original = function.__code__, function.__defaults__, function.__kwdefaults__
+                self._targets.append((address, function, original))
 
     def expect(self, changes: Sequence[Change]) -> None:
         """Say which changes are coming, so that they can be compiled together."""
         self._compiled.clear()
         text, waiting = self._site.source.text, defaultdict(list)
         # Variants would shift the ordinals by which a live lambda is found.
-        if not any(address[-1][0].startswith("<") for address, _, _ in self._targets) or not self._site.find(
-            ast.Lambda
-        ):
-            regions = variants.regions_of(self._site)
-            for change in changes:
-                waiting[next((region for region in regions if variants.holds(region, change, text)), None)].append(
-                    change
-                )
+        if any(_is_anonymous(address) for address, _, _ in self._targets) and self._site.find(ast.Lambda):
+            return
+        regions = variants.regions_of(self._site)
+        for change in changes:
+            if region := next((region for region in regions if variants.holds(region, change, text)), None):
+                waiting[region].append(change)
         for region, found in waiting.items():
             for first in range(0, len(found), GROUP):
-                if region:
-                    group = found[first : first + GROUP]
-                    self._groups.update((change[:3], (region, group)) for change in group)
+                group = found[first : first + GROUP]
+                self._groups.update((change[:3], (region, group)) for change in group)
 
     def install(self, change: Change) -> None:
         """Raises NeedsCold, or whatever compiling the change or evaluating its defaults raises."""
@@ -107,13 +100,13 @@ class FunctionSwap:
             self._put(self._compile(text), text)
 
     def install_group(self, change: Change) -> list[object]:
-        """Put in all that was compiled with the change, and list it by the numbers of the switch."""
+        """Install the whole group that the change was compiled with, and list its changes in the switch's order."""
         if change[:3] in self._groups:
             self._compile_together(*self._groups[change[:3]])
-        if not (own := self._compiled.get(change[:3])):
+        if not (compiled := self._compiled.get(change[:3])):
             return []
-        self._put(own[0], "")
-        return [key for key, (codes, _) in self._compiled.items() if codes is own[0]]
+        self._put(compiled[0], "")
+        return [key for key, (codes, _) in self._compiled.items() if codes is compiled[0]]
 
     def _compile_together(self, region: variants.Region, group: list[Change]) -> None:
         """A group that will not compile, or in which one variant changes the scope for all, is tried in halves."""
@@ -123,10 +116,9 @@ class FunctionSwap:
             return
         with contextlib.suppress(SyntaxError, ValueError, RecursionError):
             codes = self._compile(self._patched(variants.switch(region, group, self._site.source.text)))
-            named = {address: code for address, code in codes.items() if not address[-1][0].startswith("<")}
-            if all(
-                address in self.codes and _scope(code) == _scope(self.codes[address]) for address, code in named.items()
-            ):
+            named = {address: code for address, code in codes.items() if not _is_anonymous(address)}
+            scopes = {address: _scope(code) for address, code in self.codes.items()}
+            if all(_scope(code) == scopes.get(address) for address, code in named.items()):
                 self._compiled.update((change[:3], (named, number)) for number, change in enumerate(group))
                 return
         self._compile_together(region, group[: len(group) // 2])
@@ -157,11 +149,8 @@ class FunctionSwap:
 
     def _define(self, text: str, module: dict[str, Any]) -> Any:
         names: dict[str, Any] = {}
-        exec(
-            compile(self._header + text, self._filename, "exec", __future__.annotations.compiler_flag, True),
-            module,
-            names,
-        )
+        code = compile(self._header + text, self._filename, "exec", __future__.annotations.compiler_flag, True)
+        exec(code, module, names)
         members = vars(names[self._owner]) if self._owner else names
         found = next(member for name, member in members.items() if name.endswith(self._outer.name))
         return getattr(found, "__func__", found)
@@ -177,6 +166,15 @@ class FunctionSwap:
         raise NeedsCold
 
 
+def _is_anonymous(address: Address) -> bool:
+    """A lambda or a comprehension."""
+    return address[-1][0].startswith("<")
+
+
+def _shape(code: CodeType) -> object:
+    return code.co_names, code.co_varnames, code.co_freevars
+
+
 def _scope(code: CodeType) -> object:
     """Which names are local, which come from outside, and whether it is a generator."""
     return {*code.co_varnames, *code.co_cellvars}, code.co_freevars, code.co_flags & ~inspect.CO_NOFREE
@@ -188,8 +186,7 @@ def _inner(code: CodeType) -> list[CodeType]:
 
 def _addressed(code: CodeType, address: Address) -> Iterator[tuple[Address, CodeType]]:
     yield address, code
-    if inner := _inner(code):
-        seen: Counter[str] = Counter()
-        for one in inner:
-            yield from _addressed(one, (*address, (one.co_name, seen[one.co_name])))
-            seen[one.co_name] += 1
+    seen: dict[str, int] = defaultdict(int)
+    for inner in _inner(code):
+        yield from _addressed(inner, (*address, (inner.co_name, seen[inner.co_name])))
+        seen[inner.co_name] += 1

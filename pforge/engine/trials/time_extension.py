@@ -15,15 +15,14 @@ from ..config import project_path
 from .records import Test
 
 LONGEST, LONGEST_AFTER_HANG = 1.5, 0.1  # CPU seconds for one run
-ALLOWANCE = 3.0  # for all the runs in one fork that go into overtime
+ALLOWANCE = 3.0  # CPU seconds of extension, for all the runs in one fork
 
 
 class TimeExtension:
     def __init__(self, test: Test, is_doctest: bool) -> None:
         self._file = "" if is_doctest else test.file  # a doctest's file is source
-        self._failed_at = next(
-            (line for path, line in (test.failure.frames if test.failure else []) if path == self._file), sys.maxsize
-        )
+        frames = test.failure.frames if test.failure else []
+        self._failed_at = next((line for path, line in frames if path == self._file), sys.maxsize)
         self._left, self._hangs = ALLOWANCE, test.hangs
         self._used = self._last = 0.0
         self._on_progress: Callable[[], None]
@@ -39,11 +38,8 @@ class TimeExtension:
         spent, self._last = now - (self._last or now), now
         call, line = self._position()
         returned = call is not self._call and not self._hangs  # the endless loop may be the test's own
-        if self._call is None or (
-            self._used < (LONGEST_AFTER_HANG if self._hangs else LONGEST)
-            and self._left > 0
-            and (returned or line > self._failed_at)
-        ):
+        has_time = self._used < (LONGEST_AFTER_HANG if self._hangs else LONGEST) and self._left > 0
+        if self._call is None or (has_time and (returned or line > self._failed_at)):
             self._used, self._left = self._used + spent, self._left - spent
             self._call, self._mark = call, object()
             self._on_progress()

@@ -1,4 +1,4 @@
-"""What every fork of a warm session works with."""
+"""Gives each fork of a warm session the means to patch a site, to run a test and to budget its time."""
 
 from __future__ import annotations
 
@@ -52,42 +52,39 @@ class TrialContext:
             if site.runs_at_import:
                 self._patchers[site] = Rebinding(site, self._modules)
             else:
-                self._patchers[site] = FunctionSwap(
-                    site, self.live, os.path.join(config.current().root, site.source.path)
-                )
+                filename = os.path.join(config.current().root, site.source.path)
+                self._patchers[site] = FunctionSwap(site, self.live, filename)
         return self._patchers[site]
 
-    def first_budget(self, recipe: Replay) -> float:
+    def first_budget(self, replay: Replay) -> float:
         """CPU seconds for a test's first run in a process, which may have to import, compile and set up."""
-        if recipe.test.hangs:
+        if replay.test.hangs:
             return 0.05 + self.brief.setup_seconds
-        tests = [recipe.test, *(self.brief.tests[key] for key in recipe.before)]
-        return (
-            (2.0 if recipe.test.failure and recipe.test.failure.random else 0.25)
-            + 3 * self.brief.setup_seconds
-            + 10 * sum(test.seconds for test in tests)
-        )
+        tests = [replay.test, *(self.brief.tests[key] for key in replay.before)]
+        least = 2.0 if replay.test.failure and replay.test.failure.random else 0.25
+        return least + 3 * self.brief.setup_seconds + 10 * sum(test.seconds for test in tests)
 
-    def later_budget(self, recipe: Replay) -> float:
-        """The same for further runs, right after a run of the unpatched test."""
-        return SHORTEST_BUDGET if recipe.test.hangs else max(SHORTEST_BUDGET, 10 * self.runner.cpu_seconds)
+    def later_budget(self, replay: Replay) -> float:
+        """CPU seconds for further runs. Call it right after a run of the unpatched test."""
+        return SHORTEST_BUDGET if replay.test.hangs else max(SHORTEST_BUDGET, 10 * self.runner.cpu_seconds)
 
-    def wall_seconds(self, recipe: Replay, budget: float) -> float:
+    def wall_seconds(self, replay: Replay, budget: float) -> float:
         """When to kill a run that sleeps, or that swallows the watchdog's exception."""
-        return 0.4 + 3 * budget + (0 if recipe.test.hangs else 3 * recipe.test.seconds)
+        return 0.4 + 3 * budget + (0 if replay.test.hangs else 3 * replay.test.seconds)
 
-    def run(self, recipe: Replay, budget: float, progress: Callable[[], object] | None = None) -> BaseException | None:
-        for key in recipe.before:
+    def run(self, replay: Replay, budget: float, progress: Callable[[], object] | None = None) -> BaseException | None:
+        for key in replay.before:
             self.runner.run(key, FULL, budget)
-        error = self.runner.run(recipe.test.key, recipe.mode, budget, progress)
+        error = self.runner.run(replay.test.key, replay.mode, budget, progress)
         if guard.log.refusals and self.brief.trespasses(guard.log.take()):
             return error or NotPassed()
         return error
 
-    def overtime(self, test: Test) -> TimeExtension:
+    def time_extension(self, test: Test) -> TimeExtension:
         return TimeExtension(test, isinstance(self.runner.items[test.key], DoctestItem))
 
     def as_observed(self, test: Test, error: BaseException | None) -> bool:
+        """Whether a run ended as the test did on the unpatched code."""
         if error is None or test.failure is None:
             return error is None and test.failure is None
         if test.hangs:
@@ -95,13 +92,12 @@ class TrialContext:
         return failures.describe(error).gist == test.failure.gist
 
     def recipes(self, test: Test) -> list[Replay]:
-        """The recipes to try for a test, cheapest first."""
+        """The replays to try for a test, cheapest first."""
         if test.key not in self.runner.items:
             return []
         keys = [key for key in self.runner.items if key in self.brief.tests]
         earlier = keys[: keys.index(test.key)] if test.dependent else []
         neighbours = [key for key in earlier if self.brief.tests[key].file == test.file]
         histories = [before for before in dict.fromkeys(map(tuple, (neighbours, earlier))) if before]
-        return [Replay(test, mode) for mode in self.runner.modes(test.key)] + [
-            Replay(test, FULL, before) for before in histories
-        ]
+        alone = [Replay(test, mode) for mode in self.runner.modes(test.key)]
+        return alone + [Replay(test, FULL, before) for before in histories]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..code.sites import Site, blocks_of
 from ..strategies.edit_context import Change
 
-SWITCH = "__pforge_variant__"  # it lives among the builtins, where every module finds it
+SWITCH = "__pforge_variant__"  # a name in `builtins`, where every module finds it
 
 
 class Region(NamedTuple):
@@ -28,19 +28,13 @@ def regions_of(site: Site) -> list[Region]:
     if blocks_of(node) and header:
         found.append(Region(*source.span(header), None))
     if site.is_statement and node is not site.functions[0]:
-        start, end, indent = (
-            source.line_start(site.line),
-            source.line_start(node.end_lineno + 1),
-            source.indent(site.line),
-        )
+        start, end = source.line_start(site.line), source.line_start(node.end_lineno + 1)
+        indent = source.indent(site.line)
         if isinstance(node, ast.stmt) and not blocks_of(node):
             found.append(Region(start, end, indent))
         else:
             found += [Region(start, start, indent), Region(end, end, indent)]
-    # Indenting would change a string that runs over several lines.
-    return [
-        one for one in found if not any(mark in source.text[one.start : one.end] for mark in ('"""', "'''", "\\\n"))
-    ]
+    return [region for region in found if source.can_be_indented(region.start, region.end)]
 
 
 def holds(region: Region, change: Change, text: str) -> bool:

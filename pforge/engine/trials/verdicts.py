@@ -1,4 +1,4 @@
-"""What one run of a test says of a candidate."""
+"""Turns the result of one run of a test into a verdict on the candidate."""
 
 from __future__ import annotations
 

@@ -62,7 +62,7 @@ def run(text, check, lines=()):
     return failure, Live(module, arrivals)
 
 
-def scene_of(example):
+def context_of(example):
     source = Source("example.py", f"{example.broken}\n".encode())
     line = next(number for number, text in enumerate(source.lines, 1) if text.endswith("#!\n"))
     site = next((site for site in sites_of(source).values() if site.line == line), None) or site_at(source, line, 0)
@@ -77,10 +77,10 @@ def scene_of(example):
 @pytest.mark.filterwarnings("ignore:coroutine")
 @pytest.mark.parametrize(("strategy", "example"), EXAMPLES)
 def test_a_strategy_mends_its_example(strategy, example):
-    scene = scene_of(example)
-    text = scene.source.text
+    context = context_of(example)
+    text = context.source.text
     changes = (
-        one for first in strategies.weighed(strategy, scene) for one in (first, *first.followers) if not one.lead
+        one for first in strategies.weighed(strategy, context) for one in (first, *first.followers) if not one.lead
     )
     offers = (text[: change.start] + change.text + text[change.end :] for change in changes)
     assert any(example.fixed in offer and run(offer, example.check)[0] is None for offer in offers)
@@ -91,8 +91,8 @@ def test_every_strategy_has_an_example():
 
 
 def test_depths_are_disjoint_and_likeliest_first():
-    scene = scene_of(next(one for one in strategies.strategies() if one.name == "missing-guard").examples[0])
-    depths = [strategies.candidates(scene, depth) for depth in range(3)]
+    context = context_of(next(one for one in strategies.strategies() if one.name == "missing-guard").examples[0])
+    depths = [strategies.candidates(context, depth) for depth in range(3)]
     spans = [change[:3] for changes in depths for change in changes]
     assert len(spans) == len(set(spans)) > 100
     assert all(changes == sorted(changes, key=lambda change: -change.weight) for changes in depths)
