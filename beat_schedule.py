@@ -1,4 +1,4 @@
-"""All that beat does: observer ticks for the projects in PFORGE_WATCH, and self-repair.
+"""Celery beat's schedule: observer ticks for the projects in PFORGE_WATCH, and self-repair.
 
 Every entry expires and can be run twice, so a second beat or a stopped worker does no harm.
 """

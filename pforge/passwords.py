@@ -1,4 +1,4 @@
-"""The passwords that pForge makes up for its own servers. Each is a file that only the user can read."""
+"""The passwords that pForge generates for the servers that it starts, each in a file that only the user can read."""
 
 import os
 import secrets
@@ -19,17 +19,17 @@ def new_password() -> str:
 
 
 def read_private(name: str) -> str:
-    """Empty if there is no such file, or if another user may have read or written it."""
+    """The file's text. It is empty if there is no such file, or if another user may have read or written it."""
     try:
         with (password_folder() / name).open(encoding="utf-8-sig", errors="replace") as file:
-            facts = os.fstat(file.fileno())
-            return file.read().strip() if facts.st_uid == os.geteuid() and not facts.st_mode & 0o077 else ""
+            stat = os.fstat(file.fileno())
+            return file.read().strip() if stat.st_uid == os.geteuid() and not stat.st_mode & 0o077 else ""
     except OSError:
         return ""
 
 
 def write_private(name: str, text: str) -> Path:
-    """The file is private from its first moment, and no reader sees half of it."""
+    """Write atomically, to a file that is private from the moment of its creation."""
     folder = password_folder()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

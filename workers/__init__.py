@@ -1,1 +1,1 @@
-"""The Celery app, its queues and routes, the embedded pump, and the signals that become events."""
+"""The Celery app, its queues and routes, the embedded mode, and the processes of a fleet."""

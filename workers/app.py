@@ -1,4 +1,4 @@
-"""The Celery app of both modes: a queue for each agent, and JSON alone on the wire."""
+"""The Celery app that the embedded mode and a fleet share: a queue for each agent, and only JSON messages."""
 
 from typing import Any
 
@@ -10,15 +10,15 @@ from pforge.messaging.subscriptions import AGENTS
 from pforge.tasks.names import agent_of
 
 
-class Unconfigured(BaseLoader):
+class NoConfigLoader(BaseLoader):
     def read_configuration(self, env: str = "") -> Any:
         return {}
 
 
 class App(Celery):
-    """It keeps clear of a Celery app that the user's program may have, and of that app's variables."""
+    """Never becomes the current app and ignores `CELERY_*` variables, since the user may have a Celery app too."""
 
-    def __init__(self, broker: str, loader: type[BaseLoader] = Unconfigured, **options: Any) -> None:
+    def __init__(self, broker: str, loader: type[BaseLoader] = NoConfigLoader, **options: Any) -> None:
         super().__init__("pforge", set_as_current=False, fixups=[], loader=loader, **options)
         self._broker, self.backend_cls = broker, "disabled"
         self.conf.update(

@@ -1,4 +1,4 @@
-"""Beat's scheduler."""
+"""The scheduler class for Celery beat. The schedule itself is in `beat_schedule.py`."""
 
 import contextlib
 from typing import Any
@@ -9,16 +9,16 @@ from celery import beat
 from pforge.tasks import names
 from pforge.workers.client import FleetApp
 
-CLOGGED = 200
+MAX_BACKLOG = 200
 
 
 class Scheduler(beat.Scheduler):
-    """It writes no file, sends nothing while Redis is away, and does not fill a queue that nobody empties."""
+    """Writes no state file, sends nothing while Redis is down, and does not fill a queue that no worker serves."""
 
     def apply_entry(self, entry: Any, producer: Any = None) -> None:
         assert isinstance(self.app, FleetApp)
         connection = self.app.fleet_connection
         with contextlib.suppress(redis.RedisError):
             connection.note_beat()
-            if connection.queues.backlog()[names.agent_of(entry.task)] < CLOGGED:
+            if connection.queues.backlog()[names.agent_of(entry.task)] < MAX_BACKLOG:
                 super().apply_entry(entry, producer)

@@ -1,4 +1,4 @@
-"""The app as one who only sends tasks to a fleet needs it."""
+"""The Celery app for sending tasks to a fleet. `service.py` adds what workers, beat and Flower need."""
 
 import contextlib
 import os
@@ -16,34 +16,35 @@ from kombu import Connection
 
 from pforge.errors import PForgeError
 from pforge.fleet.connection import OUTAGE_SECONDS, RETRY_SECONDS, FleetConnection, explained
-from pforge.fleet.job_queue import Called
+from pforge.fleet.job_queue import RecordedCall
 from pforge.fleet.login import login_for
 from pforge.fleet.queues import TRANSPORT_OPTIONS
 from pforge.fleet.settings import FleetSettings
 from pforge.records.redaction import redact
 from pforge.tasks import names
-from pforge.workers.app import App, Unconfigured
+from pforge.workers.app import App, NoConfigLoader
 
 CALL_OUTAGE_SECONDS = 5
 
 
 class FleetApp(App):
-    def __init__(self, settings: FleetSettings, loader: type[BaseLoader] = Unconfigured) -> None:
+    def __init__(self, settings: FleetSettings, loader: type[BaseLoader] = NoConfigLoader) -> None:
         super().__init__(settings.broker_url, loader, amqp=_Messages)
         self.settings, self.backend_cls = settings, settings.broker_url
         self.AsyncResult = self.subclass_with_self(_Result)  # type: ignore[misc]
+        self.worker_id = ""  # in a worker, set before the pool forks
         self._fleet_connections: dict[int, FleetConnection] = {}
         url = urlsplit(settings.broker_url)
-        # Left alone, kombu accepts any certificate.
+        # By default, kombu accepts any certificate.
         tls = {"ssl_cert_reqs": ssl.CERT_REQUIRED, **dict(parse_qsl(url.query))} if url.scheme == "rediss" else None
-        patience = {"interval_start": 0, "interval_step": RETRY_SECONDS, "interval_max": RETRY_SECONDS}
+        intervals = {"interval_start": 0, "interval_step": RETRY_SECONDS, "interval_max": RETRY_SECONDS}
         self.conf.update(
             broker_transport_options=TRANSPORT_OPTIONS,
             broker_use_ssl=tls,
             redis_backend_use_ssl=tls,
             redis_backend_credential_provider=login_for(settings.broker_url),
-            task_publish_retry_policy={"max_retries": round(OUTAGE_SECONDS / RETRY_SECONDS), **patience},
-            task_send_sent_event=True,  # Flower learns a task's queue from it
+            task_publish_retry_policy={"max_retries": round(OUTAGE_SECONDS / RETRY_SECONDS), **intervals},
+            task_send_sent_event=True,  # Flower learns a task's queue from this event
             result_serializer="json",
             result_accept_content=["json"],
             result_expires=settings.retention_seconds,
@@ -53,7 +54,7 @@ class FleetApp(App):
         )
 
     def _connection(self, url: str, *arguments: Any, **options: Any) -> Connection:
-        """Celery makes every connection to the broker here, and has no setting for kombu's provider."""
+        """Celery makes every connection to the broker here, and has no setting for a credential provider."""
         connection: Any = super()._connection(url, *arguments, **options)  # type: ignore[misc]
         connection.credential_provider = login_for(url)
         return connection  # type: ignore[no-any-return]
@@ -65,11 +66,11 @@ class FleetApp(App):
         return self._fleet_connections[os.getpid()]
 
     def send_task(self, name: str, args: Any = None, kwargs: Any = None, *rest: Any, **options: Any) -> Any:
-        """A call is noted first, so that it can be listed, cancelled, and sent again if it is lost."""
+        """Record the call of an entry task first, so that it can be listed, cancelled, and sent again if it is lost."""
         if name in names.ENTRIES:
             options = {**options, "task_id": options.get("task_id") or uuid(), "kwargsrepr": redact(repr(kwargs or {}))}
-            call = Called(name, list(args or ()), dict(kwargs or {}))
-            with _plainly(), explained(self.settings):
+            call = RecordedCall(name, list(args or ()), dict(kwargs or {}))
+            with _as_click_errors(), explained(self.settings):
                 self.fleet_connection.job_queue.note_call(options["task_id"], call)
         return super().send_task(name, args, kwargs, *rest, **options)
 
@@ -82,13 +83,13 @@ class _Messages(AMQP):
 
 class _Result(AsyncResult):  # type: ignore[type-arg]
     def get(self, *arguments: Any, **options: Any) -> Any:
-        with _plainly():
+        with _as_click_errors():
             return super().get(*arguments, **options)
 
 
 @contextlib.contextmanager
-def _plainly() -> Iterator[None]:
-    """`celery call` and `celery result` would print a traceback."""
+def _as_click_errors() -> Iterator[None]:
+    """Make `celery call` and `celery result` print the error's message instead of a traceback."""
     try:
         yield
     except PForgeError as error:

@@ -1,11 +1,11 @@
-"""Keeps Flower behind a login, and by default on loopback. Left alone, it opens every interface to everyone."""
+"""Keeps Flower behind a login, and by default on loopback. Its own default is every interface, with no login."""
 
 import logging
+import socket
 from typing import Any
 
 from pforge.fleet.login import LOOPBACK, login_for
 from pforge.passwords import new_password, password_folder, read_private, write_private
-from pforge.workers.ports import listens
 
 
 def guard() -> None:
@@ -15,10 +15,10 @@ def guard() -> None:
     def with_login(client: Any) -> dict[str, Any]:
         """Flower measures the queues with a client of its own, which knows only the URL."""
         login = None if client.password else login_for(f"redis://{client.host}:{client.port}")
-        return {**plain(client), "credential_provider": login}
+        return {**original(client), "credential_provider": login}
 
     secure(options)
-    plain, Redis._get_redis_client_args = Redis._get_redis_client_args, with_login
+    original, Redis._get_redis_client_args = Redis._get_redis_client_args, with_login
 
 
 def secure(options: Any) -> None:
@@ -37,9 +37,14 @@ def login_file(port: int) -> str:
     return f"flower-{port}"
 
 
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
 def _make_login(port: int) -> str:
-    """A new one at each start, since an open browser sends the last one to whoever has the port in between."""
-    if listens(port) and (running := read_private(login_file(port))):  # this Flower is about to fail
+    """Make a new login at each start, since an open browser sends the old login to whoever takes the port next."""
+    if is_listening(port) and (running := read_private(login_file(port))):  # another Flower is using this login
         return running
     write_private(login_file(port), login := f"pforge:{new_password()}")
     return login

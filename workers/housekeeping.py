@@ -1,4 +1,4 @@
-"""What a worker's main process does each second, however busy its pool is."""
+"""The heartbeat of a worker's main process: it renews held messages, reports to the roster and resizes pools."""
 
 import hmac
 import logging
@@ -18,7 +18,7 @@ from pforge.tasks import names
 from pforge.workers.client import FleetApp
 from pforge.workers.signals import served_by
 
-SETTLING_SECONDS = 3  # for a pool to change, and to report it
+SETTLING_SECONDS = 3  # the time that a pool gets to change its size and report it
 TIDY_SECONDS = 3600
 
 
@@ -27,10 +27,10 @@ def key_digest(connection: FleetConnection) -> str:
 
 
 class Housekeeping:
-    def __init__(self, app: FleetApp, worker: str, consumer: Any) -> None:
-        self._app, self._id, self._consumer = app, worker, consumer
+    def __init__(self, app: FleetApp, consumer: Any) -> None:
+        self._app, self._consumer = app, consumer
         self._connection, self._most = FleetConnection(app.settings, None, outage=0), consumer.pool.num_processes
-        self._taken, self._worked_at, self._tidied_at = 0, time.monotonic(), -float("inf")
+        self._task_count, self._worked_at, self._tidied_at = 0, time.monotonic(), -float("inf")
 
     def heartbeat(self) -> None:
         connection, held = self._connection, [*state.reserved_requests, *state.requests.values()]
@@ -42,7 +42,7 @@ class Housekeeping:
             if overdue and connection.is_due("nudge", 5):
                 self._app.send_task(names.SWEEP, expires=5, retry=False)  # jobs must not depend on beat
         except (redis.RedisError, OperationalError, PForgeError) as error:
-            logging.getLogger("pforge").debug("The keeper has missed a beat: %s", error)
+            logging.getLogger("pforge").debug("The worker has missed a heartbeat: %s", error)
         if maintain := getattr(self._consumer.pool, "maintain_pool", None):
             maintain()  # Celery would take 5 s to start a process
         if time.monotonic() - self._tidied_at > TIDY_SECONDS:
@@ -51,23 +51,24 @@ class Housekeeping:
 
     def _describe(self) -> scheduler.Worker:
         pool = self._consumer.pool
-        taken = sum(count for name, count in state.total_count.items() if name not in names.QUIET)
-        if taken != self._taken or any(one.name not in names.QUIET for one in state.active_requests):
-            self._taken, self._worked_at = taken, time.monotonic()
+        task_count = sum(count for name, count in state.total_count.items() if name not in names.QUIET)
+        active = [request.name for request in state.active_requests]
+        if task_count != self._task_count or any(name not in names.QUIET for name in active):
+            self._task_count, self._worked_at = task_count, time.monotonic()
         return scheduler.Worker(
-            id=self._id,
+            id=self._app.worker_id,
             name=self._consumer.hostname,
             agents=served_by(self._app),
             processes=pool.num_processes,
             most=self._most,
             resizable=hasattr(pool, "maintain_pool") and not self._consumer.controller.autoscaler,
-            working=[names.agent_of(one.name) for one in state.active_requests],
+            working=[names.agent_of(name) for name in active],
             idle=time.monotonic() - self._worked_at > self._app.settings.idle_seconds,
             key=key_digest(self._connection),
         )
 
     def _resize_pools(self) -> None:
-        """One worker at a time is the scheduler for all."""
+        """Each second, the first worker to get here resizes the pools of all workers."""
         if not self._connection.is_due("resize", 0.9):
             return
         changes = scheduler.resize(self._connection.roster.living(), self._connection.queues.backlog())

@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import functools
 import os
 import shutil
 import signal
@@ -21,7 +20,7 @@ from pforge.errors import PForgeError
 from pforge.fleet.connection import FleetConnection
 from pforge.fleet.login import LOOPBACK, login_for
 from pforge.fleet.settings import FleetSettings
-from pforge.workers.ports import check_free, listens
+from pforge.workers.flower import is_listening
 
 START_SECONDS, STOP_SECONDS, STEADY_SECONDS = 60, 6, 5
 PR_SET_PDEATHSIG = 1
@@ -33,7 +32,7 @@ class Service:
     command: list[str]
     is_ready: Callable[[], bool]
     cwd: Path | None = None
-    given: bytes = b""  # on its stdin
+    stdin: bytes = b""
     process: subprocess.Popen[bytes] | None = None
     started: float = 0.0
 
@@ -49,23 +48,19 @@ class LocalFleet:
             raise PForgeError("The Redis of `pforge up` has no user names.", "Leave the name out of the URL.")
         self.folder = settings.worker_cache / f"up-{self._port}"
         self._connection = FleetConnection(settings, None, outage=0)
-        check_free(
-            self._port, "Name another with --broker redis://127.0.0.1:PORT, or join that Redis with `pforge worker`."
-        )
-        check_free(flower_port, "Name another with --flower-port.")
+        remedy = "Name another with --broker redis://127.0.0.1:PORT, or join that Redis with `pforge worker`."
+        _check_free(self._port, remedy)
+        _check_free(flower_port, "Name another with --flower-port.")
         python, name = [sys.executable, "-P", "-m"], f"up-{os.getpid()}@{socket.gethostname()}"
-        celery, size = [*python, "celery", "-A", "pforge"], [f"--concurrency={concurrency}"] * bool(concurrency)
+        celery, size = [*python, "celery", "-A", "pforge"], [f"--concurrency={concurrency}"] if concurrency else []
         flower = [*celery, "flower", f"--address={LOOPBACK}", f"--port={flower_port}"]
-        server = _find_redis()
         password = self._login.password().encode() if self._login else unquote_to_bytes(url.password or "")
         self._services = [
-            Service("redis", [server, "-"], self._answers, given=self._configuration(password)),
-            Service(
-                "worker", [*python, "pforge", "worker", f"--name={name}", *size], functools.partial(self._has, name)
-            ),
+            Service("redis", [_find_redis(), "-"], self._redis_answers, stdin=self._redis_config(password)),
+            Service("worker", [*python, "pforge", "worker", f"--name={name}", *size], lambda: self._has_joined(name)),
             # `celery` imports from the folder that it starts in, and Flower runs a flowerconfig.py that lies there.
             Service("beat", [*celery, "beat"], lambda: True, self.folder),
-            Service("flower", flower, functools.partial(listens, flower_port), self.folder),
+            Service("flower", flower, lambda: is_listening(flower_port), self.folder),
         ]
 
     @contextlib.contextmanager
@@ -81,7 +76,7 @@ class LocalFleet:
             self._stop()
 
     def revive(self) -> list[str]:
-        """Start again those that have ended, and name them."""
+        """Restart the services that have exited, and return their names."""
         ended = []
         for service in self._services:
             if service.process and (code := service.process.poll()) is not None:
@@ -91,18 +86,18 @@ class LocalFleet:
                 ended.append(service.name)
         return ended
 
-    def _configuration(self, password: bytes) -> bytes:
-        """Redis reads it from stdin, which no other process can see. Every byte is escaped, so none needs care."""
+    def _redis_config(self, password: bytes) -> bytes:
+        """Redis gets this on stdin, where no other process sees the password. Escaping every byte avoids quoting."""
         options = {"bind": LOOPBACK, "port": str(self._port), "dir": str(self.folder), "appendonly": "yes", "save": ""}
         values = {**{name: os.fsencode(value) for name, value in options.items()}, "requirepass": password}
         escaped = {name: "".join(f"\\x{byte:02x}" for byte in value) for name, value in values.items()}
         return "".join(f'{name} "{value}"\n' for name, value in escaped.items()).encode()
 
-    def _answers(self) -> bool:
+    def _redis_answers(self) -> bool:
         """Another user's Redis may have taken the port since it was found free."""
         return (not self._login or self._login.is_ours()) and bool(self._connection.redis.ping())
 
-    def _has(self, name: str) -> bool:
+    def _has_joined(self, name: str) -> bool:
         return any(worker.name == name for worker in self._connection.roster.living())
 
     def _start(self, service: Service) -> None:
@@ -119,11 +114,11 @@ class LocalFleet:
                 start_new_session=True,  # Ctrl-C must not reach Redis before the worker has gone
                 preexec_fn=_end_with_parent,
             )
-        if service.name == "redis" and self._login:  # it does not listen before it has read its configuration
+        if service.name == "redis" and self._login:  # Redis does not listen before it has read its configuration
             self._login.note_server(service.process.pid)
         assert service.process.stdin
-        with contextlib.suppress(BrokenPipeError), service.process.stdin as stdin:  # its log says why it has ended
-            stdin.write(service.given)
+        with contextlib.suppress(BrokenPipeError), service.process.stdin as stdin:  # `_await` reports the exit
+            stdin.write(service.stdin)
 
     def _await(self, service: Service) -> None:
         while service.process and service.process.poll() is None and time.monotonic() - service.started < START_SECONDS:
@@ -135,21 +130,27 @@ class LocalFleet:
 
     def _failure(self, service: Service) -> PForgeError:
         log = self.folder / f"{service.name}.log"
-        return PForgeError(
-            f"The {service.name} does not start:\n{log.read_text(errors='replace')[-800:]}", f"See {log}."
-        )
+        tail = log.read_text(errors="replace")[-800:]
+        return PForgeError(f"The {service.name} does not start:\n{tail}", f"See {log}.")
 
     def _stop(self) -> None:
-        """Redis goes last. A task that the worker has to give up returns to its queue, for the next start."""
+        """Stop Redis last, so that the worker can return its unfinished tasks to their queues."""
         for group in (self._services[1:], self._services[:1]):
             processes = [service.process for service in group if service.process]
             for number in (signal.SIGTERM, signal.SIGQUIT, signal.SIGKILL):
                 for process in processes:
                     process.send_signal(number)
                 end = time.monotonic() + STOP_SECONDS
-                with contextlib.suppress(KeyboardInterrupt):  # a second Ctrl-C is one of impatience
+                with contextlib.suppress(KeyboardInterrupt):  # another Ctrl-C moves on to the next signal
                     while time.monotonic() < end and any(process.poll() is None for process in processes):
                         time.sleep(0.05)
+
+
+def _check_free(port: int, remedy: str) -> None:
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError as error:
+        raise PForgeError(f"The port {port} cannot be had: {os.strerror(error.errno or 0)}.", remedy) from None
 
 
 def _find_redis() -> str:

@@ -1,4 +1,4 @@
-"""A worker's pool: it forks, and outlives the death of one of its processes."""
+"""Patches Celery's prefork pool, so that it always forks and survives a killed child process."""
 
 from typing import Any
 

@@ -24,7 +24,7 @@ class Pump:
     """kombu's memory queues belong to the whole process, so there is one pump, and it runs one job at a time."""
 
     def __init__(self) -> None:
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._runtime: Runtime
         self._app = App(BROKER)
         register(self._app, self._deliver)
@@ -35,8 +35,8 @@ class Pump:
         }
 
     def run(self, runtime: Runtime, job: str, request: Request, spent: float) -> None:
-        """Returns when no message is left."""
-        with self._turn, self._app.connection_for_read(BROKER) as connection:
+        """Open the job, and run its tasks until the queues are empty."""
+        with self._lock, self._app.connection_for_read(BROKER) as connection:
             channel: Any = connection.default_channel
             self._runtime = runtime
             threads = ThreadPoolExecutor(runtime.pool.size, "pforge-pump")
@@ -55,9 +55,9 @@ class Pump:
 
     def _deliver(self, subscription: Subscription, text: str) -> list[Envelope]:
         runtime, agent = self._runtime, subscription.agent
-        answers = runtime.activate(agent, runtime.agents[agent].read_amp(text))
-        publish(self._app, runtime.bus, answers)
-        return answers
+        replies = runtime.activate(agent, runtime.agents[agent].read_amp(text))
+        publish(self._app, runtime.bus, replies)
+        return replies
 
     def _drain(self, channel: Any, threads: ThreadPoolExecutor, job: str) -> None:
         running: set[Future[None]] = set()

@@ -1,4 +1,4 @@
-"""The whole app of a fleet, for workers, beat and Flower."""
+"""Builds the Celery app that a fleet's workers, beat and Flower run: tasks, schedule and signal handlers."""
 
 import functools
 import os
@@ -13,13 +13,13 @@ from pforge.fleet.worker_process import WorkerProcess
 from pforge.tasks.base import register
 from pforge.tasks.base.dispatch import Dispatcher
 from pforge.workers import flower, pool, signals, startup
-from pforge.workers.app import Unconfigured
+from pforge.workers.app import NoConfigLoader
 from pforge.workers.client import FleetApp
 
 
-class _Loader(Unconfigured):
+class _Loader(NoConfigLoader):
     def import_default_modules(self) -> list[object]:
-        """Flower comes here when it has read its options and has not yet opened its port."""
+        """Flower calls this after reading its options and before opening its port: the moment to secure it."""
         context = click.get_current_context(silent=True)
         if context and context.info_name == "flower":
             try:
@@ -51,11 +51,11 @@ def make_service(settings: FleetSettings) -> FleetApp:
         beat_schedule=schedule(settings),
         beat_scheduler="pforge.workers.beat:Scheduler",
     )
-    identity, lock = startup.Identity(), threading.Lock()
+    lock = threading.Lock()
 
     @functools.cache
     def of_process(_pid: int) -> Dispatcher:
-        return Dispatcher(app, WorkerProcess(settings, identity.id))
+        return Dispatcher(app, WorkerProcess(settings, app.worker_id))
 
     def dispatcher() -> Dispatcher:
         with lock:
@@ -64,6 +64,6 @@ def make_service(settings: FleetSettings) -> FleetApp:
     register(app, lambda subscription, text: dispatcher().deliver(subscription, text), dispatcher)
     signals.reflect(app, lambda: dispatcher().runtime)
     signals.drive_lifecycle(app, lambda: dispatcher().process)
-    startup.install(app, identity)
+    startup.install(app)
     pool.install()
     return app

@@ -1,4 +1,4 @@
-"""Turns Celery's signals into events and phases. Celery swallows what a handler raises, so none advances a job."""
+"""Turns Celery's signals into events. Celery swallows a handler's exceptions, so no job depends on a handler."""
 
 import functools
 from collections.abc import Callable
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def reflect(app: Celery, runtime: Callable[[], Runtime]) -> None:
-    def tell(kind: str, agent: str, sender: Any, exception: BaseException | None = None, **_: object) -> None:
+    def on_signal(kind: str, agent: str, sender: Any, exception: BaseException | None = None, **_: object) -> None:
         if isinstance(exception, WorkerLostError):  # this is the pool's parent, which has no agents
             return
         request = sender.request
@@ -31,9 +31,8 @@ def reflect(app: Celery, runtime: Callable[[], Runtime]) -> None:
     kinds = {"task_started": signals.task_prerun, "task_succeeded": signals.task_success, "error": signals.task_failure}
     for subscription in SUBSCRIPTIONS:
         for kind, signal in kinds.items():
-            signal.connect(
-                functools.partial(tell, kind, subscription.agent), sender=app.tasks[subscription.task], weak=False
-            )
+            handler = functools.partial(on_signal, kind, subscription.agent)
+            signal.connect(handler, sender=app.tasks[subscription.task], weak=False)
 
 
 def served_by(app: Celery) -> list[str]:
@@ -41,6 +40,6 @@ def served_by(app: Celery) -> list[str]:
 
 
 def drive_lifecycle(app: Celery, process: Callable[[], "WorkerProcess"]) -> None:
-    """Each process of a pool has its own agents, which are born and retire with it."""
+    """Each process of a pool has its own agents, which start and stop with that process."""
     signals.worker_process_init.connect(lambda **_: process().join(served_by(app)), weak=False)
     signals.worker_process_shutdown.connect(lambda **_: process().leave(), weak=False)

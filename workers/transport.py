@@ -1,4 +1,4 @@
-"""Lets a worker outlive a Redis that restarts or is full. To the worker, a full one is away."""
+"""Patches kombu's transport, so that a worker survives a Redis that restarts. A full Redis counts as unreachable."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from pforge.fleet.connection import has_room
 
 
 class _QoS(kombu_redis.QoS):
-    """A message that cannot be settled in Redis comes again later, but must not keep its place in this worker."""
+    """If a full Redis refuses an ack, free the prefetch slot all the same. The message is redelivered later."""
 
     def ack(self, delivery_tag: Any) -> None:
         try:

@@ -1,4 +1,4 @@
-"""Says what a request in plain words asks for. It comes before any job, so it hears no messages."""
+"""Maps a request in plain words to a command. This agent runs before a job exists, so it hears no messages."""
 
 import time
 
@@ -15,7 +15,7 @@ class IntentRouterAgent(BaseAgent):
     capabilities = ("llm.call",)
 
     def understand(self, text: str, meter: Meter | None) -> Intent:
-        """With a `meter`, the model of its settings is asked too."""
+        """With a `meter`, also ask the model that the meter's settings name."""
         from pforge.intent.router import route
 
         with self.working():

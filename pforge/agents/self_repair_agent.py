@@ -1,4 +1,4 @@
-"""Looks after pForge's own health. It belongs to no job, so it hears no messages: beat sets it going."""
+"""Diagnoses faults of the fleet, and collects unused blobs. `tasks/self_repair.py` carries out what it decides."""
 
 import contextlib
 from collections.abc import Collection, Iterator, Sequence
@@ -12,25 +12,25 @@ from pforge.orchestrator.references import blobs_of
 from pforge.orchestrator.state import PuzzleState
 from pforge.storage.store import Store
 
-STARVED_SECONDS = 20
-QUIET_SECONDS = 20  # of a watched project, before its whole suite is run again
-GRACE_SECONDS = 3600  # a blob is stored before anything refers to it
+STARVED_SECONDS = 20  # a low-priority message that has waited so long is sent again at the high priority
+QUIET_SECONDS = 20  # how long a watched project must be unchanged before its whole suite is run again
+GRACE_SECONDS = 3600  # young blobs are spared, since a blob is stored before anything refers to it
 
 
 class Vitals(NamedTuple):
     now: float
     running: Sequence[PuzzleState] = ()
-    called: Collection[str] = ()
-    in_flight: Collection[str] = ()  # calls and deliveries that are queued first, or in a worker's hands
-    deferred: Collection[str] = ()  # those that are queued for later
-    dead: Sequence[str] = ()  # this and the next: workers
-    cold: Sequence[str] = ()
+    called: Collection[str] = ()  # the ids of calls that are not yet jobs
+    in_flight: Collection[str] = ()  # calls and deliveries that are queued at the high priority, or running
+    deferred: Collection[str] = ()  # deliveries that are queued at the low priority
+    dead: Sequence[str] = ()  # workers that have stopped reporting
+    cold: Sequence[str] = ()  # workers whose caches have not been warmed
     stale: Sequence[tuple[str, float]] = ()  # watched projects, each with the time of its last change
 
 
 class Intervention(NamedTuple):
     action: Literal["resend", "hurry", "recall", "finish", "abandon", "bury", "warm", "reindex"]
-    subject: str
+    subject: str  # the delivery, job, worker or project to act on; for "abandon", the reason
     job: str = ""
 
 
@@ -43,7 +43,7 @@ class SelfRepairAgent(BaseAgent):
             return [
                 *(Intervention("bury", worker) for worker in vitals.dead),
                 *(Intervention("recall", job, job) for job in vitals.called if job not in vitals.in_flight),
-                *(remedy for state in vitals.running for remedy in self._for_job(state, vitals)),
+                *(needed for state in vitals.running for needed in self._for_job(state, vitals)),
                 *(Intervention("warm", worker) for worker in vitals.cold),
                 *(Intervention("reindex", project) for project in quiet if not vitals.running),
             ]
@@ -64,11 +64,12 @@ class SelfRepairAgent(BaseAgent):
         for subscription, envelope in state.pending():
             delivery = subscription.delivery(envelope.id)
             if delivery in vitals.deferred:
-                yield from [Intervention("hurry", delivery, state.job)] * (vitals.now - envelope.at > STARVED_SECONDS)
+                if vitals.now - envelope.at > STARVED_SECONDS:
+                    yield Intervention("hurry", delivery, state.job)
             elif delivery not in vitals.in_flight:
                 try:
                     check_seal(self._authority, envelope)
-                except Refused as refusal:  # sending it again would only have it refused again
+                except Refused as refusal:  # the message would be refused again
                     yield Intervention("abandon", str(refusal), state.job)
                 else:
                     yield Intervention("resend", delivery, state.job)

@@ -1,4 +1,4 @@
-"""Turns the arguments of a call into a request, with all its blobs in Redis."""
+"""Validates the arguments of an entry task, and builds the job's request with all its blobs in Redis."""
 
 import json
 import os
@@ -41,7 +41,7 @@ class Call(BaseModel):
 
 
 class ReviewCall(Call):
-    """Its files lie in the project."""
+    """`transcript`, `test_results` and `plan` are paths inside the project."""
 
     base: str | None = Field(default=None, max_length=1024, pattern=NO_CONTROL)
     criteria: list[str] = Field(default=[], max_length=1000)
@@ -82,7 +82,7 @@ def read_call(arguments: tuple[Any, ...], keywords: dict[str, Any], kind: type[C
     try:
         return kind.model_validate({**dict(zip([first], arguments, strict=False)), **keywords})
     except ValidationError as error:
-        problem = min(error.errors(), key=lambda one: one["type"] != "extra_forbidden")
+        problem = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
         name = problem["loc"][0]
         causes = {"missing": f"The task needs `{name}`.", "extra_forbidden": f"The task has no argument `{name}`."}
         if problem["type"] in causes:
@@ -110,7 +110,7 @@ def _from_git(call: Call, project: str, roots: list[str], store: RedisStore) -> 
     source, inside = project, Path()
     if not is_url(project):
         folder = _folder(project)
-        if not (top := git.top_of(folder) or ((folder / "HEAD").is_file() and folder)):  # the latter is a bare one
+        if not (top := git.top_of(folder) or ((folder / "HEAD").is_file() and folder)):  # or a bare repository
             raise PForgeError(f"{folder} is not in a git repository, so it has no {call.ref!r}.", "Leave out `ref`.")
         source, inside, project = str(top), folder.relative_to(top), str(folder)
         check_allowed(source, roots)
@@ -136,10 +136,8 @@ def _folder(project: str) -> Path:
 
 
 def _read(call: Call, root: Path, folder: Path, store: RedisStore, python: str | None = None) -> Request:
-    flags, arguments = (
-        {"time_limit": call.time_limit, "python": python},
-        arguments_from_root(root, folder, call.pytest_args),
-    )
+    flags = {"time_limit": call.time_limit, "python": python}
+    arguments = arguments_from_root(root, folder, call.pytest_args)
     if isinstance(call, ReviewCall):
         settings = load_settings(root, flags, content=settings_at(root, call.base))
         return review_request(root, store.cache, settings, arguments, call.handed(root))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import redis
-from redis.backoff import ConstantBackoff
+from redis.backoff import AbstractBackoff
 from redis.retry import Retry
 
 from pforge.errors import PForgeError
@@ -28,34 +28,33 @@ OUTAGE_SECONDS, RETRY_SECONDS = 60, 0.25
 FORMAT = 1
 KEY, BEAT, BEAT_SECONDS = "pforge:key", "pforge:beat", 15
 UNREACHABLE = (redis.ConnectionError, redis.TimeoutError)
-PASSING = (*UNREACHABLE, redis.OutOfMemoryError)  # worth waiting out
+TRANSIENT = (*UNREACHABLE, redis.OutOfMemoryError)
 
 
-class Pause(ConstantBackoff):
-    """Between two tries to reach Redis."""
+class _Backoff(AbstractBackoff):
+    """A constant delay between retries, which reports an outage when it has lasted a second."""
 
-    def __init__(self, notice: Callable[[int], None]) -> None:
-        super().__init__(RETRY_SECONDS)
-        self._notice = notice
+    def __init__(self, on_outage: Callable[[], None]) -> None:
+        self._on_outage = on_outage
 
     def compute(self, failures: int) -> float:
-        self._notice(failures)
+        if failures == round(1 / RETRY_SECONDS):
+            self._on_outage()
         return RETRY_SECONDS
 
 
 class FleetConnection:
     def __init__(self, settings: FleetSettings, cache: Path | None, outage: float = OUTAGE_SECONDS) -> None:
-        """A command waits out so many seconds of `outage`, or of a full Redis. Only the store needs a `cache`."""
+        """Commands are retried for `outage` seconds while Redis is down or full. Only `store` needs a `cache`."""
         self.settings, self._cache, retention = settings, cache, settings.retention_seconds
-        self.on_outage: Callable[[], None] = lambda: None  # called once Redis has been away for a second
-        pause = Pause(lambda failures: self.on_outage() if failures == round(1 / RETRY_SECONDS) else None)
+        self.on_outage: Callable[[], None] = lambda: None
         self.redis: Any = redis.Redis.from_url(
             settings.broker_url,
             credential_provider=login_for(settings.broker_url),
             protocol=2,
             socket_timeout=30,
             socket_connect_timeout=3,
-            retry=Retry(pause, round(outage / RETRY_SECONDS), PASSING),
+            retry=Retry(_Backoff(lambda: self.on_outage()), round(outage / RETRY_SECONDS), TRANSIENT),
         )
         self.leases, self.queues, self.roster = Leases(self.redis), Queues(self.redis), Roster(self.redis)
         self.job_queue, self.stream = JobQueue(self.redis, retention), Stream(self.redis, retention)
@@ -73,7 +72,7 @@ class FleetConnection:
             raise PForgeError(cause, "Upgrade pForge.")
 
     def note_beat(self) -> None:
-        """Only beat has PFORGE_WATCH, so it tells the others."""
+        """Record that beat is alive, and which projects it watches: the workers do not have PFORGE_WATCH."""
         self.redis.set(BEAT, json.dumps(self.settings.watch), ex=BEAT_SECONDS)
 
     def has_beat(self) -> bool:
@@ -84,7 +83,7 @@ class FleetConnection:
         return projects
 
     def signing_key(self) -> bytes:
-        """Unless one is set, the first worker to ask makes it up for all."""
+        """The configured key, or else a random key that the first worker stores for the whole fleet."""
         if self.settings.signing_key:
             return self.settings.signing_key.encode()
         key: bytes | None = self.redis.getex(KEY, ex=self.settings.retention_seconds)
@@ -93,7 +92,7 @@ class FleetConnection:
         return key or self.signing_key()
 
     def is_due(self, chore: str, seconds: float) -> bool:
-        """True for one caller in each such span."""
+        """A fleet-wide rate limit: true for one caller in each span of `seconds`."""
         return bool(self.redis.set(f"pforge:chore:{chore}", 1, nx=True, px=round(seconds * 1000)))
 
     def postpone(self, chore: str, seconds: float) -> None:
@@ -104,7 +103,7 @@ class FleetConnection:
 
 
 def has_room(client: Any) -> bool:
-    """Asks by a write that changes nothing. The client must be one that does not wait for room."""
+    """Whether Redis accepts writes, tested by a write that changes nothing. `client` must not retry."""
     try:
         client.set("pforge:never-set", "", xx=True)
     except redis.OutOfMemoryError:
@@ -114,7 +113,7 @@ def has_room(client: Any) -> bool:
 
 @contextlib.contextmanager
 def visit(settings: FleetSettings, outage: float = OUTAGE_SECONDS) -> Iterator[FleetConnection]:
-    """For a command. It fails at once if Redis is not there to begin with, and leaves no files behind."""
+    """A connection for one CLI command, with a temporary cache. It fails at once if Redis is down at the start."""
     with tempfile.TemporaryDirectory(prefix="pforge-visit-") as cache, explained(settings):
         with contextlib.closing((first := FleetConnection(settings, None, outage=0)).redis):
             first.check_format()
@@ -124,6 +123,7 @@ def visit(settings: FleetSettings, outage: float = OUTAGE_SECONDS) -> Iterator[F
 
 @contextlib.contextmanager
 def explained(settings: FleetSettings) -> Iterator[None]:
+    """Turn Redis errors into PForgeErrors with a remedy."""
     try:
         yield
     except redis.AuthenticationError:

@@ -1,4 +1,4 @@
-"""The open jobs. Each is first called, then waits with its snapshot taken, then runs."""
+"""The fleet's open jobs, in three Redis hashes: called, waiting (the snapshot is taken), and running."""
 
 import json
 import time
@@ -11,8 +11,8 @@ CALLED, WAITING, RUNNING = "pforge:called", "pforge:waiting", "pforge:running"
 RETRY_SECONDS = 0.05  # a transaction is repeated for as long as Redis is full
 
 
-class Called(NamedTuple):
-    """A call is written down before it is queued, so that it can be sent again if the queue loses it."""
+class RecordedCall(NamedTuple):
+    """The call of an entry task, stored so that self-repair can send it again if the queue loses it."""
 
     task: str
     arguments: list[Any]
@@ -23,13 +23,12 @@ class JobQueue:
     def __init__(self, redis: Any, retention: int) -> None:
         self._redis, self._retention = redis, retention
 
-    def note_call(self, job: str, call: Called) -> None:
-        self._redis.pipeline().hset(CALLED, job, json.dumps(call, default=str)).expire(
-            CALLED, self._retention
-        ).execute()
+    def note_call(self, job: str, call: RecordedCall) -> None:
+        pipeline = self._redis.pipeline().hset(CALLED, job, json.dumps(call, default=str))
+        pipeline.expire(CALLED, self._retention).execute()
 
-    def calls(self) -> dict[str, Called]:
-        return {job.decode(): Called(*json.loads(text)) for job, text in self._redis.hgetall(CALLED).items()}
+    def calls(self) -> dict[str, RecordedCall]:
+        return {job.decode(): RecordedCall(*json.loads(text)) for job, text in self._redis.hgetall(CALLED).items()}
 
     def enter(self, job: str, project: str) -> None:
         pipeline = self._redis.pipeline().hsetnx(WAITING, job, json.dumps([project, time.time()]))
@@ -42,7 +41,7 @@ class JobQueue:
         self._redis.hdel(CALLED, job)
 
     def holds(self, job: str) -> bool:
-        """It looks in the order in which a job moves, so it needs no transaction, which a full Redis would refuse."""
+        """Reading the hashes in the order that a job moves needs no transaction, which a full Redis would refuse."""
         pipeline = self._redis.pipeline(transaction=False)
         return any(pipeline.hexists(CALLED, job).hexists(WAITING, job).hexists(RUNNING, job).execute())
 
@@ -53,7 +52,7 @@ class JobQueue:
         return _tickets(self._redis.hgetall(RUNNING))
 
     def admit(self, room: Callable[[Sequence[Ticket]], int]) -> list[str]:
-        """Move as many jobs to the running as `room` says, given those that run."""
+        """Start waiting jobs, and return their ids. `room` is given the running jobs, and says how many may start."""
 
         def move(pipeline: Any) -> list[str]:
             running = _tickets(pipeline.hgetall(RUNNING))
@@ -67,11 +66,9 @@ class JobQueue:
 
         if not self._redis.exists(WAITING):
             return []
-        admitted: list[str] = self._redis.transaction(
-            move, RUNNING, value_from_callable=True, watch_delay=RETRY_SECONDS
-        )
-        return admitted
+        return list(self._redis.transaction(move, RUNNING, value_from_callable=True, watch_delay=RETRY_SECONDS))
 
 
 def _tickets(stored: dict[bytes, bytes]) -> list[Ticket]:
-    return sorted((Ticket(job.decode(), *json.loads(text)) for job, text in stored.items()), key=lambda one: one.since)
+    tickets = (Ticket(job.decode(), *json.loads(text)) for job, text in stored.items())
+    return sorted(tickets, key=lambda ticket: ticket.since)

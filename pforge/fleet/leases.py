@@ -1,4 +1,4 @@
-"""Who is working on what. A lease outlives its holder by seconds, so it tells a duplicate from a second try."""
+"""Locks in Redis that expire unless renewed. They tell a duplicate delivery from a retry after a crash."""
 
 import contextlib
 import threading
@@ -11,7 +11,7 @@ LEASE_SECONDS, RENEWAL_SECONDS = 4, 1.0
 MAX_TRIES = 5
 TRIES_SECONDS, DONE_SECONDS = 3600, 120
 POLL_SECONDS = 0.1
-# The number of this try, 0 if the work is done, or minus the milliseconds that another's lease has left.
+# Returns the number of this try, 0 if the work is done, or minus the milliseconds left of another holder's lease.
 CLAIM = """
 local tries = redis.call('GET', KEYS[2])
 if tries == 'done' then return 0 end
@@ -39,10 +39,10 @@ class Leases:
 
     @contextlib.contextmanager
     def once(self, name: str) -> Iterator[int]:
-        """For work that is done once. Yields the number of this try, or 0 if it is done or in living hands."""
+        """For work that is done once. Yields the number of this try, or 0 if it is done or being done."""
         holder = uuid.uuid4().hex
         answer = self._try(name, holder)
-        while answer < 0:  # a dead holder's lease only runs down
+        while answer < 0:  # someone holds the lease: wait until it expires, or is renewed by a living holder
             time.sleep(POLL_SECONDS)
             earlier, answer = answer, self._try(name, holder)
             if answer < earlier:
@@ -52,13 +52,14 @@ class Leases:
 
     @contextlib.contextmanager
     def if_free(self, name: str) -> Iterator[int]:
-        """For work that comes round again. Yields the number of tries since one ended, or 0 if another has it."""
+        """For recurring work. Yields the number of tries since the last success, or 0 if the lease is taken."""
         holder = uuid.uuid4().hex
         with self._holding(name, holder, answer := self._try(name, holder)):
             yield max(answer, 0)
 
     @contextlib.contextmanager
     def turn(self, name: str) -> Iterator[None]:
+        """A blocking lock."""
         while True:
             with self.if_free(f"turn:{name}") as free:
                 if free:
@@ -77,7 +78,7 @@ class Leases:
         return {name for name, holder in zip(names, holders, strict=True) if holder}
 
     def reopen(self, name: str) -> None:
-        """The journal says that it is not done after all."""
+        """Clear the mark that the work is done, when the journal shows that it is not."""
         if self._redis.get(key := _keys(name)[1]) == b"done":
             self._redis.delete(key)
 
@@ -86,7 +87,7 @@ class Leases:
 
     @contextlib.contextmanager
     def _holding(self, name: str, holder: str, answer: int, done_seconds: int | None = None) -> Iterator[None]:
-        """A try that raises leaves its lease to run out, as one that is killed does."""
+        """If the body raises, the lease is left to expire, as if the process had been killed."""
         if answer <= 0:
             yield
             return
@@ -94,7 +95,7 @@ class Leases:
         try:
             yield
         finally:
-            with self._renewing:  # or a late renewal could bring back the lease
+            with self._renewing:  # otherwise a late renewal could bring back the lease
                 self._held.pop(name, None)
         self._release(_keys(name), [holder, done_seconds or ""])
 

@@ -13,7 +13,7 @@ LOOPBACK = "127.0.0.1"
 
 
 class OwnLogin(redis.CredentialProvider):
-    """redis-py asks it at every new connection, since any user can take a port that `pforge up` has left."""
+    """Checks the server at every new connection, since any user can take a port that `pforge up` has left."""
 
     def __init__(self, port: int) -> None:
         self._port, self._was_ours = port, False
@@ -32,7 +32,7 @@ class OwnLogin(redis.CredentialProvider):
         if self.is_ours() and (password := read_private(self.file)):
             self._was_ours = True
             return (password,)
-        if self._was_ours:  # or a worker would run a stranger's tasks
+        if self._was_ours:  # otherwise a worker would run a stranger's tasks
             raise redis.ConnectionError("Another server has taken the port of `pforge up`.")
         return ()  # type: ignore[return-value]  # redis-py then does not log in
 
@@ -48,8 +48,8 @@ class OwnLogin(redis.CredentialProvider):
         try:
             server = psutil.Process(int(read_private(f"{self.file}.pid")))
             return server.uids().real == os.getuid() and any(
-                one.status == psutil.CONN_LISTEN and one.laddr == (LOOPBACK, self._port)
-                for one in server.net_connections("tcp4")
+                socket.status == psutil.CONN_LISTEN and socket.laddr == (LOOPBACK, self._port)
+                for socket in server.net_connections("tcp4")
             )
         except (ValueError, OSError, psutil.Error):
             return False
@@ -65,5 +65,5 @@ def login_for(url: str) -> OwnLogin | None:
 
 @functools.cache
 def _login_at(port: int) -> OwnLogin:
-    """One for the process and its forks, so that all their connections know what it has seen."""
+    """Cached, so that all connections of a process and its forks know whether the server was ever ours."""
     return OwnLogin(port)

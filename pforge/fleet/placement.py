@@ -1,4 +1,4 @@
-"""Finds a job a site on this worker: the project's own folder and environment if they are here, else rebuilt ones."""
+"""Places a job on this worker: in the project's own folder and environment if they are here, else in rebuilt ones."""
 
 import contextlib
 import os
@@ -39,12 +39,11 @@ class Placer:
 
     def prepare(self, request: Request) -> Placement:
         if not (shipment := request.shipment):
-            raise PForgeError(
-                "The job's request says nothing of its environment.", "Send it with `pforge fix --broker`."
-            )
+            remedy = "Send it with `pforge fix --broker`."
+            raise PForgeError("The job's request says nothing of its environment.", remedy)
         sandbox = choose_level(self._level or request.settings.sandbox)
         if shipment.original and self._is_here(request.project, shipment):
-            self._borrow(request, shipment)
+            self._cache_ignored_files(request, shipment)
             return Placement(folder=request.project, python=shipment.original.python, sandbox=sandbox)
         builds = Builds.of(request)._replace(sandbox=sandbox)
         python, folder = self._environments.provide(shipment.recipe, self._files(request, shipment), builds)
@@ -67,8 +66,8 @@ class Placer:
             and stamp_of(original.libraries) == original.stamp
         )
 
-    def _borrow(self, request: Request, shipment: Shipment) -> None:
-        """Ignored files go from the folder into this machine's cache, and no further."""
+    def _cache_ignored_files(self, request: Request, shipment: Shipment) -> None:
+        """Copy git-ignored files from the project into this machine's cache. They never go to Redis."""
         store = self._connection.store
         entries = Tree.load(store, request.tree).entries if shipment.kept_back else {}
         for path in shipment.kept_back:

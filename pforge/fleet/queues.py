@@ -1,15 +1,16 @@
-"""Looks into the queues, as kombu lays them out in Redis."""
+"""Reads the Celery queues directly from the Redis lists in which kombu keeps them."""
 
 import contextlib
 import json
 import time
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from pforge.messaging.subscriptions import AGENTS
 
 FIRST, LATER = 0, 3  # priorities
-SEPARATOR = "\x06\x16"
+SEPARATOR = "\x06\x16"  # kombu puts this between a queue's name and a priority
 # Under kombu's own names, the short timeout would take back the tasks of any other Celery app on this Redis.
 UNACKED, UNACKED_INDEX = "pforge:unacked", "pforge:unacked-index"
 TRANSPORT_OPTIONS = {
@@ -17,7 +18,7 @@ TRANSPORT_OPTIONS = {
     "unacked_key": UNACKED,
     "unacked_index_key": UNACKED_INDEX,
     "unacked_mutex_key": "pforge:unacked-mutex",
-    "unacked_mutex_expire": 3,  # a killed worker may have held it
+    "unacked_mutex_expire": 3,  # short, since a killed worker may have held the mutex
     "visibility_timeout": 6,  # a living worker renews its tasks
     "unacked_restore_interval": 1,
     "unacked_restore_throttle": 1,
@@ -40,13 +41,13 @@ class Queues:
         return {agent: sum(sizes[2 * index : 2 * index + 2]) for index, agent in enumerate(AGENTS)}
 
     def contents(self) -> tuple[set[str], set[str]]:
-        """The deliveries that are queued first or are in a worker's hands, and those that are queued for later."""
+        """The ids of the deliveries that are running or queued as FIRST, and of those queued only as LATER."""
         pipeline = self._redis.pipeline().hvals(UNACKED)
         for agent in AGENTS:
             pipeline.lrange(agent, 0, -1).lrange(f"{agent}{SEPARATOR}{LATER}", 0, -1)
-        in_hand, *lists = pipeline.execute()
-        first = _names(in_hand).union(*map(_names, lists[0::2]))
-        return first, set[str]().union(*map(_names, lists[1::2])) - first
+        unacked, *lists = pipeline.execute()
+        first = _delivery_ids(chain(unacked, *lists[0::2]))
+        return first, _delivery_ids(chain(*lists[1::2])) - first
 
     def renew(self, tags: Iterable[str]) -> None:
         """Keep kombu from taking back messages that this worker still holds."""
@@ -54,11 +55,11 @@ class Queues:
             self._redis.zadd(UNACKED_INDEX, held, xx=True)
 
 
-def _names(messages: Iterable[bytes]) -> set[str]:
-    names = set()
+def _delivery_ids(messages: Iterable[bytes]) -> set[str]:
+    ids = set()
     for text in messages:
-        with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):  # not one of ours
+        with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):  # another app's message
             message = json.loads(text)
             headers = (message[0] if isinstance(message, list) else message)["headers"]
-            names.add(headers.get(DELIVERY) or headers["id"])
-    return names
+            ids.add(headers.get(DELIVERY) or headers["id"])
+    return ids

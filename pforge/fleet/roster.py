@@ -1,4 +1,4 @@
-"""The workers: who is alive, what each serves, and how its agents are."""
+"""The registry of a fleet's workers in Redis: their heartbeats, their agents' health, and recent incidents."""
 
 import time
 from typing import Any
@@ -25,15 +25,15 @@ class Roster:
         pipeline.sadd(WORKERS, worker.id).expire(WORKERS, MEMORY_SECONDS).execute()
 
     def remove(self, worker: str) -> bool:
-        """Whether it was on the roster."""
+        """Returns whether the worker was on the roster."""
         pipeline = self._redis.pipeline().srem(WORKERS, worker).delete(f"pforge:worker:{worker}", _health(worker))
         return bool(pipeline.execute()[0])
 
     def living_and_dead(self) -> tuple[list[Worker], list[str]]:
-        """The living, and the ids of those who fell silent without taking leave."""
-        ids = sorted(one.decode() for one in self._redis.smembers(WORKERS))
-        reports = self._redis.mget([f"pforge:worker:{one}" for one in ids]) if ids else []
-        dead = [one for one, report in zip(ids, reports, strict=True) if not report]
+        """The living workers, and the ids of those that stopped reporting without a clean shutdown."""
+        ids = sorted(worker.decode() for worker in self._redis.smembers(WORKERS))
+        reports = self._redis.mget([f"pforge:worker:{worker}" for worker in ids]) if ids else []
+        dead = [worker for worker, report in zip(ids, reports, strict=True) if not report]
         return [parse(Worker, report) for report in reports if report], dead
 
     def living(self) -> list[Worker]:
@@ -45,7 +45,7 @@ class Roster:
         pipeline.expire(_health(worker), MEMORY_SECONDS).execute()
 
     def health(self, worker: str) -> list[AgentHealthEvent]:
-        """The latest word from each agent in each of a worker's processes."""
+        """The latest report of each agent in each of a worker's processes."""
         return [parse(AgentHealthEvent, text) for text in self._redis.hvals(_health(worker))]
 
     def note_incident(self, text: str) -> None:
@@ -53,7 +53,7 @@ class Roster:
         pipeline.zremrangebyrank(INCIDENTS, 0, -101).expire(INCIDENTS, MEMORY_SECONDS).execute()
 
     def incidents(self) -> list[tuple[str, float]]:
-        """Each with its time, oldest first."""
+        """The text and time of each recent incident, oldest first."""
         found = self._redis.zrangebyscore(INCIDENTS, time.time() - MEMORY_SECONDS, "+inf", withscores=True)
         return [(text.decode(), at) for text, at in found]
 

@@ -30,16 +30,16 @@ class FleetSettings(BaseModel):
     @field_validator("broker_url")
     @classmethod
     def _is_redis(cls, url: str) -> str:
-        with contextlib.suppress(ValueError):  # whose text may quote a part of the password
+        with contextlib.suppress(ValueError):  # its message might quote a part of the password
             parts = urlsplit(url)
-            whole = re.fullmatch(r"/?\d*", parts.path) and "@" not in parts.query + parts.fragment
+            well_formed = re.fullmatch(r"/?\d*", parts.path) and "@" not in parts.query + parts.fragment
             # kombu takes no other options from a URL, and fails on them with a traceback.
             known = all(parts.scheme == "rediss" and name.startswith("ssl_") for name, _ in parse_qsl(parts.query))
-            if parts.scheme in ("redis", "rediss") and parts.hostname and whole and known:
-                place = parts.netloc.rstrip(":") + ("" if parts.port else ":6379")
+            if parts.scheme in ("redis", "rediss") and parts.hostname and well_formed and known:
+                netloc = parts.netloc.rstrip(":") + ("" if parts.port else ":6379")
                 if parts.scheme == "redis":  # `localhost` is also ::1, where another user can listen on the same port
-                    place = re.sub(r"(?i)(^|@)localhost(?=:\d+$)", r"\g<1>127.0.0.1", place)
-                return parts._replace(netloc=place).geturl()
+                    netloc = re.sub(r"(?i)(^|@)localhost(?=:\d+$)", r"\g<1>127.0.0.1", netloc)
+                return parts._replace(netloc=netloc).geturl()
         raise ValueError(
             "it has to look like redis://HOST[:PORT][/NUMBER], or rediss:// for TLS, which alone takes options "
             "(?ssl_…). A password goes between `redis://:` and `@HOST`, with %23, %2F and %3F for #, / and ?"
@@ -47,11 +47,11 @@ class FleetSettings(BaseModel):
 
     @field_validator("allowed_roots", "watch", mode="before")
     @classmethod
-    def _places(cls, given: str | list[str]) -> list[str]:
-        """Commas separate them, and between folders a colon does too, as in PATH."""
+    def _split_locations(cls, given: str | list[str]) -> list[str]:
+        """Split at commas. Folders may also be separated by colons, as in PATH."""
         items = [item.strip() for item in (re.split(r"[,\n]", given) if isinstance(given, str) else given)]
-        places = (place for item in items for place in ([item] if is_url(item) else re.split(r":(?!//)", item)))
-        return [place if is_url(place) else os.path.realpath(os.path.expanduser(place)) for place in places if place]
+        parts = (part for item in items for part in ([item] if is_url(item) else re.split(r":(?!//)", item)))
+        return [part if is_url(part) else os.path.realpath(os.path.expanduser(part)) for part in parts if part]
 
     @field_validator("worker_cache")
     @classmethod
@@ -60,7 +60,7 @@ class FleetSettings(BaseModel):
 
     @property
     def address(self) -> str:
-        """Of the broker, fit to be shown."""
+        """The broker's host and port, without its password."""
         return urlsplit(self.broker_url).netloc.rpartition("@")[2]
 
 
@@ -75,6 +75,5 @@ def load_fleet_settings(broker: str | None = None) -> FleetSettings:
         problem = error.errors()[0]
         given = re.sub(r"(?s)[^/]*:(?!//).*@", "…@", str(problem["input"]))
         given, why = re.sub(r"(?s)(?<=password=).*", "…", given), problem["msg"].removeprefix("Value error, ")
-        raise PForgeError(
-            f"{variables[str(problem['loc'][0])]} cannot be {given!r}.", f"{why[0].upper()}{why[1:]}."
-        ) from None
+        variable = variables[str(problem["loc"][0])]
+        raise PForgeError(f"{variable} cannot be {given!r}.", f"{why[0].upper()}{why[1:]}.") from None

@@ -1,4 +1,4 @@
-"""Adds to a request what a worker needs in order to do without the project's folder."""
+"""Adds to a request what a worker on another machine needs: above all, a recipe for the environment."""
 
 import contextlib
 import os
@@ -33,17 +33,17 @@ def ship_clone(request: Request, tree: Tree, python: str) -> Request:
 
 
 def _environment(request: Request, tree: Tree) -> tuple[Recipe, Original | None]:
-    """The one that `pforge fix` would use; else one that cannot run here; else one made of what is declared."""
+    """Describe the environment that `pforge fix` would use, else a venv that cannot run here, else a managed one."""
     root, named = Path(request.project), request.settings.python
-    with contextlib.suppress(*[PForgeError] * (not named)):
+    with contextlib.nullcontext() if named else contextlib.suppress(PForgeError):
         python = find_python(root, named) or ambient_python()
         version, path = inventory.ask_interpreter(python)
         recipe = inventory.recipe_of(version, path, root, request.name, tree)
         names = inventory.names_in(recipe)
         if named or ("pytest" in names and (Path(python).is_relative_to(root) or is_enough(python, root))):
-            # A worker has its own variables, so it cannot use an environment that leans on the sender's.
-            leans = os.environ.get("PYTHONPATH") and recipe.paths
-            return recipe, None if leans else inventory.original_of(python, path)
+            # A worker has its own variables, so it cannot reuse an environment that needs the sender's PYTHONPATH.
+            needs_pythonpath = os.environ.get("PYTHONPATH") and recipe.paths
+            return recipe, None if needs_pythonpath else inventory.original_of(python, path)
     for name in USUAL_NAMES:
         recipe = inventory.recipe_of(*inventory.read_layout(root / name), root, request.name, tree)
         if "pytest" in inventory.names_in(recipe):
@@ -55,8 +55,8 @@ def _environment(request: Request, tree: Tree) -> tuple[Recipe, Original | None]
 
 def _recipe(request: Request, tree: Tree, root: Path, python: str) -> Recipe:
     recipe = inventory.recipe_of(*inventory.ask_interpreter(python), root, request.name, tree)
-    loose = not recipe.paths and "src" in tree.entries  # it has no build, so nothing was installed
-    return recipe.model_copy(update={"paths": ["src"]}) if loose else recipe
+    uninstalled = not recipe.paths and "src" in tree.entries  # a src layout with no build configuration
+    return recipe.model_copy(update={"paths": ["src"]}) if uninstalled else recipe
 
 
 def _bulky(root: Path, tree: Tree) -> list[str]:

@@ -7,7 +7,7 @@ from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
 
 EVENTS, SEQUENCE = "pforge:events", "pforge:sequence"
 KEPT = 20_000
-# The client repeats a command whose answer a restart has swallowed, so each event leaves a mark for a while.
+# redis-py repeats a command whose reply was lost in a restart, so each event sets a key that prevents a duplicate.
 APPEND = """
 if not redis.call('SET', table.remove(KEYS), 1, 'NX', 'EX', 120) then return end
 local sequence = redis.call('INCR', KEYS[2])
@@ -32,24 +32,21 @@ class Stream:
         return int(self._redis.get(SEQUENCE) or 0)
 
     def read(self, after: int, seconds: float) -> list[RuntimeEvent]:
-        """The next events, waiting so long for one. An `error` event stands for any that are no longer kept."""
+        """The next events, waiting up to `seconds` for the first. An `error` event stands in for trimmed events."""
         answer = self._redis.xread({EVENTS: f"{after}-0"}, 500, max(round(seconds * 1000), 1))
-        events = [_event(identity, fields[b"event"]) for _, found in answer for identity, fields in found]
-        if events and events[0].sequence > after + 1:
-            return [
-                _gap(events[0].sequence - 1, f"{events[0].sequence - after - 1:,} events are no longer kept."),
-                *events,
-            ]
+        events = [_event(entry_id, fields[b"event"]) for _, entries in answer for entry_id, fields in entries]
+        if events and (missed := events[0].sequence - after - 1) > 0:
+            return [_gap(after + missed, f"{missed:,} events are no longer kept."), *events]
         if not events and self.latest() < after:
             return [_gap(0, "Redis has lost its events, and numbers them anew.")]
         return events
 
 
-def _event(identity: bytes, text: bytes) -> RuntimeEvent:
+def _event(entry_id: bytes, text: bytes) -> RuntimeEvent:
     event = RuntimeEvent.model_validate_json(text)
     if event.type == "agent_health_update":
         event = AgentHealthEvent.model_validate_json(text)
-    return event.model_copy(update={"sequence": int(identity.partition(b"-")[0])})
+    return event.model_copy(update={"sequence": int(entry_id.partition(b"-")[0])})
 
 
 def _gap(sequence: int, text: str) -> RuntimeEvent:

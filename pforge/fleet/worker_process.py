@@ -1,4 +1,4 @@
-"""One worker process: its agents, its engines, and the pulse that keeps its leases alive."""
+"""One worker process: its agents, its engines, and the heartbeat that keeps its leases alive."""
 
 import contextlib
 import logging
@@ -39,7 +39,7 @@ class StreamReflector(HeadlessReflector):
 
 class WorkerProcess:
     def __init__(self, settings: FleetSettings, worker: str) -> None:
-        self.connection, self.worker = FleetConnection(settings, settings.worker_cache), worker
+        self.connection = FleetConnection(settings, settings.worker_cache)
         self.placer = Placer(self.connection)
         bus = EventBus(StreamReflector(self.connection, worker))
         self.runtime = Runtime(self.connection.store, EnginePool(ENGINES, spares=False), b"", bus, self.placer.host)
@@ -47,21 +47,21 @@ class WorkerProcess:
         self._jobs: list[str] = []
         self._leaving = threading.Event()
         self._joining = threading.Lock()
-        threading.Thread(target=self._pulse, name="pforge-pulse", daemon=True).start()
+        threading.Thread(target=self._heartbeat, name="pforge-heartbeat", daemon=True).start()
 
     def join(self, agents: Sequence[str]) -> None:
-        """In the background, since Celery kills a process that is slow to start, and Redis may be away."""
+        """Start the agents in the background: Celery kills a process that is slow to start, and Redis may be down."""
         threading.Thread(target=self._start, args=[agents], daemon=True).start()
 
     def ready(self, agent: str) -> Runtime:
-        """The key is read for each task, since a Redis that kept nothing over a restart has a new one."""
+        """Start the agent if need be, and reread the signing key, which changes if Redis has lost its data."""
         self.runtime.authority.key = self.connection.signing_key()
         self._start([agent])
         return self.runtime
 
     @contextlib.contextmanager
     def serving(self, job: str) -> Iterator[None]:
-        """Meanwhile, cancelling the job ends its engines."""
+        """Inside this block, the heartbeat stops the job's engines if the job is cancelled."""
         self._jobs.append(job)
         try:
             yield
@@ -77,14 +77,14 @@ class WorkerProcess:
         self._leaving.set()
         self.runtime.pool.close()
         with contextlib.suppress(redis.RedisError):
-            FleetConnection(self.connection.settings, None, outage=0).redis.ping()  # or it would wait for Redis
+            FleetConnection(self.connection.settings, None, outage=0).redis.ping()  # fails at once if Redis is down
             self.runtime.stop()
 
     def _start(self, agents: Sequence[str]) -> None:
         with self._joining:
             self.runtime.start(agents)
 
-    def _pulse(self) -> None:
+    def _heartbeat(self) -> None:
         while not self._leaving.wait(RENEWAL_SECONDS):
             with contextlib.suppress(redis.RedisError):
                 self.connection.leases.renew()

@@ -1,1 +1,1 @@
-"""AMP, the agents' message protocol: what may be said, by whom and to whom."""
+"""The agents' messages, their routing table, and the tokens that sign them."""

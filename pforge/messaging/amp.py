@@ -1,4 +1,4 @@
-"""The messages, and the envelope that they all travel in."""
+"""AMP, the agents' message protocol: a record for each topic, the signed envelope, and the journal entry."""
 
 import hashlib
 from typing import Annotated, Literal
@@ -17,8 +17,8 @@ from pforge.records.results import StopReason
 from pforge.records.reviews import Evidence
 from pforge.records.verdicts import Verdict
 
-USER = "user"  # the sender of what no agent has decided
-OPEN, CANCEL, END, CLOSE = "open", "cancel", "end", "close"  # and the causes of its entries
+USER = "user"  # the sender of the messages that come from no agent
+OPEN, CANCEL, END, CLOSE = "open", "cancel", "end", "close"  # the causes of that sender's journal entries
 
 
 class JobOpened(Record):
@@ -36,7 +36,7 @@ class EnvReady(Record):
 
 
 class ReviewRequested(Record):
-    """It takes the place of ENV.READY in a review."""
+    """Sent instead of ENV.READY when the job is a review."""
 
     topic: Literal["REVIEW.REQUESTED"] = "REVIEW.REQUESTED"
     environment: Environment
@@ -44,7 +44,7 @@ class ReviewRequested(Record):
 
 
 class ObsRequested(Record):
-    """The planner builds on a partial patch."""
+    """Asks for a run of the suite on a partly patched tree, which the planner wants to build on."""
 
     topic: Literal["OBS.REQUESTED"] = "OBS.REQUESTED"
     tree: str
@@ -73,7 +73,7 @@ class EffUpdated(Record):
     efficiency: float
     entropy: float
     gain: float  # what the patch that was checked last would add to E
-    gains: dict[str, float] | None = None  # and what mending each piece would
+    gains: dict[str, float] | None = None  # in a tidy job, what mending each piece would add to E
 
 
 class BetaUpdated(Record):
@@ -84,7 +84,7 @@ class BetaUpdated(Record):
 class FixTask(Record):
     topic: Literal["FIX.TASK"] = "FIX.TASK"
     source: Literal["search", "memory", "model", "tidy"] = "search"
-    pieces: list[str] = []  # the keys of those to mend
+    pieces: list[str] = []  # in a tidy job, the keys of the pieces to mend
     wave: int = -1
     actions: list[Action] = []
     cost: float = 0.0
@@ -105,7 +105,7 @@ class FixReport(Record):
     judged: int = 0
     runs: int = 0
     more: bool = False
-    routes: list[Literal["swap", "fork", "cold"]] = []  # this and the next two: one for each action
+    routes: list[Literal["swap", "fork", "cold"]] = []  # `routes`, `sizes` and `deeper` have an item for each action
     sizes: list[int] = []
     deeper: list[bool] = []
     leads: list[tuple[int, Text]] = []
@@ -140,7 +140,7 @@ class SpecChecked(Record):
 
 
 class ConflictSuspected(Record):
-    """A patch of several edits is green and may have some to spare, or it leads nowhere, or it breaks a constraint."""
+    """A patch of several edits passes but may have needless edits, or is a dead end, or breaks a constraint."""
 
     topic: Literal["CONFLICT.SUSPECTED"] = "CONFLICT.SUSPECTED"
     green: bool = False
@@ -155,11 +155,11 @@ class ConflictFound(Record):
 
 class BacktrackCompleted(Record):
     topic: Literal["BACKTRACK.COMPLETED"] = "BACKTRACK.COMPLETED"
-    round: int  # the one to go on in
-    pruned: str = ""  # the op_id of its patch that is given up
+    round: int  # the round in which the search resumes
+    pruned: str = ""  # the op_id of the patch that this round gives up
     retracted: list[Edit] = []
     innocent: Survivor | None = None  # the later edits, moved to that round's tree
-    tree: str = ""  # with them
+    tree: str = ""  # that round's tree with the innocent edits applied
 
 
 class JobEnded(Record):
@@ -176,15 +176,15 @@ class JobEnded(Record):
 
 class TaskCompleted(Record):
     topic: Literal["task.completed"] = "task.completed"
-    event: str  # the digest of its payload
+    event: str  # the digest of the event's payload
 
 
 class JobClosed(Record):
     topic: Literal["JOB.CLOSED"] = "JOB.CLOSED"
     status: str
     result: str
-    review: bool = False  # the result is that of one
-    proof: str = ""  # this and the next: digests, if the result has a patch
+    review: bool = False  # whether `result` is a ReviewResult
+    proof: str = ""  # `proof` and `patch` are digests, set if the result has a patch
     patch: str = ""
 
 
@@ -207,21 +207,22 @@ class Envelope(Record):
 
 
 class Entry(Record):
-    """One line of a job's journal: all that an agent made of one message."""
+    """One line of a job's journal: an agent's whole response to one message."""
 
     version: Literal[1] = 1
     agent: str
     cause: str
     messages: list[Envelope]
     deltas: Deltas = Deltas()
-    clock: float = 0.0  # the job's clock when the agent had done. It stands still while the job waits in queues
+    clock: float = 0.0  # the job's clock when the agent finished; the clock stops while the job waits in queues
     site: Placement | None = None
 
 
 def message_id(job: str, sender: str, cause: str, ordinal: int) -> str:
-    """The same however often the cause is handled."""
+    """The id is deterministic, so handling a message twice gives replies with the same ids."""
     return hashlib.sha256(f"{job}/{sender}/{cause}/{ordinal}".encode()).hexdigest()[:32]
 
 
-def subject_of(identity: str, cause: str, payload: Payload) -> str:
-    return hashlib.sha256(f"{identity}/{cause}/{payload.model_dump_json()}".encode()).hexdigest()
+def subject_of(message: str, cause: str, payload: Payload) -> str:
+    """The digest that binds a token to the message with this id."""
+    return hashlib.sha256(f"{message}/{cause}/{payload.model_dump_json()}".encode()).hexdigest()

@@ -20,7 +20,7 @@ class Token(Record):
     job: str
     capabilities: tuple[Capability, ...]
     expires: int
-    subject: str = ""  # the digest of the one message that it vouches for
+    subject: str = ""  # for a message's token, the digest of that message
     signature: str = ""
 
 
@@ -34,10 +34,8 @@ class Authority:
         return token.model_copy(update={"signature": self._signature(token)})
 
     def check(self, token: Token, job: str, needed: Capability | None = None, subject: str = "") -> None:
-        if (
-            not hmac.compare_digest(token.signature.encode(), self._signature(token).encode())
-            or token.subject != subject
-        ):
+        is_signed = hmac.compare_digest(token.signature.encode(), self._signature(token).encode())
+        if not is_signed or token.subject != subject:
             raise Refused(f"The capability token of {token.agent!r} is forged.", "All workers must share one key.")
         if token.job != job:
             raise Refused(f"The capability token of {token.agent} belongs to another job.")

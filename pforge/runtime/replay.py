@@ -1,4 +1,4 @@
-"""Runs a journal again. Measurements are taken as recorded, and every decision is made anew."""
+"""Replays a job's journal: reuses the recorded measurements, makes every decision again, and compares."""
 
 import dataclasses
 from collections import Counter
@@ -25,12 +25,12 @@ class Replay(Record):
     difference: str = ""
     activations: dict[str, int]
     decisions: int  # the activations that were run again
-    state: str  # this and the next: digests of Σ
+    state: str  # `state` and `recorded_state` are digests of the job's state Σ
     recorded_state: str
 
 
-class _Unwritten:
-    """A store that keeps new blobs to itself."""
+class _OverlayStore:
+    """Reads from a store, and keeps new blobs in memory, so that a replay writes nothing."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._blobs = store, dict[str, bytes]()
@@ -44,12 +44,12 @@ class _Unwritten:
 
 
 def replay(store: Store, job: str) -> Replay:
-    blobs: Any = _Unwritten(store)
+    blobs: Any = _OverlayStore(store)
     runtime = Runtime(blobs, EnginePool(1), b"replay", EventBus())
     runtime.start()
     recorded, replayed, difference = Journal(store).entries(job), list[amp.Entry](), ""
     for number, entry in enumerate(recorded, 1):
-        made = entry if entry.agent == amp.USER else _again(runtime, entry, fold(job, replayed))
+        made = entry if entry.agent == amp.USER else _replay_entry(runtime, entry, fold(job, replayed))
         if made is None:
             difference = f"Entry {number}: no message called for the {entry.agent} agent."
             break
@@ -70,15 +70,15 @@ def replay(store: Store, job: str) -> Replay:
     )
 
 
-def _again(runtime: Runtime, entry: amp.Entry, state: PuzzleState) -> amp.Entry | None:
+def _replay_entry(runtime: Runtime, entry: amp.Entry, state: PuzzleState) -> amp.Entry | None:
     cause = state.sent.get(entry.cause)
-    if not cause or all(one.agent != entry.agent for one in subscribers(cause.payload.topic)):
+    if not cause or all(subscription.agent != entry.agent for subscription in subscribers(cause.payload.topic)):
         return None
     agent = runtime.agents[entry.agent]
     assert state.opened
     if not agent.decides or ("llm.call" in agent.capabilities and runtime.request(state.opened.request).settings.model):
         return entry  # what a model has said is a measurement too
-    return runtime.consider(agent, cause, state).model_copy(update={"clock": entry.clock})
+    return runtime.make_entry(agent, cause, state).model_copy(update={"clock": entry.clock})
 
 
 def _content(entry: amp.Entry) -> object:
@@ -91,6 +91,6 @@ def _said(entry: amp.Entry) -> str:
 
 def _digest(state: PuzzleState) -> str:
     """Signatures and times of day are no part of Σ."""
-    facts = {field.name: getattr(state, field.name) for field in dataclasses.fields(state)}
+    fields = {field.name: getattr(state, field.name) for field in dataclasses.fields(state)}
     ordered = {"sent": list(state.sent), "handled": sorted(state.handled), "sites": sorted(map(repr, state.sites))}
-    return digest_of(to_json({**facts, **ordered}))
+    return digest_of(to_json({**fields, **ordered}))

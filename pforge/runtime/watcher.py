@@ -1,4 +1,7 @@
-"""Keeps watch on one project between jobs, for beat and for `pforge watch` alike."""
+"""Watches a project: reruns the tests that a change affects, and opens a job for new failures.
+
+Beat's ticks and `pforge watch` both use this.
+"""
 
 import time
 import uuid
@@ -21,13 +24,13 @@ RETRY_SECONDS = 300
 class Watched(Record):
     version: Literal[1] = 1
     project: str
-    files: str = ""  # this and the next: fingerprints
+    files: str = ""  # `files` and `environment` are fingerprints
     environment: str = ""
     at: float = 0.0
     request: str = ""
     failing: int = 0
-    stale: bool = False  # G and K are
-    job: str | None = None  # the one for the present failures
+    stale: bool = False  # whether the test-impact index needs a run of the whole suite
+    job: str | None = None  # the job that was opened for the present failures
     problem: Text = ""
 
 
@@ -39,10 +42,8 @@ class Tick(NamedTuple):
     def describe(self) -> str:
         watched = self.watched
         job = f", and job {watched.job[:8]} looks for a patch" if self.opened and watched.job else ""
-        return (
-            watched.problem
-            or f"ran {self.ran:,} test{'s' * (self.ran != 1)}; {watched.failing:,} of the suite failing{job}"
-        )
+        tests = "test" if self.ran == 1 else "tests"
+        return watched.problem or f"ran {self.ran:,} {tests}; {watched.failing:,} of the suite failing{job}"
 
 
 def last_seen(store: Store, project: str) -> Watched:
@@ -63,7 +64,7 @@ class Watcher:
         self._fingerprint, self._snapshot, self._open_job = fingerprint, snapshot, open_job
 
     def tick(self, whole: bool = False) -> Tick | None:
-        """None if nothing has changed. `whole` runs every test, and so makes G and K anew."""
+        """None if nothing has changed. `whole` runs every test, and so rebuilds the test-impact index."""
         last = last_seen(self._store, self._project)
         files = environment = ""
         try:
@@ -71,7 +72,7 @@ class Watcher:
             overdue = last.problem and time.time() - last.at > RETRY_SECONDS
             if (files, environment) == (last.files, last.environment) and not (whole or overdue):
                 return None
-            tick = self._look(last, whole or environment != last.environment)
+            tick = self._run_tests(last, whole or environment != last.environment)
         except PForgeError as error:
             tick = Tick(last.model_copy(update={"problem": redact(str(error)), "stale": False}))
             if not files and tick.watched.problem == last.problem:
@@ -80,16 +81,16 @@ class Watcher:
         self._store.remember(f"watch:{self._project}", watched.model_dump_json())
         return tick._replace(watched=watched)
 
-    def _look(self, last: Watched, whole: bool) -> Tick:
+    def _run_tests(self, last: Watched, whole: bool) -> Tick:
         runtime, request, stored = self._runtime, self._snapshot(), self._store.recall(f"index:{self._project}")
         observer, job = runtime.agents["observer"], uuid.uuid4().hex
         assert isinstance(observer, ObserverAgent)
-        with runtime.host(request) as site:
-            workspace = runtime.workspace(observer, job, request, site)
+        with runtime.host(request) as placement:
+            workspace = runtime.workspace(observer, job, request, placement)
             index, ran, alarm = observer.look(workspace, parse(Index, stored) if stored else None, whole)
         alarm |= bool(index.failing) and (not last.job or runtime.journal.is_cancelled(last.job))
         if last.job and (alarm or not index.failing) and not runtime.journal.state(last.job).closed:
-            runtime.journal.cancel(last.job)  # its tree is history
+            runtime.journal.cancel(last.job)  # that job works on an outdated snapshot
         if not index.failing:
             past_jobs.note_green(self._store, request)
         if alarm:

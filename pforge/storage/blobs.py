@@ -11,7 +11,7 @@ from pforge.storage.store import digest_of
 
 
 class BlobFolder:
-    """A file's time is that of its last use, so that a blob which is in use again is not collected."""
+    """A file's mtime is the time of its last use, so that a blob which is in use again is not collected."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -24,21 +24,21 @@ class BlobFolder:
         return digest
 
     def aside(self) -> "BlobFolder":
-        """The place for secrets and for ignored files' bytes. A folder that lies in no project can hold them itself."""
+        """The folder for secrets and git-ignored files. A folder outside any project can hold them itself."""
         return self
 
     def put_aside(self, data: bytes) -> str:
         return self.aside().put(data)
 
     def find(self, digest: str) -> bytes | None:
-        """None if it is missing or damaged."""
+        """None if the blob is missing or damaged."""
         with contextlib.suppress(FileNotFoundError):
             if digest_of(data := (self.path / digest).read_bytes()) == digest:
                 return data
         return None
 
     def touch(self, digest: str) -> bool:
-        """Whether it is there."""
+        """Mark a blob as used, and return whether it exists."""
         try:
             os.utime(f"{self.path}/{digest}")
         except FileNotFoundError:
@@ -46,7 +46,7 @@ class BlobFolder:
         return True
 
     def collect(self, keep: Iterable[str], seconds: float) -> int:
-        """Remove the other blobs that have been unused for so long, and say how many."""
+        """Remove the blobs that are not in `keep` and have been unused for `seconds`. Returns their number."""
         removed = 0
         for name in set(os.listdir(self.path)).difference(keep):
             with contextlib.suppress(FileNotFoundError):

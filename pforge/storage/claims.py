@@ -1,4 +1,4 @@
-"""A project's blobs, which several commands may be using while one of them clears out the rest."""
+"""A project's blob folder, made safe for garbage collection while other pForge processes use it."""
 
 import contextlib
 import fcntl
@@ -15,15 +15,15 @@ HALF_WRITTEN_SECONDS = 3600
 
 
 class ClaimedBlobs(BlobFolder):
-    """Whoever stores a blob first lists it in a file of claims, and keeps that file locked for as long as it lives.
+    """A process lists each blob that it uses in a file of claims, and holds a lock on that file until it exits.
 
     The bytes of ignored files go to a folder outside the project, which `make_aside` gives when it is first needed.
     """
 
     def __init__(self, path: Path, make_aside: Callable[[], Path] | None = None) -> None:
         super().__init__(path)
-        self.is_used = False  # by this process, to store anything
-        self.doubles: set[str] = set()  # put aside, and yet found here
+        self.is_used = False  # whether this process has stored anything
+        self.doubles: set[str] = set()  # blobs that were put aside but also exist in this folder
         self._claims, self._make_aside = path.with_name("claims"), make_aside
         self._claimed: set[str] = set()
         self._aside: BlobFolder | None = None
@@ -47,14 +47,14 @@ class ClaimedBlobs(BlobFolder):
     def touch(self, digest: str) -> bool:
         with self._lock:
             if digest not in self._claimed:
-                with self._gate(fcntl.LOCK_SH):
+                with self._claims_lock(fcntl.LOCK_SH):
                     os.write(self._own_claims(), f"{digest}\n".encode())
                 self._claimed.add(digest)
                 self.is_used = True
         return super().touch(digest)
 
     def release(self, but: Collection[str] = ()) -> None:
-        """Give up this process's claims, and what it has put aside."""
+        """Give up this process's claims and delete the blobs that it has put aside, except for those in `but`."""
         with self._lock:
             earlier, self._file, self._claimed = self._file, None, set()
             for digest in but:
@@ -73,8 +73,8 @@ class ClaimedBlobs(BlobFolder):
         return found
 
     def clear_out(self, needed: Callable[[set[str]], set[str]]) -> None:
-        """Remove what is neither claimed nor `needed`, which is given the claims. None can be made meanwhile."""
-        with self._gate(fcntl.LOCK_EX):
+        """Remove the blobs that are neither claimed nor in `needed(claimed)`. New claims wait until this is done."""
+        with self._claims_lock(fcntl.LOCK_EX):
             claimed = {digest for file in self._claims.glob("*") for digest in _living_claims(file)}
             for name in set(os.listdir(self.path)) - claimed - needed(claimed):
                 with contextlib.suppress(FileNotFoundError):
@@ -91,9 +91,9 @@ class ClaimedBlobs(BlobFolder):
         return self._file[1]
 
     @contextlib.contextmanager
-    def _gate(self, kind: int) -> Iterator[None]:
-        with open(self.path.with_name("claims.lock"), "ab+") as gate:
-            fcntl.flock(gate, kind)
+    def _claims_lock(self, kind: int) -> Iterator[None]:
+        with open(self.path.with_name("claims.lock"), "ab+") as file:
+            fcntl.flock(file, kind)
             yield
 
 

@@ -1,4 +1,4 @@
-"""Writing a file so that nobody ever sees half of it."""
+"""Atomic file writes: no reader ever sees a half-written file."""
 
 import os
 import tempfile

@@ -15,7 +15,7 @@ from pforge.storage.files import write_atomically
 from pforge.storage.store import parse
 
 FORMAT = 1
-GROWTH = 4 << 20  # bytes, after which the store is cleared out again
+GROWTH = 4 << 20  # the store is garbage-collected again when it has grown by this many bytes
 MARKERS = {
     ".gitignore": b"*\n",
     "CACHEDIR.TAG": b"Signature: 8a477f597d28d172789f06886806bc55\n# pForge keeps its jobs and proofs here.\n",
@@ -36,7 +36,7 @@ COMMIT;
 
 
 class Cleared(Record):
-    """The store as it was left when it was last cleared out."""
+    """The store as its last garbage collection left it."""
 
     version: Literal[1] = 1
     size: int
@@ -69,9 +69,8 @@ class LocalStore:
             if version == 0:
                 self._database.executescript(SCHEMA)
             elif version != FORMAT:
-                raise PForgeError(
-                    f"{self.path} has format {version}, and this pForge knows {FORMAT}.", "Upgrade pForge."
-                )
+                cause = f"{self.path} has format {version}, and this pForge knows {FORMAT}."
+                raise PForgeError(cause, "Upgrade pForge.")
             self._database.execute("PRAGMA synchronous = NORMAL")
 
     @contextlib.contextmanager
@@ -83,7 +82,7 @@ class LocalStore:
 
     @contextlib.contextmanager
     def atomically(self) -> Iterator[None]:
-        """All the commits inside stand, or none."""
+        """One SQLite transaction."""
         with self._guarded(), self._database:
             self._database.execute("BEGIN IMMEDIATE")
             yield
@@ -103,8 +102,7 @@ class LocalStore:
         self.remember("cleared", Cleared(size=self._size(), doubles=self.blobs.doubles).model_dump_json())
 
     def forget(self, job: str) -> None:
-        with self._guarded():
-            self._database.execute("DELETE FROM journal WHERE job = ?", (job,))
+        self._query("DELETE FROM journal WHERE job = ?", job)
         for file in (f"reviews/{job}.json", f"pages/{job}.html"):
             (self.path / file).unlink(missing_ok=True)
 
@@ -127,16 +125,15 @@ class LocalStore:
         return self.blobs.collect(keep, seconds)
 
     def remember(self, name: str, text: str) -> None:
-        with self._guarded():
-            self._database.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, text))
+        self._query("INSERT OR REPLACE INTO notes VALUES (?, ?)", name, text)
 
     def recall(self, name: str) -> str | None:
-        return next(iter(self._column("SELECT text FROM notes WHERE name = ?", name)), None)
+        return next(iter(self._query("SELECT text FROM notes WHERE name = ?", name)), None)
 
     def count(self, amount: int, limits: Mapping[str, int | None]) -> str | None:
         with self.atomically():
             for name, limit in limits.items():
-                value = sum(map(int, self._column("SELECT value FROM counters WHERE name = ?", name)))
+                value = sum(map(int, self._query("SELECT value FROM counters WHERE name = ?", name)))
                 if limit is not None and value + amount > limit:
                     return name
             self._database.executemany(
@@ -151,7 +148,7 @@ class LocalStore:
             return cursor.rowcount > 0
 
     def filed(self, shelf: str) -> list[str]:
-        return self._column("SELECT text FROM shelves WHERE shelf = ?", shelf)
+        return self._query("SELECT text FROM shelves WHERE shelf = ?", shelf)
 
     def commit(self, job: str, agent: str, cause: str, entry: str, length: int | None = None) -> str | None:
         with self._guarded():
@@ -163,22 +160,23 @@ class LocalStore:
             return self.committed(job, agent, cause)
 
     def committed(self, job: str, agent: str, cause: str) -> str | None:
-        found = self._column("SELECT entry FROM journal WHERE job = ? AND agent = ? AND cause = ?", job, agent, cause)
+        found = self._query("SELECT entry FROM journal WHERE job = ? AND agent = ? AND cause = ?", job, agent, cause)
         return found[0] if found else None
 
     def entries(self, job: str, start: int = 0) -> list[str]:
-        return self._column("SELECT entry FROM journal WHERE job = ? AND position >= ? ORDER BY position", job, start)
+        return self._query("SELECT entry FROM journal WHERE job = ? AND position >= ? ORDER BY position", job, start)
 
     def jobs(self) -> list[str]:
-        return self._column("SELECT job FROM journal WHERE position = 0 ORDER BY rowid")
+        return self._query("SELECT job FROM journal WHERE position = 0 ORDER BY rowid")
 
     def _size(self) -> int:
         pages, free, size = (
-            int(self._column(f"PRAGMA {name}")[0]) for name in ("page_count", "freelist_count", "page_size")
+            int(self._query(f"PRAGMA {name}")[0]) for name in ("page_count", "freelist_count", "page_size")
         )
         return (pages - free) * size + sum(self.blobs.sizes().values())
 
-    def _column(self, query: str, *parameters: object) -> list[str]:
+    def _query(self, query: str, *parameters: object) -> list[str]:
+        """Run a statement, and return the first column of its rows."""
         with self._guarded():
             return [row[0] for row in self._database.execute(query, parameters)]
 

@@ -4,15 +4,12 @@ import uuid
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pforge.errors import PForgeError
 from pforge.messaging.capabilities import LIFETIME_SECONDS
 from pforge.storage.blobs import BlobFolder
 from pforge.storage.store import digest_of
-
-if TYPE_CHECKING:
-    from redis import Redis
 
 JOBS, BLOB = "pforge:jobs", "pforge:blob:"
 BATCH = 100
@@ -56,11 +53,10 @@ return removed
 
 
 class RedisStore:
-    """Every command can be sent twice, since the client repeats one whose answer a restart has swallowed."""
+    """Every operation is idempotent, since redis-py repeats a command whose reply was lost in a restart."""
 
-    def __init__(self, redis: "Redis", cache: BlobFolder, retention: int) -> None:
-        self._redis: Any = redis
-        self.cache, self._retention = cache, retention
+    def __init__(self, redis: Any, cache: BlobFolder, retention: int) -> None:
+        self._redis, self.cache, self._retention = redis, cache, retention
         self._blob_life = retention + LIFETIME_SECONDS  # a job's first blobs must outlive its last entry
         self._commit, self._discard = redis.register_script(COMMIT), redis.register_script(DISCARD)
         self._count = redis.register_script(COUNT)
@@ -71,7 +67,7 @@ class RedisStore:
         return digest
 
     def upload(self, source: BlobFolder, digests: Iterable[str]) -> None:
-        """Send those that Redis lacks, and give the others a new lease of life."""
+        """Upload the blobs that Redis lacks, and renew the expiry of the rest."""
         for batch in _batches(list(set(digests))):
             pipeline = self._redis.pipeline(transaction=False)
             for digest in batch:
@@ -98,8 +94,8 @@ class RedisStore:
 
     def collect(self, keep: Iterable[str], seconds: float) -> int:
         wanted = {f"{BLOB}{digest}".encode() for digest in keep}
-        others = [key for key in self._redis.scan_iter(f"{BLOB}*", 1000) if key not in wanted]
-        return sum(int(self._discard(batch, [self._blob_life - seconds])) for batch in _batches(others))
+        unwanted = [key for key in self._redis.scan_iter(f"{BLOB}*", 1000) if key not in wanted]
+        return sum(int(self._discard(batch, [self._blob_life - seconds])) for batch in _batches(unwanted))
 
     def remember(self, name: str, text: str) -> None:
         self._redis.set(f"pforge:note:{name}", text, ex=self._retention)
@@ -120,9 +116,8 @@ class RedisStore:
 
     def commit(self, job: str, agent: str, cause: str, entry: str, length: int | None = None) -> str | None:
         keys = [f"pforge:journal:{job}", f"pforge:causes:{job}", JOBS]
-        return _text(
-            self._commit(keys, [job, f"{agent}/{cause}", entry, "" if length is None else length, self._retention])
-        )
+        arguments = [job, f"{agent}/{cause}", entry, "" if length is None else length, self._retention]
+        return _text(self._commit(keys, arguments))
 
     def committed(self, job: str, agent: str, cause: str) -> str | None:
         position = self._redis.hget(f"pforge:causes:{job}", f"{agent}/{cause}")
@@ -148,9 +143,8 @@ class RedisStore:
             except zlib.error:
                 data = None
             if data is None or digest_of(data) != digest:
-                raise PForgeError(
-                    f"The blob {digest[:12]} has expired from Redis, or is damaged.", "Run the job again."
-                )
+                cause = f"The blob {digest[:12]} has expired from Redis, or is damaged."
+                raise PForgeError(cause, "Run the job again.")
             self.cache.put(data)
             blobs.append(data)
         return blobs

@@ -27,25 +27,25 @@ class Store(Sink, Protocol):
         """A folder on this machine, outside the project, for what must not be stored or sent."""
 
     def collect(self, keep: Iterable[str], seconds: float) -> int:
-        """Remove the other blobs that nobody has stored for so long, and say how many."""
+        """Remove the blobs that are not in `keep` and were last stored over `seconds` ago. Returns their number."""
 
     def remember(self, name: str, text: str) -> None:
-        """Keep a note that belongs to no job, in place of the last of that name."""
+        """Keep a note that belongs to no job, replacing any note of that name."""
 
     def recall(self, name: str) -> str | None: ...
 
     def count(self, amount: int, limits: Mapping[str, int | None]) -> str | None:
-        """Add to all these counters in one step; or to none, and return one that would pass its limit."""
+        """Add to all these counters atomically. If a counter would pass its limit, add to none and return its name."""
 
     def file(self, shelf: str, name: str, text: str) -> bool:
-        """Keep a text for good, unless the shelf has one of that name. Says whether it is new."""
+        """Add a text to a collection that never expires, unless the name is taken. Returns whether it was added."""
 
     def filed(self, shelf: str) -> list[str]: ...
 
     def commit(self, job: str, agent: str, cause: str, entry: str, length: int | None = None) -> str | None:
-        """Append an entry, and return the one that stands under (agent, cause): an earlier one wins.
+        """Append an entry, unless one exists for (agent, cause). Returns the entry that is stored for that pair.
 
-        With `length`, append only if the journal has just so many entries, and return None otherwise.
+        With `length`, append only if the journal has exactly that many entries, and return None otherwise.
         """
 
     def committed(self, job: str, agent: str, cause: str) -> str | None: ...
@@ -53,7 +53,7 @@ class Store(Sink, Protocol):
     def entries(self, job: str, start: int = 0) -> list[str]: ...
 
     def jobs(self) -> list[str]:
-        """Oldest first."""
+        """The ids of all jobs, oldest first."""
 
 
 class Damaged(PForgeError):

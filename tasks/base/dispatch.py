@@ -81,13 +81,13 @@ class Dispatcher:
                 return []
             try:
                 self.check_attempt(attempt, subscription.task, envelope.job)
-                answers = self.runtime.activate(agent, envelope)
+                replies = self.runtime.activate(agent, envelope)
             except redis.RedisError:
                 raise
             except Exception as error:  # a retry would fail in the same way
-                answers = self.give_up(envelope.job, _explain(error, subscription.task))
-            self.publish(answers)
-            return answers
+                replies = self.give_up(envelope.job, _explain(error, subscription.task))
+            self.publish(replies)
+            return replies
 
     def check_attempt(self, attempt: int, task: str, job: str) -> None:
         if attempt > MAX_TRIES:

@@ -17,7 +17,7 @@ def tickets(projects, since=0):
 
 
 def test_projects_take_turns_and_each_keeps_its_order():
-    assert [one.job for one in next_jobs(tickets("aaabbc"), tickets("b"), 5)] == ["a0", "c5", "a1", "b3", "a2"]
+    assert [ticket.job for ticket in next_jobs(tickets("aaabbc"), tickets("b"), 5)] == ["a0", "c5", "a1", "b3", "a2"]
 
 
 def test_room_grows_with_the_fixers_and_shrinks_with_entropy():
@@ -59,7 +59,7 @@ def test_self_repair_hurries_a_shard_that_starves_and_leaves_one_that_only_waits
     agent.on_startup()
 
     def actions(waited, **where):
-        return [remedy.action for remedy in agent.diagnose(Vitals(opened.at + waited, [state], **where))]
+        return [found.action for found in agent.diagnose(Vitals(opened.at + waited, [state], **where))]
 
     assert [actions(1, deferred=[delivery]), actions(60, deferred=[delivery])] == [[], ["hurry"]]
     assert [actions(60, in_flight=[delivery]), actions(1)] == [[], ["resend"]]
