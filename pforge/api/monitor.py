@@ -12,7 +12,7 @@ from pforge.api.jobs import ONLY_LOCAL, Finished, JobSummary, list_jobs
 from pforge.api.project import Project
 from pforge.api.status import FleetStatus, status_of
 from pforge.errors import PForgeError
-from pforge.fleet.connection import explained, visit
+from pforge.fleet.connection import explained, open_connection
 from pforge.fleet.settings import load_fleet_settings
 from pforge.messaging.subscriptions import AGENTS
 from pforge.records.results import FixResult
@@ -73,7 +73,7 @@ class Monitor:
         settings = load_fleet_settings(self.project.broker)
         with self._lock, explained(settings):
             if not self._connected:
-                self.project.connection = self._opened.enter_context(visit(settings, outage=0))
+                self.project.connection = self._opened.enter_context(open_connection(settings, outage=0))
                 self._connected = True
             yield
 

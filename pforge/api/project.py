@@ -82,10 +82,10 @@ class Project:
 
     @cached_property
     def connection(self) -> "FleetConnection":
-        from pforge.fleet.connection import visit
+        from pforge.fleet.connection import open_connection
         from pforge.fleet.settings import load_fleet_settings
 
-        return self._opened.enter_context(visit(load_fleet_settings(self.broker)))
+        return self._opened.enter_context(open_connection(load_fleet_settings(self.broker)))
 
     @property
     def has_fleet(self) -> bool:

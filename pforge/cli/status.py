@@ -23,13 +23,13 @@ def status(
     from pforge.cli.console import console
     from pforge.cli.dashboard.panels import event_line
     from pforge.cli.overview import overview
-    from pforge.fleet.connection import visit
+    from pforge.fleet.connection import open_connection
     from pforge.fleet.settings import load_fleet_settings
 
     endless = follow or after is not None
     with (
         console("status", output_format, color, output_file, ends_by_signal=endless) as out,
-        visit(load_fleet_settings(broker), 1e9 if endless else 0) as connection,
+        open_connection(load_fleet_settings(broker), 1e9 if endless else 0) as connection,
     ):
         if endless:
             notice = f"pforge: {fleet.outage(connection).data['reason']}"

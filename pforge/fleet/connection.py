@@ -112,7 +112,7 @@ def has_room(client: Any) -> bool:
 
 
 @contextlib.contextmanager
-def visit(settings: FleetSettings, outage: float = OUTAGE_SECONDS) -> Iterator[FleetConnection]:
+def open_connection(settings: FleetSettings, outage: float = OUTAGE_SECONDS) -> Iterator[FleetConnection]:
     """A connection for one CLI command, with a temporary cache. It fails at once if Redis is down at the start."""
     with tempfile.TemporaryDirectory(prefix="pforge-visit-") as cache, explained(settings):
         with contextlib.closing((first := FleetConnection(settings, None, outage=0)).redis):

@@ -56,11 +56,11 @@ class ReflectionService:
 
     def keep(self, episode: Episode) -> bool:
         """Store the episode. Returns False if its event is known already."""
-        return self._store.file(f"episodes:{episode.group}", episode.event, episode.model_dump_json())
+        return self._store.add_to_shelf(f"episodes:{episode.group}", episode.event, episode.model_dump_json())
 
     def episodes(self, group: str | None = None) -> list[Episode]:
         """Newest first."""
-        stored = (parse(Episode, text) for text in self._store.filed(f"episodes:{group or self.group}"))
+        stored = (parse(Episode, text) for text in self._store.read_shelf(f"episodes:{group or self.group}"))
         return sorted(stored, key=lambda episode: (episode.at, episode.event), reverse=True)
 
     def search(self, text: str, group: str | None = None, most: int = 10) -> list[Hit]:

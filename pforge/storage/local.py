@@ -142,12 +142,12 @@ class LocalStore:
             )
         return None
 
-    def file(self, shelf: str, name: str, text: str) -> bool:
+    def add_to_shelf(self, shelf: str, name: str, text: str) -> bool:
         with self._guarded():
             cursor = self._database.execute("INSERT OR IGNORE INTO shelves VALUES (?, ?, ?)", (shelf, name, text))
             return cursor.rowcount > 0
 
-    def filed(self, shelf: str) -> list[str]:
+    def read_shelf(self, shelf: str) -> list[str]:
         return self._query("SELECT text FROM shelves WHERE shelf = ?", shelf)
 
     def commit(self, job: str, agent: str, cause: str, entry: str, length: int | None = None) -> str | None:

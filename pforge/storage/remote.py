@@ -108,10 +108,10 @@ class RedisStore:
         bounds = ["" if limit is None else limit for limit in limits.values()]
         return [None, *limits][int(self._count(keys, [amount, LIFETIME_SECONDS, *bounds]))]
 
-    def file(self, shelf: str, name: str, text: str) -> bool:
+    def add_to_shelf(self, shelf: str, name: str, text: str) -> bool:
         return bool(self._redis.hsetnx(f"pforge:shelf:{shelf}", name, text))
 
-    def filed(self, shelf: str) -> list[str]:
+    def read_shelf(self, shelf: str) -> list[str]:
         return [text.decode() for text in self._redis.hvals(f"pforge:shelf:{shelf}")]
 
     def commit(self, job: str, agent: str, cause: str, entry: str, length: int | None = None) -> str | None:

@@ -37,10 +37,10 @@ class Store(Sink, Protocol):
     def count(self, amount: int, limits: Mapping[str, int | None]) -> str | None:
         """Add to all these counters atomically. If a counter would pass its limit, add to none and return its name."""
 
-    def file(self, shelf: str, name: str, text: str) -> bool:
+    def add_to_shelf(self, shelf: str, name: str, text: str) -> bool:
         """Add a text to a collection that never expires, unless the name is taken. Returns whether it was added."""
 
-    def filed(self, shelf: str) -> list[str]: ...
+    def read_shelf(self, shelf: str) -> list[str]: ...
 
     def commit(self, job: str, agent: str, cause: str, entry: str, length: int | None = None) -> str | None:
         """Append an entry, unless one exists for (agent, cause). Returns the entry that is stored for that pair.

@@ -124,5 +124,5 @@ def test_counters_move_together_or_not_at_all(connect):
 
 
 def test_a_shelf_keeps_the_first_text_of_each_name(connect):
-    assert [connect().file(*place, text) for *place, text in ("ax1", "ax2", "bx3")] == [True, False, True]
-    assert connect().filed("a") == ["1"]
+    assert [connect().add_to_shelf(*place, text) for *place, text in ("ax1", "ax2", "bx3")] == [True, False, True]
+    assert connect().read_shelf("a") == ["1"]
