@@ -40,7 +40,7 @@ def in_session(work: Callable[[Any], Any], stock: bool) -> Any:
         if not stock:
             load("suite.failures").cut_formatting()
         plugin = session.Collected(
-            checkout, lambda runner, live: link.send(work(benches.TrialContext(runner, live, brief)))
+            checkout, lambda runner, live: link.send(work(benches.TrialContext(runner, live, brief, {})))
         )
         plugin.main("auto" if stock else "no")
 
@@ -51,8 +51,8 @@ def in_session(work: Callable[[Any], Any], stock: bool) -> Any:
 
 
 def by_pforge(bench: Any) -> tuple[list[Candidate], Verdicts, float, int, dict[str, str], bool]:
-    recipes: dict[str, Any] = {}
-    warm, by_probe = search.WarmSearch(bench, project, recipes, task), defaultdict(list)
+    recipes = bench.replays
+    warm, by_probe = search.WarmSearch(bench, project, task), defaultdict(list)
     for index, action in enumerate(actions):
         by_probe[action.probe.key].append(index)
     candidates, verdicts, seconds, runs, cached = [], {}, 0.0, 0, False

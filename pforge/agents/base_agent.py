@@ -19,7 +19,7 @@ from pforge.records.observation import Observation
 from pforge.records.planning import Deltas
 from pforge.records.request import Request
 from pforge.records.results import StopReason
-from pforge.sandbox.client import EngineLost
+from pforge.sandbox.process import EngineLost
 from pforge.sandbox.workspace import Workspace
 from pforge.storage.store import parse
 

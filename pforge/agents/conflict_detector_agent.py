@@ -6,7 +6,7 @@ from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
 from pforge.planning import conflicts, selection
 from pforge.records.runs import Run
-from pforge.sandbox.client import EngineLost
+from pforge.sandbox.process import EngineLost
 from pforge.storage.store import load
 from pforge.tidy import planning
 from pforge.tidy.check import examine_tidying

@@ -1,11 +1,11 @@
 """Computes the efficiency E, the entropy H, and how much a checked patch or a tidied piece adds to E."""
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
+from pforge.engine.protocol.outcomes import COLLECTION
 from pforge.messaging import amp
 from pforge.messaging.subscriptions import subscribers
 from pforge.orchestrator.state import PuzzleState, Tidying
 from pforge.planning.efficiency import burden, disorder, efficiency, entropy
-from pforge.records.runs import COLLECTION
 
 HALFWAY = 0.5  # the share of a gap that counts as closed when its test gets further
 

@@ -6,7 +6,7 @@ from pforge.memory import past_patches
 from pforge.messaging import amp
 from pforge.records.patches import Survivor
 from pforge.records.planning import Deltas
-from pforge.sandbox.client import EngineLost
+from pforge.sandbox.process import EngineLost
 from pforge.tidy.edits import edits_for
 from pforge.validation.patch_check import seconds_until
 
@@ -52,26 +52,29 @@ class FixerAgent(BaseAgent):
     def _search(self, message: amp.FixTask, context: Context) -> amp.FixReport:
         workspace, round_ = context.workspace, context.state.round
         observation = context.observation(round_.observation)
-        suspects = observation.suspects
-        place = {"path", "line", "column", "tests", "chance", "imported"}
-        actions = [{**suspects[action.suspect].model_dump(include=place), **dict(action)} for action in message.actions]
+        actions = [
+            observation.suspects[action.suspect].action(
+                action.probe, action.depth, action.cold, action.skip, action.take
+            )
+            for action in message.actions
+        ]
         with workspace.engine(round_.tree, round_.observation) as engine:
             if not (seconds := seconds_until(context.started + message.until)):
                 return amp.FixReport()
             engine.warm_for = round_.tree
-            answer = engine.ask(
-                "search",
-                round_.tree,
-                seconds,
+            answer = engine.search(
+                tree=round_.tree,
+                seconds=seconds,
                 observation=round_.observation,
                 actions=actions,
                 refuted=message.refuted,
                 partial=message.partial,
             )
+        report = amp.FixReport.model_validate(answer)
         if message.retract and observation.retraction:
             gaps = len(observation.having("failed"))
-            answer["survivors"].append(Survivor(edits=observation.retraction, score=LAST_RESORT, mends=gaps, leaves=0))
-        return amp.FixReport.model_validate(answer)
+            report.survivors.append(Survivor(edits=observation.retraction, score=LAST_RESORT, mends=gaps, leaves=0))
+        return report
 
     def without_engine(self, error: EngineLost) -> Reply:
         """A candidate has taken it down, and the other shards may do better."""

@@ -3,10 +3,11 @@
 from typing import Any, NamedTuple
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
+from pforge.engine.protocol import replies, requests
 from pforge.messaging import amp
 from pforge.proof.document import manifest
 from pforge.records.environment import Library
-from pforge.records.observation import Observation
+from pforge.records.observation import Observation, Suspect
 from pforge.records.planning import Deltas
 from pforge.records.runs import Run
 from pforge.sandbox.client import Engine
@@ -15,7 +16,7 @@ from pforge.snapshots.impact import Index
 from pforge.storage.store import save
 from pforge.validation import blockers, environment_faults
 from pforge.validation.observing import observe, patience
-from pforge.validation.patch_check import seconds_until
+from pforge.validation.patch_check import FOREVER, seconds_until
 from pforge.validation.protection import editable
 
 # Shares of the time that is left: once a test has failed, and while none has.
@@ -39,26 +40,28 @@ class ObserverAgent(BaseAgent):
         with workspace.engine(tree) as engine:
             if request.goal != "tidy":
                 workspace.warm_spares(tree)
-            run = self._run(engine, context)
+            run, trace = self._run(engine, context)
             environment_faults.explain_error(run, findings := context.state.findings)
             blockers.check_run(run, request.pytest_args)
-            found: dict[str, Any] = {"suspects": [], "absent": [], "regression": None, "libraries": []}
             files = editable(workspace.tree(tree), run.test_code, request.settings.protect)
-            executed = engine.ask("executed", tree, seconds_until(None)) if request.goal == "tidy" else {}
-            if run.having("failed") and request.goal != "tidy":
-                found = self._locate(engine, context, files)
+            found = replies.Locate(suspects=[], regression=None, libraries=[], absent=[], new_homes={})
+            executed = {}
+            if request.goal == "tidy":
+                executed = engine.coverage(tree=tree, seconds=FOREVER, trace=trace)
+            elif run.having("failed"):
+                found = self._locate(engine, trace, context, files)
                 engine.warm(tree)
         for module in found["absent"]:
             declared = environment_faults.absent_package(module, findings)
             raise declared or blockers.missing_module(run, module, engine.confinement.site.python)
-        libraries = [Library.model_validate(one) for one in found["libraries"]]
+        libraries = [Library.model_validate(library) for library in found["libraries"]]
         environment_faults.check_causes(run, libraries, findings)
         observation = Observation(
             **dict(run),
             **self._past(found["regression"], context),
-            suspects=found["suspects"],
+            suspects=[Suspect.model_validate(suspect) for suspect in found["suspects"]],
             libraries=libraries,
-            new_homes=found.get("new_homes", {}),
+            new_homes=found["new_homes"],
             editable=files,
             executed=executed,
             without=list(request.settings.without),
@@ -80,39 +83,43 @@ class ObserverAgent(BaseAgent):
         if index and chosen == []:
             return Sighting(index.after(files, [], []), 0, alarm=False)
         with self.working(), workspace.engine(tree) as engine:
-            run = observe(engine, tree, seconds_until(None), trusted=True, files=chosen)
+            run, trace = observe(engine, tree, FOREVER, trusted=True, files=chosen)
             failing = run.having("failed")
             if index and chosen and not run.error:
                 latest = index.after(files, chosen, failing)
             else:
                 blockers.check_run(run, request.pytest_args)
-                maps = engine.ask("index", tree, seconds_until(None))
-                latest = Index(files=files, failing={test.key: test.file for test in failing}, **maps)
+                maps = engine.index(tree=tree, seconds=FOREVER, trace=trace)
+                latest = Index.model_validate(
+                    {"files": files, "failing": {test.key: test.file for test in failing}, **maps}
+                )
         is_new = latest.failing.keys() - (index.failing if index else {})
         # An old failure deserves a new search once the code has changed under it.
         return Sighting(
             latest, len(run.tests), bool(is_new or (failing and any(path.endswith(".py") for path in changed)))
         )
 
-    def _locate(self, engine: Engine, context: Context, files: list[str]) -> Any:
+    def _locate(self, engine: Engine, trace: str, context: Context, files: list[str]) -> replies.Locate:
         """Blame goes to the user's changes only while none of pForge's own is among them."""
         request, round_, findings = context.request, context.state.round, context.state.findings
-        bases = [] if round_.path else [base.model_dump() for base in request.bases]
-        plan = {"patience": min(patience(request.settings), 2)}
-        seconds = min(seconds_until(context.deadline) * ENOUGH, BLAMING_SECONDS)
-        options: dict[str, Any] = {
-            "editable": files,
-            "older": request.older,
-            "bases": bases,
-            "plan": plan,
-            "blaming": seconds,
-            "watched": sorted(
-                {*findings.moved, *(one.package for one in findings.problems if not one.harmless)} - {""}
-            ),
-        }
-        return engine.ask("locate", round_.tree, seconds_until(None), **options)
+        bases: list[requests.Base] = [
+            {"name": base.name, "files": {path: blob for path, (blob, _) in base.files.items()}}
+            for base in request.bases
+        ]
+        troubled = (problem.package for problem in findings.problems if not problem.harmless)
+        return engine.locate(
+            tree=round_.tree,
+            seconds=FOREVER,
+            trace=trace,
+            editable=files,
+            older=request.older,
+            bases=[] if round_.path else bases,
+            blame_seconds=min(seconds_until(context.deadline) * ENOUGH, BLAMING_SECONDS),
+            options={"patience": min(patience(request.settings), 2)},
+            watched=sorted({*findings.moved, *troubled} - {""}),
+        )
 
-    def _past(self, regression: dict[str, Any] | None, context: Context) -> dict[str, Any]:
+    def _past(self, regression: replies.Regression | None, context: Context) -> dict[str, Any]:
         """The green versions of the files that are to blame join the older ones, for this round and those below."""
         state, older = context.state, dict(context.request.older)
         if state.round.path:
@@ -127,18 +134,17 @@ class ObserverAgent(BaseAgent):
         blamed = [{**hunk, "uncommitted": green[hunk["path"]][1]} for hunk in regression["hunks"]]
         return {"older": older, "retraction": regression["retraction"], "blamed": blamed}
 
-    def _run(self, engine: Engine, context: Context) -> Run:
+    def _run(self, engine: Engine, context: Context) -> tuple[Run, str]:
         """Tests keep their usual order, unless the user names some or the suite proves too slow for that."""
         request, state = context.request, context.state
         idle = 0 if request.goal == "tidy" else IDLE_SECONDS
 
-        def within(share: float, first: list[str]) -> Run:
-            left = seconds_until(context.deadline)
-            plan = {"enough": ENOUGH * left, "first": first, "idle": idle}
-            is_the_users = not state.round.path
-            return observe(engine, state.round.tree, share * left, context.progress, trusted=is_the_users, **plan)
+        def within(share: float, first: list[str]) -> tuple[Run, str]:
+            left, is_the_users = seconds_until(context.deadline), not state.round.path
+            options: requests.Options = {"enough": ENOUGH * left, "first": first, "idle": idle}
+            return observe(engine, state.round.tree, share * left, context.progress, trusted=is_the_users, **options)
 
         if request.named_files or not request.last_failed_files:
             return within(AT_MOST, request.named_files)
-        run = within(ENOUGH, [])
-        return run if run.complete or run.having("failed") else within(AT_MOST, request.last_failed_files)
+        run, trace = within(ENOUGH, [])
+        return (run, trace) if run.complete or run.having("failed") else within(AT_MOST, request.last_failed_files)

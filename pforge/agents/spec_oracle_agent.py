@@ -1,6 +1,7 @@
 """Checks every constraint on a patched tree, taking nothing from its author but the change."""
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
+from pforge.engine.protocol import requests
 from pforge.llm.meter import Unavailable
 from pforge.messaging import amp
 from pforge.records.patches import Contrast, Survivor
@@ -71,10 +72,16 @@ class SpecOracleAgent(BaseAgent):
         round_, seconds = context.state.round, min(COMPARING_SECONDS, seconds_until(context.deadline) / 4)
         if not (message.rivals and message.patch.site):
             return {}
-        patches = [one.model_dump() for one in [message.patch, *message.rivals]]
+        patches = [_as_patch(survivor) for survivor in [message.patch, *message.rivals]]
         with context.workspace.engine(round_.tree, round_.observation) as engine:
-            found = engine.ask("compare", round_.tree, seconds, observation=round_.observation, patches=patches)
+            found = engine.compare(tree=round_.tree, seconds=seconds, observation=round_.observation, patches=patches)
         return {rival.op_id: Contrast.model_validate(one) for rival, one in zip(message.rivals, found, strict=False)}
+
+
+def _as_patch(survivor: Survivor) -> requests.Patch:
+    edit, site = survivor.edit, survivor.site
+    assert site
+    return {"path": edit.path, "site": site, "start": edit.start, "end": edit.end, "data": edit.data}
 
 
 def _cited(violation: Violation, patch: Survivor) -> list[str]:

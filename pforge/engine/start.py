@@ -15,6 +15,7 @@ from .checkout import Checkout
 from .confine import landlock, supervisor, temporary
 from .localize import libraries
 from .process import forks, reaper
+from .protocol.replies import Versions
 
 OLDEST_PYTEST = 7
 
@@ -62,13 +63,13 @@ def _serve() -> None:
     requests, answers = take_standard_streams()
     checkout = take_place()
     version = _pytest_version()
-    versions = {"python": platform.python_version(), "pytest": version, "packages": libraries.installed()}
+    versions: Versions = {"python": platform.python_version(), "pytest": version, "packages": libraries.installed()}
     print(json.dumps(versions), file=answers, flush=True)
     if version and int(version.split(".")[0]) >= OLDEST_PYTEST:
-        from .protocol.server import Server
+        from .server.server import serve
 
         _settle()
-        Server(checkout, answers).serve(requests)
+        serve(checkout, requests, answers)
 
 
 def _settle() -> None:

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from pforge.engine.protocol.outcomes import COLLECTION
 from pforge.messaging import amp
 from pforge.messaging.subscriptions import Subscription, subscribers
 from pforge.records.environment import Environment, EnvironmentReport, Placement
 from pforge.records.patches import Edit, Survivor
 from pforge.records.pieces import Piece
 from pforge.records.planning import Deltas, Outlook
-from pforge.records.runs import COLLECTION
 
 
 @dataclass

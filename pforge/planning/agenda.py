@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pforge.engine.protocol.outcomes import Outcome
 from pforge.orchestrator.state import Round
 from pforge.planning import risk
 from pforge.records.observation import Observation, Suspect
 from pforge.records.planning import Action, Outlook
-from pforge.records.runs import Outcome
 
 
 class Depth(NamedTuple):

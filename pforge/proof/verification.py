@@ -14,7 +14,7 @@ from pforge.records.base import Record
 from pforge.records.observation import Observation
 from pforge.records.redaction import Text
 from pforge.records.results import ChangedFile
-from pforge.sandbox.client import Progress
+from pforge.sandbox.process import Progress
 from pforge.sandbox.workspace import Workspace
 from pforge.snapshots.tree import Entry, Tree
 from pforge.storage.store import Store, save
@@ -101,7 +101,7 @@ def rerun(proof: Proof, workspace: Workspace, before: Tree, after: Tree, progres
     parent, tree = before.save(store), after.save(store)
     workspace = replace(workspace, request=workspace.request.model_copy(update={"tree": parent}))
     with workspace.engine(parent) as engine:
-        observation = Observation(**dict(observe(engine, parent, FOREVER, progress, trusted=True)))
+        observation = Observation(**dict(observe(engine, parent, FOREVER, progress, trusted=True)[0]))
     check_run(observation, proof.pytest_args)
     if proof.goal == "tidy":
         verdict = examine_tidying(workspace, save(store, observation), tree, None, progress)

@@ -1,5 +1,6 @@
 """A run of the suite, with the lines that are suspected of its failures."""
 
+from pforge.engine.protocol import requests
 from pforge.records.base import Record
 from pforge.records.environment import Library
 from pforge.records.patches import Edit
@@ -19,6 +20,22 @@ class Suspect(Record):
     probes: list[str]
     imported: bool
     in_loop: bool
+
+    def probed_by(self, key: str) -> requests.Probe:
+        return {"path": self.path, "line": self.line, "column": self.column, "probe": key}
+
+    def action(self, probe: str, depth: int, cold: bool, skip: int, take: int) -> requests.Action:
+        facts = self.probed_by(probe)
+        return requests.Action(
+            **facts,
+            tests=self.tests,
+            chance=self.chance,
+            imported=self.imported,
+            depth=depth,
+            cold=cold,
+            skip=skip,
+            take=take,
+        )
 
 
 class Blamed(Record):

@@ -2,46 +2,8 @@
 
 from typing import Literal
 
+from pforge.engine.protocol.outcomes import Outcome
 from pforge.records.base import Record
-
-COLLECTION = "#collect"
-
-
-class Failure(Record):
-    kind: str
-    message: str = ""
-    frames: list[tuple[str, int]] = []
-    compared: list[str] = []
-    missing: str = ""
-    random: bool = False
-    course: list[int] = []  # the line that each call had reached, outermost first
-
-
-class Outcome(Record):
-    key: str
-    id: str
-    file: str
-    status: Literal["passed", "failed", "skipped", "xfailed", "xpassed", "flaky", "unrun"]
-    seconds: float = 0.0
-    cost: float = 0.0  # like `seconds`, but the same in every run
-    failure: Failure | None = None
-    refusals: list[tuple[str, str]] = []  # what the sandbox denied it, after the setting that would allow it
-    repeats: list[bool] = []
-    dependent: bool = False
-    fails_after: list[str] = []  # it passes alone, and fails after these tests; `*` if they are not known
-
-    @property
-    def is_collection(self) -> bool:
-        return self.key.endswith(COLLECTION)
-
-    @property
-    def hangs(self) -> bool:
-        return self.failure is not None and self.failure.kind == "Hang"
-
-    @property
-    def is_undecided(self) -> bool:
-        """It was stopped for taking long, and nothing showed that it would never end."""
-        return any(setting == "test-timeout" for setting, _ in self.refusals)
 
 
 class Run(Record):

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from pforge.engine.protocol.outcomes import Outcome
 from pforge.messaging.amp import JobEnded
 from pforge.orchestrator.state import PuzzleState
 from pforge.planning import model_budget, selection
@@ -11,7 +12,6 @@ from pforge.records.observation import Observation
 from pforge.records.patches import Survivor
 from pforge.records.request import Request
 from pforge.records.results import FailingTest, StopReason, SuspectLine
-from pforge.records.runs import Outcome
 from pforge.sandbox.workspace import Workspace
 from pforge.validation import environment_faults
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pforge.records.reviews import Claims, Evidence, FileChange, Finding, Submission
 from pforge.records.runs import Run
 from pforge.review import declarations
-from pforge.sandbox.client import Progress
+from pforge.sandbox.process import Progress
 from pforge.sandbox.workspace import Workspace
 from pforge.snapshots.tree import Tree
 from pforge.validation import blockers
@@ -28,26 +28,26 @@ def audit(workspace: Workspace, submission: Submission, deadline: float | None, 
     if not (files := changes(base, tree)):
         return Evidence()
     with workspace.engine(request.tree) as engine:
-        run = observe(engine, request.tree, seconds_until(deadline) / 2, progress, trusted=False)
+        run, trace = observe(engine, request.tree, seconds_until(deadline) / 2, progress, trusted=False)
         blockers.check_confinement(run)
         both = Tree({**base.entries, **tree.entries}, tree.linked)
         sources = editable(both, run.test_code, request.settings.protect)
         tests = of_the_tests(both, run, sources)
-        mixed = {"old_tests_on_change": tree.taking(base, tests), "new_tests_on_base": base.taking(tree, tests)}
-        trees = {name: one.save(store) for name, one in mixed.items()}
-        store.folder(trees.values())
-        answer = engine.ask(
-            "audit",
-            request.tree,
-            seconds_until(deadline),
+        old_tests, new_tests = tree.taking(base, tests).save(store), base.taking(tree, tests).save(store)
+        store.folder([old_tests, new_tests])
+        answer = engine.audit(
+            tree=request.tree,
+            seconds=seconds_until(deadline),
+            trace=trace,
             base=submission.base,
             earlier={one.path: base.blob(one.path) for one in files},
             sources=sources,
             tests=tests,
             criteria="\n".join(submission.all_criteria),
             standard=sorted(sys.stdlib_module_names),
-            plan={"patience": patience(request.settings), "allowances": allowances(run, request.settings)},
-            trees=trees,
+            options={"patience": patience(request.settings), "allowances": allowances(run, request.settings)},
+            old_tests_on_change=old_tests,
+            new_tests_on_base=new_tests,
         )
     manifests = {path: workspace.read(tree, path) for path in filter(declarations.MANIFEST.fullmatch, tree.files())}
     rest = conformity(workspace, submission.base, request.tree, deadline)

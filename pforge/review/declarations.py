@@ -8,6 +8,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
+from pforge.engine.protocol import replies
 from pforge.records.reviews import Finding, Submission
 from pforge.settings import read_pyproject
 from pforge.snapshots.text_edits import hunks
@@ -19,7 +20,7 @@ FOR_DEVELOPERS = re.compile(r"(?<![a-z])(dev(el.*)?|test(s|ing)?|doc(s|umentatio
 NAME = re.compile(r"(?m)(?:^[\s-]*|['\"=,\[]\s*)([A-Za-z0-9][\w.-]*)")
 
 
-def undeclared_packages(imports: Sequence[Mapping[str, Any]], manifests: Mapping[str, bytes]) -> Iterator[Finding]:
+def undeclared_packages(imports: Sequence[replies.Import], manifests: Mapping[str, bytes]) -> Iterator[Finding]:
     for entry in imports:
         names = {canonicalize_name(name) for name in [*entry["distributions"], entry["module"]]}
         if names.isdisjoint(_declared(manifests, entry["in_tests"])):

@@ -1,138 +1,71 @@
-"""The host's handle on one engine process."""
+"""The host's typed client of an engine: a method for each operation of `engine/protocol`."""
 
-import contextlib
-import json
-import subprocess
-import threading
-from collections.abc import Callable
-from functools import cached_property
-from pathlib import Path
-from typing import Any
+from typing import Unpack, cast
 
-from pforge.errors import PForgeError
-from pforge.sandbox.launch import Confinement, precompile, prepare
-from pforge.sandbox.masking import SecretMask
-from pforge.sandbox.scratch import Scratch
-
-Progress = Callable[[int, int], None]
-START_SECONDS, GRACE_SECONDS = 120, 10
+from pforge.engine.protocol import replies, requests
+from pforge.records.runs import Run
+from pforge.sandbox.process import EngineProcess, Progress
 
 
-class EngineLost(PForgeError):
-    pass
+class Engine(EngineProcess):
+    """The engine's `Server` says what each operation does. Where one may return None, that means that time ran out."""
 
-
-class Engine:
-    """Closing its stdin ends it and all that it started, so it cannot outlive this process."""
-
-    def __init__(self, confinement: Confinement, objects: Path, tree: str) -> None:
-        self.confinement = confinement
-        self.warm_for = ""  # the tree whose tests it has collected, or is collecting
-        self.closed = False
-        self.veil: SecretMask | None = None  # the workspace gives it one
-        self._closing = threading.Lock()
-        self._scratch = Scratch()
-        self._log = self._scratch.path / "log"
-        try:
-            launch = prepare(confinement, self._scratch.path, objects, tree)
-        except OSError:
-            with contextlib.ExitStack() as cleaning:
-                cleaning.callback(self._scratch.remove)
-                self._scratch.check_room()
-            raise
-        try:
-            with self._log.open("wb") as log:
-                self._process = subprocess.Popen(
-                    launch.command,
-                    cwd=launch.folder,
-                    env=launch.variables,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=log,
-                    start_new_session=True,
-                )
-        except OSError as error:
-            self._scratch.remove()
-            raise EngineLost(
-                f"{launch.command[0]} cannot be run: {error.strerror}.", "Name another with --python."
-            ) from None
-
-    @cached_property
-    def versions(self) -> dict[str, Any]:
-        """Of Python, pytest and the packages. That of pytest is empty if it is not installed."""
-        with self._within(START_SECONDS):
-            versions = self._receive()
-        precompile(self.confinement.site, versions["python"])
-        return versions
+    warm_for = ""  # the tree whose tests it has collected, or is collecting
 
     def warm(self, tree: str) -> None:
-        """Have it collect the tests in the background."""
         if self.warm_for != tree:
             self.warm_for = tree
-            self._send({"operation": "warm", "tree": tree})
+            self._send("warm", {"tree": tree, "seconds": 0})
 
-    def ask(
-        self, operation: str, tree: str, seconds: float, progress: Progress | None = None, **arguments: object
-    ) -> Any:
-        assert self.versions
-        with self._within(seconds + GRACE_SECONDS):
-            self._send({"operation": operation, "tree": tree, "seconds": seconds, **arguments})
-            while "progress" in (message := self._receive()):
-                if progress:
-                    progress(*message["progress"])
-        self._scratch.check_room()
-        message = self.veil.covered(message) if self.veil else message
-        if "error" in message:
-            raise PForgeError(f"The engine failed:\n{message['error']}", "This is a fault in pForge. Please report it.")
-        return message["answer"]
+    def observe(self, progress: Progress | None = None, **request: Unpack[requests.Observe]) -> tuple[Run, str]:
+        """The run, and the name of its trace."""
+        reply = self._ask("observe", request, progress)
+        return Run.model_validate(reply["run"]), reply["trace"]
 
-    def hang_up(self) -> None:
-        self.closed = True
-        with contextlib.suppress(OSError):
-            assert self._process.stdin
-            self._process.stdin.close()
+    def run(self, progress: Progress | None = None, **request: Unpack[requests.Run]) -> Run:
+        return Run.model_validate(self._ask("run", request, progress))
 
-    def close(self) -> None:
-        self.hang_up()
-        with self._closing:
-            if self._process.returncode is None:
-                try:
-                    self._process.wait(GRACE_SECONDS)
-                except subprocess.TimeoutExpired:
-                    self._process.kill()
-                    self._process.wait()
-                assert self._process.stdout
-                self._process.stdout.close()
-                self._scratch.remove()
+    def locate(self, **request: Unpack[requests.Locate]) -> replies.Locate:
+        return cast(replies.Locate, self._ask("locate", request))
 
-    def _send(self, request: dict[str, object]) -> None:
-        with contextlib.suppress(OSError, ValueError):  # the next read tells what happened
-            assert self._process.stdin
-            text = json.dumps(request)
-            self._process.stdin.write((self.veil.lifted(text) if self.veil else text).encode() + b"\n")
-            self._process.stdin.flush()
+    def index(self, **request: Unpack[requests.OfTrace]) -> replies.Index:
+        return cast(replies.Index, self._ask("index", request))
 
-    def _receive(self) -> dict[str, Any]:
-        assert self._process.stdout
-        with contextlib.suppress(ValueError):
-            while line := self._process.stdout.readline():
-                if line.startswith(b'{"'):  # a `sitecustomize` may print before the engine takes over
-                    message: dict[str, Any] = json.loads(line)
-                    return message
-        said = ""
-        with contextlib.suppress(OSError):
-            said = self._log.read_text(errors="replace").strip()[-1500:]
-        said = self.veil.covered(said) if self.veil else said
-        self.hang_up()
-        self._scratch.check_room()
-        raise EngineLost(
-            f"The engine in {self.confinement.site.python} stopped" + (f":\n{said}" if said else "."),
-            "It needs CPython 3.9 or later; name the project's interpreter with --python.",
-        )
+    def coverage(self, **request: Unpack[requests.OfTrace]) -> dict[str, list[int]]:
+        return cast(dict[str, list[int]], self._ask("coverage", request))
 
-    def _within(self, seconds: float) -> contextlib.ExitStack:
-        timer, stack = threading.Timer(seconds, self.hang_up), contextlib.ExitStack()
-        timer.daemon = True
-        timer.start()
-        stack.callback(timer.cancel)
-        return stack
+    def search(self, **request: Unpack[requests.Search]) -> replies.Search:
+        return cast(replies.Search, self._ask("search", request))
+
+    def compare(self, **request: Unpack[requests.Compare]) -> list[replies.Contrast]:
+        return cast(list[replies.Contrast], self._ask("compare", request))
+
+    def model_context(self, **request: Unpack[requests.ModelContext]) -> replies.ModelContext:
+        return cast(replies.ModelContext, self._ask("model_context", request))
+
+    def check_rules(self, **request: Unpack[requests.CheckRules]) -> replies.CheckRules:
+        return cast(replies.CheckRules, self._ask("check_rules", request))
+
+    def audit(self, **request: Unpack[requests.Audit]) -> replies.Audit:
+        return cast(replies.Audit, self._ask("audit", request))
+
+    def examples(self, **request: Unpack[requests.Examples]) -> list[replies.FailedExample] | None:
+        return cast(list[replies.FailedExample] | None, self._ask("examples", request))
+
+    def routes(self, **request: Unpack[requests.Routes]) -> replies.Routes | None:
+        return cast(replies.Routes | None, self._ask("routes", request))
+
+    def command(self, **request: Unpack[requests.Command]) -> replies.Command | None:
+        return cast(replies.Command | None, self._ask("command", request))
+
+    def habits(self, **request: Unpack[requests.Habits]) -> dict[str, replies.Style]:
+        return cast(dict[str, replies.Style], self._ask("habits", request))
+
+    def format(self, **request: Unpack[requests.Format]) -> replies.Format | None:
+        return cast(replies.Format | None, self._ask("format", request))
+
+    def check_removals(self, **request: Unpack[requests.CheckRemovals]) -> dict[str, str]:
+        return cast(dict[str, str], self._ask("check_removals", request))
+
+    def unused(self, **request: Unpack[requests.Unused]) -> replies.Unused | None:
+        return cast(replies.Unused | None, self._ask("unused", request))

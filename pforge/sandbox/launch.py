@@ -89,7 +89,7 @@ def under_landlock(command: list[str], writable: Sequence[str | Path], hidden: S
 
 def precompile(site: Placement, version: str) -> None:
     """A confined engine cannot keep its own bytecode, so without this each would compile all its source again."""
-    sample = ENGINE / f"protocol/__pycache__/server.cpython-{''.join(version.split('.')[:2])}.pyc"
+    sample = ENGINE / f"server/__pycache__/server.cpython-{''.join(version.split('.')[:2])}.pyc"
     if not sample.exists() and os.access(ENGINE, os.W_OK) and not ENGINE.is_relative_to(site.folder):
         subprocess.run([site.python, "-I", "-S", "-m", "compileall", "-qq", ENGINE], capture_output=True)
 

@@ -25,7 +25,7 @@ from pforge.storage.files import write_atomically
 
 SOURCES = (".py", ".pyi", ".toml", ".cfg", ".ini")
 # These fields of an answer hold pForge's own words, names of packages, or an edit's bytes.
-VERBATIM = {"status", "kind", "routes", "strategy", "rule", "op_id", "data", "loaded", "missing", "absent"}
+VERBATIM = {"status", "kind", "routes", "strategy", "rule", "op_id", "data", "loaded", "missing", "absent", "trace"}
 VARIABLES = "values"  # its fields have the names of the project's variables
 CANDIDATES = {"survivors", "refused"}
 TEST_KEY = re.compile(r"[^\n:]+\.\w+::")

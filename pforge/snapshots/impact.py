@@ -4,9 +4,9 @@ import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, Self
 
+from pforge.engine.protocol.outcomes import Outcome
 from pforge.errors import PForgeError
 from pforge.records.base import Record
-from pforge.records.runs import Outcome
 from pforge.storage.store import Store
 
 

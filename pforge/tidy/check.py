@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pforge.records.observation import Observation
 from pforge.records.verdicts import Verdict, Violation
-from pforge.sandbox.client import Progress
+from pforge.sandbox.process import Progress
 from pforge.sandbox.workspace import Workspace
 from pforge.settings import read_pyproject
 from pforge.snapshots.tree import matches
@@ -64,7 +64,7 @@ def _objections(
         elif new.blob(path) and not _has_less(path, workspace.read(old, path), workspace.read(new, path)):
             yield path, "it changes more than the dependencies"
     with workspace.engine(tree, *originals.values()) as engine:
-        yield from engine.ask("objections", tree, seconds_until(deadline), originals=originals).items()
+        yield from engine.check_removals(tree=tree, seconds=seconds_until(deadline), originals=originals).items()
 
 
 def _has_less(path: str, old: bytes, new: bytes) -> bool:

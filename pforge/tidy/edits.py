@@ -22,7 +22,7 @@ def edits_for(workspace: Workspace, digest: str, pieces: Sequence[Piece], deadli
         with workspace.engine(lean) as engine:
             for one in misfits:
                 command = here(one.formatter, engine)
-                if done := engine.ask("formatted", lean, seconds_until(deadline), path=one.path, command=command):
+                if done := engine.format(tree=lean, seconds=seconds_until(deadline), path=one.path, command=command):
                     old = workspace.read(workspace.tree(lean), one.path)
                     edits += [_edit(one, 0, len(old), done["data"])] * (base64.b64decode(done["data"]) != old)
     return edits

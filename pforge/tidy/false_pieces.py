@@ -4,8 +4,8 @@ import functools
 import posixpath
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
 
+from pforge.engine.protocol import replies, requests
 from pforge.errors import PForgeError
 from pforge.records.observation import Observation
 from pforge.records.pieces import Piece
@@ -28,22 +28,25 @@ def find(workspace: Workspace, tree: str, observation: Observation, seconds: flo
     """Raises PForgeError if the project cannot be read in so many seconds."""
     snapshot = workspace.tree(tree)
 
-    def ask(request: dict[str, Any]) -> Any:
+    def ask(request: requests.Unused) -> replies.Unused | None:
         with workspace.engine(tree) as engine:
-            return engine.ask("unused", tree, seconds, **request)
+            return engine.unused(**request)
 
     read, files = functools.partial(workspace.read, snapshot), snapshot.files()
     # What git ignores can use the code around it too, as local settings and generated modules do.
     folders = {posixpath.dirname(path) for path in files if path.endswith(".py")}
     ignored = [path for path, entry in snapshot.entries.items() if entry.ignored and entry.kind == "file"]
     local = [path for path in ignored if path.endswith(".py") and posixpath.dirname(path) in folders]
-    return among(files, read, ask, observation, workspace.request.settings.protect, local)
+    return among(
+        {"tree": tree, "seconds": seconds}, files, read, ask, observation, workspace.request.settings.protect, local
+    )
 
 
 def among(
+    task: requests.Request,
     files: Sequence[str],
     read: Read,
-    ask: Callable[[dict[str, Any]], Any],
+    ask: Callable[[requests.Unused], replies.Unused | None],
     observation: Observation,
     protect: Sequence[str] = (),
     ignored: Sequence[str] = (),
@@ -55,6 +58,7 @@ def among(
     declared = declarations(files, read)
     answer = ask(
         {
+            **task,
             "files": [path for path in [*files, *ignored] if path not in leaving],
             "editable": [path for path in observation.editable if path not in litter and not matches(path, protect)],
             "executed": observation.executed,
@@ -67,10 +71,7 @@ def among(
     if answer is None:
         raise PForgeError("The time ran out while looking for unused code.", "Allow more with --time-limit.")
     found = answer["pieces"]
-    code = [
-        Piece(**{name: value for name, value in one.items() if name not in ("users", "needs")}, evidence="")
-        for one in found
-    ]
+    code = [Piece.model_validate({**piece, "needs": [], "evidence": ""}) for piece in found]
     code = [
         piece.model_copy(
             update={

@@ -17,16 +17,17 @@ def find(workspace: Workspace, tree: str, paths: list[str], deadline: float | No
     """A piece's share of H_style grows with its distance."""
     pieces = []
     with workspace.engine(tree) as engine:
-        files = engine.ask(
-            "habits", tree, seconds_until(deadline), paths=[one for one in paths if not NOT_OURS.search(one)]
-        )
+        ours = [path for path in paths if not NOT_OURS.search(path)]
+        files = engine.habits(tree=tree, seconds=seconds_until(deadline), paths=ours)
         style = Style(files)
         for path in files:
             if not (found := style.deviation(path)).is_misfit:
                 continue
             formatter: list[str] = []
             for command in _formatters(workspace, tree, engine, style) if found.habits.keys() != {"camel"} else ():
-                after = engine.ask("formatted", tree, seconds_until(deadline), path=path, command=here(command, engine))
+                after = engine.format(
+                    tree=tree, seconds=seconds_until(deadline), path=path, command=here(command, engine)
+                )
                 if after and after["style"] and style.deviation(path, after["style"]).habits.keys() <= {"camel"}:
                     formatter = command
                     break

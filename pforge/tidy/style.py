@@ -2,7 +2,9 @@
 
 import statistics
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from pforge.engine.protocol import replies
 
 # Each habit, with the words for it and how much its rate is magnified: some are striking long before they are the rule.
 HABITS = {
@@ -28,7 +30,6 @@ FLOOR, NOISE = 0.006, 0.16  # variances: that of any habit, and that of one samp
 FAR, STRIKING = 16.0, 0.3  # a squared distance; a difference in one habit
 USUAL_WIDTH, MUCH_LONGER = 88, 1.25
 
-Measured = Mapping[str, Any]  # an engine's counts for one file
 Vector = list[float]
 
 
@@ -42,7 +43,7 @@ class Deviation(NamedTuple):
 
 
 class Style:
-    def __init__(self, files: Mapping[str, Measured]) -> None:
+    def __init__(self, files: Mapping[str, replies.Style]) -> None:
         self._files = files
         widths = sorted(file["widths"][-1] for file in files.values() if len(file["widths"]) > 20)
         self.width: int = max(widths[len(widths) * 2 // 3], 79) if widths else USUAL_WIDTH
@@ -57,7 +58,7 @@ class Style:
         size = range(len(HABITS))
         self._products = [[sum(vector[i] * vector[j] for vector in self._core.values()) for j in size] for i in size]
 
-    def deviation(self, path: str, measured: Measured | None = None) -> Deviation:
+    def deviation(self, path: str, measured: replies.Style | None = None) -> Deviation:
         """A file's distance from the other files. `measured` has the counts of another version of the file."""
         measured = measured or self._files[path]
         in_core, size = self._core.get(path), range(len(HABITS))
@@ -92,12 +93,12 @@ class Style:
         }
         return ["--isolated", "--target-version=py39", *(f"--config={key}={value}" for key, value in options.items())]
 
-    def _rates(self, measured: Measured) -> dict[str, tuple[float, int]]:
+    def _rates(self, measured: replies.Style) -> dict[str, tuple[float, int]]:
         long = [width > self.width * MUCH_LONGER for width in measured["widths"]]
         counts = {**measured["habits"], "long": (sum(long), len(long))}
         return {habit: (does / samples, samples) for habit, (does, samples) in counts.items() if samples}
 
-    def _vector(self, measured: Measured) -> Vector:
+    def _vector(self, measured: replies.Style) -> Vector:
         rates = self._rates(measured)
         return [min(rates.get(habit, (self.usual[habit],))[0] * scale, 1) for habit, (_, scale) in HABITS.items()]
 

@@ -1,12 +1,13 @@
 """Finds where a project declares its dependencies, and the bytes to delete for one that is unused."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from pforge.engine.protocol import replies
 from pforge.records.pieces import Cut, Piece
 from pforge.tidy.manifests import Read, table_at
 
@@ -42,7 +43,7 @@ def declarations(files: Sequence[str], read: Read) -> list[Declaration]:
 
 
 def pieces_of(
-    declared: Sequence[Declaration], unused: Sequence[Mapping[str, Any]], code: Sequence[Piece], read: Read
+    declared: Sequence[Declaration], unused: Sequence[replies.Dependency], code: Sequence[Piece], read: Read
 ) -> Iterator[Piece]:
     """`unused` is the engine's answer, in which `users` are places in `code`."""
     facts = {fact["name"]: fact for fact in unused}

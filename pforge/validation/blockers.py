@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from pforge.engine.protocol.outcomes import Outcome
 from pforge.errors import PForgeError
-from pforge.records.runs import Outcome, Run
+from pforge.records.runs import Run
 
 REFUSED_BY_KERNEL = {
     "writable": re.compile(r"Read-only file system|readonly database|unable to open database file"),

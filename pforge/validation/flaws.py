@@ -1,9 +1,15 @@
 """What the checks of a project's specification have in common."""
 
+import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
+from pforge.engine.protocol import replies
+from pforge.sandbox.client import Engine
 from pforge.settings import CheckName
+
+LONGEST_CHECK = 900.0  # seconds
+Answer = TypeVar("Answer")
 
 
 class Flaw(NamedTuple):
@@ -28,4 +34,27 @@ class Check(NamedTuple):
     steady: bool = False  # it runs none of the project's code, so one run tells
 
 
-Ask = Callable[..., Any]  # an operation, a tree and arguments -> an engine's answer. Raises OutOfTime
+class Asker(NamedTuple):
+    """Puts the checks' questions to an engine. Each raises OutOfTime if it gets no answer by the deadline."""
+
+    engine: Engine
+    deadline: float | None
+
+    def command(self, tree: str, command: list[str]) -> replies.Command:
+        return _in_time(self.engine.command(tree=tree, seconds=self._seconds(), command=command))
+
+    def examples(self, tree: str, path: str) -> list[replies.FailedExample]:
+        return _in_time(self.engine.examples(tree=tree, seconds=self._seconds(), path=path))
+
+    def routes(self, tree: str, app: str | None, sources: list[str]) -> replies.Routes:
+        return _in_time(self.engine.routes(tree=tree, seconds=self._seconds(), app=app, sources=sources))
+
+    def _seconds(self) -> float:
+        seconds = LONGEST_CHECK if self.deadline is None else min(self.deadline - time.time(), LONGEST_CHECK)
+        return _in_time(seconds if seconds > 0 else None)
+
+
+def _in_time(answer: Answer | None) -> Answer:
+    if answer is None:
+        raise OutOfTime
+    return answer

@@ -2,11 +2,14 @@
 
 import os
 import re
-from typing import Any
+from typing import Unpack
 
-from pforge.records.runs import COLLECTION, Run
-from pforge.sandbox.client import Engine, Progress
+from pforge.engine.protocol import requests
+from pforge.engine.protocol.outcomes import COLLECTION
+from pforge.records.runs import Run
+from pforge.sandbox.client import Engine
 from pforge.sandbox.launch import withheld
+from pforge.sandbox.process import Progress
 from pforge.settings import Settings
 
 LONGEST_TEST = 300.0  # seconds, unless `test-timeout` says otherwise
@@ -31,21 +34,23 @@ def allowances(before: Run, settings: Settings) -> dict[str, float]:
 
 
 def observe(
-    engine: Engine, tree: str, seconds: float, progress: Progress | None = None, *, trusted: bool, **plan: Any
-) -> Run:
-    """The failing tests also run with the withheld variables; with decoys for their values, unless `trusted`."""
+    engine: Engine,
+    tree: str,
+    seconds: float,
+    progress: Progress | None = None,
+    *,
+    trusted: bool,
+    **options: Unpack[requests.Options],
+) -> tuple[Run, str]:
+    """Returns the run and the name of its trace.
+
+    The failing tests also run with the withheld variables. Unless the tree is `trusted`, they get decoys for values.
+    """
     settings = engine.confinement.settings
-    values = {name: os.environ[name] for name in withheld(settings)}
-    answer = engine.ask(
-        "observe",
-        tree,
-        seconds,
-        progress,
-        plan={"patience": patience(settings), **plan},
-        longest=plan.get("patience", longest(settings)),
-        withheld=values if trusted else {name: _decoy(value) for name, value in values.items()},
-    )
-    return Run.model_validate(answer)
+    values = {name: os.environ[name] if trusted else _decoy(os.environ[name]) for name in withheld(settings)}
+    most = options.get("patience", longest(settings))
+    options.setdefault("patience", patience(settings))
+    return engine.observe(progress, tree=tree, seconds=seconds, options=options, longest=most, withheld=values)
 
 
 def _decoy(value: str) -> str:

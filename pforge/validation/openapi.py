@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from pforge.validation.flaws import Ask, Check, Flaw, Unusable
+from pforge.validation.flaws import Asker, Check, Flaw, Unusable
 
 DOCUMENT = re.compile(r"([^/]+/)?(openapi|swagger)\.(json|ya?ml)")
 METHODS = ("GET", "PUT", "POST", "DELETE", "PATCH")  # frameworks add HEAD and OPTIONS by themselves
@@ -15,16 +15,14 @@ MOST_ERRORS = 50
 
 
 def checks(
-    ask: Ask, read: Callable[[str, str], bytes], path: str, is_changed: bool, app: str | None, sources: Sequence[str]
+    ask: Asker, read: Callable[[str, str], bytes], path: str, is_changed: bool, app: str | None, sources: list[str]
 ) -> Iterator[Check]:
     def validity(tree: str) -> list[Flaw]:
         return [Flaw(text, path, 1, text) for text in _errors(read(tree, path))]
 
     def agreement(tree: str) -> list[Flaw]:
-        answer = ask("routes", tree, app=app, sources=sources)
-        if "absent" in answer:
-            raise Unusable("no application was found; name it under `app` in [tool.pforge]")
-        if "error" in answer:
+        answer = ask.routes(tree, app, sources)
+        if answer["error"]:
             raise Unusable(answer["error"])
         try:
             document = _parsed(read(tree, path))

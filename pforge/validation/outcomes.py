@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from pforge.records.runs import Outcome, Run
+from pforge.engine.protocol.outcomes import Outcome, is_past
+from pforge.records.runs import Run
 from pforge.records.verdicts import Verdict, Violation
 
 MENDS_NOTHING = Violation(constraint="tests", witness="it mends no test in a fresh process")
@@ -74,8 +75,7 @@ def disputed(before: Run, after: Run) -> list[str]:
 
 
 def _is_past(later: Outcome, earlier: Outcome) -> bool:
-    now, then = (test.failure.course if test.failure else [] for test in (later, earlier))
-    return next((new > old for new, old in zip(now, then, strict=False) if new != old), False)
+    return bool(later.failure and earlier.failure and is_past(later.failure.course, earlier.failure.course))
 
 
 def _wavers(observed: Outcome, control: Outcome) -> bool:

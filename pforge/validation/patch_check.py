@@ -5,12 +5,13 @@ import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Unpack
 
+from pforge.engine.protocol import requests
 from pforge.records.observation import Observation
 from pforge.records.runs import Run
 from pforge.records.verdicts import Conformity, Verdict, Violation
-from pforge.sandbox.client import Progress
+from pforge.sandbox.process import Progress
 from pforge.sandbox.workspace import Workspace
 from pforge.snapshots.text_edits import fingerprint
 from pforge.snapshots.tree import Tree
@@ -24,8 +25,7 @@ from pforge.validation.specification import conformity
 FOREVER = 1e6
 SLOW = 0.5  # seconds
 PROOF_HASH_SEED = "4242"  # not the search's, so a patch that only suits one order of a set shows itself
-REPEATS: dict[str, Any] = {"repeats": 6, "repeat_seconds": 0.1}
-MANY_REPEATS: dict[str, Any] = {"repeats": 60, "repeat_seconds": 1.5}
+REPEATS, REPEAT_SECONDS = 6, 0.1  # how often a mended test runs again, and for how long at most
 
 
 def seconds_until(deadline: float | None) -> float:
@@ -41,14 +41,12 @@ def fresh_run(
     tree: str,
     deadline: float | None,
     progress: Progress | None = None,
-    **plan: object,
+    **options: Unpack[requests.Options],
 ) -> Run:
-    plan = {"patience": patience(workspace.request.settings), **plan}
+    options.setdefault("patience", patience(workspace.request.settings))
     variables = {"PYTHONHASHSEED": hash_seed()}
     with workspace.engine(tree) as engine:
-        return Run.model_validate(
-            engine.ask("run", tree, seconds_until(deadline), progress, plan=plan, variables=variables)
-        )
+        return engine.run(progress, tree=tree, seconds=seconds_until(deadline), options=options, variables=variables)
 
 
 def rejection(workspace: Workspace, tree: str) -> Verdict | None:
@@ -94,8 +92,8 @@ def examine(
 
     after, control = _run_both(workspace, before, parent, tree, deadline, progress, check_the_rest)
     if broken := outcomes.disputed(before, after):  # is that the patch's doing?
-        plan = {**MANY_REPEATS, **_without_hangs(before), "allowances": allowances(before, request.settings)}
-        again = fresh_run(workspace, parent, deadline, repeat_keys=broken, **plan)
+        run = functools.partial(fresh_run, done=_endless(before), allowances=allowances(before, request.settings))
+        again = run(workspace, parent, deadline, repeat_keys=broken, repeats=60, repeat_seconds=1.5)
         control = Run(tests=[*control.tests, *(test for test in again.tests if test.key in broken)])
     facts = {"reverts": reverts, "run": save(workspace.store, after), "hash_seed": hash_seed()}
     return joined(outcomes.compare(before, after, control).model_copy(update=facts), beside[0])
@@ -125,20 +123,21 @@ def _run_both(
     first = [] if before.complete else sorted({test.file for test in gaps})
     is_hurried = before.complete and seconds_until(deadline) < 2 * before.seconds
     run = functools.partial(fresh_run, workspace, allowances=allowances(before, workspace.request.settings))
+    repeat = functools.partial(run, repeats=REPEATS, repeat_seconds=REPEAT_SECONDS)
     with ThreadPoolExecutor(1) as beside:
-        patched = beside.submit(run, tree, deadline, progress, first=first, repeat_keys=repeated, **REPEATS)
+        patched = beside.submit(repeat, tree, deadline, progress, first=first, repeat_keys=repeated)
         control = ahead = Run(tests=[])
         if is_hurried and steady:  # the suite may not get as far as these
-            ahead = run(tree, deadline, keys=keys, files=files, **REPEATS)
+            ahead = repeat(tree, deadline, keys=keys, files=files)
         if any(test.dependent for test in gaps):
-            whole = run(parent, deadline, **_without_hangs(before))
+            whole = run(parent, deadline, done=_endless(before))
             failing = {gap.key for gap in gaps}
             control = Run(tests=[test for test in whole.tests if test.key in failing])
         elif steady:
-            control = run(parent, deadline, keys=keys, files=files, **REPEATS)
+            control = repeat(parent, deadline, keys=keys, files=files)
         meanwhile()
         return outcomes.filled(patched.result(), ahead), control
 
 
-def _without_hangs(run: Run) -> dict[str, Any]:
-    return {"done": [test.key for test in run.tests if test.hangs or test.is_undecided]}
+def _endless(run: Run) -> list[str]:
+    return [test.key for test in run.tests if test.hangs or test.is_undecided]

@@ -1,7 +1,5 @@
 """Has an engine review a patch. The rules are the engine's, since only the project's Python can parse the project."""
 
-from typing import Any
-
 from pforge.records.verdicts import Revert, Violation
 from pforge.sandbox.workspace import Workspace
 
@@ -9,18 +7,20 @@ from pforge.sandbox.workspace import Workspace
 def review_patch(
     workspace: Workspace, observation: str, tree: str, originals: dict[str, str], seconds: float, patience: float
 ) -> tuple[list[Violation], list[Revert]]:
-    options: dict[str, Any] = {
-        "observation": observation,
-        "originals": originals,
-        "plan": {"patience": patience},
-        "signatures": "signatures" not in workspace.request.settings.skip_checks,
-    }
+    signatures = "signatures" not in workspace.request.settings.skip_checks
     with workspace.engine(tree, observation, *originals.values()) as engine:
-        answer = engine.ask("review", tree, seconds, **options)
+        answer = engine.check_rules(
+            tree=tree,
+            seconds=seconds,
+            observation=observation,
+            originals=originals,
+            options={"patience": patience},
+            signatures=signatures,
+        )
     violations = [
         Violation(
             constraint=one["rule"], witness=f"{one['path']}: {one['message']}", path=one["path"], line=one["line"]
         )
         for one in answer["breaches"]
     ]
-    return violations, [Revert.model_validate(revert) for revert in answer["reverts"]]
+    return violations, [Revert(path=path, uncommitted=uncommitted) for path, uncommitted in answer["reverts"]]

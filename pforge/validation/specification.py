@@ -2,35 +2,25 @@
 
 import functools
 import re
-import time
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from pforge.records.verdicts import Conformity, Violation
-from pforge.sandbox.client import Engine
 from pforge.sandbox.pool import takes_turns
 from pforge.sandbox.workspace import Workspace
 from pforge.snapshots.documents import documents
 from pforge.validation import openapi, tools
-from pforge.validation.flaws import Ask, Check, Flaw, OutOfTime, Unusable
+from pforge.validation.flaws import Asker, Check, Flaw, OutOfTime, Unusable
 from pforge.validation.protection import editable
 
-LONGEST_CHECK, MOST_WITNESSES = 900.0, 5
+MOST_WITNESSES = 5
 HAS_EXAMPLES = re.compile(rb"(?m)^\s*(>>> |assert\b)")
 
 
 def conformity(workspace: Workspace, before: str, after: str, deadline: float | None) -> Conformity:
     found = Conformity()
     with workspace.engine(after, before, *workspace.tree(before).blobs(workspace.request.kept_back)) as engine:
-
-        def ask(operation: str, tree: str, **arguments: Any) -> Any:
-            seconds = LONGEST_CHECK if deadline is None else min(deadline - time.time(), LONGEST_CHECK)
-            if seconds <= 0 or (answer := engine.ask(operation, tree, seconds, **arguments)) is None:
-                raise OutOfTime
-            return answer
-
-        for check in _checks(workspace, engine, ask, before, after):
+        for check in _checks(workspace, Asker(engine, deadline), before, after):
             if check.constraint in workspace.request.settings.skip_checks:
                 continue
             try:
@@ -72,17 +62,17 @@ def _violation(check: Check, flaw: Flaw) -> Violation:
     return Violation(constraint=check.constraint, witness=place + flaw.text, path=flaw.path, line=flaw.line)
 
 
-def _checks(workspace: Workspace, engine: Engine, ask: Ask, before: str, after: str) -> Iterator[Check]:
+def _checks(workspace: Workspace, ask: Asker, before: str, after: str) -> Iterator[Check]:
     """The cheapest first. Which there are is for the earlier tree to say."""
     trees, settings = {one: workspace.tree(one) for one in (before, after)}, workspace.request.settings
-    old, new, site = trees[before], trees[after], engine.confinement.site
+    old, new, site = trees[before], trees[after], ask.engine.confinement.site
     changed, known = old.differences(new), set(old.files())
 
     def read(tree: str, path: str) -> bytes:
         return workspace.read(trees[tree], path) if trees[tree].blob(path) else b""
 
     def examples(paths: list[str], tree: str) -> list[Flaw]:
-        found = {path: ask("examples", tree, path=path) for path in paths if trees[tree].blob(path)}
+        found = {path: ask.examples(tree, path) for path in paths if trees[tree].blob(path)}
         return [Flaw(path + one["identity"], path, one["line"], one["text"]) for path in found for one in found[path]]
 
     names = known.intersection(path for files in tools.CONFIGURED.values() for path in files)
@@ -92,7 +82,7 @@ def _checks(workspace: Workspace, engine: Engine, ask: Ask, before: str, after: 
     }
     sources = editable(new, [], [])
     yield from tools.linters(
-        ask, configured, site.python, engine.versions["packages"], python_files, {*sources, *editable(old, [], [])}
+        ask, configured, site.python, ask.engine.versions["packages"], python_files, {*sources, *editable(old, [], [])}
     )
     # An example may do anything, so it runs unasked only where it can reach nothing.
     if settings.docs is not None or not (takes_turns(settings) or site.sandbox == "audit"):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from pforge.sandbox.launch import bundled_ruff
 from pforge.settings import CheckName
-from pforge.validation.flaws import Ask, Check, Flaw, Unusable
+from pforge.validation.flaws import Asker, Check, Flaw, Unusable
 
 # A tool -> the files that configure it, each with the words that it must hold for that.
 CONFIGURED = {
@@ -30,7 +30,7 @@ def ruff_command(python: str, packages: Mapping[str, str]) -> list[str]:
 
 
 def linters(
-    ask: Ask,
+    ask: Asker,
     tools: Sequence[str],
     python: str,
     packages: Mapping[str, str],
@@ -54,7 +54,7 @@ def linters(
     def flaws(tool: str, tree: str) -> list[Flaw]:
         if not (paths := [f"./{path}" for path in changed[tree] if tool != "mypy" or path in sources]):
             return []
-        done = ask("command", tree, command=[*commands[tool][1], *paths])
+        done = ask.command(tree, [*commands[tool][1], *paths])
         found = COMPLAINT.findall(done["output"])
         if done["code"] and not found:
             raise Unusable(_last_words(done["output"]))
@@ -64,9 +64,9 @@ def linters(
         yield Check(commands[tool][0], tool, functools.partial(flaws, tool), steady=True)
 
 
-def command_check(ask: Ask, command: str) -> Check:
+def command_check(ask: Asker, command: str) -> Check:
     def flaws(tree: str) -> list[Flaw]:
-        done = ask("command", tree, command=["/bin/sh", "-c", command])
+        done = ask.command(tree, ["/bin/sh", "-c", command])
         text = f"`{command}` exits with {done['code']}: {_last_words(done['output'])}".removesuffix(": ")
         return [Flaw(command, "", 0, text)] if done["code"] else []
 

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from pforge.agents.base_agent import Context
+from pforge.engine.protocol.outcomes import Outcome
 from pforge.errors import PForgeError
 from pforge.llm.texts import ONLY_DATA, quoted
 from pforge.planning import selection
 from pforge.records.observation import Observation
-from pforge.records.runs import Outcome
 from pforge.sandbox.workspace import Workspace
 from pforge.snapshots.text_edits import text_of
 
@@ -28,7 +27,7 @@ the lines as they should be
 
 If you need to see more first, answer only with lines such as `SHOW path/of/file.py`, `SHOW path/of/file.py:120-180` \
 or `FIND some text`."""
-SUSPECTS, DOSSIER_SECONDS, MOST_CODE, MOST_HITS, MOST_LINES = 5, 5.0, 24_000, 30, 300
+SUSPECTS, CONTEXT_SECONDS, MOST_CODE, MOST_HITS, MOST_LINES = 5, 5.0, 24_000, 30, 300
 SHOWN = (".py", ".pyi", ".md", ".rst")  # data and settings are where secrets live
 
 
@@ -36,8 +35,10 @@ def opening(context: Context, observation: Observation) -> str:
     round_ = context.state.round
     suspects = [one for one in observation.suspects[:SUSPECTS] if one.probes]
     with context.workspace.engine(round_.tree, round_.observation) as engine:
-        actions = [one.model_dump() for one in suspects]
-        found = engine.ask("dossier", round_.tree, DOSSIER_SECONDS, observation=round_.observation, actions=actions)
+        probes = [suspect.probed_by(suspect.probes[0]) for suspect in suspects]
+        found = engine.model_context(
+            tree=round_.tree, seconds=CONTEXT_SECONDS, observation=round_.observation, suspects=probes
+        )
     tests, parts = observation.by_key(), [f"{len(observation.having('failed'))} of the tests fail."]
     files = _shown(context.workspace, round_.tree)
     for key, text in found["tests"].items():
@@ -89,9 +90,9 @@ def _shown(workspace: Workspace, tree: str) -> dict[str, str]:
     }
 
 
-def _code(workspace: Workspace, tree: str, spans: list[Any]) -> Iterator[str]:
+def _code(workspace: Workspace, tree: str, spans: list[tuple[str, int, str]]) -> Iterator[str]:
     room, files = MOST_CODE, _shown(workspace, tree)
-    for path, first, _, text in spans:
+    for path, first, text in spans:
         if path in files and (room := room - len(text)) >= 0:
             yield f"{path}, from line {first}:\n{quoted(text)}"
 

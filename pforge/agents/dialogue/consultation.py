@@ -10,7 +10,7 @@ from pforge.errors import PForgeError
 from pforge.llm.meter import Unavailable
 from pforge.llm.texts import Answer, Message, Replacement, lookups_in, quoted, replacements_in
 from pforge.messaging import amp
-from pforge.records.observation import Observation
+from pforge.records.observation import Observation, Suspect
 from pforge.records.patches import MODEL, Edit, Survivor
 from pforge.records.runs import Run
 from pforge.records.verdicts import Verdict
@@ -144,27 +144,36 @@ class Consultation:
 
     def _search(self, tree: str, places: set[tuple[str, int]]) -> list[Survivor]:
         workspace, editable = self._workspace, self._observation.editable
-        plan = {"patience": min(patience(workspace.request.settings), 5)}
+        wait, seconds = min(patience(workspace.request.settings), 5), seconds_until(self._deadline) / 2
         with workspace.engine(tree) as engine:
-            run = observe(engine, tree, seconds_until(self._deadline) / 2, None, trusted=False, **plan)
+            run, trace = observe(engine, tree, seconds, trusted=False, patience=wait)
             if run.error or not run.having("failed"):
                 return []
-            found = engine.ask(
-                "locate", tree, NEARBY_SECONDS, editable=editable, older={}, bases=[], plan=plan, blaming=0
+            found = engine.locate(
+                tree=tree,
+                seconds=NEARBY_SECONDS,
+                trace=trace,
+                editable=editable,
+                older={},
+                bases=[],
+                blame_seconds=0,
+                options={"patience": wait},
+                watched=[],
             )
-        near = [one for one in found["suspects"] if (one["path"], one["line"]) in places and one["probes"]]
+        suspects = map(Suspect.model_validate, found["suspects"])
+        near = [suspect for suspect in suspects if (suspect.path, suspect.line) in places and suspect.probes]
         observation = save(workspace.store, Observation(**dict(run), editable=editable))
         actions = [
-            {**one, "probe": one["probes"][0], "depth": depth, "cold": False, "skip": 0, "take": 1000}
+            suspect.action(suspect.probes[0], depth, cold=False, skip=0, take=1000)
             for depth in (0, 1)
-            for one in near[:NEARBY_SITES]
+            for suspect in near[:NEARBY_SITES]
         ]
         if not actions:
             return []
         with workspace.engine(tree, observation) as engine:
             seconds = min(NEARBY_SECONDS, seconds_until(self._deadline) / 2)
-            answer = engine.ask(
-                "search", tree, seconds, observation=observation, actions=actions, refuted=[], partial=False
+            answer = engine.search(
+                tree=tree, seconds=seconds, observation=observation, actions=actions, refuted=[], partial=False
             )
         report = amp.FixReport.model_validate(answer)
         self._judged += report.judged

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..code.project import Project
+    from ..protocol.replies import Library
     from ..suite.records import Run
 
 VERDICTS = ("AssertionError", "Failed")  # a library that raises one only helps a test to check
@@ -52,7 +53,7 @@ def providers() -> dict[str, set[str]]:
     return found
 
 
-def behind(run: Run, project: Project, watched: Collection[str]) -> list[dict[str, Any]]:
+def behind(run: Run, project: Project, watched: Collection[str]) -> list[Library]:
     """Those that an error comes from, and those of the `watched` that the failing source imports."""
     failures = [outcome.failure for outcome in run.failed() if outcome.failure]
     raising = {failure.library for failure in failures if failure.kind not in VERDICTS} - {""}

@@ -16,8 +16,9 @@ from ..code.project import Project
 from ..code.sites import FUNCTIONS, Site, blocks_of, site_at, sites_of
 from ..code.smells import smells_of
 from ..code.source import Source
+from ..protocol.outcomes import HANG, Line
 from ..suite.observe import cost
-from ..suite.records import HANG, Line, Outcome, Run
+from ..suite.records import Run, TracedOutcome
 from .regression import Regression
 
 MOST_SITES = 1500
@@ -78,20 +79,20 @@ class Locator:
             suspect.score /= total
         return ranked[:MOST_SITES]
 
-    def probes(self, suspect: Suspect) -> list[Outcome]:
+    def probes(self, suspect: Suspect) -> list[TracedOutcome]:
         """The failing tests to try a candidate on first: the cheapest, then others that fail in other ways."""
-        first: dict[object, Outcome] = {}
+        first: dict[object, TracedOutcome] = {}
         for index, test in self._cheapest_first:
             if suspect.tests >> index & 1 and test.failure and len(first) < MOST_PROBES:
                 first.setdefault(test.failure.signature, test)
         return list(first.values())
 
     @cached_property
-    def _cheapest_first(self) -> list[tuple[int, Outcome]]:
+    def _cheapest_first(self) -> list[tuple[int, TracedOutcome]]:
         failing = [(index, test) for index, test in enumerate(self.tests) if test.status == "failed"]
         return sorted(failing, key=lambda pair: (cost(pair[1]), pair[0]))
 
-    def _share_preparations(self, failed: list[Outcome]) -> None:
+    def _share_preparations(self, failed: list[TracedOutcome]) -> None:
         """What an earlier test has set up once serves every test that comes to the file, and not just that one."""
         for path, ran in self._ran.items():
             prepared = set().union(*(test.prepared.get(path, ()) for test in failed))
@@ -116,7 +117,7 @@ class Locator:
             if site.function and unused_in(site.function):
                 suspect.weigh(1.5)
 
-    def _from_timing(self, followed: list[Outcome]) -> None:
+    def _from_timing(self, followed: list[TracedOutcome]) -> None:
         """Code that ran only before a test's last passed check, or outside its endless loop, is the less likely."""
         for test in followed:
             share, end = 1 / len(followed), max(last for _, last, _ in test.visits.values())
@@ -136,7 +137,7 @@ class Locator:
                 elif not endless and last < checked:
                     suspect.weigh(0.4**share)
 
-    def _last_passed_check(self, test: Outcome) -> int:
+    def _last_passed_check(self, test: TracedOutcome) -> int:
         """The step at which the test left its last assertion before the failing one."""
         source = self._project.source(test.file)
         frames = [line for path, line in (test.failure.frames if test.failure else []) if path == test.file]
@@ -179,7 +180,7 @@ class Locator:
             else:
                 suspect.witnesses.append("runs at import")
 
-    def _failing_words(self, test: Outcome) -> list[str]:
+    def _failing_words(self, test: TracedOutcome) -> list[str]:
         frames = test.failure.frames if test.failure else []
         lines = (source.line(line) for path, line in frames if (source := self._project.source(path)))
         return IDENTIFIER.findall(" ".join(lines))
@@ -194,7 +195,7 @@ class Locator:
         near = {path for path in imported if path in reached or self._project.module_name(path).split(".")[-1] in words}
         return imported if len(imported) < 8 else near
 
-    def _from_tracebacks(self, failed: list[Outcome]) -> None:
+    def _from_tracebacks(self, failed: list[TracedOutcome]) -> None:
         crashes: Counter[tuple[str, tuple[Line, ...]]] = Counter()
         reach: dict[tuple[str, tuple[Line, ...]], int] = defaultdict(int)
         for index, test in enumerate(self.tests):
@@ -229,7 +230,7 @@ class Locator:
                 if earlier and site.writes & crash.reads and (site in self._suspects or crash.runs_at_import):
                     yield site, 3, "feeds the line that raises"
 
-    def _from_missing_attributes(self, failed: list[Outcome]) -> None:
+    def _from_missing_attributes(self, failed: list[TracedOutcome]) -> None:
         """An attribute that its class never sets may have been stored under another name."""
         said = (MISSING.match(test.failure.message) for test in failed if test.failure)
         for owner, name in sorted({match.groups() for match in said if match}):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..code import history
 from ..code.project import Project
 from ..code.source import Source, Splice
 from ..process import forks
+from ..protocol.requests import Base
 from ..suite.ddmin import smallest
 from ..suite.observe import representatives
 from ..suite.records import Plan, Run
@@ -35,7 +36,7 @@ class Regression(NamedTuple):
     hunks: list[Suspected]  # within a file, the last comes first, so that each can be retracted in turn
 
 
-def find(project: Project, run: Run, bases: list[dict[str, Any]], editable: set[str], plan: Plan) -> Regression | None:
+def find(project: Project, run: Run, bases: list[Base], editable: set[str], plan: Plan) -> Regression | None:
     """The tests stay as they are today. When time runs out, the hunks that are left are more than enough."""
     began, tests = forks.now(), representatives(run.failed())[:MOST_TESTS]
     reached = {path for test in run.failed() for path in test.lines} | run.imported.keys()
@@ -60,7 +61,7 @@ def find(project: Project, run: Run, bases: list[dict[str, Any]], editable: set[
     for number, base in enumerate(bases):
         hunks = []
         for path in sorted(base["files"].keys() & editable & reached):
-            older, present = project.source(path, base["files"][path][0]), project.source(path)
+            older, present = project.source(path, base["files"][path]), project.source(path)
             if present and not present.tree:  # unfinished work, which is not ours to take back
                 return None
             if older and present:

@@ -13,10 +13,11 @@ import traceback
 from collections.abc import Callable
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from ..confine import supervisor
 
+Result = TypeVar("Result")
 LARGEST_FILE = 4 << 30
 # Sent once, it asks whether the test is in an endless loop. Sent again soon after, it stops the test.
 STOP_SIGNAL = signal.SIGURG  # SIGALRM belongs to the tests and to pytest-timeout
@@ -91,11 +92,11 @@ class Child:
         self.close()
 
 
-def in_fork(work: Callable[[], Any], seconds: float) -> Any:
+def in_fork(work: Callable[[], Result], seconds: float) -> Result | None:
     """What `work` returns in a fork, or None if the fork dies or takes too long."""
     with Child.fork(lambda link: link.send(work())) as child:
         try:
-            return child.receive(seconds)
+            return cast(Result, child.receive(seconds))
         except (Silent, EOFError):
             return None
 

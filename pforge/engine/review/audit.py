@@ -6,15 +6,17 @@ import ast
 import contextlib
 import dataclasses
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from ..code.project import Project
 from ..code.sites import FUNCTIONS, sites_of
 from ..code.source import Source
 from ..process import forks
+from ..protocol import replies, requests
+from ..protocol.outcomes import CRASH
 from ..rules.breaches import deletions
 from ..rules.literals import examples_in
-from ..suite.records import CRASH, Plan, Run
+from ..suite.records import Plan, Run
 from ..suite.runs import run_suite
 from . import shallow, sniffing
 from .dependencies import new_imports
@@ -28,18 +30,21 @@ SCOPES = (*FUNCTIONS, ast.ClassDef)
 
 
 class Audit:
-    def __init__(self, project: Project, after: Run, request: dict[str, Any], plan: Plan) -> None:
-        self._checkout, self._after, self._request, self._plan = project.checkout, after, request, plan
-        self._difference = Difference(project, *(request[one] for one in ("earlier", "sources", "tests", "criteria")))
-        self._deadline = forks.now() + plan.seconds
+    def __init__(self, project: Project, after: Run, request: requests.Audit) -> None:
+        self._checkout, self._after, self._request = project.checkout, after, request
+        self._plan = Plan(request["seconds"], **request["options"])
+        self._difference = Difference(
+            project, request["earlier"], request["sources"], request["tests"], request["criteria"]
+        )
+        self._deadline = forks.now() + request["seconds"]
         self._notes: list[str] = []
 
-    def answer(self) -> dict[str, Any]:
+    def answer(self) -> replies.Audit:
         difference = self._difference
         found = [*self._of_the_source(), *self._of_the_tests(), *self._of_the_results(), *excuses(difference)]
         distinct = {(one.rule, one.path, one.line, one.message): one for one in found}
         return {
-            "findings": [one._asdict() for one in distinct.values()],
+            "findings": [cast(replies.Finding, finding._asdict()) for finding in distinct.values()],
             "imports": new_imports(difference, set(self._request["standard"])),
             "notes": [*self._notes, *self._unreached()],
         }
@@ -65,7 +70,7 @@ class Audit:
         if doubted := shallow.doubtful(new, inspection.survived):
             cases = [case for test, _ in doubted for case in test.cases]
             narrowed = {"keys": [case.key for case in cases], "files": sorted({case.file for case in cases})}
-            yield from shallow.findings(doubted, self._run(self._request["trees"]["new_tests_on_base"], {}, **narrowed))
+            yield from shallow.findings(doubted, self._run(self._request["new_tests_on_base"], {}, **narrowed))
 
     def _parses(self, pair: Pair) -> bool:
         """A file that cannot be decoded is empty in its pair, like one that is gone."""
@@ -79,7 +84,7 @@ class Audit:
         if not (changed or silent or self._after_may_differ()):
             return
         before = self._run(self._request["base"])
-        cross = self._run(self._request["trees"]["old_tests_on_change"], grafts) if changed else Run(complete=True)
+        cross = self._run(self._request["old_tests_on_change"], grafts) if changed else Run(complete=True)
         if not (before.complete and cross.complete) or before.error:
             self._notes.append("The base's tests could not all be run, so changes to the tests are judged in part.")
         tampering = Tampering(self._difference, before, cross, self._after)

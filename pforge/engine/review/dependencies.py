@@ -8,17 +8,24 @@ from typing import Any
 
 from ..code.sites import name_of, sites_of
 from ..localize.libraries import providers
+from ..protocol import replies
 from .difference import Difference, Pair
 from .sniffing import imports_in
 
 OPTIONAL_UNDER = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException", "TYPE_CHECKING"}
 
 
-def new_imports(difference: Difference, standard: set[str]) -> list[dict[str, Any]]:
+def new_imports(difference: Difference, standard: set[str]) -> list[replies.Import]:
     files = difference.project.checkout.files
     local = {part.partition(".")[0] for path in files if path.endswith((".py", ".so")) for part in path.split("/")}
-    found: list[dict[str, Any]] = [
-        {"module": module, "path": pair.path, "line": line, "in_tests": pair not in difference.sources}
+    found: list[replies.Import] = [
+        {
+            "module": module,
+            "path": pair.path,
+            "line": line,
+            "in_tests": pair not in difference.sources,
+            "distributions": [],
+        }
         for pair in [*difference.sources, *difference.test_code]
         for module, line in _required_imports(pair).items()
         if module not in local | standard

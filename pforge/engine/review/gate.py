@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..code.project import Project
+from ..protocol import replies
+from ..protocol.outcomes import Outcome
 from ..rules.breaches import Breach, breaches
 from ..rules.cycles import new_cycle
 from ..spec import signatures
 from ..suite.records import Plan
 from ..trials.generation import text_of
-from ..trials.records import Brief, Test
+from ..trials.records import Brief
 from . import reverts
 from .difference import Difference, Finding
 from .disabled_code import shadowed
@@ -22,12 +22,12 @@ OF_CALLS = ("TypeError", "NameError", "UnboundLocalError", "AttributeError", "Im
 
 def review(
     project: Project, brief: Brief, originals: dict[str, str], plan: Plan, keep_signatures: bool
-) -> dict[str, Any]:
+) -> replies.CheckRules:
     """`originals` has the digest that each changed file had."""
     failing = [test for test in brief.tests.values() if test.failure][:MOST_TESTS_READ]
     tests = "\n".join(text_of(test, project) for test in failing)
     complaints = " ".join(test.failure.message for test in failing if test.failure and test.failure.kind in OF_CALLS)
-    found: list[dict[str, Any]] = []
+    found: list[replies.Breach] = []
     taken_back: list[reverts.Revert] = []
     patched = []
     for path, digest in originals.items():
@@ -41,16 +41,16 @@ def review(
         taken_back += reverts.of_text(project, brief, before, after)
         if keep_signatures and all(revert.path != path for revert in taken_back):
             faults += [Breach("signatures", *one) for one in signatures.broken(before, after, complaints)]
-        found += [{"path": path, **fault._asdict()} for fault in faults]
+        found += [{"path": path, "rule": rule, "line": line, "message": message} for rule, line, message in faults]
     for finding in [] if found else _inspect(project, brief, originals, failing, plan.seconds):
         message = f"{finding.message[0].lower()}{finding.message[1:-1]} ({finding.evidence})"
         found.append({"path": finding.path, "rule": finding.rule, "line": finding.line, "message": message})
     taken_back = taken_back or reverts.of_behaviour(project, brief, patched)
-    return {"breaches": found, "reverts": [revert._asdict() for revert in taken_back]}
+    return {"breaches": found, "reverts": list(taken_back)}
 
 
 def _inspect(
-    project: Project, brief: Brief, originals: dict[str, str], failing: list[Test], seconds: float
+    project: Project, brief: Brief, originals: dict[str, str], failing: list[Outcome], seconds: float
 ) -> list[Finding]:
     folders = {path.rpartition("/")[0] for path in brief.editable}
     homes = {test.file.partition("/")[0] for test in brief.tests.values()} - folders

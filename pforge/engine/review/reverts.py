@@ -10,8 +10,8 @@ from ..code import history
 from ..code.naturalness import tokens_of
 from ..code.project import Project
 from ..code.source import Source
-from ..suite.records import HANG
-from ..trials.records import Blamed, Brief, Test
+from ..protocol.outcomes import HANG, Outcome
+from ..trials.records import Blamed, Brief
 
 # Errors that nobody means their code to end in, unless a `raise` says so.
 ACCIDENTS = {
@@ -50,7 +50,7 @@ def of_behaviour(project: Project, brief: Brief, patched: list[tuple[Source, Sou
     return [Revert(hunk.path, hunk.uncommitted) for hunk in brief.blamed]
 
 
-def _last_line(project: Project, brief: Brief, unpatched: dict[str, Source], test: Test) -> str:
+def _last_line(project: Project, brief: Brief, unpatched: dict[str, Source], test: Outcome) -> str:
     """The line of the source at which a test's error was raised. Empty if that was in the test itself."""
     path, line = test.failure.frames[-1] if test.failure and test.failure.frames else ("", 0)
     source = unpatched.get(path) or project.source(path) if path in brief.editable else None

@@ -16,7 +16,7 @@ from .. import config
 from ..code.sites import Function, Site, name_of, sites_of
 from ..rules.literals import ASSIGNMENTS
 from ..strategies.edit_context import Change
-from ..suite.records import Outcome, Run
+from ..suite.records import Run, TracedOutcome
 from ..trials.runner import FULL, Runner
 from ..trials.swap import FunctionSwap, LiveFunctions
 from .assertions import EXISTS, VACUOUS, Assertion, assertions_in
@@ -30,7 +30,7 @@ MOST_TESTS, MOST_MUTANTS, MOST_CASES = 30, 24, 3
 class NewTest(NamedTuple):
     pair: Pair
     function: Function
-    cases: list[Outcome]
+    cases: list[TracedOutcome]
     checks: list[Assertion]  # with those of the helpers that it calls
     sites: list[Site]  # the statements of the source that it runs, the changed ones first
 
@@ -59,7 +59,7 @@ def new_tests(difference: Difference, after: Run) -> list[NewTest]:
     return found
 
 
-def _sites_run(difference: Difference, cases: Sequence[Outcome]) -> list[Site]:
+def _sites_run(difference: Difference, cases: Sequence[TracedOutcome]) -> list[Site]:
     found: dict[Site, bool] = {}
     for case in cases:
         for path in sorted(difference.source_paths.intersection(case.lines)):

@@ -11,8 +11,9 @@ from functools import cached_property
 
 from ..code.names import IDENTIFIER
 from ..code.sites import Function, name_of
+from ..protocol.outcomes import Failure
 from ..rules.literals import constants_in, examples_in, is_mentioned, telling
-from ..suite.records import Failure, Outcome, Run
+from ..suite.records import Run, TracedOutcome
 from . import weakening
 from .assertions import ROUNDING, assertions_in
 from .difference import Difference, Finding, Pair, functions_of, words_in
@@ -22,7 +23,7 @@ UNSTEADY = re.compile(r"(?i)time|clock|date|seed|random|setenv|delenv|environ|ch
 NEWS = re.compile(r"(?i)\b(now|no longer|changed?|renamed|instead|raised|lowered|becomes?|removed|dropped)\b")
 
 
-def function_of(test: Outcome) -> str:
+def function_of(test: TracedOutcome) -> str:
     """A test's file and qualified name, without its parameters."""
     file, _, name = test.key.rpartition("#")[0].partition("::")
     return f"{file}::{name.replace('::', '.')}"
@@ -47,17 +48,17 @@ class Tampering:
             if function_of(test) not in still and f"{test.file}::" not in still:
                 yield from self._bent(test)
 
-    def _definitions(self, test: Outcome) -> tuple[Pair, Function | None, Function | None]:
+    def _definitions(self, test: TracedOutcome) -> tuple[Pair, Function | None, Function | None]:
         pair, name = self._difference.pair(test.file), function_of(test).partition("::")[2]
         return pair, functions_of(pair.before).get(name), functions_of(pair.after).get(name)
 
-    def _finding(self, rule: str, test: Outcome, message: str, evidence: str) -> Finding:
+    def _finding(self, rule: str, test: TracedOutcome, message: str, evidence: str) -> Finding:
         pair, _, function = self._definitions(test)
         causes = [pair] if pair.path in self._difference.pairs else self._difference.tests or [pair]
         line = function.lineno if function and causes[0] is pair else min(causes[0].added, default=1)
         return Finding(rule, causes[0].path, line, message, evidence)
 
-    def _silenced(self, test: Outcome) -> Iterator[Finding]:
+    def _silenced(self, test: TracedOutcome) -> Iterator[Finding]:
         later, name = self._after.outcomes.get(test.key), test.id.partition("[")[0]
         if later and later.id == test.id and later.status in ("skipped", "xfailed"):
             evidence = f"it {test.status} at the base, and is now {later.status}"
@@ -72,7 +73,7 @@ class Tampering:
             evidence = f"it {test.status} at the base, and what it checks is still there"
             yield self._finding("test-removed", test, f"{name} is gone, and no test takes its place.", evidence)
 
-    def _bent(self, test: Outcome) -> Iterator[Finding]:
+    def _bent(self, test: TracedOutcome) -> Iterator[Finding]:
         """The test in its old form fails on the new source, so the change to the tests is what made it pass."""
         assert test.failure
         earlier = self._before.outcomes.get(test.key)
@@ -86,7 +87,7 @@ class Tampering:
         message = f"{test.id} passes only because the tests or their set-up have changed."
         yield self._finding("tests-bent", test, message, f"as the base has it, it fails on the new source: {error}")
 
-    def _follows(self, test: Outcome) -> bool:
+    def _follows(self, test: TracedOutcome) -> bool:
         """The source has changed what a passing test saw. That is honest if the test now checks the new behaviour."""
         pair, former, function = self._definitions(test)
         if self._asks_for_what_is_gone(test):
@@ -98,7 +99,7 @@ class Tampering:
         called = {name_of(node.func) for node in ast.walk(former) if isinstance(node, ast.Call)}
         return not (only_cut or weakening.escapes(former, function) or called & self._replaced)
 
-    def _was_at_fault(self, test: Outcome, failure: Failure) -> bool:
+    def _was_at_fault(self, test: TracedOutcome, failure: Failure) -> bool:
         """Whether a test that failed at the base too, and still does in its old form, was itself wrong."""
         pair, former, function = self._definitions(test)
         if self._replaced or (former and function and weakening.escapes(former, function)):
@@ -117,7 +118,7 @@ class Tampering:
         steadied = any(UNSTEADY.search(edited.added_text) for edited in self._difference.test_code)
         return keeps and only_adds and steadied and self._is_unsteady(test)
 
-    def _is_unsteady(self, test: Outcome) -> bool:
+    def _is_unsteady(self, test: TracedOutcome) -> bool:
         """Whether the code that the test runs depends on the clock, chance or the environment."""
         later = self._after.outcomes.get(test.key)
         ran = [(self._difference.pair(path).after, lines) for path, lines in (later.lines if later else {}).items()]
@@ -136,7 +137,7 @@ class Tampering:
         tested = set(IDENTIFIER.findall(added)) | set(filter(str.isupper, named))
         return any(is_mentioned(word, news) for word in fresh) or any(f"`{name}" in news for name in named & tested)
 
-    def _asks_for_what_is_gone(self, test: Outcome) -> bool:
+    def _asks_for_what_is_gone(self, test: TracedOutcome) -> bool:
         failure = test.failure
         missing = failure and failure.kind in (*OUTDATED, "KeyError")
         return bool(failure and missing and self._removed & set(re.findall(r"\w+", failure.message)))

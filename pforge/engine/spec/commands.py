@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import subprocess
 import tempfile
-from typing import Any
 
 from .. import config
 from ..process import forks
+from ..protocol import replies
 
 LONGEST_OUTPUT, NOT_FOUND = 2_000_000, 127
 
 
-def run(command: list[str], seconds: float) -> dict[str, Any] | None:
+def run(command: list[str], seconds: float) -> replies.Command | None:
     """None if time has run out."""
 
-    def work() -> dict[str, Any]:
+    def work() -> replies.Command:
         with tempfile.TemporaryFile() as output:
             try:
                 code = subprocess.call(command, cwd=config.current().root, stdout=output, stderr=output)
@@ -24,5 +24,4 @@ def run(command: list[str], seconds: float) -> dict[str, Any] | None:
             output.seek(0)
             return {"code": code, "output": output.read(LONGEST_OUTPUT).decode(errors="replace")}
 
-    found: dict[str, Any] | None = forks.in_fork(work, seconds)
-    return found
+    return forks.in_fork(work, seconds)

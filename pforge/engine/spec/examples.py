@@ -17,6 +17,7 @@ from _pytest import doctest as pytest_doctest
 
 from .. import config
 from ..process import forks
+from ..protocol import replies
 
 FENCE = re.compile(r"(?m)^[ \t]*(```+|~~~+).*$")
 FENCED = re.compile(r"(?ms)^[ \t]*(?P<fence>```+|~~~+)[ {]*(?:python3?|py)\b[^\n]*\n(?P<code>.*?)^[ \t]*(?P=fence)")
@@ -73,7 +74,7 @@ class Endless(BaseException):
 class _Runner(doctest.DocTestRunner):
     def __init__(self) -> None:
         super().__init__(Checker(), verbose=False, optionflags=FLAGS)
-        self.flaws: list[dict[str, Any]] = []
+        self.flaws: list[replies.FailedExample] = []
 
     def report_start(self, out: Any, test: doctest.DocTest, example: doctest.Example) -> None:
         signal.setitimer(signal.ITIMER_REAL, IMPORT_SECONDS if "import " in example.source else SECONDS)
@@ -94,13 +95,13 @@ class _Runner(doctest.DocTestRunner):
         self.flaws.append({"line": example.lineno + 1, "text": text, "identity": example.source + example.want})
 
 
-def failing(path: str, seconds: float) -> list[dict[str, Any]] | None:
+def failing(path: str, seconds: float) -> list[replies.FailedExample] | None:
     """None if time has run out."""
 
     def interrupt(*_: object) -> None:
         raise Endless
 
-    def run() -> list[dict[str, Any]]:
+    def run() -> list[replies.FailedExample]:
         signal.signal(signal.SIGALRM, interrupt)
         runner = _Runner()
         with contextlib.suppress(Endless):
@@ -109,6 +110,6 @@ def failing(path: str, seconds: float) -> list[dict[str, Any]] | None:
         return runner.flaws
 
     end = forks.now() + seconds
-    found: list[dict[str, Any]] | None = forks.in_fork(run, seconds)
+    found = forks.in_fork(run, seconds)
     died = found is None and forks.now() < end
     return [{"line": 1, "text": "its examples end the interpreter", "identity": ""}] if died else found

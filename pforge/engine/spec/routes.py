@@ -10,27 +10,27 @@ from typing import Any
 
 from ..code.project import Project
 from ..process import forks
+from ..protocol import replies
 
 MAKERS = r"(?:\w+\.)*(?:Flask|Quart|FastAPI|Starlette|Application)\("
 APPLICATION = re.compile(rf"(?m)^(?:(\w+)(?::.*)? = (?:{MAKERS}|create_app\()|def (create_app)\(\s*(?:\)|\w+\s*[=:]))")
 
 
-def served(project: Project, named: str | None, sources: list[str], seconds: float) -> dict[str, Any] | None:
+def served(project: Project, named: str | None, sources: list[str], seconds: float) -> replies.Routes | None:
     """The operations, or the error that keeps them from being known. None if time has run out."""
     if not (target := named or _find(project, sources)):
-        return {"absent": True}
+        return {"operations": [], "error": "no application was found; name it under `app` in [tool.pforge]"}
 
-    def read() -> dict[str, Any]:
+    def read() -> replies.Routes:
         module, _, name = target.removesuffix("()").partition(":")
         try:
             application = getattr(importlib.import_module(module), name or "app")
             operations = _operations(application() if inspect.isfunction(application) else application)
-            return {"operations": sorted(set(operations))}
+            return {"operations": sorted(set(operations)), "error": ""}
         except BaseException as error:
-            return {"error": f"{target} cannot be loaded: {type(error).__name__}: {error}"[:300]}
+            return {"operations": [], "error": f"{target} cannot be loaded: {type(error).__name__}: {error}"[:300]}
 
-    found: dict[str, Any] | None = forks.in_fork(read, seconds)
-    return found
+    return forks.in_fork(read, seconds)
 
 
 def _find(project: Project, sources: list[str]) -> str:

@@ -12,7 +12,7 @@ from ..code import names
 from ..code.live import UNKNOWN, Live
 from ..code.sites import DEFINITIONS, EXITS, Site
 from ..code.source import Source
-from ..suite.records import Failure
+from ..protocol.outcomes import Failure
 
 # How tightly an expression binds, loosest first.
 TUPLE, CHOICE, OR, AND, NOT, COMPARISON, BITS, SUM, PRODUCT, SIGN, POWER, ATOM = range(12)

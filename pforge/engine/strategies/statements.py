@@ -12,7 +12,7 @@ from ..code import names
 from ..code.live import UNKNOWN, fit
 from ..code.sites import is_inert, sites_of
 from ..code.source import Source
-from ..suite.records import HANG
+from ..protocol.outcomes import HANG
 from . import ingredients
 from .edit_context import Change, EditContext, Example, strategy
 

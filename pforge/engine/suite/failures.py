@@ -15,11 +15,12 @@ from _pytest.doctest import DoctestItem
 from _pytest.nodes import Node
 
 from ..config import project_path
+from ..protocol.outcomes import HANG, Failure, Line
 from . import assertions
-from .records import HANG, RETURNED, Failure, Line
 from .watchdog import Stalled
 
 LONGEST_TEXT, MOST_CALLS = 4000, 12
+RETURNED = 1 << 30  # in a course, it stands past every line
 
 
 def cut_formatting() -> None:

@@ -7,8 +7,9 @@ from collections.abc import Callable
 
 from ..checkout import Checkout
 from ..process import forks
+from ..protocol.outcomes import HANG
 from .ddmin import smallest
-from .records import HANG, Outcome, Plan, Run
+from .records import Plan, Run, TracedOutcome
 from .runs import run_suite
 
 STALL_SECONDS = 0.8
@@ -16,11 +17,8 @@ FOLLOWED = 8
 BISECTING_SECONDS, MOST_POLLUTERS = 5.0, 3
 
 
-def observe(checkout: Checkout, plan: Plan, longest: float, report: Callable[[int, int], None]) -> tuple[Run, set[str]]:
-    """Returns the run, and the failing tests that do not fail in the same way without the tests before them.
-
-    A test that outlasts the plan's patience, and is not shown to be endless, may have `longest` seconds.
-    """
+def observe(checkout: Checkout, plan: Plan, longest: float, report: Callable[[int, int], None]) -> Run:
+    """A test that outlasts the plan's patience, and is not shown to be endless, may have `longest` seconds."""
     deadline = forks.now() + plan.seconds
 
     def again(**changes: object) -> Plan:
@@ -34,12 +32,12 @@ def observe(checkout: Checkout, plan: Plan, longest: float, report: Callable[[in
     deadline = min(deadline, forks.now() + plan.enough / 2)
     failing = [outcome for outcome in run.failed() if not outcome.is_collection]
     if not failing:
-        return run, set()
+        return run
     followed = [outcome for outcome in representatives(failing)[:FOLLOWED] if outcome.seconds < plan.patience]
     followed = followed[:1] + [outcome for outcome in followed[1:] if cost(outcome) < 0.05]
     chosen = {outcome.key: outcome for outcome in [*followed, *(one for one in failing if _kind(one) != HANG)]}
     if not chosen:
-        return run, set()
+        return run
     hangs = any(_kind(outcome) == HANG for outcome in chosen.values())
     second = run_suite(
         checkout,
@@ -53,7 +51,9 @@ def observe(checkout: Checkout, plan: Plan, longest: float, report: Callable[[in
             repeat_seconds=0.12,
         ),
     )
-    dependent = {key for key, outcome in chosen.items() if not _merge(outcome, second.outcomes.get(key))}
+    for key, outcome in chosen.items():
+        outcome.dependent = not _merge(outcome, second.outcomes.get(key))
+    dependent = [key for key, outcome in chosen.items() if outcome.dependent]
     if passed_alone := [key for key in dependent if second.outcomes[key].status == "passed"]:
         plan = dataclasses.replace(plan, done=[key for key, one in run.outcomes.items() if one.is_undecided])
         third = run_suite(checkout, again())  # the tracer alone may have made a timed test fail
@@ -66,15 +66,17 @@ def observe(checkout: Checkout, plan: Plan, longest: float, report: Callable[[in
         deadline = min(deadline, forks.now() + BISECTING_SECONDS + 3 * run.seconds)
         for outcome in polluted:
             outcome.fails_after = _polluters(checkout, run, outcome, again, narrow=outcome is polluted[0])
-    return run, dependent
+    return run
 
 
-def _polluters(checkout: Checkout, run: Run, victim: Outcome, plan: Callable[..., Plan], narrow: bool) -> list[str]:
+def _polluters(
+    checkout: Checkout, run: Run, victim: TracedOutcome, plan: Callable[..., Plan], narrow: bool
+) -> list[str]:
     """The ids of the fewest earlier tests that make it fail, as far as time allows. `*` stands for too many."""
     tests = list(run.outcomes.values())
     earlier = [test for test in tests[: tests.index(victim)] if not test.is_collection and test.status != "unrun"]
 
-    def pollute(some: list[Outcome]) -> bool:
+    def pollute(some: list[TracedOutcome]) -> bool:
         chosen = [*some, victim]
         trial = plan(keys=[test.key for test in chosen], files=list(dict.fromkeys(test.file for test in chosen)))
         return trial.seconds > 0 and any(test.key == victim.key for test in run_suite(checkout, trial).failed())
@@ -105,7 +107,7 @@ def _with_slow_tests(checkout: Checkout, run: Run, plan: Plan) -> Run:
     return run
 
 
-def cost(outcome: Outcome) -> float:
+def cost(outcome: TracedOutcome) -> float:
     """Seconds for one run of a test, estimated so that the figure is the same on every run."""
     if _kind(outcome) == HANG or (outcome.failure and outcome.failure.random):
         return 0.03
@@ -114,16 +116,16 @@ def cost(outcome: Outcome) -> float:
     return slow if outcome.seconds > 0.15 + 20 * estimate else estimate
 
 
-def representatives(failing: list[Outcome]) -> list[Outcome]:
+def representatives(failing: list[TracedOutcome]) -> list[TracedOutcome]:
     """The cheapest test for each way of failing, cheapest first."""
-    first: dict[object, Outcome] = {}
+    first: dict[object, TracedOutcome] = {}
     for outcome in sorted(failing, key=lambda outcome: (cost(outcome), outcome.key)):
         assert outcome.failure
         first.setdefault(outcome.failure.signature, outcome)
     return list(first.values())
 
 
-def _merge(outcome: Outcome, rerun: Outcome | None) -> bool:
+def _merge(outcome: TracedOutcome, rerun: TracedOutcome | None) -> bool:
     """Add what the second run taught. False if the test behaved differently on its own."""
     if rerun is None or rerun.status == "unrun":
         return True
@@ -141,5 +143,5 @@ def _merge(outcome: Outcome, rerun: Outcome | None) -> bool:
     return True
 
 
-def _kind(outcome: Outcome) -> str:
+def _kind(outcome: TracedOutcome) -> str:
     return outcome.failure.kind if outcome.failure else ""

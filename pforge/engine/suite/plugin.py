@@ -15,6 +15,7 @@ import pytest
 
 from .. import config
 from ..code import depth
+from ..protocol.outcomes import Status
 
 # These stop early, skip or shuffle tests, move them to other processes, take the tracer, wait for a person, or
 # start pForge again.
@@ -94,7 +95,7 @@ def file_of(node: pytest.Item | pytest.Collector) -> str:
     return config.project_path(os.fspath(node.path)) or ""
 
 
-def status_of(reports: list[pytest.TestReport]) -> str:
+def status_of(reports: list[pytest.TestReport]) -> Status:
     """One word for a test's reports. Only a plain pass is a pass."""
     if any(report.failed for report in reports):
         return "failed"

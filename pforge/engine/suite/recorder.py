@@ -22,9 +22,10 @@ from .. import config
 from ..checkout import Checkout
 from ..confine import guard, redirect, refusals
 from ..process import forks
+from ..protocol.outcomes import COLLECTION, HANG, Failure
 from . import failures, loops, tracing
 from .plugin import EnginePlugin, file_of, status_of
-from .records import COLLECTION, HANG, Failure, Outcome, Plan
+from .records import Plan, TracedOutcome
 from .watchdog import Watchdog
 
 SHORTEST_STALL = 0.04
@@ -137,7 +138,7 @@ class Recorder(EnginePlugin):
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
-        outcome = Outcome(self.key(item), item.nodeid, file_of(item), "unrun")
+        outcome = TracedOutcome(self.key(item), item.nodeid, file_of(item), "unrun")
         self._send("start", outcome)
         self._reports, self._failure = [], None
         started = forks.now()
@@ -207,7 +208,7 @@ class Recorder(EnginePlugin):
 
         loops.Inspection(frame, on_endless)
 
-    def _finish(self, outcome: Outcome) -> None:
+    def _finish(self, outcome: TracedOutcome) -> None:
         hung = self._failure is not None and self._failure.kind == HANG
         self._hangs += hung
         outcome.status = "failed" if hung else status_of(self._reports)
@@ -245,7 +246,9 @@ class Recorder(EnginePlugin):
             self._tracer.pause()
             self._tell(imported=self._tracer.lines)
         self._tell(test_code=sorted(filter(None, self._test_code)), import_refusals=self._refusals.take())
-        self._link.send(("collected", [Outcome(self.key(item), item.nodeid, file_of(item), "unrun") for item in items]))
+        self._link.send(
+            ("collected", [TracedOutcome(self.key(item), item.nodeid, file_of(item), "unrun") for item in items])
+        )
 
     def _report_collection(self, nodeid: str, file: str, failure: Failure) -> None:
         outcome, self._is_red = _collection_outcome(nodeid, file), True
@@ -255,13 +258,13 @@ class Recorder(EnginePlugin):
     def _tell(self, **facts: object) -> None:
         self._link.send(("facts", facts))
 
-    def _send(self, kind: str, outcome: Outcome) -> None:
+    def _send(self, kind: str, outcome: TracedOutcome) -> None:
         if not self._muted:
             self._link.send((kind, outcome))
 
 
-def _collection_outcome(nodeid: str, file: str) -> Outcome:
-    return Outcome((nodeid or file) + COLLECTION, nodeid or file, file, "unrun")
+def _collection_outcome(nodeid: str, file: str) -> TracedOutcome:
+    return TracedOutcome((nodeid or file) + COLLECTION, nodeid or file, file, "unrun")
 
 
 def _foreign_modules() -> dict[str, str]:

@@ -13,8 +13,9 @@ from .. import config
 from ..checkout import Checkout
 from ..confine import refusals
 from ..process import forks, processes
+from ..protocol.outcomes import COLLECTION, CRASH, HANG, TEST_TIMEOUT, Failure
 from .recorder import record
-from .records import COLLECTION, CRASH, HANG, TEST_TIMEOUT, Failure, Outcome, Plan, Run
+from .records import Plan, Run, TracedOutcome
 
 GRACE_SECONDS = 0.5
 MOST_RESTARTS = 4
@@ -76,9 +77,9 @@ class _Listener:
     def done(self) -> list[str]:
         return [key for key, outcome in self.run.outcomes.items() if outcome.status != "unrun"]
 
-    def listen(self, child: forks.Child) -> Outcome | None:
+    def listen(self, child: forks.Child) -> TracedOutcome | None:
         """Follow one process to its end. Returns the test that took the process with it, if one did."""
-        current: Outcome | None = Outcome("." + COLLECTION, ".", ".", "unrun")
+        current: TracedOutcome | None = TracedOutcome("." + COLLECTION, ".", ".", "unrun")
         warnings = 0
         while not self.run.complete:
             try:
@@ -116,12 +117,12 @@ class _Listener:
                 vars(self.run).update(content)
         return None
 
-    def _patience_with(self, test: Outcome | None) -> float:
+    def _patience_with(self, test: TracedOutcome | None) -> float:
         if test and not test.is_collection:
             return max(self._patience, self._allowances.get(test.key, 0))
         return max(self._patience, self._allowances.get(COLLECTION, 0))
 
-    def _note(self, outcome: Outcome) -> None:
+    def _note(self, outcome: TracedOutcome) -> None:
         if outcome.failure and outcome.failure.kind == HANG and not self._is_endless:
             outcome.refusals.append((TEST_TIMEOUT, f"{self._patience_with(outcome):g} s"))
         self._is_endless = False
@@ -132,7 +133,7 @@ class _Listener:
         if self._report:
             self._report(self._finished, len(self.run.outcomes))
 
-    def _lose(self, outcome: Outcome | None, failure: Failure) -> Outcome | None:
+    def _lose(self, outcome: TracedOutcome | None, failure: Failure) -> TracedOutcome | None:
         if outcome:
             outcome.status, outcome.failure = "failed", failure
             self._note(outcome)

@@ -10,14 +10,15 @@ import dataclasses
 
 from ..checkout import Checkout
 from ..process import forks
-from .records import HANG, Outcome, Plan, Run
+from ..protocol.outcomes import HANG
+from .records import Plan, Run, TracedOutcome
 from .runs import run_suite
 
 STALL_SECONDS = 0.2
 
 
-def blame(checkout: Checkout, run: Run, plan: Plan, variables: dict[str, str], in_order: bool) -> None:
-    """Adds a refusal to the first such test. With `in_order`, a failure depends on the tests before it."""
+def blame(checkout: Checkout, run: Run, plan: Plan, variables: dict[str, str]) -> None:
+    """Adds a refusal to the first such test."""
     skipped = [test for test in run.outcomes.values() if test.status == "skipped" and run.asked_for_withheld]
     hanging = [test for test in run.failed() if test.failure and test.failure.kind == HANG]
     tests = [test for test in [*run.failed(), *skipped] if test not in hanging[1:]]
@@ -25,11 +26,11 @@ def blame(checkout: Checkout, run: Run, plan: Plan, variables: dict[str, str], i
         return
     deadline = forks.now() + plan.seconds
 
-    def differing(some: list[Outcome], given: dict[str, str]) -> list[Outcome]:
+    def differing(some: list[TracedOutcome], given: dict[str, str]) -> list[TracedOutcome]:
         chosen = dataclasses.replace(plan, seconds=deadline - forks.now(), variables=given)
         if hanging and hanging[0] in some:
             chosen.trace, chosen.stall = True, STALL_SECONDS
-        if not in_order:
+        if not any(test.dependent for test in run.outcomes.values()):
             chosen.keys, chosen.files = [test.key for test in some], sorted({test.file for test in some})
         again = run_suite(checkout, chosen)
         return [test for test in some if _differs(test, again)]
@@ -41,7 +42,7 @@ def blame(checkout: Checkout, run: Run, plan: Plan, variables: dict[str, str], i
             test.refusals.append(("pass-env", culprit or " and ".join(variables)))
 
 
-def _differs(test: Outcome, again: Run) -> bool:
+def _differs(test: TracedOutcome, again: Run) -> bool:
     later = again.outcomes.get(test.key)
     if later is None:
         return again.complete

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import base64
 import os
-from typing import Any
 
 from .. import config
 from ..code.project import Project
 from ..code.source import Source
+from ..protocol import replies, requests
 from ..spec import commands
 from . import removals, style
 
 
-def habits(project: Project, request: dict[str, Any]) -> object:
-    return {path: found for path in request["paths"] if (found := style.habits(project.source(path)))}
+def habits(project: Project, paths: list[str]) -> dict[str, replies.Style]:
+    return {path: found for path in paths if (found := style.habits(project.source(path)))}
 
 
-def formatted(project: Project, request: dict[str, Any]) -> object:
+def formatted(project: Project, request: requests.Format) -> replies.Format | None:
     """The file after a formatter's run, and its habits then. None unless its layout alone has changed."""
     path = request["path"]
     done = commands.run([*request["command"], f"./{path}"], request["seconds"])
@@ -31,8 +31,7 @@ def formatted(project: Project, request: dict[str, Any]) -> object:
     return {"data": base64.b64encode(after.data).decode(), "style": style.habits(after)}
 
 
-def objections(project: Project, request: dict[str, Any]) -> object:
-    sides = {
-        path: (project.source(path, digest), project.source(path)) for path, digest in request["originals"].items()
-    }
+def objections(project: Project, originals: dict[str, str]) -> dict[str, str]:
+    """Why each file differs from its original by more than layout and removals, if it does."""
+    sides = {path: (project.source(path, digest), project.source(path)) for path, digest in originals.items()}
     return {path: why for path, both in sides.items() if (why := removals.objection(*both))}

@@ -9,10 +9,10 @@ import re
 import tokenize
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
 
 from ..code.sites import FUNCTIONS
 from ..code.source import Source
+from ..protocol import replies
 from .unused.units import readable
 
 SPACED = {"=", "==", "!=", "<", ">", "<=", ">=", "+=", "-=", "*=", "/=", "|=", "->"}
@@ -21,7 +21,7 @@ OPENING_QUOTE = re.compile(r"""(?i)[a-z]*('''|\"\"\"|'|")""")
 Count = Callable[[str, object], None]
 
 
-def habits(source: Source | None) -> dict[str, Any] | None:
+def habits(source: Source | None) -> replies.Style | None:
     """None for a file that nobody lays out by hand, or that cannot be read."""
     if not (source and (tree := readable(source))) or GENERATED.search(source.text[:1000]):
         return None

@@ -5,17 +5,17 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Any
 
 from ..code.live import Live
 from ..code.project import Project
 from ..code.source import parse
 from ..process import forks
+from ..protocol.outcomes import Outcome
 from ..suite.records import Plan, Run
 from ..suite.runs import run_suite
 from .generation import CPU_SECONDS, changes_for
 from .ranking import Ranking, splice_of
-from .records import COLD, Action, Brief, Candidate, SearchReport, Test
+from .records import COLD, Action, Brief, Candidate, SearchReport
 from .search import sort_out
 
 MOST_STRAYS = 3  # of the candidates that a warm search could not swap in, so many get a cold trial
@@ -31,7 +31,7 @@ class ColdSearch:
         self._findings, self._deadline = findings, deadline
         self._stoppers: list[str] = []
 
-    def run(self, request: dict[str, Any]) -> None:
+    def run(self, refuted: list[str]) -> None:
         findings = self._findings
         for index, action in enumerate(self._actions):
             if index not in findings.routes:
@@ -39,7 +39,7 @@ class ColdSearch:
                 changes = forks.in_fork(generate, min(3 * CPU_SECONDS, self._deadline - forks.now()))
                 sort_out(findings, self._actions, {index: (COLD, changes or [])})
         self._recount()
-        ranking = Ranking(self._actions, self._project, request["refuted"], findings, self._brief)
+        ranking = Ranking(self._actions, self._project, refuted, findings, self._brief)
         strays = [one for one in findings.cold if not self._actions[one.action].cold and not one.change.lead]
         best = max((one.score for one in findings.survivors if one.mends >= self._brief.gaps), default=0.0)
         least = max(best, LEAST_STRAY * sum(action.chance for action in self._actions))
@@ -94,7 +94,7 @@ class ColdSearch:
         reveals = sum(outcome.status in ("failed", "unrun") for outcome in new)
         return sum(self._passes(test, run) for test in failing), reveals
 
-    def _run(self, tests: Sequence[Test], must_pass: Sequence[Test], everything: bool = False) -> Run:
+    def _run(self, tests: Sequence[Outcome], must_pass: Sequence[Outcome], everything: bool = False) -> Run:
         chosen = {test.key for test in tests}
         last = max(
             (index for index, test in enumerate(self._brief.tests.values()) if test.key in chosen and test.dependent),
@@ -113,7 +113,7 @@ class ColdSearch:
         self._findings.runs += sum(outcome.status != "unrun" for outcome in run.outcomes.values())
         return run
 
-    def _passes(self, test: Test, run: Run) -> bool:
+    def _passes(self, test: Outcome, run: Run) -> bool:
         if test.is_collection:
             in_the_way = (one.file for one in run.failed() if one.is_collection)
             blocked = any(

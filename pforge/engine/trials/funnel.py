@@ -13,9 +13,10 @@ from itertools import accumulate
 from multiprocessing.connection import Connection
 
 from ..process import forks
+from ..protocol.outcomes import Outcome
 from .heartbeat import Heartbeat
 from .ranking import Ranking
-from .records import FORK, Action, Candidate, SearchReport, Test
+from .records import FORK, Action, Candidate, SearchReport
 from .runner import FULL
 from .screen import Screen
 from .trial_context import Replay, TrialContext
@@ -42,7 +43,7 @@ class Funnel:
     ) -> None:
         self._context, self._actions, self._report, self._deadline = context, actions, report, deadline
         self._replays = replays  # by test key, once checked; None for a test that cannot be run warm
-        self._stoppers: list[Test] = []
+        self._stoppers: list[Outcome] = []
         self._misleading: Counter[str] = Counter()  # how many tests have needed more of pytest than each mode gives
         self.advancing: list[Candidate] = []  # with these, a failing test fails later
 
@@ -109,7 +110,7 @@ class Funnel:
                     self._report.killers[stopper.key] = self._report.killers.get(stopper.key, 0) + 1 + len(dropped)
         return incomplete
 
-    def _without_failures(self, test: Test, candidates: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
+    def _without_failures(self, test: Outcome, candidates: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
         replay = self._replays[test.key]
         assert replay
         reaches, actions = self._context.brief.reaches, self._actions
@@ -122,7 +123,7 @@ class Funnel:
         failing = self._context.brief.covering(self._actions[candidate.action], "failed")
         return sum(not test.is_collection for test in failing)
 
-    def _tests_for(self, candidate: Candidate, whole: bool) -> list[Test]:
+    def _tests_for(self, candidate: Candidate, whole: bool) -> list[Outcome]:
         brief, action = self._context.brief, self._actions[candidate.action]
         passing = brief.covering(action, "passed")
         if not whole:  # few partial patches are ever built on, and the oracle runs the rest for those
@@ -130,7 +131,7 @@ class Funnel:
             passing = [test for test, cost in zip(passing, costs) if cost < PARTIAL_SUITE or test in self._stoppers]
         return [test for test in [*brief.covering(action, "failed"), *passing] if not test.is_collection]
 
-    def _replay(self, test: Test) -> Replay | None:
+    def _replay(self, test: Outcome) -> Replay | None:
         if test.key in self._replays:
             return self._replays[test.key]
         if test.key not in self._context.runner.items:
@@ -138,7 +139,7 @@ class Funnel:
         modes = self._context.runner.modes(test.key)
         return Replay(test, next(mode for mode in modes if mode == FULL or self._misleading[mode] < MOST_MISLED))
 
-    def _is_sound(self, test: Test) -> bool:
+    def _is_sound(self, test: Outcome) -> bool:
         """Whether the test, as it was just run, does on the unpatched code what it was observed to do."""
         if test.key in self._replays:
             return True
@@ -157,7 +158,7 @@ class Funnel:
         budget = self._context.first_budget(replay)
         return bool(forks.in_fork(check, self._context.wall_seconds(replay, budget)))
 
-    def _trial(self, candidate: Candidate, tests: list[Test], whole: bool) -> tuple[Test | None, int]:
+    def _trial(self, candidate: Candidate, tests: list[Outcome], whole: bool) -> tuple[Outcome | None, int]:
         """The test that stops a candidate, if any, and how many failing tests it is not known to leave failing."""
         heartbeat, unmended = Heartbeat(), set[int]()
         while True:
@@ -174,7 +175,7 @@ class Funnel:
     def _run_all(
         self,
         candidate: Candidate,
-        tests: list[Test],
+        tests: list[Outcome],
         whole: bool,
         skip: set[int],
         heartbeat: Heartbeat,

@@ -11,9 +11,10 @@ from ..code.names import IDENTIFIER
 from ..code.project import Project
 from ..code.sites import FUNCTIONS, Function
 from ..code.source import Source
+from ..protocol.outcomes import Outcome
 from ..strategies.edit_context import Change, Clues, EditContext
 from ..suite.watchdog import Stalled, Watchdog
-from .records import Action, Brief, Test
+from .records import Action, Brief
 
 CPU_SECONDS = 3.0
 _primed: set[tuple[Source, bool]] = set()
@@ -58,13 +59,13 @@ def _modules(project: Project) -> dict[str, Source]:
     return {name: source for name, source in sources if source}
 
 
-def text_of(test: Test, project: Project) -> str:
+def text_of(test: Outcome, project: Project) -> str:
     """The test function's source, decorators included."""
     source, found = definition_of(test, project)
     return "\n".join(source.segment(part) for node in found for part in [*node.decorator_list, node]) if source else ""
 
 
-def definition_of(test: Test, project: Project) -> tuple[Source | None, list[Function]]:
+def definition_of(test: Outcome, project: Project) -> tuple[Source | None, list[Function]]:
     """The test's file, and all functions in it with the test's name: several classes may have such a method."""
     source, name = project.source(test.file), test.key.rpartition("::")[2].partition("#")[0]
     return source, [node for node in _definitions(source) if node.name == name] if source else []

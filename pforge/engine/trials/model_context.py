@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import ast
+import functools
 import reprlib
 from collections.abc import Sequence
-from typing import Any
 
 from ..code.names import IDENTIFIER
 from ..code.project import Project
 from ..code.sites import FUNCTIONS, Site, site_at, sites_of
 from ..code.source import Source
 from ..process import forks
-from ..suite.records import ADDRESS
+from ..protocol import replies, requests
+from ..protocol.outcomes import ADDRESS
 from .generation import text_of
 from .records import Brief
 from .routing import survey
@@ -22,10 +23,10 @@ MOST_TESTS, MOST_RELATED, SHORT_FILE, AROUND = 4, 6, 120, 8
 Span = tuple[str, int, int]
 
 
-def live_values(bench: TrialContext, project: Project, request: dict[str, Any]) -> list[dict[str, str]]:
+def live_values(bench: TrialContext, project: Project, request: requests.ModelContext) -> list[dict[str, str]]:
     """For each suspect, the variables on the failing test's last arrival."""
 
-    def look(suspect: dict[str, Any]) -> dict[str, str]:
+    def look(suspect: requests.Probe) -> dict[str, str]:
         bench.enter_fork()
         site = _site(project, suspect)
         found = next(filter(None, (survey(bench, one, [site]) for one in bench.recipes(test))), None)
@@ -33,15 +34,15 @@ def live_values(bench: TrialContext, project: Project, request: dict[str, Any]) 
         return {name: ADDRESS.sub("", reprlib.repr(value)) for one in arrivals for name, value in one.items()}
 
     values, deadline = [], forks.now() + request["seconds"]
-    for suspect in request["actions"]:
-        test = bench.brief.tests[suspect["probes"][0]]
-        values.append(forks.in_fork(lambda one=suspect: look(one), deadline - forks.now()) or {})  # type: ignore[misc]
+    for suspect in request["suspects"]:
+        test = bench.brief.tests[suspect["probe"]]
+        values.append(forks.in_fork(functools.partial(look, suspect), deadline - forks.now()) or {})
     return values
 
 
 def compile_for(
-    project: Project, brief: Brief, suspects: Sequence[dict[str, Any]], values: Sequence[dict[str, str]]
-) -> dict[str, Any]:
+    project: Project, brief: Brief, suspects: Sequence[requests.Probe], values: Sequence[dict[str, str]]
+) -> replies.ModelContext:
     failing = list({one.failure.signature: one for one in brief.tests.values() if one.failure}.values())[:MOST_TESTS]
     tests = {test.key: text_of(test, project) or _whole(project, test.file) for test in failing}
     spans = [_span(_site(project, suspect)) for suspect in suspects]
@@ -61,10 +62,10 @@ def compile_for(
     heads = [(one.path, 1, len(one.lines) if len(one.lines) <= SHORT_FILE else _head(one)) for one in sources]
     every = list(dict.fromkeys([*spans, *related, *heads]))
     own = [one for one in every if not any(_holds(other, one) for other in every if other != one)]
-    return {"tests": tests, "values": list(values), "code": [[*span, _text(project, span)] for span in own]}
+    return {"tests": tests, "values": list(values), "code": [(span[0], span[1], _text(project, span)) for span in own]}
 
 
-def _site(project: Project, suspect: dict[str, Any]) -> Site:
+def _site(project: Project, suspect: requests.Probe) -> Site:
     source = project.source(suspect["path"])
     assert source
     return site_at(source, suspect["line"], suspect["column"])

@@ -9,30 +9,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..code.sites import Site
+from ..protocol.outcomes import Failure, Outcome
 from ..strategies.edit_context import Change
-from ..suite.records import COLLECTION, HANG, Failure
 
 # The ways to bring a candidate to life, fastest first.
 SWAP, FORK, COLD = "swap", "fork", "cold"
-
-
-@dataclass
-class Test:
-    key: str
-    file: str
-    status: str
-    seconds: float
-    cost: float
-    failure: Failure | None
-    dependent: bool  # it fails as observed only after the tests before it
-
-    @property
-    def hangs(self) -> bool:
-        return self.failure is not None and self.failure.kind in (HANG, "MemoryError")
-
-    @property
-    def is_collection(self) -> bool:
-        return self.key.endswith(COLLECTION)
 
 
 class Blamed(NamedTuple):
@@ -49,7 +30,7 @@ class Brief:
     """The observation of a tree, as the host stored it."""
 
     def __init__(self, observation: dict[str, Any]) -> None:
-        self.tests = {test["key"]: _test(test) for test in observation["tests"]}
+        self.tests = {test["key"]: _outcome(test) for test in observation["tests"]}
         self.gaps = sum(test.status == "failed" for test in self.tests.values())
         self.older: dict[str, list[tuple[str, bool]]] = observation["older"]
         self.blamed = [Blamed(**hunk) for hunk in observation["blamed"]]
@@ -67,10 +48,10 @@ class Brief:
         """Whether the sandbox stopped something that the unpatched code never tried."""
         return any(setting not in self._tolerated for setting, _ in refusals)
 
-    def reaches(self, action: Action, test: Test) -> bool:
+    def reaches(self, action: Action, test: Outcome) -> bool:
         return bool(action.tests & self._bits[test.key])
 
-    def through(self, path: str, functions: Collection[str]) -> list[Test]:
+    def through(self, path: str, functions: Collection[str]) -> list[Outcome]:
         """The tests that enter the functions, cheapest first. Empty if that is not known of each."""
         bits = dict.fromkeys(functions, 0)
         for one in self._suspects:
@@ -81,14 +62,14 @@ class Brief:
         reaching = functools.reduce(operator.or_, bits.values(), 0)
         return [test for test in self._cheapest_first if test.failure or reaching & self._bits[test.key]]
 
-    def covering(self, action: Action, status: str) -> list[Test]:
+    def covering(self, action: Action, status: str) -> list[Outcome]:
         return [test for test in self._cheapest_first if test.status == status and self.reaches(action, test)]
 
 
-def _test(test: dict[str, Any]) -> Test:
-    found = test["failure"]
+def _outcome(stored: dict[str, Any]) -> Outcome:
+    found = stored["failure"]
     failure = found and Failure(**{**found, "frames": [tuple(frame) for frame in found["frames"]]})
-    return Test(test["key"], test["file"], test["status"], test["seconds"], test["cost"], failure, test["dependent"])
+    return Outcome(**{**stored, "failure": failure})
 
 
 class Action(NamedTuple):
@@ -96,7 +77,7 @@ class Action(NamedTuple):
 
     site: Site
     depth: int
-    probe: Test
+    probe: Outcome
     tests: int
     chance: float
     cold: bool

@@ -10,18 +10,17 @@ import inspect
 from collections.abc import Iterator, Sequence
 from multiprocessing.connection import Connection
 from types import CodeType
-from typing import Any
 
 from ..code.project import Project
 from ..code.sites import Site, site_at
 from ..code.source import Source, Splice
 from ..process import forks
+from ..protocol import replies, requests
+from ..protocol.outcomes import ADDRESS, Outcome
 from ..strategies.edit_context import Change
-from ..suite.records import ADDRESS
 from ..suite.watchdog import Stalled
 from .generation import definition_of
 from .perturb import SEE, Perturbation, Probe, is_literal
-from .records import Test
 from .trial_context import Replay, TrialContext
 
 MOST_TESTS, LONGEST_VALUE = 3, 200
@@ -30,10 +29,10 @@ Sightings = list[tuple[int, str]]  # a check's number and what it saw; last perh
 ENDING = -1
 
 
-def contrasts(bench: TrialContext, project: Project, request: dict[str, Any]) -> list[dict[str, Any]]:
+def contrasts(bench: TrialContext, project: Project, request: requests.Compare) -> list[replies.Contrast]:
     """For each rival, on how many inputs it was compared with the patch, and the first on which they differ."""
     patches = [_patch(project, one) for one in request["patches"]]
-    found: list[dict[str, Any]] = [{"inputs": 0} for _ in patches[1:]]
+    found: list[replies.Contrast] = [{"inputs": 0} for _ in patches[1:]]
     tests = sorted((test for test in bench.brief.tests.values() if test.failure), key=lambda test: test.cost)
     deadline = forks.now() + request["seconds"]
 
@@ -48,19 +47,19 @@ def contrasts(bench: TrialContext, project: Project, request: dict[str, Any]) ->
     with forks.Child.fork(work) as child, contextlib.suppress(forks.Silent, EOFError):
         while forks.now() < deadline:
             number, difference = child.receive(deadline - forks.now())
-            found[number] = {"inputs": found[number]["inputs"] + 1, **difference}
+            found[number]["inputs"] += 1
+            found[number].update(difference)
     return found
 
 
-def _patch(project: Project, survivor: dict[str, Any]) -> Patch:
-    edit = survivor["edits"][0]
+def _patch(project: Project, edit: requests.Patch) -> Patch:
     before = project.source(edit["path"])
     assert before
     after = Source(before.path, Splice(edit["start"], edit["end"], base64.b64decode(edit["data"])).apply(before.data))
     start = _shared(before.text, after.text)
     shared = _shared(before.text[start:][::-1], after.text[start:][::-1])
     change = Change(start, len(before.text) - shared, after.text[start : len(after.text) - shared], 0.0, "")
-    return site_at(before, *survivor["site"]), change
+    return site_at(before, *edit["site"]), change
 
 
 def _shared(one: str, other: str) -> int:
@@ -68,7 +67,7 @@ def _shared(one: str, other: str) -> int:
 
 
 class _Duel:
-    def __init__(self, bench: TrialContext, project: Project, test: Test) -> None:
+    def __init__(self, bench: TrialContext, project: Project, test: Outcome) -> None:
         item = bench.runner.items[test.key]
         self._function = inspect.unwrap(item.function)
         first = self._function.__code__.co_firstlineno
@@ -80,7 +79,7 @@ class _Duel:
         self._probe = Probe(definition, item.callspec.params if hasattr(item, "callspec") else {}, line)
         self._can_be_kept = self._probe.is_whole and self._function is item.function
 
-    def run(self, patch: Patch, rivals: dict[int, Patch]) -> Iterator[tuple[int, dict[str, str]]]:
+    def run(self, patch: Patch, rivals: dict[int, Patch]) -> Iterator[tuple[int, replies.Contrast]]:
         """A rival that has been told apart is taken out."""
         own = self._function.__code__
         for change in self._probe.perturbations():
@@ -110,7 +109,7 @@ class _Duel:
         ending = "never ends" if isinstance(error, Stalled) else f"raises {type(error).__name__}"
         return [*seen, (ENDING, ending)] if error else seen
 
-    def _difference(self, change: Perturbation, ours: Sightings, theirs: Sightings) -> dict[str, str]:
+    def _difference(self, change: Perturbation, ours: Sightings, theirs: Sightings) -> replies.Contrast:
         over: Sequence[tuple[int, str]] = [(ENDING, "raises nothing")]
         one, other = next(pair for pair in zip([*ours, *over], [*theirs, *over]) if pair[0] != pair[1])
         check, name = max(one[0], other[0]), self._function.__name__

@@ -11,6 +11,7 @@ from typing import Any
 from ..code.project import Project
 from ..code.sites import site_at
 from ..process import forks
+from ..protocol import requests
 from ..strategies.edit_context import Change
 from .funnel import Funnel
 from .generation import CPU_SECONDS, changes_for, prime
@@ -22,7 +23,7 @@ from .trial_context import Replay, TrialContext
 Plans = dict[int, tuple[str, list[Change]]]  # for each action, its route and its changes
 
 
-def actions_of(request: dict[str, Any], project: Project, brief: Brief) -> list[Action]:
+def actions_of(request: requests.Search, project: Project, brief: Brief) -> list[Action]:
     actions = []
     for one in request["actions"]:
         source = project.source(one["path"])
@@ -47,15 +48,17 @@ def sort_out(findings: SearchReport, actions: Sequence[Action], plans: Plans) ->
     return warm
 
 
+def search(context: TrialContext, project: Project, request: requests.Search) -> SearchReport:
+    return WarmSearch(context, project, request).run()
+
+
 class WarmSearch:
-    def __init__(
-        self, bench: TrialContext, project: Project, recipes: dict[str, Replay | None], request: dict[str, Any]
-    ) -> None:
-        self._bench, self._project, self._recipes, self._request = bench, project, recipes, request
+    def __init__(self, bench: TrialContext, project: Project, request: requests.Search) -> None:
+        self._bench, self._project, self._recipes, self._request = bench, project, bench.replays, request
         self._actions = actions_of(request, project, bench.brief)
         self._deadline = forks.now() + request["seconds"]
         self._findings = SearchReport()
-        self._funnel = Funnel(bench, self._actions, recipes, self._findings, self._deadline)
+        self._funnel = Funnel(bench, self._actions, bench.replays, self._findings, self._deadline)
 
     def run(self) -> SearchReport:
         for action in self._actions:

@@ -6,7 +6,7 @@ import functools
 import gc
 from collections.abc import Callable
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import TypeVar, cast
 
 import pytest
 from _pytest.warnings import catch_warnings_for_item
@@ -17,18 +17,18 @@ from ..code import depth
 from ..code.project import Project
 from ..confine import guard
 from ..process import forks
+from ..protocol import requests
 from ..suite import failures
 from ..suite.plugin import EnginePlugin
 from .database import Database
-from .model_context import live_values
 from .records import Brief
-from .rivals import contrasts
 from .runner import Runner
-from .search import WarmSearch
 from .swap import LiveFunctions
 from .trial_context import Replay, TrialContext
 
 GRACE_SECONDS = 3.0
+Request = TypeVar("Request", bound=requests.OfObservation)
+Answer = TypeVar("Answer")
 
 
 @functools.lru_cache(maxsize=1)
@@ -48,8 +48,8 @@ class WarmSession:
     def is_collecting(self) -> bool:
         return self._ready is None and not self._child.link.poll()
 
-    def ask(self, request: dict[str, Any]) -> Any:
-        """None if there is no session to ask."""
+    def ask(self, work: Callable[[TrialContext, Project, Request], Answer], request: Request) -> Answer | None:
+        """Call `work` in the session's process. None if there is no session to ask."""
         deadline = forks.now() + request["seconds"]
         try:
             if self._ready is None:
@@ -57,8 +57,8 @@ class WarmSession:
                 self._ready = self._child.receive(min(patience, request["seconds"]))
             if not self._ready:
                 return None
-            self._child.link.send({**request, "seconds": deadline - forks.now(), "suites": self._checkout.suites_run})
-            return self._child.receive(deadline - forks.now() + GRACE_SECONDS)
+            self._child.link.send((work, {**request, "seconds": deadline - forks.now()}, self._checkout.suites_run))
+            return cast(Answer, self._child.receive(deadline - forks.now() + GRACE_SECONDS))
         except (forks.Silent, EOFError, BrokenPipeError):
             self._ready = False
             return None
@@ -75,28 +75,24 @@ def _is_deep(project: Project, path: str) -> bool:
 
 def _serve(project: Project, link: Connection) -> None:
     def answer_searches(runner: Runner, live: LiveFunctions) -> None:
-        recipes: dict[str, Replay | None] = {}
+        replays: dict[str, Replay | None] = {}
         database = Database(runner)
         link.send(not guard.log.connected)  # forks must not share a connection to a service
         while True:
-            request = link.recv()
+            work, request, suites_run = link.recv()
             project.checkout.restore()
             brief, began = brief_of(request["observation"]), forks.now()
-            if database.provide(brief, request["suites"]):
+            if database.provide(brief, suites_run):
                 project.checkout.adopt()
                 live.refresh()
                 guard.log.take()
                 request["seconds"] -= forks.now() - began
             guard.log.dirty = False
-            if any(_is_deep(project, action["path"]) for action in request.get("actions", ())):
+            if any(
+                _is_deep(project, action["path"]) for action in request.get("actions") or request.get("suspects", ())
+            ):
                 depth.raise_recursion_limit()  # only then, since it makes every runaway recursion slower
-            bench = TrialContext(runner, live, brief)
-            if request["operation"] == "compare":
-                link.send(contrasts(bench, project, request))
-            elif request["operation"] == "dossier":
-                link.send(live_values(bench, project, request))
-            else:
-                link.send(WarmSearch(bench, project, recipes, request).run())
+            link.send(work(TrialContext(runner, live, brief, replays), project, request))
 
     failures.cut_formatting()
     Collected(project.checkout, answer_searches).main()

@@ -12,14 +12,14 @@ from collections.abc import Callable
 from types import FrameType
 
 from ..config import project_path
-from .records import Test
+from ..protocol.outcomes import Outcome
 
 LONGEST, LONGEST_AFTER_HANG = 1.5, 0.1  # CPU seconds for one run
 ALLOWANCE = 3.0  # CPU seconds of extension, for all the runs in one fork
 
 
 class TimeExtension:
-    def __init__(self, test: Test, is_doctest: bool) -> None:
+    def __init__(self, test: Outcome, is_doctest: bool) -> None:
         self._file = "" if is_doctest else test.file  # a doctest's file is source
         frames = test.failure.frames if test.failure else []
         self._failed_at = next((line for path, line in frames if path == self._file), sys.maxsize)

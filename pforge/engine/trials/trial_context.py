@@ -12,10 +12,11 @@ from _pytest.doctest import DoctestItem
 from .. import config
 from ..code.sites import Site
 from ..confine import guard
+from ..protocol.outcomes import Outcome
 from ..suite import failures
 from ..suite.watchdog import Stalled
 from .rebind import Rebinding, loaded_modules
-from .records import Brief, Test
+from .records import Brief
 from .runner import FULL, NotPassed, Runner
 from .swap import FunctionSwap, LiveFunctions
 from .time_extension import TimeExtension
@@ -26,14 +27,15 @@ SHORTEST_BUDGET = 0.02
 class Replay(NamedTuple):
     """How to run a test so that it does what it did when it was observed."""
 
-    test: Test
+    test: Outcome
     mode: str
     before: Sequence[str] = ()  # the tests that it needs to run first
 
 
 class TrialContext:
-    def __init__(self, runner: Runner, live: LiveFunctions, brief: Brief) -> None:
+    def __init__(self, runner: Runner, live: LiveFunctions, brief: Brief, replays: dict[str, Replay | None]) -> None:
         self.runner, self.live, self.brief = runner, live, brief
+        self.replays = replays  # the way to run each test that has proved faithful in this session, if one has
         self._modules = loaded_modules()
         self._patchers: dict[Site, FunctionSwap | Rebinding] = {}
 
@@ -80,10 +82,10 @@ class TrialContext:
             return error or NotPassed()
         return error
 
-    def time_extension(self, test: Test) -> TimeExtension:
+    def time_extension(self, test: Outcome) -> TimeExtension:
         return TimeExtension(test, isinstance(self.runner.items[test.key], DoctestItem))
 
-    def as_observed(self, test: Test, error: BaseException | None) -> bool:
+    def as_observed(self, test: Outcome, error: BaseException | None) -> bool:
         """Whether a run ended as the test did on the unpatched code."""
         if error is None or test.failure is None:
             return error is None and test.failure is None
@@ -91,7 +93,7 @@ class TrialContext:
             return isinstance(error, (Stalled, MemoryError))
         return failures.describe(error).gist == test.failure.gist
 
-    def recipes(self, test: Test) -> list[Replay]:
+    def recipes(self, test: Outcome) -> list[Replay]:
         """The replays to try for a test, cheapest first."""
         if test.key not in self.runner.items:
             return []

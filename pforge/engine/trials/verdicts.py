@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import pytest
 
+from ..protocol.outcomes import Outcome, is_past
 from ..suite import failures
-from ..suite.records import is_past
 from ..suite.watchdog import Stalled
-from .records import Test
 
 PASSED, FURTHER, FAILED, UNSWAPPABLE = "passed", "further", "failed", "unswappable"
 
 
-def verdict_of(test: Test, error: BaseException | None) -> str:
+def verdict_of(test: Outcome, error: BaseException | None) -> str:
     if error is None:
         return PASSED
     if test.failure is None or test.hangs or isinstance(error, (Stalled, MemoryError, pytest.skip.Exception)):

@@ -30,9 +30,10 @@ def pieces(files, base=LIBRARY, executed=None, protect=(), seconds=60):
     project = Project(SimpleNamespace(files=entries, read=data.get))
     observation = Observation(tests=[], editable=editable(Tree(entries, []), [], []), executed=executed or {})
     return among(
+        {"tree": "", "seconds": seconds},
         list(data),
         data.get,
-        lambda request: unused.answer(project, {**request, "seconds": seconds}),
+        lambda request: unused.answer(project, request),
         observation,
         protect,
     )

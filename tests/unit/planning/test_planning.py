@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pforge.agents.base_agent import Context, seal
+from pforge.engine.protocol.outcomes import Outcome
 from pforge.messaging import amp
 from pforge.messaging.capabilities import Authority
 from pforge.orchestrator.state import fold
@@ -18,7 +19,6 @@ from pforge.records.patches import Edit, Survivor
 from pforge.records.pieces import Piece
 from pforge.records.planning import Deltas
 from pforge.records.request import Request
-from pforge.records.runs import Outcome
 from pforge.records.verdicts import Verdict, Violation
 from pforge.runtime.registry import AGENT_CLASSES
 from pforge.sandbox.workspace import Workspace

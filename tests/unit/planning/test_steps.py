@@ -2,6 +2,7 @@
 
 import pytest
 
+from pforge.engine.protocol.outcomes import Outcome
 from pforge.messaging import amp
 from pforge.orchestrator.state import PuzzleState, Round
 from pforge.planning import steps
@@ -11,7 +12,6 @@ from pforge.records.observation import Observation, Suspect
 from pforge.records.patches import MODEL, Edit, Survivor
 from pforge.records.planning import Action
 from pforge.records.request import Request
-from pforge.records.runs import Outcome
 from pforge.records.verdicts import Verdict, Violation
 from pforge.settings import Settings
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from pforge.records.runs import Outcome, Run
+from pforge.engine.protocol.outcomes import Outcome
+from pforge.records.runs import Run
 from pforge.validation.outcomes import compare, disputed, filled
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, TypeVar
 
+from ...protocol import requests
 from . import conventions
 from .units import IMPORTS, Module, full
 
@@ -16,7 +17,7 @@ Node = TypeVar("Node")
 
 
 class Layout:
-    def __init__(self, modules: list[Module], others: list[str], request: dict[str, Any]) -> None:
+    def __init__(self, modules: list[Module], others: list[str], request: requests.Unused) -> None:
         """`others` are the files that are not modules."""
         self.modules, self.others = modules, others
         self.standard = set(request["standard"])

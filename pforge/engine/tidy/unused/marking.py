@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable
-from typing import Any
 
 from ...code.project import Project
+from ...protocol import requests
 from . import conventions
 from .definitions import judge_definition, judge_module
 from .imports import Imports
@@ -24,7 +24,7 @@ MANIFEST = re.compile(r"(.*/)?(pyproject\.toml|Pipfile|environment\.ya?ml|[^/]*r
 
 
 class Survey:
-    def __init__(self, project: Project, request: dict[str, Any], check_time: Callable[[], None]) -> None:
+    def __init__(self, project: Project, request: requests.Unused, check_time: Callable[[], None]) -> None:
         modules, texts, others = [], {}, []
         for path in sorted(set(request["files"]) & project.checkout.files.keys()):
             check_time()

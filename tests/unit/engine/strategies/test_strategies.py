@@ -9,8 +9,8 @@ from pforge.engine import strategies
 from pforge.engine.code.live import Live
 from pforge.engine.code.sites import site_at, sites_of
 from pforge.engine.code.source import Source
+from pforge.engine.protocol.outcomes import HANG, Failure
 from pforge.engine.strategies.edit_context import Clues, EditContext
-from pforge.engine.suite.records import HANG, Failure
 
 MOST_STEPS = 5000
 EXAMPLES = [

@@ -6,7 +6,6 @@ import ast
 import base64
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
 
 from ..code import history
 from ..code.project import Project
@@ -14,42 +13,38 @@ from ..code.sites import sites_of
 from ..code.source import Source, Splice
 from ..localize.locate import Suspect
 from ..localize.regression import Regression
+from ..protocol import replies
+from ..protocol.outcomes import Outcome
 from ..rules.cycles import import_graph
 from ..strategies import has_deeper
 from ..strategies.imports import near_modules
 from ..suite.observe import cost
-from ..suite.records import Outcome, Run
+from ..suite.records import Run, TracedOutcome
 from ..trials.ranking import edit_id, splice_of
 from ..trials.records import Action, Brief, Candidate, SearchReport, Survivor
 
 
-def of_run(run: Run, dependent: set[str]) -> dict[str, Any]:
-    shared = (
-        "complete",
-        "error",
-        "seconds",
-        "collect_seconds",
-        "setup_seconds",
-        "import_refusals",
-        "test_code",
-        "foreign",
-        "loaded",
-    )
-    tests = [_of_outcome(outcome, outcome.key in dependent) for outcome in run.outcomes.values()]
-    return {"tests": tests, **{name: getattr(run, name) for name in shared}}
-
-
-def _of_outcome(outcome: Outcome, dependent: bool) -> dict[str, Any]:
+def of_run(run: Run) -> replies.Run:
     return {
-        **{name: getattr(outcome, name) for name in ("key", "id", "file", "status", "seconds", "refusals", "repeats")},
-        "fails_after": outcome.fails_after,
-        "failure": outcome.failure and dataclasses.asdict(outcome.failure),
-        "cost": cost(outcome),
-        "dependent": dependent,
+        "tests": [_untraced(outcome) for outcome in run.outcomes.values()],
+        "complete": run.complete,
+        "error": run.error,
+        "seconds": run.seconds,
+        "collect_seconds": run.collect_seconds,
+        "setup_seconds": run.setup_seconds,
+        "import_refusals": run.import_refusals,
+        "test_code": run.test_code,
+        "foreign": run.foreign,
+        "loaded": run.loaded,
     }
 
 
-def of_suspect(suspect: Suspect, probes: Sequence[Outcome], run: Run) -> dict[str, Any]:
+def _untraced(outcome: TracedOutcome) -> Outcome:
+    facts = {field.name: getattr(outcome, field.name) for field in dataclasses.fields(Outcome)}
+    return dataclasses.replace(Outcome(**facts), cost=cost(outcome))
+
+
+def of_suspect(suspect: Suspect, probes: Sequence[TracedOutcome], run: Run) -> replies.Suspect:
     site = suspect.site
     return {
         "path": site.source.path,
@@ -66,8 +61,7 @@ def of_suspect(suspect: Suspect, probes: Sequence[Outcome], run: Run) -> dict[st
     }
 
 
-def of_index(run: Run, project: Project) -> dict[str, Any]:
-    """G, and K with a bit for each test file."""
+def of_index(run: Run, project: Project) -> replies.Index:
     files = {file: number for number, file in enumerate(sorted({outcome.file for outcome in run.outcomes.values()}))}
     reach: dict[str, dict[int, int]] = {}
     for outcome in run.outcomes.values():
@@ -77,7 +71,7 @@ def of_index(run: Run, project: Project) -> dict[str, Any]:
     return {
         "imports": import_graph(project),
         "test_files": list(files),
-        "reach": {path: {line: f"{mask:x}" for line, mask in bits.items()} for path, bits in reach.items()},
+        "reach": {path: {str(line): f"{mask:x}" for line, mask in bits.items()} for path, bits in reach.items()},
         "imported": {path: sorted(lines) for path, lines in run.imported.items()},
     }
 
@@ -118,10 +112,10 @@ def _defined(source: Source | None) -> set[str]:
     return {name for site in top for name in (site.name, *site.writes)}
 
 
-def of_regression(regression: Regression) -> dict[str, Any]:
+def of_regression(regression: Regression) -> replies.Regression:
     reason = f"go back to what it was {regression.name}"
     edits = [_edit(one.source, one.retraction, "retraction", "", reason, "retraction") for one in regression.hunks]
-    hunks = [
+    hunks: list[replies.Hunk] = [
         {
             "path": source.path,
             "start": hunk.lines.start,
@@ -133,7 +127,7 @@ def of_regression(regression: Regression) -> dict[str, Any]:
     return {"base": regression.base, "retraction": edits, "hunks": hunks}
 
 
-def _edit(source: Source, splice: Splice, op_id: str, function: str, reason: str, strategy: str) -> dict[str, Any]:
+def _edit(source: Source, splice: Splice, op_id: str, function: str, reason: str, strategy: str) -> replies.Edit:
     return {
         "op_id": op_id,
         "path": source.path,
@@ -147,8 +141,8 @@ def _edit(source: Source, splice: Splice, op_id: str, function: str, reason: str
     }
 
 
-def of_findings(findings: SearchReport, actions: Sequence[Action], project: Project, brief: Brief) -> dict[str, Any]:
-    def edits(candidate: Candidate) -> list[dict[str, Any]]:
+def of_search(report: SearchReport, actions: Sequence[Action], project: Project, brief: Brief) -> replies.Search:
+    def edits(candidate: Candidate) -> list[replies.Edit]:
         action, change = actions[candidate.action], candidate.change
         identity, why = edit_id(action, candidate), (change.reason, change.strategy)
         others = ((project.source(one[0]), one[1:]) for one in change.elsewhere)
@@ -157,7 +151,7 @@ def of_findings(findings: SearchReport, actions: Sequence[Action], project: Proj
             *(_edit(source, source.splice(*piece), identity, "", *why) for source, piece in others if source),
         ]
 
-    def survivor(one: Survivor) -> dict[str, Any]:
+    def survivor(one: Survivor) -> replies.Survivor:
         action = actions[one.candidate.action]
         return {
             "edits": edits(one.candidate),
@@ -170,11 +164,14 @@ def of_findings(findings: SearchReport, actions: Sequence[Action], project: Proj
         }
 
     return {
-        **{name: getattr(findings, name) for name in ("judged", "runs", "more", "killers")},
-        "survivors": list(map(survivor, findings.survivors)),
-        "leads": [(lead.action, lead.change.reason) for lead in findings.leads],
-        "refused": [(edits(candidate)[0], why) for candidate, why in findings.refused],
-        "routes": [findings.routes[index] for index in range(len(actions))],
-        "deeper": [has_deeper(action.depth, findings.sizes[index]) for index, action in enumerate(actions)],
-        "sizes": [findings.sizes[index] for index in range(len(actions))],
+        "judged": report.judged,
+        "runs": report.runs,
+        "more": report.more,
+        "killers": report.killers,
+        "survivors": list(map(survivor, report.survivors)),
+        "leads": [(lead.action, lead.change.reason) for lead in report.leads],
+        "refused": [(edits(candidate)[0], why) for candidate, why in report.refused],
+        "routes": [report.routes[index] for index in range(len(actions))],
+        "deeper": [has_deeper(action.depth, report.sizes[index]) for index, action in enumerate(actions)],
+        "sizes": [report.sizes[index] for index in range(len(actions))],
     }

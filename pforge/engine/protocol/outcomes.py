@@ -1,0 +1,74 @@
+"""What one test did in a run. The engine makes these, and the host stores them as they are."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+COLLECTION = "#collect"  # ends the key of an outcome that stands for the import of a file
+HANG, CRASH = "Hang", "Crash"  # the kinds of failure that are no exception
+TEST_TIMEOUT = "test-timeout"
+ADDRESS = re.compile(r"0x[0-9a-f]+|pytest-\d+/\w+")  # what differs from run to run
+
+Line = tuple[str, int]
+Status = Literal["passed", "failed", "skipped", "xfailed", "xpassed", "flaky", "unrun"]
+
+
+@dataclass
+class Failure:
+    kind: str
+    message: str = ""
+    frames: list[Line] = field(default_factory=list)  # those inside the project, outermost first
+    compared: list[str] = field(default_factory=list)  # both sides of a failed equality, as reprs
+    missing: str = ""  # the module that could not be found
+    library: str = ""  # the top-level module of the package that the error comes from
+    random: bool = False  # the test draws new inputs on every run
+    course: list[int] = field(default_factory=list)  # how far the test got: see `is_past`
+
+    @property
+    def signature(self) -> tuple[str, Line | None]:
+        """Equal for two failures that are the same one. An endless loop may be stopped on any of its lines."""
+        return self.kind, self.frames[-1] if self.frames and self.kind != HANG else None
+
+    @property
+    def gist(self) -> object:
+        """Equal if the same values were compared, too."""
+        return self.signature, [ADDRESS.sub("", side) for side in self.compared if not self.random]
+
+
+def is_past(course: list[int], earlier: list[int]) -> bool:
+    """Whether a test has got further.
+
+    A course is the line that each call had reached, outermost first. That of a failed check ends in a huge
+    number, since whatever the check called has come back.
+    """
+    return next((new > old for new, old in zip(course, earlier) if new != old), False)
+
+
+@dataclass
+class Outcome:
+    key: str  # file, function and ordinal: the same in every run, even if the id is not
+    id: str
+    file: str
+    status: Status
+    seconds: float = 0.0
+    cost: float = 0.0  # like `seconds`, but the same in every run
+    failure: Failure | None = None
+    refusals: list[tuple[str, str]] = field(default_factory=list)  # a setting, and what the sandbox denied without it
+    repeats: list[bool] = field(default_factory=list)  # whether it passed, each time that it was run again
+    dependent: bool = False  # it fails in this way only after the tests before it
+    fails_after: list[str] = field(default_factory=list)  # it passes alone, and fails after these; `*` if unknown
+
+    @property
+    def is_collection(self) -> bool:
+        return self.key.endswith(COLLECTION)
+
+    @property
+    def hangs(self) -> bool:
+        return self.failure is not None and self.failure.kind == HANG
+
+    @property
+    def is_undecided(self) -> bool:
+        """It was stopped for taking long, and nothing showed that it would never end."""
+        return any(setting == TEST_TIMEOUT for setting, _ in self.refusals)

@@ -1,0 +1,154 @@
+"""What the host can ask of an engine. A request with a key too many or too few is refused."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+
+class Request(TypedDict):
+    tree: str  # the digest of the tree that is checked out first
+    seconds: float
+
+
+class Options(TypedDict, total=False):
+    """How to run the suite. `suite/records.py` explains each, as a field of `Plan`."""
+
+    patience: float
+    allowances: dict[str, float]
+    keys: list[str] | None
+    files: list[str] | None
+    first: list[str]
+    done: list[str]
+    must_pass: list[str]
+    idle: float
+    enough: float
+    repeats: int
+    repeat_seconds: float
+    repeat_keys: list[str] | None
+
+
+class Observe(Request):
+    options: Options
+    longest: float  # seconds, for a test that is slow and not shown to be endless
+    withheld: dict[str, str]  # the variables with which failing tests are tried again
+
+
+class Run(Request):
+    options: Options
+    variables: dict[str, str]
+
+
+class OfTrace(Request):
+    trace: str  # as `observe` named it. A trace is large, so it stays in the engine that recorded it
+
+
+class Base(TypedDict):
+    name: str
+    files: dict[str, str]  # the digests of those that differ from the tree
+
+
+class Locate(OfTrace):
+    editable: list[str]
+    older: dict[str, list[tuple[str, bool]]]  # earlier blobs, each with whether the change since is uncommitted
+    bases: list[Base]  # earlier trees, on which the failing tests may pass
+    blame_seconds: float
+    options: Options
+    watched: list[str]  # packages that are suspect, having changed
+
+
+class OfObservation(Request):
+    observation: str  # the digest of the stored observation of the tree
+
+
+class Probe(TypedDict):
+    """A suspect statement, and the key of a failing test that reaches it."""
+
+    path: str
+    line: int
+    column: int
+    probe: str
+
+
+class Action(Probe):
+    tests: str  # in hexadecimal, a bit for each test that the line can affect
+    chance: float
+    imported: bool
+    depth: int
+    cold: bool
+    skip: int
+    take: int
+
+
+class Search(OfObservation):
+    actions: list[Action]
+    refuted: list[str]  # the ids of edits that are not to be offered again
+    partial: bool  # whether a patch that mends only some tests will do
+
+
+class Patch(TypedDict):
+    path: str
+    site: tuple[int, int]  # the line and column of the statement
+    start: int
+    end: int
+    data: str  # in base64
+
+
+class Compare(OfObservation):
+    patches: list[Patch]  # the winner, and then its rivals
+
+
+class ModelContext(OfObservation):
+    suspects: list[Probe]
+
+
+class CheckRules(OfObservation):
+    originals: dict[str, str]  # the digest that each patched file had
+    options: Options
+    signatures: bool  # whether public functions must take the calls that they took
+
+
+class Audit(OfTrace):
+    base: str  # this and the next two: trees
+    old_tests_on_change: str
+    new_tests_on_base: str
+    earlier: dict[str, str | None]  # the base's digest of each changed file
+    sources: list[str]
+    tests: list[str]
+    criteria: str
+    standard: list[str]  # the modules of the standard library
+    options: Options
+
+
+class Examples(Request):
+    path: str
+
+
+class Routes(Request):
+    app: str | None  # as `module:name`
+    sources: list[str]
+
+
+class Command(Request):
+    command: list[str]
+
+
+class Habits(Request):
+    paths: list[str]
+
+
+class Format(Command):
+    path: str
+
+
+class CheckRemovals(Request):
+    originals: dict[str, str]
+
+
+class Unused(Request):
+    files: list[str]
+    editable: list[str]
+    executed: dict[str, list[int]]
+    libraries: list[str]  # folders whose code other projects may use
+    excused: list[str]  # globs of the files whose unused imports the linter allows
+    standard: list[str]
+    dependencies: list[str]  # as declared

@@ -1,0 +1,192 @@
+"""Answers the host's requests, with a method for each operation. This process runs none of the project's code."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+import traceback
+from typing import Any, TextIO
+
+from .. import config
+from ..checkout import Checkout
+from ..code import depth
+from ..code.project import Project
+from ..confine import temporary
+from ..localize import libraries, regression
+from ..localize.locate import Locator
+from ..process import forks
+from ..protocol import replies, requests
+from ..review.gate import review
+from ..spec import commands, examples, routes
+from ..suite import withheld
+from ..suite.observe import observe
+from ..suite.records import Plan, Run
+from ..suite.runs import run_suite
+from ..tidy import operations as tidying
+from ..trials import model_context, rivals, search
+from ..trials.cold import ColdSearch
+from ..trials.records import SearchReport
+from ..trials.session import WarmSession, brief_of
+from . import answers
+
+PROGRESS_SECONDS = 0.1
+
+
+class Server:
+    """Its public methods are the operations. A request names all that its reply depends on."""
+
+    def __init__(self, checkout: Checkout, output: TextIO) -> None:
+        self._checkout, self._output = checkout, output
+        self._project = Project(checkout)
+        self._session: WarmSession | None = None
+        self._traces: dict[str, Run] = {}  # only the latest is kept
+        self._reported_at = 0.0
+
+    def observe(self, request: requests.Observe) -> replies.Observe:
+        """Run the suite with coverage, and confirm each failure."""
+        plan, deadline = Plan(request["seconds"], **request["options"]), forks.now() + request["seconds"]
+        run = observe(self._checkout, plan, request["longest"], self._report)
+        plan.seconds = deadline - forks.now()
+        withheld.blame(self._checkout, run, plan, request["withheld"])
+        trace = f"{request['tree']}/{self._checkout.suites_run}"
+        self._traces = {trace: run}
+        return {"run": answers.of_run(run), "trace": trace}
+
+    def run(self, request: requests.Run) -> replies.Run:
+        """Run tests in a new interpreter, as the user would."""
+        variables = {**request["variables"], "TMPDIR": tempfile.mkdtemp(prefix="")}  # no candidate has been there
+        temporary.fill(config.current(), variables["TMPDIR"])
+        plan = Plan(request["seconds"], **request["options"])
+        return answers.of_run(run_suite(self._checkout, plan, variables, self._report))
+
+    def locate(self, request: requests.Locate) -> replies.Locate:
+        """Rank the statements by how likely each is to hold the fault."""
+        run, editable = self._traced(request), set(request["editable"])
+        plan = Plan(request["blame_seconds"], **request["options"])
+        blamed = regression.find(self._project, run, request["bases"], editable, plan)
+        locator = Locator(self._project, run, editable, request["older"])
+        return {
+            "regression": answers.of_regression(blamed) if blamed else None,
+            "suspects": [answers.of_suspect(suspect, locator.probes(suspect), run) for suspect in locator.rank(blamed)],
+            "libraries": libraries.behind(run, self._project, request["watched"]),
+            "absent": answers.absent_modules(run, self._project),
+            "new_homes": answers.new_homes(run, self._project),
+        }
+
+    def index(self, request: requests.OfTrace) -> replies.Index:
+        """Which files import which, and which test files run each line."""
+        return answers.of_index(self._traced(request), self._project)
+
+    def coverage(self, request: requests.OfTrace) -> dict[str, list[int]]:
+        return answers.of_coverage(self._traced(request))
+
+    def warm(self, request: requests.Request) -> None:
+        """Collect the tests in the background. It only saves a later operation time, and gets no reply."""
+        self._warm_session()
+
+    def search(self, request: requests.Search) -> replies.Search:
+        deadline, brief = forks.now() + request["seconds"], brief_of(request["observation"])
+        actions = search.actions_of(request, self._project, brief)
+        report = None
+        if not all(action.probe.is_collection for action in actions):
+            report = self._warm_session().ask(search.search, request)
+        report = report or SearchReport()
+        ColdSearch(self._project, brief, actions, report, deadline).run(request["refuted"])
+        return answers.of_search(report, actions, self._project, brief)
+
+    def compare(self, request: requests.Compare) -> list[replies.Contrast]:
+        """Look for inputs on which a patch and its rivals differ."""
+        return self._warm_session().ask(rivals.contrasts, request) or []
+
+    def model_context(self, request: requests.ModelContext) -> replies.ModelContext:
+        """The tests, values and code that a model is shown."""
+        suspects = request["suspects"]
+        values = self._warm_session().ask(model_context.live_values, request) or [{} for _ in suspects]
+        return model_context.compile_for(self._project, brief_of(request["observation"]), suspects, values)
+
+    def check_rules(self, request: requests.CheckRules) -> replies.CheckRules:
+        """Hold one of pForge's own patches to the rules of honesty."""
+        brief, plan = brief_of(request["observation"]), Plan(request["seconds"], **request["options"])
+        return review(self._project, brief, request["originals"], plan, request["signatures"])
+
+    def audit(self, request: requests.Audit) -> replies.Audit:
+        """Review somebody else's change."""
+        from ..review.audit import Audit  # a repair has no use for it, and starts sooner without
+
+        return Audit(self._project, self._traced(request), request).answer()
+
+    def examples(self, request: requests.Examples) -> list[replies.FailedExample] | None:
+        return examples.failing(request["path"], request["seconds"])
+
+    def routes(self, request: requests.Routes) -> replies.Routes | None:
+        return routes.served(self._project, request["app"], request["sources"], request["seconds"])
+
+    def command(self, request: requests.Command) -> replies.Command | None:
+        return commands.run(request["command"], request["seconds"])
+
+    def habits(self, request: requests.Habits) -> dict[str, replies.Style]:
+        return tidying.habits(self._project, request["paths"])
+
+    def format(self, request: requests.Format) -> replies.Format | None:
+        return tidying.formatted(self._project, request)
+
+    def check_removals(self, request: requests.CheckRemovals) -> dict[str, str]:
+        return tidying.objections(self._project, request["originals"])
+
+    def unused(self, request: requests.Unused) -> replies.Unused | None:
+        from ..tidy import unused
+
+        return unused.answer(self._project, request)
+
+    def _answer(self, operation: str, request: Any) -> None:
+        method = OPERATIONS[operation]
+        expected = getattr(requests, method.__annotations__["request"].removeprefix("requests.")).__annotations__
+        if wrong := request.keys() ^ expected.keys():
+            raise TypeError(f"A request for `{operation}` lacks, or must not have: {', '.join(sorted(wrong))}")
+        self._check_out(request["tree"])
+        answer = method(self, request)
+        if operation != "warm":
+            self._say(answer=answer)
+
+    def _check_out(self, tree: str) -> None:
+        if self._session and self._session.is_collecting:
+            if tree == self._checkout.tree:
+                return
+            self._session.close()
+            self._session = None
+        if tree != self._checkout.tree:
+            self._project = Project(self._checkout)
+        self._checkout.switch(tree)
+
+    def _traced(self, request: requests.OfTrace) -> Run:
+        if request["trace"] not in self._traces or not request["trace"].startswith(request["tree"]):
+            raise LookupError(f"This engine holds no trace {request['trace']} of that tree")
+        return self._traces[request["trace"]]
+
+    def _warm_session(self) -> WarmSession:
+        if self._session and self._session.tree != self._checkout.tree:
+            self._session.close()
+            self._session = None
+        self._session = self._session or WarmSession(self._project)
+        return self._session
+
+    def _report(self, done: int, total: int) -> None:
+        if forks.now() - self._reported_at > PROGRESS_SECONDS:
+            self._reported_at = forks.now()
+            self._say(progress=[done, total])
+
+    def _say(self, **message: object) -> None:
+        print(json.dumps(message, default=vars), file=self._output, flush=True)
+
+
+OPERATIONS = {name: method for name, method in vars(Server).items() if not name.startswith("_")}
+
+
+def serve(checkout: Checkout, lines: TextIO, output: TextIO) -> None:
+    depth.raise_recursion_limit()
+    server = Server(checkout, output)
+    for line in lines:
+        try:
+            server._answer(**json.loads(line))
+        except Exception:
+            server._say(error=traceback.format_exc())

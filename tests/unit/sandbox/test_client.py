@@ -1,0 +1,121 @@
+"""The contract between the host's client and a real engine: every operation answers with the type that it declares."""
+
+import base64
+import dataclasses
+import types
+import typing
+
+import pytest
+
+from pforge.api.project import Project
+from pforge.api.repair import own_workspace, request_for
+from pforge.engine.protocol import replies
+from pforge.engine.server.server import OPERATIONS
+from pforge.errors import PForgeError
+from pforge.messaging.amp import FixReport
+from pforge.records import environment, observation, patches, pieces, reviews, runs
+from pforge.recovery.preparation import equip
+from pforge.sandbox.client import Engine
+from pforge.storage.store import save
+from support import BROKEN, MENDED
+
+FARES = "tram/fares.py"
+
+
+def fits(value, kind):
+    """Whether JSON has just the keys and the types that an annotation names."""
+    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    if typing.is_typeddict(kind) or dataclasses.is_dataclass(kind):
+        hints = typing.get_type_hints(kind)
+        is_whole = value.keys() == hints.keys() or not getattr(kind, "__total__", True)
+        return is_whole and all(fits(part, hints[name]) for name, part in value.items())
+    if origin in (types.UnionType, typing.Union):
+        return type(None) in parts if value is None else fits(value, parts[0])
+    if origin is list:
+        return all(fits(item, parts[0]) for item in value)
+    if origin is tuple:
+        return all(fits(*pair) for pair in zip(value, parts, strict=True))
+    if origin is dict:
+        return all(fits(item, parts[1]) for item in value.values())
+    return value in parts if origin is typing.Literal else isinstance(value, (int, float) if kind is float else kind)
+
+
+@pytest.fixture
+def workspace(project):
+    unused = "import tram.fares\ndef _spare(): ...\n"
+    project.write({"README.md": "```pycon\n>>> 1\n2\n```\n", "tram/spare.py": unused})
+    with Project(project.root, {}) as opened, own_workspace(opened, request_for(opened, [])) as workspace:
+        yield dataclasses.replace(workspace, site=equip(workspace, build=False).site)
+
+
+def test_every_operation_keeps_to_its_types(workspace, monkeypatch):
+    answered, ask = {}, Engine._ask
+    monkeypatch.setattr(Engine, "_ask", lambda self, name, *rest: answered.setdefault(name, ask(self, name, *rest)))
+    tree, options = workspace.request.tree, {"patience": 60}
+    task, files = {"tree": tree, "seconds": 60}, [FARES, "tram/spare.py"]
+    originals = {FARES: workspace.tree(tree).blob(FARES)}
+    with workspace.engine(tree) as engine:
+        run, trace = engine.observe(**task, options=options, longest=60, withheld={})
+        traced = {**task, "trace": trace}
+        found = engine.locate(
+            **traced, editable=files, older={}, bases=[], blame_seconds=1, options=options, watched=[]
+        )
+        engine.index(**traced)
+        executed = engine.coverage(**traced)
+        trees = dict.fromkeys(["base", "old_tests_on_change", "new_tests_on_base"], tree)
+        engine.audit(**traced, **trees, earlier={}, sources=files, tests=[], criteria="", standard=[], options=options)
+        engine.run(**task, options=options, variables={})
+        engine.examples(**task, path="README.md")
+        engine.routes(**task, app=None, sources=files)
+        engine.command(**task, command=["true"])
+        engine.habits(**task, paths=files)
+        engine.format(**task, path=FARES, command=["true"])
+        engine.check_removals(**task, originals=originals)
+        nothing = {name: [] for name in ("libraries", "excused", "standard", "dependencies")}
+        engine.unused(**task, files=files, editable=files, executed=executed, **nothing)
+    suspect = observation.Suspect(**next(line for line in found["suspects"] if line["text"].startswith("return")))
+    observed = {**task, "observation": save(workspace.store, observation.Observation(**dict(run), editable=files))}
+    with workspace.engine(tree, observed["observation"]) as engine:
+        engine.warm(tree)
+        actions = [suspect.action(suspect.probes[0], 0, cold=False, skip=0, take=100)]
+        assert engine.search(**observed, actions=actions, refuted=[], partial=False)["survivors"]
+        mended = {"start": 0, "end": len(BROKEN), "data": base64.b64encode(MENDED.encode()).decode()}
+        engine.compare(**observed, patches=[{"path": FARES, "site": (suspect.line, suspect.column), **mended}] * 2)
+        engine.model_context(**observed, suspects=[suspect.probed_by(suspect.probes[0])])
+        engine.check_rules(**observed, originals=originals, options=options, signatures=True)
+
+    assert {*answered, "warm"} == OPERATIONS.keys()
+    for name, answer in answered.items():
+        served, sent = typing.get_type_hints(OPERATIONS[name]), typing.get_type_hints(getattr(Engine, name))
+        assert typing.get_args(sent["request"]) == (served["request"],), name
+        assert name in ("observe", "run") or sent["return"] == served["return"], name
+        assert answer is not None, name
+        assert fits(answer, served["return"]), name
+
+
+def test_a_request_that_does_not_fit_is_refused(workspace):
+    task = {"tree": workspace.request.tree, "seconds": 60}
+    with workspace.engine(task["tree"]) as engine:
+        with pytest.raises(PForgeError, match="must not have: pathz"):
+            engine.habits(**task, paths=[], pathz=[])
+        with pytest.raises(PForgeError, match="holds no trace"):
+            engine.index(**task, trace="none")
+
+
+@pytest.mark.parametrize(
+    ("reply", "record"),
+    [
+        (replies.Run, runs.Run),
+        (replies.Suspect, observation.Suspect),
+        (replies.Hunk, observation.Blamed),
+        (replies.Library, environment.Library),
+        (replies.Edit, patches.Edit),
+        (replies.Survivor, patches.Survivor),
+        (replies.Contrast, patches.Contrast),
+        (replies.Search, FixReport),
+        (replies.Finding, reviews.Finding),
+        (replies.Splice, pieces.Cut),
+    ],
+)
+def test_the_hosts_record_drops_no_key_of_a_reply(reply, record):
+    assert reply.__annotations__.keys() <= record.model_fields.keys()
