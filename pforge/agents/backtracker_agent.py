@@ -3,7 +3,6 @@
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.messaging import amp
 from pforge.planning import conflicts
-from pforge.records.planning import Deltas
 
 
 class BacktrackerAgent(BaseAgent):
@@ -28,4 +27,4 @@ class BacktrackerAgent(BaseAgent):
             innocent=branch[-1].patch.model_copy(update={"edits": innocent, "site": None}) if innocent else None,
             tree=context.workspace.edited(state.rounds[number].tree, innocent) if innocent else "",
         )
-        return Reply([done], Deltas(backtracks=1))
+        return Reply([done])

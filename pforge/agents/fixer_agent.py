@@ -29,7 +29,7 @@ class FixerAgent(BaseAgent):
             report = self._search(message, context)
         trees = {one.op_id: context.workspace.edited(context.state.round.tree, one.edits) for one in report.survivors}
         reply = amp.PatchApplied(**dict(report), trees=trees) if trees else amp.PatchRejected(**dict(report))
-        return Reply([reply], Deltas(cost=message.cost))
+        return Reply([reply])
 
     def _recall(self, context: Context) -> amp.FixReport:
         """The oracle proves it afresh, like any other patch."""

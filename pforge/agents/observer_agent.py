@@ -8,7 +8,6 @@ from pforge.messaging import amp
 from pforge.proof.document import manifest
 from pforge.records.environment import Library
 from pforge.records.observation import Observation, Suspect
-from pforge.records.planning import Deltas
 from pforge.records.runs import Run
 from pforge.sandbox.client import Engine
 from pforge.sandbox.workspace import Workspace
@@ -72,7 +71,7 @@ class ObserverAgent(BaseAgent):
             tests=len(run.tests),
             gaps=len(run.having("failed")),
         )
-        return Reply([tick], Deltas(cost=sum(test.cost for test in run.tests)))
+        return Reply([tick])
 
     def look(self, workspace: Workspace, index: Index | None, whole: bool = False) -> Sighting:
         """Outside any job: run the tests that the changes since `index` can affect, or the `whole` suite."""

@@ -37,7 +37,7 @@ class SpecOracleAgent(BaseAgent):
             environment=check_environment(context.workspace, message.tree),
         )
         misjudged = any(violation.constraint == "tests" for violation in cited)
-        return Reply([checked], Deltas(backtracks=misjudged, waste=misjudged))
+        return Reply([checked], Deltas(waste=misjudged))
 
     def _examine(self, message: amp.SpecRequested, context: Context, contrasts: dict[str, Contrast]) -> Verdict:
         workspace, round_, limits = context.workspace, context.state.round, (context.deadline, context.progress)

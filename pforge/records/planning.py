@@ -24,9 +24,7 @@ class Outlook(Record):
 class Deltas(Record):
     """What one activation changed in the puzzle's metrics."""
 
-    backtracks: int = 0
-    waste: float = 0.0
-    cost: float = 0.0
+    waste: float = 0.0  # lost engines, and survivors that a fresh process refutes
 
     def __add__(self, other: "Deltas") -> "Deltas":
-        return Deltas(**{name: value + getattr(other, name) for name, value in self})
+        return Deltas(waste=self.waste + other.waste)

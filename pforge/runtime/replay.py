@@ -78,7 +78,18 @@ def _replay_entry(runtime: Runtime, entry: amp.Entry, state: PuzzleState) -> amp
     assert state.opened
     if not agent.decides or ("llm.call" in agent.capabilities and runtime.request(state.opened.request).settings.model):
         return entry  # what a model has said is a measurement too
-    return runtime.make_entry(agent, cause, state).model_copy(update={"clock": entry.clock})
+    made = runtime.make_entry(agent, cause, state).model_copy(update={"clock": entry.clock})
+    return entry if _assessments(made) == _assessments(entry) != [] else made
+
+
+def _assessments(entry: amp.Entry) -> list[object]:
+    """What the analyst's figures decide by: H, and the order of the pieces or else whether a patch raises E."""
+    updates = (envelope.payload for envelope in entry.messages if isinstance(envelope.payload, amp.EffUpdated))
+    return [(update.entropy, _by_gain(update.gains) if update.gains else update.gain > 0) for update in updates]
+
+
+def _by_gain(gains: dict[str, float]) -> list[str]:
+    return sorted(gains, key=lambda key: (-gains[key], key))
 
 
 def _content(entry: amp.Entry) -> object:

@@ -155,7 +155,7 @@ def test_a_replay_reaches_the_same_state_and_notices_a_decision_that_differs(run
     found, state = replay(runtime.store, "job"), runtime.journal.state("job")
     assert (found.same, found.state) == (True, found.recorded_state)
     assert {**found.activations, "user": 1} == state.activations
-    monkeypatch.setattr(efficiency, "SECOND_PRICE", 0.5)
+    monkeypatch.setattr(efficiency, "EDIT_PRICE", 5.0)
     found = replay(runtime.store, "job")
     assert (found.same, "efficiency_analyst agent had said" in found.difference) == (False, True)
     assert found.state != found.recorded_state

@@ -79,7 +79,7 @@ def test_a_journal_holds_the_first_commit_of_each_kind_in_order_whoever_writes_a
     def check(commits):
         job, expected = uuid.uuid4().hex, {}
         for number, (journal, agent, cause, length) in enumerate(commits):
-            entry = Entry(agent=agent, cause=cause, messages=[], deltas={"backtracks": number})
+            entry = Entry(agent=agent, cause=cause, messages=[], deltas={"waste": number})
             if length in (-1, len(expected)):
                 expected.setdefault((agent, cause), entry)
             assert journal.commit(job, entry, None if length < 0 else length) == expected.get((agent, cause))
