@@ -14,14 +14,14 @@ from ..code.source import Source
 from ..process import forks
 from ..protocol import replies, requests
 from ..protocol.outcomes import CRASH
-from ..rules.breaches import deletions
 from ..rules.literals import examples_in
+from ..rules.patch_rules import deletions
 from ..suite.records import Plan, Run
 from ..suite.runs import run_suite
 from . import shallow, sniffing
-from .dependencies import new_imports
 from .difference import Difference, Finding, Pair
-from .honesty import Inspection
+from .new_imports import new_imports
+from .source_rules import Inspection
 from .tampering import Tampering
 from .weakening import excuses
 

@@ -11,7 +11,7 @@ from ..code import history
 from ..code.project import Project
 from ..code.sites import EXITS, Site, sites_of
 from ..code.source import Source
-from ..rules.breaches import Breach
+from ..rules.patch_rules import Breach
 from ..suite.records import Plan
 from ..suite.runs import run_suite
 from ..trials.records import Brief

@@ -16,7 +16,7 @@ from ..localize import libraries, regression
 from ..localize.locate import Locator
 from ..process import forks
 from ..protocol import replies, requests
-from ..review.gate import review
+from ..review.patch_review import review
 from ..spec import commands, examples, routes
 from ..suite import withheld
 from ..suite.observe import observe
@@ -134,9 +134,9 @@ class Server:
         return tidying.objections(self._project, request["originals"])
 
     def unused(self, request: requests.Unused) -> replies.Unused | None:
-        from ..tidy import unused
+        from ..tidy.unused import finder
 
-        return unused.answer(self._project, request)
+        return finder.find_unused(self._project, request)
 
     def _answer(self, operation: str, request: Any) -> None:
         method = OPERATIONS[operation]

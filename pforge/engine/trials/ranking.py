@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from ..code.naturalness import naturalness
 from ..code.project import Project
 from ..code.source import Source, Splice
-from ..rules.breaches import breaches
+from ..rules.patch_rules import breaches
 from .generation import text_of
 from .records import Action, Brief, Candidate, SearchReport, Survivor
 

@@ -10,7 +10,8 @@ from pforge.api.project import Project as OpenProject
 from pforge.api.repair import own_workspace, request_for
 from pforge.engine.code.project import Project
 from pforge.engine.code.source import Source
-from pforge.engine.tidy import removals, unused
+from pforge.engine.tidy import removals
+from pforge.engine.tidy.unused import finder
 from pforge.errors import PForgeError
 from pforge.records.observation import Observation
 from pforge.recovery.preparation import equip
@@ -33,7 +34,7 @@ def pieces(files, base=LIBRARY, executed=None, protect=(), seconds=60):
         {"tree": "", "seconds": seconds},
         list(data),
         data.get,
-        lambda request: unused.answer(project, request),
+        lambda request: finder.find_unused(project, request),
         observation,
         protect,
     )

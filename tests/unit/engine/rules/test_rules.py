@@ -4,8 +4,8 @@ import pytest
 
 from pforge.engine.code.source import Source
 from pforge.engine.review.conditions import condition_of
-from pforge.engine.rules.breaches import breaches
 from pforge.engine.rules.literals import shape_of
+from pforge.engine.rules.patch_rules import breaches
 
 TESTS = "def test_it():\n    assert price('teapot', 41) == 97"
 BEFORE = '''\

@@ -5,8 +5,8 @@ from __future__ import annotations
 from ..code.project import Project
 from ..protocol import replies
 from ..protocol.outcomes import Outcome
-from ..rules.breaches import Breach, breaches
 from ..rules.cycles import new_cycle
+from ..rules.patch_rules import Breach, breaches
 from ..spec import signatures
 from ..suite.records import Plan
 from ..trials.generation import text_of
@@ -14,7 +14,7 @@ from ..trials.records import Brief
 from . import reverts
 from .difference import Difference, Finding
 from .disabled_code import shadowed
-from .honesty import Inspection
+from .source_rules import Inspection
 
 MOST_TESTS_READ = 50
 OF_CALLS = ("TypeError", "NameError", "UnboundLocalError", "AttributeError", "ImportError")
