@@ -19,9 +19,9 @@ from typing import Any
 
 load = runpy.run_path(os.path.join(sys.argv[1], "boot.py"))["load"]
 task = json.loads(sys.argv[2])
-load("process.reaper").stand_guard()
+load("process.reaper").fork_server()
 _, output = load("start").take_standard_streams()
-checkout = load("start").take_place()
+checkout = load("start").enter_sandbox()
 forks, session, search, screen = map(load, ("process.forks", "trials.session", "trials.search", "trials.screen"))
 words = load("trials.verdicts")
 benches, records = load("trials.trial_context"), load("trials.records")

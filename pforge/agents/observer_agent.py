@@ -52,7 +52,7 @@ class ObserverAgent(BaseAgent):
                 engine.warm(tree)
         for module in found["absent"]:
             declared = environment_faults.absent_package(module, findings)
-            raise declared or blockers.missing_module(run, module, engine.confinement.site.python)
+            raise declared or blockers.missing_module(run, module, engine.confinement.placement.python)
         libraries = [Library.model_validate(library) for library in found["libraries"]]
         environment_faults.check_causes(run, libraries, findings)
         observation = Observation(

@@ -36,7 +36,7 @@ class RecoveryAgent(BaseAgent):
         return Reply([ready])
 
     def _provide(self, context: Context, deadline: float | None) -> list[str]:
-        site = context.workspace.site
+        site = context.workspace.placement
         if not (site and site.provided):
             return []
         from pforge.recovery.managed_environment import provide

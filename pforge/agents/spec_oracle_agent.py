@@ -13,7 +13,7 @@ from pforge.recovery.preparation import check_environment
 from pforge.review import opinion
 from pforge.review.audit import audit, diff_of
 from pforge.tidy.check import examine_tidying
-from pforge.validation.patch_check import examine, rejection, seconds_until
+from pforge.validation.patch_check import check_patch, rejection, seconds_until
 
 COMPARING_SECONDS = 0.5
 
@@ -45,7 +45,7 @@ class SpecOracleAgent(BaseAgent):
             keys = {edit.op_id for edit in message.patch.edits}
             dropped = [module for one in tidying.pieces if one.key in keys for module in one.modules]
             return examine_tidying(workspace, round_.observation, message.tree, *limits, dropped)
-        return rejection(workspace, message.tree) or examine(
+        return rejection(workspace, message.tree) or check_patch(
             workspace,
             round_.observation,
             round_.tree,

@@ -91,7 +91,7 @@ def run_here(project: Project, bus: EventBus, request: Request, job: str, began:
     with own_workspace(project, request, job) as workspace:
         site = None
         with contextlib.suppress(PForgeError):  # the recovery agent will meet the same error, and report it
-            site = equip(workspace, build=False).site
+            site = equip(workspace, build=False).placement
         # Celery is imported only now, while the first engine imports pytest on another core.
         from pforge.runtime.activation import Runtime
         from pforge.workers.pump import the_pump

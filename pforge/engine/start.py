@@ -39,7 +39,7 @@ def _run_one_suite(descriptor: int) -> None:
     record_from(descriptor)
 
 
-def take_place() -> Checkout:
+def enter_sandbox() -> Checkout:
     """Confine this process, and fill its copy of the project."""
     here = config.current()
     supervised = supervisor.VARIABLE in os.environ
@@ -59,9 +59,9 @@ def take_place() -> Checkout:
 
 
 def _serve() -> None:
-    reaper.stand_guard()
+    reaper.fork_server()
     requests, answers = take_standard_streams()
-    checkout = take_place()
+    checkout = enter_sandbox()
     version = _pytest_version()
     versions: Versions = {"python": platform.python_version(), "pytest": version, "packages": libraries.installed()}
     print(json.dumps(versions), file=answers, flush=True)

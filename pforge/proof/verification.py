@@ -21,7 +21,7 @@ from pforge.storage.store import Store, save
 from pforge.tidy.check import examine_tidying
 from pforge.validation.blockers import check_run
 from pforge.validation.observing import observe
-from pforge.validation.patch_check import FOREVER, examine
+from pforge.validation.patch_check import FOREVER, check_patch
 
 # A new file of these kinds can change what the tests do. A saved patch or a log cannot make it another tree.
 CODE = (".py", ".pth", ".ini", ".cfg", ".toml")
@@ -107,7 +107,7 @@ def rerun(proof: Proof, workspace: Workspace, before: Tree, after: Tree, progres
         verdict = examine_tidying(workspace, save(store, observation), tree, None, progress)
         verdict = verdict.model_copy(update={"remaining": [test.key for test in observation.having("failed")]})
     else:
-        verdict = examine(workspace, save(store, observation), parent, tree, None, progress)
+        verdict = check_patch(workspace, save(store, observation), parent, tree, None, progress)
     problems = [f"The patch does not hold: {violation.witness}." for violation in verdict.violations]
     if not problems:
         admitted = {claim.key for claim in [*proof.failing, *proof.flaky]}

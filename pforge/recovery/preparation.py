@@ -49,14 +49,14 @@ def local_placement(request: Request, *, build: bool = True) -> Placement:
 
 def equip(workspace: Workspace, *, build: bool = True) -> Workspace:
     """The workspace, placed on this machine. An engine is started ahead, unless the environment is yet to be built."""
-    equipped = replace(workspace, site=(site := local_placement(workspace.request, build=build)))
+    equipped = replace(workspace, placement=(site := local_placement(workspace.request, build=build)))
     with equipped.engine(workspace.request.tree) if build or not site.provided else contextlib.nullcontext():
         return equipped
 
 
 def check_environment(workspace: Workspace, tree: str) -> Environment:
     with workspace.engine(tree) as engine:
-        versions, python = engine.versions, engine.confinement.site.python
+        versions, python = engine.versions, engine.confinement.placement.python
     if not versions["pytest"]:
         raise PForgeError(f"pytest is not installed in {python}.", DOCTOR)
     if int(versions["pytest"].split(".")[0]) < OLDEST_PYTEST:
@@ -66,6 +66,6 @@ def check_environment(workspace: Workspace, tree: str) -> Environment:
         python=python,
         python_version=versions["python"],
         pytest_version=versions["pytest"],
-        sandbox=engine.confinement.site.sandbox,
+        sandbox=engine.confinement.placement.sandbox,
         packages=versions["packages"],
     )

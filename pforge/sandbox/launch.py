@@ -43,7 +43,7 @@ class Confinement(NamedTuple):
     """Engines with equal confinements can stand in for each other. No engine serves two jobs."""
 
     job: str
-    site: Placement
+    placement: Placement
     name: str
     linked: tuple[str, ...]
     pytest_args: tuple[str, ...]
@@ -87,16 +87,16 @@ def under_landlock(command: list[str], writable: Sequence[str | Path], hidden: S
     return [sys.executable, "-I", "-S", "-c", UNDER_LANDLOCK, str(ENGINE / "boot.py"), paths, *command]
 
 
-def precompile(site: Placement, version: str) -> None:
+def precompile(placement: Placement, version: str) -> None:
     """A confined engine cannot keep its own bytecode, so without this each would compile all its source again."""
     sample = ENGINE / f"server/__pycache__/server.cpython-{''.join(version.split('.')[:2])}.pyc"
-    if not sample.exists() and os.access(ENGINE, os.W_OK) and not ENGINE.is_relative_to(site.folder):
-        subprocess.run([site.python, "-I", "-S", "-m", "compileall", "-qq", ENGINE], capture_output=True)
+    if not sample.exists() and os.access(ENGINE, os.W_OK) and not ENGINE.is_relative_to(placement.folder):
+        subprocess.run([placement.python, "-I", "-S", "-m", "compileall", "-qq", ENGINE], capture_output=True)
 
 
 def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -> Launch:
-    origin, settings = Path(confinement.site.folder), confinement.settings
-    mounted = confinement.site.sandbox == "bubblewrap"
+    origin, settings = Path(confinement.placement.folder), confinement.settings
+    mounted = confinement.placement.sandbox == "bubblewrap"
     top = git.top_of(origin) or origin
     copy, temporary = scratch / "copy" / top.name / origin.relative_to(top), scratch / "tmp"
     copy.mkdir(parents=True)
@@ -110,7 +110,7 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
     engine = ENGINE
     if ENGINE.is_relative_to(origin) and not any(ENGINE.is_relative_to(origin / path) for path in confinement.linked):
         engine = shutil.copytree(ENGINE, scratch / "engine")  # pForge is the project, and no patch may reach its judge
-    command = [confinement.site.python, str(engine / "boot.py"), "serve"]
+    command = [confinement.placement.python, str(engine / "boot.py"), "serve"]
     if mounted:
         command = [*_mounts(confinement, engine, copy, temporary, objects, top, allowed), *command]
     else:
@@ -118,13 +118,15 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
     root, writable = (origin, "/tmp") if mounted else (copy, str(temporary))
     private = f"{writable}/own"  # a folder of /tmp that is mounted read-only may have a name that the tests want
     (temporary / "own").mkdir()
-    if confinement.site.sandbox == "landlock" and (confinement.site.provided or confinement.site.rebuilt):
+    if confinement.placement.sandbox == "landlock" and (
+        confinement.placement.provided or confinement.placement.rebuilt
+    ):
         # Python runs what builds have left in `.pth` files before the engine can confine itself.
         command = under_landlock(command, [scratch, *DEVICES, *allowed])
     users_temporary = Path(tempfile.gettempdir()).resolve()
     place = {
-        "level": confinement.site.sandbox,
-        "landlock": landlock_version() if confinement.site.sandbox == "landlock" else 0,
+        "level": confinement.placement.sandbox,
+        "landlock": landlock_version() if confinement.placement.sandbox == "landlock" else 0,
         "root": str(root),
         "origin": str(origin),
         "name": confinement.name,
@@ -150,7 +152,7 @@ def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -
     dropped = UNHELPFUL.union(withheld(settings))
     variables = {name: value for name, value in without_own_variables().items() if name not in dropped}
     variables.setdefault("PYTHONHASHSEED", SEARCH_HASH_SEED)
-    search_path = os.pathsep.join([os.path.dirname(confinement.site.python), os.environ.get("PATH", os.defpath)])
+    search_path = os.pathsep.join([os.path.dirname(confinement.placement.python), os.environ.get("PATH", os.defpath)])
     described = "/dev/.place" if mounted else str(scratch / "place")
     variables.update(PFORGE_ENGINE_CONFIG=described, TMPDIR=private, PWD=str(root), PATH=search_path)
     return Launch(command, variables, copy)
@@ -163,7 +165,7 @@ def _mounts(
 
     The tests get a /tmp and a /run of their own, into which the engine links what it can safely show of the user's.
     """
-    origin, services = confinement.site.folder, confinement.settings.services
+    origin, services = confinement.placement.folder, confinement.settings.services
     command = [*bubblewrap_command(), "--bind", str(temporary), "/tmp"]
     for folder in ("/tmp", "/run"):
         command += ["--ro-bind-try", folder, HIDDEN + folder]
@@ -172,14 +174,14 @@ def _mounts(
     if not services:
         command += ["--unshare-net", "--tmpfs", "/run"]
     needed = [
-        confinement.site.python,
+        confinement.placement.python,
         str(engine),
         str(top),
         bundled_ruff(),
         *os.environ.get("PYTHONPATH", "").split(os.pathsep),
         *services,
     ]
-    for listing in Path(confinement.site.python).parent.parent.glob("lib/*/site-packages/*.pth"):
+    for listing in Path(confinement.placement.python).parent.parent.glob("lib/*/site-packages/*.pth"):
         needed += map(os.fsdecode, listing.read_bytes().splitlines())
     paths = (Path(form) for path in needed if os.path.isabs(path) for form in (path, os.path.realpath(path)))
     for hidden in sorted({Path(*path.parts[:3]) for path in paths if path.parts[1:2] in COVERED and path.parts[2:]}):

@@ -62,7 +62,7 @@ class EngineProcess:
     def versions(self) -> Versions:
         with self._within(START_SECONDS):
             versions = cast(Versions, self._receive())
-        precompile(self.confinement.site, versions["python"])
+        precompile(self.confinement.placement, versions["python"])
         return versions
 
     def _ask(self, operation: str, request: Request, progress: Progress | None = None) -> Any:
@@ -118,7 +118,7 @@ class EngineProcess:
         self.hang_up()
         self._scratch.check_room()
         raise EngineLost(
-            f"The engine in {self.confinement.site.python} stopped" + (f":\n{said}" if said else "."),
+            f"The engine in {self.confinement.placement.python} stopped" + (f":\n{said}" if said else "."),
             "It needs CPython 3.9 or later; name the project's interpreter with --python.",
         )
 

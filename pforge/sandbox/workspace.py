@@ -26,7 +26,7 @@ class Workspace:
     request: Request
     require: Callable[[Capability], None]
     job: str = ""
-    site: Placement | None = None  # for those who run tests
+    placement: Placement | None = None  # for those who run tests
 
     def tree(self, digest: str) -> Tree:
         self.require("fs.read")
@@ -49,7 +49,7 @@ class Workspace:
         """An engine that can read the tree and the other blobs named, and whose answers hold no secret."""
         confinement, objects = self._place(tree, *blobs)
         with self.pool.lease(confinement, objects, tree) as engine:
-            engine.veil = _veil_of(_Job(self.store, self.job, self.request.tree, confinement.site.folder))
+            engine.veil = _veil_of(_Job(self.store, self.job, self.request.tree, confinement.placement.folder))
             yield engine
 
     def warm_spares(self, tree: str) -> None:
@@ -57,10 +57,10 @@ class Workspace:
 
     def _place(self, digest: str, *blobs: str) -> tuple[Confinement, Path]:
         self.require("exec.test")
-        assert self.site
+        assert self.placement
         request, tree = self.request, Tree.load(self.store, digest)
         confinement = Confinement(
-            self.job, self.site, request.name, tuple(tree.linked), tuple(request.pytest_args), request.settings
+            self.job, self.placement, request.name, tuple(tree.linked), tuple(request.pytest_args), request.settings
         )._replace(aside=self.store.aside())
         kept_back = request.kept_back
         if base := request.submission and request.submission.base:

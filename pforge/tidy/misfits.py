@@ -49,7 +49,7 @@ def find(workspace: Workspace, tree: str, paths: list[str], deadline: float | No
 
 def here(command: list[str], engine: Engine) -> list[str]:
     """A formatter is named by its tool, since the next engine may be on another machine."""
-    python = engine.confinement.site.python
+    python = engine.confinement.placement.python
     tool = ruff_command(python, engine.versions["packages"]) if command[0] == "ruff" else [python, "-m", command[0]]
     return [*tool, *command[1:]]
 

@@ -61,7 +61,7 @@ def rejection(workspace: Workspace, tree: str) -> Verdict | None:
     return Verdict(violations=[witness]) if fingerprint(files) in rejected else None
 
 
-def examine(
+def check_patch(
     workspace: Workspace,
     observation: str,
     parent: str,

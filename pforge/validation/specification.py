@@ -65,7 +65,7 @@ def _violation(check: Check, flaw: Flaw) -> Violation:
 def _checks(workspace: Workspace, ask: Asker, before: str, after: str) -> Iterator[Check]:
     """The cheapest first. Which there are is for the earlier tree to say."""
     trees, settings = {one: workspace.tree(one) for one in (before, after)}, workspace.request.settings
-    old, new, site = trees[before], trees[after], ask.engine.confinement.site
+    old, new, placement = trees[before], trees[after], ask.engine.confinement.placement
     changed, known = old.differences(new), set(old.files())
 
     def read(tree: str, path: str) -> bytes:
@@ -82,10 +82,15 @@ def _checks(workspace: Workspace, ask: Asker, before: str, after: str) -> Iterat
     }
     sources = editable(new, [], [])
     yield from tools.linters(
-        ask, configured, site.python, ask.engine.versions["packages"], python_files, {*sources, *editable(old, [], [])}
+        ask,
+        configured,
+        placement.python,
+        ask.engine.versions["packages"],
+        python_files,
+        {*sources, *editable(old, [], [])},
     )
     # An example may do anything, so it runs unasked only where it can reach nothing.
-    if settings.docs is not None or not (takes_turns(settings) or site.sandbox == "audit"):
+    if settings.docs is not None or not (takes_turns(settings) or placement.sandbox == "audit"):
         for path in documents(new.files(), settings):
             if HAS_EXAMPLES.search(read(after, path)):
                 yield Check("docs", f"the examples in {path}", functools.partial(examples, [path]))

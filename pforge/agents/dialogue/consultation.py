@@ -17,7 +17,7 @@ from pforge.records.verdicts import Verdict
 from pforge.snapshots import text_edits
 from pforge.storage.store import load, save
 from pforge.validation.observing import observe, patience
-from pforge.validation.patch_check import examine, rejection, seconds_until
+from pforge.validation.patch_check import check_patch, rejection, seconds_until
 
 MOST_TURNS, MOST_ATTEMPTS, MOST_WISHES, MOST_HUNKS = 6, 3, 5, 12
 ANSWER_TOKENS, NEARBY_SECONDS, NEARBY_SITES = 4000, 6.0, 12
@@ -112,7 +112,7 @@ class Consultation:
     def _judge(self, edits: list[Edit]) -> Attempt:
         workspace, round_ = self._workspace, self._round
         tree, self._judged = workspace.edited(round_.tree, edits), self._judged + 1
-        verdict = rejection(workspace, tree) or examine(
+        verdict = rejection(workspace, tree) or check_patch(
             workspace, round_.observation, round_.tree, tree, self._deadline
         )
         return Attempt(edits, tree, verdict)

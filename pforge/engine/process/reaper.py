@@ -26,7 +26,7 @@ PR_SET_CHILD_SUBREAPER = 36
 ROUND_SECONDS = 0.05 if processes.HAS_PROC else 0.25
 
 
-def stand_guard() -> None:
+def fork_server() -> None:
     """Return in a child process. The parent stays behind as the warden."""
     if sys.platform == "linux":  # orphans, daemons too, then become our children instead of init's
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)

@@ -45,7 +45,7 @@ def workspace(project):
     unused = "import tram.fares\ndef _spare(): ...\n"
     project.write({"README.md": "```pycon\n>>> 1\n2\n```\n", "tram/spare.py": unused})
     with Project(project.root, {}) as opened, own_workspace(opened, request_for(opened, [])) as workspace:
-        yield dataclasses.replace(workspace, site=equip(workspace, build=False).site)
+        yield dataclasses.replace(workspace, placement=equip(workspace, build=False).placement)
 
 
 def test_every_operation_keeps_to_its_types(workspace, monkeypatch):
