@@ -1,6 +1,7 @@
 """Replays a job's journal: reuses the recorded measurements, makes every decision again, and compares."""
 
 import dataclasses
+import json
 from collections import Counter
 from typing import Any, Literal
 
@@ -54,7 +55,7 @@ def replay(store: Store, job: str) -> Replay:
             difference = f"Entry {number}: no message called for the {entry.agent} agent."
             break
         replayed.append(made)
-        if _content(made) != _content(entry):
+        if made is not entry:
             difference = f"Entry {number}: the {entry.agent} agent had said {_said(entry)}, and now says {_said(made)}."
             break
     state, recorded_state = _digest(fold(job, replayed)), _digest(fold(job, recorded))
@@ -79,21 +80,33 @@ def _replay_entry(runtime: Runtime, entry: amp.Entry, state: PuzzleState) -> amp
     if not agent.decides or ("llm.call" in agent.capabilities and runtime.request(state.opened.request).settings.model):
         return entry  # what a model has said is a measurement too
     made = runtime.make_entry(agent, cause, state).model_copy(update={"clock": entry.clock})
-    return entry if _assessments(made) == _assessments(entry) != [] else made
+    if (made.deltas, len(made.messages)) != (entry.deltas, len(entry.messages)):
+        return made
+    pairs = zip(entry.messages, made.messages, strict=True)
+    return entry if all(_says_the_same(runtime.store, old.payload, new.payload) for old, new in pairs) else made
 
 
-def _assessments(entry: amp.Entry) -> list[object]:
-    """What the analyst's figures decide by: H, and the order of the pieces or else whether a patch raises E."""
-    updates = (envelope.payload for envelope in entry.messages if isinstance(envelope.payload, amp.EffUpdated))
-    return [(update.entropy, _by_gain(update.gains) if update.gains else update.gain > 0) for update in updates]
+def _says_the_same(store: Store, old: amp.Payload, new: amp.Payload) -> bool:
+    if isinstance(old, amp.EffUpdated) and isinstance(new, amp.EffUpdated):  # by what the figures decide
+        return (old.entropy, _by_gain(old) or old.gain > 0) == (new.entropy, _by_gain(new) or new.gain > 0)
+    if isinstance(old, amp.JobClosed) and isinstance(new, amp.JobClosed):
+        results = (json.loads(store.get(closed.result)) for closed in (old, new))
+        return (old.proof, old.patch) == (new.proof, new.patch) and _agrees(*results)
+    return old.model_dump_json() == new.model_dump_json()
 
 
-def _by_gain(gains: dict[str, float]) -> list[str]:
+def _agrees(recorded: Any, made: Any) -> bool:
+    """Equal, but for the fields that pForge has gained since the job was recorded."""
+    if isinstance(recorded, dict) and isinstance(made, dict):
+        return all(name in made and _agrees(value, made[name]) for name, value in recorded.items())
+    if isinstance(recorded, list) and isinstance(made, list):
+        return len(recorded) == len(made) and all(map(_agrees, recorded, made))
+    return bool(recorded == made)
+
+
+def _by_gain(update: amp.EffUpdated) -> list[str]:
+    gains = update.gains or {}
     return sorted(gains, key=lambda key: (-gains[key], key))
-
-
-def _content(entry: amp.Entry) -> object:
-    return entry.deltas, [(envelope.id, envelope.payload.model_dump_json()) for envelope in entry.messages]
 
 
 def _said(entry: amp.Entry) -> str:
