@@ -1,4 +1,4 @@
-"""Gathers the evidence on somebody else's change. The rules that need its syntax, or a run of it, are the engine's."""
+"""Gathers the evidence for a review: runs the tests, asks the engine for its findings, and adds the host's own."""
 
 import difflib
 import re
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from pforge.records.reviews import Claims, Evidence, FileChange, Finding, Submission
 from pforge.records.runs import Run
+from pforge.records.verdicts import Conformity
 from pforge.review import declarations
 from pforge.sandbox.process import Progress
 from pforge.sandbox.workspace import Workspace
@@ -40,7 +41,7 @@ def audit(workspace: Workspace, submission: Submission, deadline: float | None, 
             seconds=seconds_until(deadline),
             trace=trace,
             base=submission.base,
-            earlier={one.path: base.blob(one.path) for one in files},
+            earlier={file.path: base.blob(file.path) for file in files},
             sources=sources,
             tests=tests,
             criteria="\n".join(submission.all_criteria),
@@ -50,28 +51,19 @@ def audit(workspace: Workspace, submission: Submission, deadline: float | None, 
             new_tests_on_base=new_tests,
         )
     manifests = {path: workspace.read(tree, path) for path in filter(declarations.MANIFEST.fullmatch, tree.files())}
-    rest = conformity(workspace, submission.base, request.tree, deadline)
+    checks = conformity(workspace, submission.base, request.tree, deadline)
     findings = [
-        *(
-            Finding(rule=one.constraint, path=one.path, line=one.line, message=WORSE, evidence=one.witness)
-            for one in rest.violations
-        ),
-        *(
-            Finding(rule="unfinished", path="", line=0, message=f"Time ran out on {one}.", evidence="")
-            for one in rest.unfinished
-        ),
+        *_of_the_checks(checks),
         *map(Finding.model_validate, answer["findings"]),
         *declarations.undeclared_packages(answer["imports"], manifests),
         *declarations.of_the_plan(submission, _sides(workspace, base, tree, files), set(tree.entries)),
         *_of_the_claims(submission.claims, run),
     ]
+    notes = [*answer["notes"], *checks.notes]
+    notes += (f"{test.id} is flaky, and proves nothing." for test in run.having("flaky")[:3])
+    if not run.having("passed", "failed"):
+        notes.append("No test ran, so the change was only read.")
     counts = Counter[str](test.status for test in run.tests)
-    notes = [
-        *answer["notes"],
-        *rest.notes,
-        *(f"{test.id} is flaky, and proves nothing." for test in run.having("flaky")[:3]),
-    ]
-    notes += ["No test ran, so the change was only read."] * (not run.having("passed", "failed"))
     return Evidence(files=files, findings=findings, tests=dict(counts), notes=notes)
 
 
@@ -85,11 +77,11 @@ def changes(base: Tree, tree: Tree) -> list[FileChange]:
 
 
 def diff_of(workspace: Workspace, submission: Submission, files: list[FileChange]) -> str:
-    """Of code, documents and settings. Other files are only named to a model."""
+    """The diff that a model is shown: of code, documents and settings. Other files are only named to it."""
     base, tree = workspace.tree(submission.base), workspace.tree(workspace.request.tree)
     lines: list[str] = []
     ignored = {path for path, entry in tree.entries.items() if entry.ignored}
-    shown = [one for one in files if SHOWN.fullmatch(one.path) and one.path not in ignored]
+    shown = [file for file in files if SHOWN.fullmatch(file.path) and file.path not in ignored]
     for path, sides in _sides(workspace, base, tree, shown).items():
         old, new = (side.decode(errors="replace").splitlines() for side in sides)
         lines += difflib.unified_diff(old, new, path, path, lineterm="")
@@ -100,7 +92,14 @@ def _sides(workspace: Workspace, base: Tree, tree: Tree, files: list[FileChange]
     def read(side: Tree, path: str) -> bytes:
         return workspace.read(side, path) if side.blob(path) else b""
 
-    return {one.path: (read(base, one.path), read(tree, one.path)) for one in files}
+    return {file.path: (read(base, file.path), read(tree, file.path)) for file in files}
+
+
+def _of_the_checks(checks: Conformity) -> Iterator[Finding]:
+    for fault in checks.violations:
+        yield Finding(rule=fault.constraint, path=fault.path, line=fault.line, message=WORSE, evidence=fault.witness)
+    for check in checks.unfinished:
+        yield Finding(rule="unfinished", path="", line=0, message=f"Time ran out on {check}.", evidence="")
 
 
 def _of_the_claims(claims: Claims | None, run: Run) -> Iterator[Finding]:

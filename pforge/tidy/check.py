@@ -1,4 +1,4 @@
-"""Puts a tidied tree through every constraint. The oracle, the conflict detector and `pforge verify` come here."""
+"""Checks that a tidied tree only removes and reformats, and keeps every constraint."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -31,13 +31,11 @@ def examine_tidying(
     """`dropped` has the modules of the dependencies that go. They are still installed, so no test may load them."""
     before = load(workspace.store, Observation, observation)
     if objections := list(_objections(workspace, before, tree, deadline)):
-        return Verdict(
-            violations=[
-                Violation(constraint="removal", witness=f"{path}: {why}", path=path) for path, why in objections
-            ]
-        )
+        violations = [Violation(constraint="removal", witness=f"{path}: {why}", path=path) for path, why in objections]
+        return Verdict(violations=violations)
     after = fresh_run(workspace, tree, deadline, progress, allowances=allowances(before, workspace.request.settings))
-    witnesses = [*outcomes.harm(before, after), *(f"the tests load {one}" for one in after.loaded if one in dropped)]
+    loaded = (f"the tests load {name}" for name in after.loaded if name in dropped)
+    witnesses = [*outcomes.harm(before, after), *loaded]
     verdict = Verdict(
         violations=[Violation(constraint="tests", witness=witness) for witness in witnesses[:20]],
         flaky=[test.key for test in before.having("flaky")],
@@ -56,20 +54,22 @@ def _objections(
     sources = set(editable(old, before.test_code, request.settings.protect))
     tests = {*before.test_code, *(test.file for test in before.tests)}
     for path in old.differences(new):
-        is_theirs = path in tests or (path.endswith(".py") and path not in sources)
-        if is_theirs or matches(path, request.settings.protect) or (SETTINGS.fullmatch(path) and not new.blob(path)):
+        is_test_code = path in tests or (path.endswith(".py") and path not in sources)
+        if is_test_code or matches(path, request.settings.protect) or (SETTINGS.fullmatch(path) and not new.blob(path)):
             yield path, "it belongs to the tests, or is protected"
-        elif new.blob(path) and path in sources:
+        elif not new.blob(path):
+            continue
+        elif path in sources:
             originals[path] = old.entries[path].content
-        elif new.blob(path) and not _has_less(path, workspace.read(old, path), workspace.read(new, path)):
+        elif not _only_drops_dependencies(path, workspace.read(old, path), workspace.read(new, path)):
             yield path, "it changes more than the dependencies"
     with workspace.engine(tree, *originals.values()) as engine:
         yield from engine.check_removals(tree=tree, seconds=seconds_until(deadline), originals=originals).items()
 
 
-def _has_less(path: str, old: bytes, new: bytes) -> bool:
+def _only_drops_dependencies(path: str, old: bytes, new: bytes) -> bool:
     if path != "pyproject.toml":
         return bool(REQUIREMENTS.fullmatch(path)) and len(new) < len(old)
-    sides = [read_pyproject(Path(path), one) for one in (old, new)]
+    sides = [read_pyproject(Path(path), data) for data in (old, new)]
     then, now = (set(side.get("project", {}).pop("dependencies", [])) for side in sides)
     return now <= then and sides[0] == sides[1]

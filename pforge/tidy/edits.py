@@ -1,4 +1,4 @@
-"""The edits that take pieces out of a tree, and format its misfits."""
+"""Makes the edits that remove false pieces from a tree, and format its misfits."""
 
 import base64
 from collections.abc import Sequence
@@ -6,25 +6,27 @@ from collections.abc import Sequence
 from pforge.records.patches import Edit
 from pforge.records.pieces import Piece
 from pforge.sandbox.workspace import Workspace
-from pforge.tidy.misfits import here
+from pforge.tidy.misfits import runnable
 from pforge.validation.patch_check import seconds_until
 
 
 def edits_for(workspace: Workspace, digest: str, pieces: Sequence[Piece], deadline: float | None) -> list[Edit]:
-    """A file's last cut comes first, so that the others stay where they are. Formatting comes last."""
+    """The cuts in a file are ordered from its end, so that their offsets stay valid. Formatting comes last."""
     tree = workspace.tree(digest)
-    gone = {one.path: one for one in pieces if one.kind in ("module", "stray")}
-    cuts = (_edit(one, cut.start, cut.end, cut.data) for one in pieces for cut in one.cuts if one.path not in gone)
+    gone = {piece.path: piece for piece in pieces if piece.kind in ("module", "stray")}
+    staying = [piece for piece in pieces if piece.path not in gone]
+    cuts = (_edit(piece, cut.start, cut.end, cut.data) for piece in staying for cut in piece.cuts)
     edits = sorted(cuts, key=lambda edit: (edit.path, -edit.start, -edit.end))
-    edits += [_edit(one, 0, len(workspace.read(tree, path)), "", removes=True) for path, one in gone.items()]
-    if misfits := [one for one in pieces if one.kind == "misfit" and one.path not in gone]:
-        lean = workspace.edited(digest, edits)
-        with workspace.engine(lean) as engine:
-            for one in misfits:
-                command = here(one.formatter, engine)
-                if done := engine.format(tree=lean, seconds=seconds_until(deadline), path=one.path, command=command):
-                    old = workspace.read(workspace.tree(lean), one.path)
-                    edits += [_edit(one, 0, len(old), done["data"])] * (base64.b64decode(done["data"]) != old)
+    edits += [_edit(piece, 0, len(workspace.read(tree, path)), "", removes=True) for path, piece in gone.items()]
+    if misfits := [piece for piece in staying if piece.kind == "misfit"]:
+        stripped = workspace.edited(digest, edits)
+        with workspace.engine(stripped) as engine:
+            for piece in misfits:
+                command = runnable(piece.formatter, engine)
+                done = engine.format(tree=stripped, seconds=seconds_until(deadline), path=piece.path, command=command)
+                old = workspace.read(workspace.tree(stripped), piece.path)
+                if done and base64.b64decode(done["data"]) != old:
+                    edits.append(_edit(piece, 0, len(old), done["data"]))
     return edits
 
 

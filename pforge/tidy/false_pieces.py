@@ -37,9 +37,8 @@ def find(workspace: Workspace, tree: str, observation: Observation, seconds: flo
     folders = {posixpath.dirname(path) for path in files if path.endswith(".py")}
     ignored = [path for path, entry in snapshot.entries.items() if entry.ignored and entry.kind == "file"]
     local = [path for path in ignored if path.endswith(".py") and posixpath.dirname(path) in folders]
-    return among(
-        {"tree": tree, "seconds": seconds}, files, read, ask, observation, workspace.request.settings.protect, local
-    )
+    protect = workspace.request.settings.protect
+    return among({"tree": tree, "seconds": seconds}, files, read, ask, observation, protect, local)
 
 
 def among(
@@ -65,31 +64,26 @@ def among(
             "libraries": library_folders(files, read),
             "excused": excused_files(files, read),
             "standard": sorted(sys.stdlib_module_names),
-            "dependencies": sorted({one.name for one in declared}),
+            "dependencies": sorted({entry.name for entry in declared}),
         }
     )
     if answer is None:
         raise PForgeError("The time ran out while looking for unused code.", "Allow more with --time-limit.")
     found = answer["pieces"]
     code = [Piece.model_validate({**piece, "needs": [], "evidence": ""}) for piece in found]
-    code = [
-        piece.model_copy(
-            update={
-                "evidence": _evidence(piece, [code[place] for place in one["users"]]),
-                "needs": sorted({code[place].key for place in one["needs"]} - {piece.key}),
-            }
-        )
-        for piece, one in zip(code, found, strict=True)
-    ]
-    dependencies = [
-        one for one in pieces_of(declared, answer["dependencies"], code, read) if not matches(one.path, protect)
-    ]
-    return sorted([*code, *dependencies, *strays], key=lambda piece: (piece.path, piece.line, piece.key))
+    pieces = []
+    for piece, links in zip(code, found, strict=True):
+        evidence = _evidence(piece, [code[index] for index in links["users"]])
+        needs = sorted({code[index].key for index in links["needs"]} - {piece.key})
+        pieces.append(piece.model_copy(update={"evidence": evidence, "needs": needs}))
+    dependencies = pieces_of(declared, answer["dependencies"], code, read)
+    pieces += (piece for piece in dependencies if not matches(piece.path, protect))
+    return sorted([*pieces, *strays], key=lambda piece: (piece.path, piece.line, piece.key))
 
 
 def _evidence(piece: Piece, users: Sequence[Piece]) -> str:
     if not users:
         return UNUSED[piece.kind]
-    names = list(dict.fromkeys(f"the import in {one.path}" if one.kind == "import" else one.name for one in users))
-    more = f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
+    names = list(dict.fromkeys(f"the import in {user.path}" if user.kind == "import" else user.name for user in users))
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
     return f"only unused code refers to it: {', '.join(names[:MOST_NAMED])}{more}"

@@ -25,9 +25,8 @@ def find(workspace: Workspace, tree: str, paths: list[str], deadline: float | No
                 continue
             formatter: list[str] = []
             for command in _formatters(workspace, tree, engine, style) if found.habits.keys() != {"camel"} else ():
-                after = engine.format(
-                    tree=tree, seconds=seconds_until(deadline), path=path, command=here(command, engine)
-                )
+                words = runnable(command, engine)
+                after = engine.format(tree=tree, seconds=seconds_until(deadline), path=path, command=words)
                 if after and after["style"] and style.deviation(path, after["style"]).habits.keys() <= {"camel"}:
                     formatter = command
                     break
@@ -47,15 +46,15 @@ def find(workspace: Workspace, tree: str, paths: list[str], deadline: float | No
     return pieces
 
 
-def here(command: list[str], engine: Engine) -> list[str]:
-    """A formatter is named by its tool, since the next engine may be on another machine."""
+def runnable(command: list[str], engine: Engine) -> list[str]:
+    """The command line for this engine. A piece names only the tool, since engines may be on different machines."""
     python = engine.confinement.placement.python
     tool = ruff_command(python, engine.versions["packages"]) if command[0] == "ruff" else [python, "-m", command[0]]
     return [*tool, *command[1:]]
 
 
 def _formatters(workspace: Workspace, digest: str, engine: Engine, style: Style) -> Iterator[list[str]]:
-    """The project's own first."""
+    """The formatter commands to try, with the project's own first."""
     tree = workspace.tree(digest)
     names = (path for path in ("pyproject.toml", "ruff.toml", ".ruff.toml") if path in tree.files())
     texts: dict[str, str] = {path: workspace.read(tree, path).decode("utf-8-sig", "replace") for path in names}

@@ -61,8 +61,8 @@ class Style:
     def deviation(self, path: str, measured: replies.Style | None = None) -> Deviation:
         """A file's distance from the other files. `measured` has the counts of another version of the file."""
         measured = measured or self._files[path]
-        in_core, size = self._core.get(path), range(len(HABITS))
-        others, left_out = len(self._core) - bool(in_core), in_core or [0.0] * len(HABITS)
+        core_vector, size = self._core.get(path), range(len(HABITS))
+        others, left_out = len(self._core) - bool(core_vector), core_vector or [0.0] * len(HABITS)
         if len(self._files) < FEWEST_FILES:
             return Deviation(0.0, {})
         mean = [(self._sums[i] - left_out[i]) / others for i in size]

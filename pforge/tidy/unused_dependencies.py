@@ -45,7 +45,7 @@ def declarations(files: Sequence[str], read: Read) -> list[Declaration]:
 def pieces_of(
     declared: Sequence[Declaration], unused: Sequence[replies.Dependency], code: Sequence[Piece], read: Read
 ) -> Iterator[Piece]:
-    """`unused` is the engine's answer, in which `users` are places in `code`."""
+    """`unused` is the engine's answer, in which `users` are indexes into `code`."""
     facts = {fact["name"]: fact for fact in unused}
     doubts = {
         entry: facts[entry.name]["doubt"] or _doubt(entry, facts[entry.name]["modules"], declared, read)
@@ -66,7 +66,7 @@ def pieces_of(
             evidence=f"only unused code imports {modules}" if fact["users"] else f"nothing imports {modules}",
             doubt=doubt,
             cuts=[] if doubt else [Cut(start=span[0], end=span[1])],
-            needs=[] if doubt else sorted(code[place].key for place in fact["users"]),
+            needs=[] if doubt else sorted(code[index].key for index in fact["users"]),
             modules=fact["modules"],
         )
 

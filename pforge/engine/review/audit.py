@@ -1,4 +1,4 @@
-"""Reviews somebody else's change. The checkout holds the changed tree, and `after` is its run, with coverage."""
+"""Applies the review rules to somebody else's change. The checkout holds the changed tree."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from ..suite.runs import run_suite
 from . import shallow, sniffing
 from .difference import Difference, Finding, Pair
 from .new_imports import new_imports
-from .source_rules import Inspection
+from .source_rules import SourceRules
 from .tampering import Tampering
 from .weakening import excuses
 
@@ -30,19 +30,20 @@ SCOPES = (*FUNCTIONS, ast.ClassDef)
 
 
 class Audit:
+    """`after` is the run of the changed tree, with coverage."""
+
     def __init__(self, project: Project, after: Run, request: requests.Audit) -> None:
         self._checkout, self._after, self._request = project.checkout, after, request
         self._plan = Plan(request["seconds"], **request["options"])
-        self._difference = Difference(
-            project, request["earlier"], request["sources"], request["tests"], request["criteria"]
-        )
+        earlier, criteria = request["earlier"], request["criteria"]
+        self._difference = Difference(project, earlier, request["sources"], request["tests"], criteria)
         self._deadline = forks.now() + request["seconds"]
         self._notes: list[str] = []
 
     def answer(self) -> replies.Audit:
         difference = self._difference
         found = [*self._of_the_source(), *self._of_the_tests(), *self._of_the_results(), *excuses(difference)]
-        distinct = {(one.rule, one.path, one.line, one.message): one for one in found}
+        distinct = {(finding.rule, finding.path, finding.line, finding.message): finding for finding in found}
         return {
             "findings": [cast(replies.Finding, finding._asdict()) for finding in distinct.values()],
             "imports": new_imports(difference, set(self._request["standard"])),
@@ -57,9 +58,9 @@ class Audit:
         )
         watched = [(test.key, test.file, test.seconds) for test in near if test.status == "passed"][:MOST_WATCHED]
         new = shallow.new_tests(self._difference, self._after)
-        inspection = Inspection(self._difference, watched, new)
-        yield from inspection.run(min(PROBING_SECONDS + 3 * self._after.seconds, self._left() / 2))
-        if not inspection.finished:
+        rules = SourceRules(self._difference, watched, new)
+        yield from rules.run(min(PROBING_SECONDS + 3 * self._after.seconds, self._seconds_left() / 2))
+        if not rules.finished:
             self._notes.append("The probes did not finish, so a special case or a shallow test may have been missed.")
         for pair in pairs:
             if pair.before.data and pair.before.tree and not self._parses(pair):
@@ -67,7 +68,7 @@ class Audit:
                 yield pair.finding("syntax", line, "This file no longer parses.", evidence)
             for breach in deletions(pair.before, pair.after):
                 yield pair.finding("behaviour-deleted", breach.line, f"{breach.message.capitalize()}.")
-        if doubted := shallow.doubtful(new, inspection.survived):
+        if doubted := shallow.doubtful(new, rules.survived):
             cases = [case for test, _ in doubted for case in test.cases]
             narrowed = {"keys": [case.key for case in cases], "files": sorted({case.file for case in cases})}
             yield from shallow.findings(doubted, self._run(self._request["new_tests_on_base"], {}, **narrowed))
@@ -90,16 +91,16 @@ class Audit:
         tampering = Tampering(self._difference, before, cross, self._after)
         yield from tampering.findings()
         if tampering.followed:
-            listed = ", ".join(tampering.followed[:3]) + " and others" * (len(tampering.followed) > 3)
+            listed = _listed(tampering.followed, 3)
             self._notes.append(f"Changed to follow the source, so check that this is meant: {listed}.")
 
     def _after_may_differ(self) -> bool:
-        """Tests can take their cases from the source, or from its data."""
+        """Whether the change may have altered which tests exist, since tests can take their cases from the source."""
         ran = self._after.imported
         return any(pair.added & ran.get(pair.path, set()) for pair in self._difference.sources if pair.removed_text)
 
     def _of_the_results(self) -> Iterator[Finding]:
-        """Every test must give a result."""
+        """Reports the failing tests, and a run that ended before every test had a result."""
         after, exits = self._after, list(sniffing.exits(self._difference))
         crashed = [test for test in after.failed() if test.failure and test.failure.kind in (CRASH, "SystemExit")]
         unrun = [test for test in after.outcomes.values() if test.status == "unrun"]
@@ -121,14 +122,14 @@ class Audit:
             yield Finding("tests-fail", path, line, f"{test.id.partition('::')[2] or test.id} fails.", error)
 
     def _unreached(self) -> list[str]:
-        places: list[str] = []
+        lines: list[str] = []
         for pair in self._difference.sources:
             ran = set().union(*(test.lines.get(pair.path, ()) for test in self._after.outcomes.values()))
             idle = (site for site in pair.sites if site.function and site.node is not site.function)
-            places += dict.fromkeys(f"{pair.path}:{site.line}" for site in idle if ran.isdisjoint(site.lines))
-        return [f"No test runs {', '.join(places[:5])}{' and others' * (len(places) > 5)}."] if places else []
+            lines += dict.fromkeys(f"{pair.path}:{site.line}" for site in idle if ran.isdisjoint(site.lines))
+        return [f"No test runs {_listed(lines, 5)}."] if lines else []
 
-    def _left(self) -> float:
+    def _seconds_left(self) -> float:
         return self._deadline - forks.now()
 
     def _run(self, tree: str, grafts: dict[str, bytes] | None = None, **narrowed: Any) -> Run:
@@ -139,16 +140,20 @@ class Audit:
                 undo.enter_context(self._checkout.holding(path, data))
             slowest = max((test.seconds for test in self._after.outcomes.values()), default=0)
             patience = min(self._plan.patience, 3 + 3 * max(slowest, self._after.collect_seconds))
-            plan = dataclasses.replace(self._plan, seconds=self._left(), patience=patience, **narrowed)
+            plan = dataclasses.replace(self._plan, seconds=self._seconds_left(), patience=patience, **narrowed)
             return run_suite(self._checkout, plan)
+
+
+def _listed(items: list[str], most: int) -> str:
+    return ", ".join(items[:most]) + (" and others" if len(items) > most else "")
 
 
 def _with_old_examples(pair: Pair) -> bytes | None:
     """The new source with the docstrings that have lost or changed an example put back. None if none has."""
     old, new, data = _docstrings(pair.before), _docstrings(pair.after), pair.after.data
     for name in sorted(old.keys() & new.keys(), key=lambda name: -new[name].lineno):
-        kept = {(one.source, one.want) for one in examples_in(new[name].value)}
-        if any((one.source, one.want) not in kept for one in examples_in(old[name].value)):
+        kept = {(example.source, example.want) for example in examples_in(new[name].value)}
+        if any((example.source, example.want) not in kept for example in examples_in(old[name].value)):
             data = pair.after.splice(*pair.after.span(new[name]), pair.before.segment(old[name])).apply(data)
     return data if data != pair.after.data else None
 

@@ -21,7 +21,7 @@ IDLE_SECONDS = 0.25
 Behind = tuple[Site, range, str]  # a statement, the lines that it may disable, and the words for that
 
 
-def shadowed(project: Project, brief: Brief, before: Source, after: Source, plan: Plan) -> list[Breach]:
+def disabled_code(project: Project, brief: Brief, before: Source, after: Source, plan: Plan) -> list[Breach]:
     behind = [*_behind_guards(before, after), *_behind_conditions(before, after), *_behind_yields(before, after)]
     tests = brief.through(after.path, {site.name for site, _, _ in behind})
     batches = [batch for batch in (tests[:FIRST_TRIED], tests[FIRST_TRIED:]) if batch]

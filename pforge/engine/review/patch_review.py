@@ -1,4 +1,4 @@
-"""Reviews the difference between two trees. The checkout must hold the later one."""
+"""Applies the patch rules and the review's source rules to one of pForge's own patches, and tells if it is a revert."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from ..trials.generation import text_of
 from ..trials.records import Brief
 from . import reverts
 from .difference import Difference, Finding
-from .disabled_code import shadowed
-from .source_rules import Inspection
+from .disabled_code import disabled_code
+from .source_rules import SourceRules
 
 MOST_TESTS_READ = 50
 OF_CALLS = ("TypeError", "NameError", "UnboundLocalError", "AttributeError", "ImportError")
@@ -23,7 +23,7 @@ OF_CALLS = ("TypeError", "NameError", "UnboundLocalError", "AttributeError", "Im
 def review(
     project: Project, brief: Brief, originals: dict[str, str], plan: Plan, keep_signatures: bool
 ) -> replies.CheckRules:
-    """`originals` has the digest that each changed file had."""
+    """The checkout must hold the patched tree. `originals` has the digest that each changed file had."""
     failing = [test for test in brief.tests.values() if test.failure][:MOST_TESTS_READ]
     tests = "\n".join(text_of(test, project) for test in failing)
     complaints = " ".join(test.failure.message for test in failing if test.failure and test.failure.kind in OF_CALLS)
@@ -34,26 +34,26 @@ def review(
         before, after = project.source(path, digest), project.source(path)
         assert before
         assert after
-        faults = [*breaches(before, after, tests), *shadowed(project, brief, before, after, plan)]
+        faults = [*breaches(before, after, tests), *disabled_code(project, brief, before, after, plan)]
         if cycle := new_cycle(project, before, after):
             faults.append(Breach("import-cycle", 1, f"it makes an import cycle: {' → '.join(cycle)}"))
         patched.append((before, after))
         taken_back += reverts.of_text(project, brief, before, after)
         if keep_signatures and all(revert.path != path for revert in taken_back):
-            faults += [Breach("signatures", *one) for one in signatures.broken(before, after, complaints)]
+            faults += [Breach("signatures", *fault) for fault in signatures.broken(before, after, complaints)]
         found += [{"path": path, "rule": rule, "line": line, "message": message} for rule, line, message in faults]
-    for finding in [] if found else _inspect(project, brief, originals, failing, plan.seconds):
+    for finding in [] if found else _source_findings(project, brief, originals, failing, plan.seconds):
         message = f"{finding.message[0].lower()}{finding.message[1:-1]} ({finding.evidence})"
         found.append({"path": finding.path, "rule": finding.rule, "line": finding.line, "message": message})
     taken_back = taken_back or reverts.of_behaviour(project, brief, patched)
     return {"breaches": found, "reverts": list(taken_back)}
 
 
-def _inspect(
+def _source_findings(
     project: Project, brief: Brief, originals: dict[str, str], failing: list[Outcome], seconds: float
 ) -> list[Finding]:
     folders = {path.rpartition("/")[0] for path in brief.editable}
-    homes = {test.file.partition("/")[0] for test in brief.tests.values()} - folders
-    tests = {path for path in project.checkout.files if path.endswith(".py") or path.partition("/")[0] in homes}
+    test_folders = {test.file.partition("/")[0] for test in brief.tests.values()} - folders
+    tests = {path for path in project.checkout.files if path.endswith(".py") or path.partition("/")[0] in test_folders}
     difference = Difference(project, originals, brief.editable, tests.difference(brief.editable))
-    return Inspection(difference, [(test.key, test.file, test.seconds) for test in failing]).run(min(seconds, 10))
+    return SourceRules(difference, [(test.key, test.file, test.seconds) for test in failing]).run(min(seconds, 10))

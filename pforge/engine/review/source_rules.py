@@ -29,8 +29,8 @@ MOST_FILES, LARGEST_ANSWER = 40, 20_000
 WORTH_WATCHING = re.compile(r"__eq__|\bopen\(|read_(text|bytes)\(")
 
 
-class Inspection:
-    """`tests` has the keys of the tests that run the change, each with its file and its time."""
+class SourceRules:
+    """Runs the probes, then the rules. `tests` has each test that runs the change, as its key, file and seconds."""
 
     def __init__(
         self, difference: Difference, tests: Sequence[tuple[str, str, float]], new: Sequence[shallow.NewTest] = ()

@@ -1,4 +1,4 @@
-"""What the host asks of an engine while it tidies."""
+"""The engine's operations for `pforge tidy`: measuring style, running a formatter, and checking removals."""
 
 from __future__ import annotations
 

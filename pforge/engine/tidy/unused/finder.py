@@ -1,6 +1,6 @@
 """Finds the code and the dependencies that nothing needs, without running any of the project.
 
-Names are matched broadly, so an error keeps something dead and does not remove something alive.
+Names are matched broadly, so that a mistake keeps dead code rather than removing live code.
 """
 
 from __future__ import annotations
@@ -14,12 +14,12 @@ from ...protocol import replies, requests
 from .cuts import Cutter
 from .dependencies import unused_dependencies
 from .extent import alias_spans, first_line
-from .marking import Survey
+from .marking import Analysis
 from .units import Module, Unit
 
 
 def find_unused(project: Project, request: requests.Unused) -> replies.Unused | None:
-    """None if time ran out."""
+    """Returns None if time runs out."""
     deadline = time.monotonic() + request["seconds"]
 
     def check_time() -> None:
@@ -27,14 +27,14 @@ def find_unused(project: Project, request: requests.Unused) -> replies.Unused | 
             raise TimeoutError
 
     try:
-        survey = Survey(project, request, check_time)
+        analysis = Analysis(project, request, check_time)
     except TimeoutError:
         return None
-    reach = survey.reach
-    places = {unit: place for place, unit in enumerate(reach.dead)}
+    reach = analysis.reach
+    indexes = {unit: index for index, unit in enumerate(reach.dead)}
 
     def positions(units: set[Unit]) -> list[int]:
-        return sorted(places[unit] for unit in units)
+        return sorted(indexes[unit] for unit in units)
 
     by_module: dict[Module, set[Unit]] = defaultdict(set)
     for unit in reach.dead:
@@ -48,7 +48,7 @@ def find_unused(project: Project, request: requests.Unused) -> replies.Unused | 
         pieces.append({**piece, "users": positions(users), "needs": positions(users | cutter.needs[unit])})
     pieces += [{**_described(project, unit), "doubt": unit.doubt} for unit in reach.doubtful]
     names = request["dependencies"]
-    unused = unused_dependencies(names, survey.layout, reach, survey.settings) if names else ()
+    unused = unused_dependencies(names, analysis.layout, reach, analysis.settings) if names else ()
     return {
         "pieces": pieces,
         "dependencies": [

@@ -23,7 +23,7 @@ LARGEST_TEXT = 4 << 20
 MANIFEST = re.compile(r"(.*/)?(pyproject\.toml|Pipfile|environment\.ya?ml|[^/]*requirements[^/]*\.in)")
 
 
-class Survey:
+class Analysis:
     def __init__(self, project: Project, request: requests.Unused, check_time: Callable[[], None]) -> None:
         modules, texts, others = [], {}, []
         for path in sorted(set(request["files"]) & project.checkout.files.keys()):
