@@ -31,7 +31,7 @@ def test_a_slip_stands_out_and_plain_code_does_not(plain, old, new, lines):
 
 def test_several_unusual_defaults_weigh_no_more_than_one():
     text = "def f(a=None, b=None): pass\ndef g(a=None, b=None): pass\ndef h(a=0, b=0): pass"
-    assert len([one for site in sites_of(Source("a.py", text.encode())).values() for one in smells_of(site)]) == 1
+    assert len([smell for site in sites_of(Source("a.py", text.encode())).values() for smell in smells_of(site)]) == 1
 
 
 def factor(text, old, new):

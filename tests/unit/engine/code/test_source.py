@@ -2,21 +2,21 @@ import ast
 
 import pytest
 from hypothesis import assume, given
-from hypothesis import strategies as some
+from hypothesis import strategies as st
 
 from pforge.engine.code import history
 from pforge.engine.code.naturalness import naturalness
 from pforge.engine.code.source import Source
 
-WORDS = some.text("abcé ", max_size=6)
+WORDS = st.text("abcé ", max_size=6)
 
 
 @given(
-    comments=some.lists(WORDS, min_size=2, max_size=2),
+    comments=st.lists(WORDS, min_size=2, max_size=2),
     literal=WORDS,
-    ending=some.sampled_from(["\n", "\r\n", "\r"]),
-    encoding=some.sampled_from(["utf-8", "utf-8-sig", "latin-1"]),
-    last=some.booleans(),
+    ending=st.sampled_from(["\n", "\r\n", "\r"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "latin-1"]),
+    last=st.booleans(),
 )
 def test_a_splice_changes_its_span_and_no_other_byte(comments, literal, ending, encoding, last):
     def saved(value):

@@ -53,7 +53,9 @@ def run(text, check, lines=()):
     except (Exception, Endless) as error:
         kind = HANG if isinstance(error, Endless) else type(error).__name__
         missing = error.name if isinstance(error, ModuleNotFoundError) else ""
-        frames = [("example.py", one.lineno) for one in extract_tb(error.__traceback__) if one.filename == "example.py"]
+        frames = [
+            ("example.py", frame.lineno) for frame in extract_tb(error.__traceback__) if frame.filename == "example.py"
+        ]
         failure = Failure(kind, str(error), frames, missing=missing)
     finally:
         sys.settrace(None)
@@ -80,7 +82,10 @@ def test_a_strategy_mends_its_example(strategy, example):
     context = context_of(example)
     text = context.source.text
     changes = (
-        one for first in strategies.weighed(strategy, context) for one in (first, *first.followers) if not one.lead
+        change
+        for first in strategies.weighed(strategy, context)
+        for change in (first, *first.followers)
+        if not change.lead
     )
     offers = (text[: change.start] + change.text + text[change.end :] for change in changes)
     assert any(example.fixed in offer and run(offer, example.check)[0] is None for offer in offers)
@@ -91,7 +96,9 @@ def test_every_strategy_has_an_example():
 
 
 def test_depths_are_disjoint_and_likeliest_first():
-    context = context_of(next(one for one in strategies.strategies() if one.name == "missing-guard").examples[0])
+    context = context_of(
+        next(strategy for strategy in strategies.strategies() if strategy.name == "missing-guard").examples[0]
+    )
     depths = [strategies.candidates(context, depth) for depth in range(3)]
     spans = [change[:3] for changes in depths for change in changes]
     assert len(spans) == len(set(spans)) > 100
