@@ -34,6 +34,11 @@ def parse(text: str, mode: str = "exec") -> Any:
             return None
 
 
+def has_long_string(text: str) -> bool:
+    """Whether the text may hold a string that runs over several lines, which indenting would change."""
+    return any(mark in text for mark in ('"""', "'''", "\\\n"))
+
+
 class Source:
     """`text` has plain newlines and no byte-order mark. Raises SyntaxError or UnicodeError if it is not text."""
 
@@ -72,10 +77,6 @@ class Source:
     def segment(self, node: ast.AST) -> str:
         start, end = self.span(node)
         return self.text[start:end]
-
-    def can_be_indented(self, start: int, end: int) -> bool:
-        """Not if the span may hold a string that runs over several lines, which indenting would change."""
-        return not any(mark in self.text[start:end] for mark in ('"""', "'''", "\\\n"))
 
     def replaced(self, start: int, end: int, text: str) -> str:
         return self.text[:start] + text + self.text[end:]

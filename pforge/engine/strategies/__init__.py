@@ -39,9 +39,8 @@ def candidates(context: EditContext, depth: int) -> list[Change]:
 
 def has_deeper(depth: int, size: int) -> bool:
     """Whether a site that has `size` changes at one depth may have any at the next."""
-    return depth + 1 < len(DEPTHS) and (
-        size == DEPTHS[depth] or any(strategy.depth > depth for strategy in strategies())
-    )
+    more_strategies = any(strategy.depth > depth for strategy in strategies())
+    return depth + 1 < len(DEPTHS) and (size == DEPTHS[depth] or more_strategies)
 
 
 def weighed(strategy: Strategy, context: EditContext) -> list[Change]:
@@ -54,10 +53,8 @@ def weighed(strategy: Strategy, context: EditContext) -> list[Change]:
         totals[change.start, change.end] += change.weight
 
     def normalized(change: Change) -> Change:
-        followers = sorted(change.followers, key=lambda follower: -follower.weight)[: DEPTHS[2]]
+        followers = tuple(map(normalized, sorted(change.followers, key=lambda follower: -follower.weight)[: DEPTHS[2]]))
         weight = strategy.prior * change.weight / max(totals[change.start, change.end], 1.0) * change.boost
-        return Change(
-            *change[:3], weight, *change[4:6], tuple(map(normalized, followers)), 1.0, strategy.name, *change[9:]
-        )
+        return Change(*change[:3], weight, *change[4:6], followers, 1.0, strategy.name, *change[9:])
 
     return list(map(normalized, changes))

@@ -109,18 +109,14 @@ def _additions(context: EditContext, call: ast.Call) -> dict[str, float]:
                 options[name] = weight * (0.3 if name in ("True", "False") else 1)
             if parameter.kind is not parameter.POSITIONAL_ONLY:
                 options[f"{parameter.name}={name}"] = weight * (0.3 if parameter.default is parameter.empty else 0.8)
-        for keyword in (
-            keyword for keyword in call.keywords if keyword.arg and keyword.arg in context.text(keyword.value)
-        ):
-            like = context.text(keyword.value).replace(
-                keyword.arg or "", parameter.name
-            )  # as its neighbours are passed
-            options.setdefault(f"{parameter.name}={like}", 4.0 if context.live.samples(like) else 0.05)
+        for keyword in call.keywords:  # `x=self.x` suggests `y=self.y`
+            if keyword.arg and keyword.arg in context.text(keyword.value):
+                like = context.text(keyword.value).replace(keyword.arg, parameter.name)
+                options.setdefault(f"{parameter.name}={like}", 4.0 if context.live.samples(like) else 0.05)
     takes_any = parameters is None or any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-    if takes_any:
-        options.update(
-            {f"{name}={name}": 0.2 * known.get(name, 0.1) for name in context.variables if name not in given}
-        )
+    for name in context.variables:
+        if takes_any and name not in given:
+            options[f"{name}={name}"] = 0.2 * known.get(name, 0.1)
     asked = {parameter.name for parameter in parameters or []}
     for name in context.variables:
         held = context.live.value(name)

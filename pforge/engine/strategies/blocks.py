@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from typing import Any
 
 from ..code.sites import DEFINITIONS, EXITS, blocks_of
+from ..code.source import has_long_string
 from . import guards, ingredients
 from .edit_context import Change, EditContext, Example, strategy
 from .exceptions import expected_exceptions, is_exception
@@ -25,10 +25,6 @@ def _can_be_wrapped(context: EditContext) -> bool:
     return bool(context.site.function and context.clues.passes and fits and not fixed)
 
 
-def _has_long_strings(context: EditContext, last: Any) -> bool:
-    return not context.source.can_be_indented(context.source.span(context.node)[0], context.source.span(last)[1])
-
-
 @strategy(
     Example(
         "def f(a, log):\n    log.append(a)  #!\n    return log",
@@ -42,11 +38,10 @@ def missing_condition(context: EditContext) -> Iterator[Change]:
     if not _can_be_wrapped(context):
         return
     block, index = context.site.block, context.site.block.index(context.node)
-    conditions = ingredients.likeliest_conditions(context, False, 80)
+    start, conditions = context.source.span(context.node)[0], ingredients.likeliest_conditions(context, False, 80)
     for last, share in zip(block[index : index + 2], (1.0, 0.3)):
-        if _has_long_strings(context, last) or (
-            isinstance(last, EXITS) and context.site.around[-1] is context.site.function
-        ):
+        ends_function = isinstance(last, EXITS) and context.site.around[-1] is context.site.function
+        if ends_function or has_long_string(context.source.text[start : context.source.span(last)[1]]):
             break
         if last is context.node and isinstance(last, ast.If) and not last.orelse:  # `missing_operand` covers this
             continue
@@ -73,7 +68,7 @@ def missing_try(context: EditContext) -> Iterator[Change]:
     kind = context.clues.failure.kind
     if not (context.in_traceback and _can_be_wrapped(context) and is_exception(context, kind)) or kind in NEVER_CAUGHT:
         return
-    if isinstance(context.node, ast.Raise) or _has_long_strings(context, context.node):
+    if isinstance(context.node, ast.Raise) or has_long_string(context.text(context.node)):
         return
     bodies = {body: weight for body, weight in guards.bodies(context).items() if not body.startswith("raise")}
     if isinstance(context.node, ast.Assign):

@@ -126,11 +126,8 @@ def missing_default(context: EditContext) -> Iterator[Change]:
     for node in context.site.values[:30]:
         text = context.text(node)
         named = isinstance(node, (ast.Name, ast.Attribute)) and not context.is_called(node)
-        if (
-            named
-            and context.value(node) is not UNKNOWN
-            and any(sample is None for sample in context.live.samples(text))
-        ):
+        samples = context.live.samples(text) if named and context.value(node) is not UNKNOWN else []
+        if any(sample is None for sample in samples):
             others = {name: 0.3 * weight for name, weight in ingredients.values(context, 8).items() if name != text}
             for default, weight in {**dict.fromkeys(EMPTY, 0.5), **others}.items():
                 yield context.replace(node, f"{text} or {default}", weight, f"use `{default}` for None", OR)

@@ -30,6 +30,7 @@ _EFFECTS = (ast.Call, ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr)
 _NAMING_ERRORS = ("NameError", "UnboundLocalError", "AttributeError", "ImportError", "TypeError", "KeyError")
 
 Piece = tuple[int, int, str]  # a span of the file, and its new text
+FilePiece = tuple[str, int, int, str]  # the same, after the path of another file
 
 
 class Change(NamedTuple):
@@ -44,7 +45,7 @@ class Change(NamedTuple):
     boost: float = 1.0  # a factor that is applied after the weights of all changes to the span are normalized
     strategy: str = ""
     gap: tuple[int, int, bool] | None = None  # where in `text` a new condition stands, and the value that does nothing
-    elsewhere: tuple[tuple[str, int, int, str], ...] = ()  # the same repair in other files
+    elsewhere: tuple[FilePiece, ...] = ()  # the same repair in other files
 
     def with_gap(self, condition: str, neutral: bool, last: bool = False) -> Change:
         """Mark the new condition, so that one run can judge all conditions with the same values (trials/grouping)."""

@@ -141,12 +141,9 @@ def wrong_indentation(context: EditContext) -> Iterator[Change]:
         if above is None or isinstance(above, DEFINITIONS) or not blocks_of(above):
             break
         inner = blocks_of(above)[-1]
-        if context.source.indent(inner[0].lineno) != context.source.indent(above.lineno):
+        indent, reason = context.source.indent(inner[0].lineno), f"move it into the block of line {above.lineno}"
+        if indent != context.source.indent(above.lineno):
             for count in range(1, min(len(block) - index, 4) + 1):
-                indent, reason = (
-                    context.source.indent(inner[0].lineno),
-                    f"move it into the block of line {above.lineno}",
-                )
                 yield _moved(context, block[index : index + count], indent, share / count**2, reason)
         above = inner[-1]
 

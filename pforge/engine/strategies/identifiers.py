@@ -69,9 +69,8 @@ def _use_fit(context: EditContext, node: ast.expr, old: Any, new: Any) -> float:
 def wrong_name(context: EditContext) -> Iterator[Change]:
     counts, nearby = ingredients.word_counts(context.source), ingredients.values(context)
     in_function = {node.id for node in context.neighbourhood if isinstance(node, ast.Name)}
-    module_names = names.globals_of(context.source) + [
-        name for name in context.live.module if not name.startswith("__")
-    ]
+    live_names = [name for name in context.live.module if not name.startswith("__")]
+    module_names = names.globals_of(context.source) + live_names
     if context.site.parent and isinstance(context.site.parent.node, ast.ClassDef):
         targets = [target for member in context.site.parent.node.body for target in getattr(member, "targets", [])]
         module_names += [name for target in targets for name in names.bound_by(target)]

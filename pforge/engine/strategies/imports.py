@@ -161,9 +161,7 @@ def missing_import(context: EditContext) -> Iterator[Change]:
         return
     for node in context.site.find(ast.Name):
         if context.blames(node.id):
-            packages = [
-                module.rpartition(".")[0] for module in context.clues.modules() if module.endswith(f".{node.id}")
-            ]
+            packages = [name.rpartition(".")[0] for name in context.clues.modules() if name.endswith(f".{node.id}")]
             lines = [f"from {module} import {node.id}" for module in [*homes(context, {node.id}), *packages]]
             if context.is_owner(node) and importlib.util.find_spec(node.id):
                 lines.insert(0, f"import {node.id}")

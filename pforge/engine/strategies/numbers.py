@@ -73,9 +73,8 @@ def wrong_constant(context: EditContext) -> Iterator[Change]:
     prior=0.3,
 )
 def wrong_default(context: EditContext) -> Iterator[Change]:
-    defaults = (
-        [*context.node.args.defaults, *context.node.args.kw_defaults] if isinstance(context.node, FUNCTIONS) else []
-    )
+    header = context.node
+    defaults = [*header.args.defaults, *header.args.kw_defaults] if isinstance(header, FUNCTIONS) else []
     for name, value, usual in unusual_defaults(context.site):
         yield context.replace(value, usual, 1.0, f"let `{name}` default to `{usual}`").boosted(8.0)
     for node in context.site.values:

@@ -108,9 +108,7 @@ def wrong_regex(context: EditContext) -> Iterator[Change]:
 def _field_edits(field: re.Match[str]) -> Iterator[tuple[str, float]]:
     name, conversion, spec, key, percent = (part or "" for part in field.groups())
     old = percent or spec
-    specs = dict.fromkeys(
-        (usual for usual in SPECS if not percent or (usual and usual[0] != "," and usual[-1] != "%")), 0.3
-    )
+    specs = {usual: 0.3 for usual in SPECS if not percent or (usual and usual[0] != "," and usual[-1] != "%")}
     for number in re.finditer(r"\d+", old):
         for digit in range(7):
             specs[f"{old[: number.start()]}{digit}{old[number.end() :]}"] = 0.8 / (1 + abs(digit - int(number[0])))

@@ -21,9 +21,8 @@ def _leaves(context: EditContext, arrivals: int) -> list[Term]:
     count, found = min(len(context.live.arrivals), arrivals), []
     if not (count and context.clues.angelic):
         return []
-    if context.site.function and not names.reads_in(context.site.function) & set(
-        names.locals_of(context.site.function)
-    ):
+    function = context.site.function
+    if function and names.reads_in(function).isdisjoint(names.locals_of(function)):
         return []  # a stub: some formula fits any few examples, and nothing here says which is meant
     for name, weight in ingredients.values(context, 10).items():
         samples = context.live.samples(name)
@@ -94,9 +93,7 @@ def new_value(context: EditContext) -> Iterator[Change]:
         old = context.value(node)
         alike = (group for group in _groups(context) if ingredients.could_replace(old, group[0].values[0]))
         for _, group in zip(range(MOST_GROUPS), alike):
-            changes = [
-                context.replace(node, term.text, term.weight, f"use `{term.text}`", term.binds) for term in group
-            ]
+            changes = [context.replace(node, new.text, new.weight, f"use `{new.text}`", new.binds) for new in group]
             yield _first_leads(changes)
 
 

@@ -16,7 +16,7 @@ from ..code import names
 from ..code.sites import FUNCTIONS, name_of, sites_of
 from ..code.source import Source
 from . import arguments, identifiers
-from .edit_context import Change, EditContext, Example, Piece, Propose, joined, strategy
+from .edit_context import Change, EditContext, Example, FilePiece, Piece, Propose, joined, strategy
 from .imports import exports, homes, import_at_top
 
 # Renames that neither spelling nor the installed code gives away.
@@ -59,9 +59,8 @@ def moved_name(context: EditContext) -> Iterator[Change]:
             _load_family(module)
         found = dict.fromkeys([*homes(context, {node.attr}, said[1]), *homes(context, {node.attr})])
         if node.attr in context.live.module:  # the file has it from its new home already
-            pieces = [
-                (*context.source.span(use), use.attr) for use in _uses(context.source, owner) if use.attr == said[2]
-            ]
+            uses = (use for use in _uses(context.source, owner) if use.attr == node.attr)
+            pieces = [(*context.source.span(use), use.attr) for use in uses]
             yield context.together(pieces, 3.0, f"use the `{node.attr}` that is imported")
         for rank, home in enumerate(list(found)[:MOST_RENAMES], 1):
             gone = set(exports(context, home)) - old
@@ -83,14 +82,11 @@ def _moved_to(home: str, module: str, owner: str, gone: set[str], source: Source
     return pieces
 
 
-def _elsewhere(
-    context: EditContext, word: str, mend: Callable[[Source], list[Piece]]
-) -> tuple[tuple[str, int, int, str], ...]:
+def _elsewhere(context: EditContext, word: str, mend: Callable[[Source], list[Piece]]) -> tuple[FilePiece, ...]:
     """The same repair in the other editable files that contain `word`."""
     editable = (source for source in context.clues.modules().values() if source.path in context.clues.editable)
-    found = (
-        (source, mend(source)) for source in editable if word in source.text and source.path != context.source.path
-    )
+    others = (source for source in editable if word in source.text and source.path != context.source.path)
+    found = ((source, mend(source)) for source in others)
     return tuple((source.path, *joined(source.text, pieces)) for source, pieces in found if pieces)
 
 
@@ -146,9 +142,8 @@ def renamed(context: EditContext) -> Iterator[Change]:
         options.update({SUCCESSORS[old]: 3.0} if old in SUCCESSORS and spans else {})
         for new, weight in options.items():
             places = f" in {len(spans)} places" if len(spans) > 1 else ""
-            change = context.together(
-                [(*span, new) for span in spans], weight, f"use `{new}` instead of `{old}`{places}"
-            )
+            reason = f"use `{new}` instead of `{old}`{places}"
+            change = context.together([(*span, new) for span in spans], weight, reason)
             others = _elsewhere(context, old, functools.partial(_renamed_in, context, node, new))
             if places or others or new == SUCCESSORS.get(old):
                 yield change._replace(boost=4.0, elsewhere=others)
@@ -178,8 +173,7 @@ def stop_iteration(context: EditContext) -> Iterator[Change]:
     raises = (site for site in sites_of(source).values() if isinstance(site.node, ast.Raise) and site.function)
     stops = [site.node for site in raises if "StopIteration" in site.reads and _is_generator(site.function)]
     if context.node in stops:
-        yield context.together(
-            [(*source.span(node), "return") for node in stops], 1.0, "end the generator with `return`"
-        )
+        pieces = [(*source.span(node), "return") for node in stops]
+        yield context.together(pieces, 1.0, "end the generator with `return`")
     elif "next" in context.site.reads and context.site.is_statement:
         yield context.wrap("try:", ["except StopIteration:", "\treturn"], 1.0, "end the generator when its source ends")

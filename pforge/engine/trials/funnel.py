@@ -23,10 +23,7 @@ from .trial_context import Replay, TrialContext
 from .verdicts import FURTHER, PASSED, UNSWAPPABLE
 
 MOST_PARTIAL_TRIALS = 10
-MOST_STEPS, LEAST_STEP = (
-    30,
-    5e-5,
-)  # for candidates that only let a test get further: their number, and their least prior
+MOST_STEPS, LEAST_STEP = 30, 5e-5  # for candidates that only get a test further: how many, and the least prior
 MOST_MISLED = 3  # a run mode is given up once it has misjudged this many tests, since each costs a trial
 SCREENING = 0.7  # the share of the time left for screening, if a candidate passes; its other tests need the rest
 CHEAP_SUITE, PARTIAL_SUITE = 0.15, 1.0  # estimated seconds

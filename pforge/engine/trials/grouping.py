@@ -90,9 +90,8 @@ def _slots(site: Site) -> list[Hole]:
             text, tested = site.source.segment(node), truth or node is getattr(parent, "test", None)
             if node is not getattr(parent, "func", None) and compiled(text):
                 # The old text stays, so that the function closes over the same variables.
-                yield Hole(
-                    Change(*site.source.span(node), f"({PICK}() if {PICK} else ({text}))", 0.0, ""), text, tested
-                )
+                frame = Change(*site.source.span(node), f"({PICK}() if {PICK} else ({text}))", 0.0, "")
+                yield Hole(frame, text, tested)
             elif isinstance(node, HOLDERS):
                 yield from within(node, tested and isinstance(node, ast.BoolOp))
         for keyword in getattr(parent, "keywords", []):

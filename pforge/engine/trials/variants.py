@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..code.sites import Site, blocks_of
+from ..code.source import has_long_string
 from ..strategies.edit_context import Change
 
 SWITCH = "__pforge_variant__"  # a name in `builtins`, where every module finds it
@@ -34,7 +35,7 @@ def regions_of(site: Site) -> list[Region]:
             found.append(Region(start, end, indent))
         else:
             found += [Region(start, start, indent), Region(end, end, indent)]
-    return [region for region in found if source.can_be_indented(region.start, region.end)]
+    return [region for region in found if not has_long_string(source.text[region.start : region.end])]
 
 
 def holds(region: Region, change: Change, text: str) -> bool:
@@ -55,9 +56,8 @@ def switch(region: Region, changes: Sequence[Change], text: str) -> Change:
         whole = f"({choices}({text[region.start : region.end]}))"
     else:
         variants.append(text[region.start : region.end] or f"{region.indent}pass\n")  # so every name stays bound
-        openings = (
-            f"{region.indent}{'elif' if number else 'if'} {SWITCH} == {number}:\n" for number in range(len(variants))
-        )
+        keywords = ["if", *["elif"] * (len(variants) - 1)]
+        openings = (f"{region.indent}{keyword} {SWITCH} == {number}:\n" for number, keyword in enumerate(keywords))
         whole = "".join(opening + _indented(variant, region.indent) for opening, variant in zip(openings, variants))
     return Change(region.start, region.end, whole, 0.0, "")
 
