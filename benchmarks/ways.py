@@ -23,8 +23,8 @@ load("process.reaper").fork_server()
 _, output = load("start").take_standard_streams()
 checkout = load("start").enter_sandbox()
 forks, session, search, screen = map(load, ("process.forks", "trials.session", "trials.search", "trials.screen"))
-words = load("trials.verdicts")
-benches, records = load("trials.trial_context"), load("trials.records")
+verdict_names = load("trials.verdicts")
+trial_context, records = load("trials.trial_context"), load("trials.records")
 
 project = load("code.project").Project(checkout)
 brief = session.brief_of(task["observation"])
@@ -40,7 +40,7 @@ def in_session(work: Callable[[Any], Any], stock: bool) -> Any:
         if not stock:
             load("suite.failures").cut_formatting()
         plugin = session.Collected(
-            checkout, lambda runner, live: link.send(work(benches.TrialContext(runner, live, brief, {})))
+            checkout, lambda runner, live: link.send(work(trial_context.TrialContext(runner, live, brief, {})))
         )
         plugin.main("auto" if stock else "no")
 
@@ -50,9 +50,8 @@ def in_session(work: Callable[[Any], Any], stock: bool) -> Any:
         return child.receive(3600)
 
 
-def by_pforge(bench: Any) -> tuple[list[Candidate], Verdicts, float, int, dict[str, str], bool]:
-    recipes = bench.replays
-    warm, by_probe = search.WarmSearch(bench, project, task), defaultdict(list)
+def by_pforge(context: Any) -> tuple[list[Candidate], Verdicts, float, int, dict[str, str], bool]:
+    warm, by_probe = search.WarmSearch(context, project, task), defaultdict(list)
     for index, action in enumerate(actions):
         by_probe[action.probe.key].append(index)
     candidates, verdicts, seconds, runs, cached = [], {}, 0.0, 0, False
@@ -60,31 +59,31 @@ def by_pforge(bench: Any) -> tuple[list[Candidate], Verdicts, float, int, dict[s
         plans = warm.plan(key, indices)
         cached |= any(way == records.FORK for way, _ in plans.values())
         for route in (records.SWAP, records.FORK):
-            batch = [(index, one) for index, (way, changes) in plans.items() if way == route for one in changes]
+            batch = [(index, change) for index, (way, found) in plans.items() if way == route for change in found]
             batch = [(index, change._replace(followers=())) for index, change in batch if not change.lead]
             changes = [(actions[index].site, change) for index, change in batch]
             started = time.perf_counter()
-            sieve = screen.Screen(bench, recipes[key], changes, route == records.FORK)
-            found = sieve.verdicts(forks.now() + 600)
-            seconds, runs = seconds + time.perf_counter() - started, runs + sieve.runs
+            screening = screen.Screen(context, context.replays[key], changes, route == records.FORK)
+            found = screening.verdicts(forks.now() + 600)
+            seconds, runs = seconds + time.perf_counter() - started, runs + screening.runs
             for position, verdict in sorted(found.items()):
-                if verdict != words.UNSWAPPABLE:
-                    verdicts[len(candidates)] = verdict == words.PASSED
+                if verdict != verdict_names.UNSWAPPABLE:
+                    verdicts[len(candidates)] = verdict == verdict_names.PASSED
                     candidates.append(batch[position])
-    return candidates, verdicts, seconds, runs, {key: bench.runner.items[key].nodeid for key in by_probe}, cached
+    return candidates, verdicts, seconds, runs, {key: context.runner.items[key].nodeid for key in by_probe}, cached
 
 
-def by_fork(bench: Any, candidate: Candidate) -> bool:
+def by_fork(context: Any, candidate: Candidate) -> bool:
     """mutmut's method, at its best: the tests are collected already, and pytest reports each as it always does."""
     action, change = actions[candidate[0]], candidate[1]
 
     def judge() -> bool:
-        bench.enter_fork()
+        context.enter_fork()
         try:
-            bench.patcher(action.site).install(change)
+            context.patcher(action.site).install(change)
         except Exception:
             return False
-        return bench.runner.run(action.probe.key, "full", budget) is None
+        return context.runner.run(action.probe.key, "full", budget) is None
 
     budget = 0.25 + (0 if action.probe.hangs else 10 * action.probe.seconds)
     return bool(forks.in_fork(judge, 1 + 3 * budget))
@@ -121,12 +120,12 @@ def main() -> None:
     survivors = [position for position, passed in verdicts.items() if passed]
     checked = chance.sample(survivors, len(survivors))[: max(MOST_SURVIVORS, task["sample"] // 5)]
 
-    def by_forks(bench: Any) -> tuple[Verdicts, float]:
+    def by_forks(context: Any) -> tuple[Verdicts, float]:
         # Formatting a first failure imports and caches much, and no fork should have to pay for that.
         # Where the project has caches of its own, such a run would spoil the verdicts.
         for key in ids if not cached else []:
-            bench.runner.run(key, "full", 10)
-        return sampled(lambda position: by_fork(bench, candidates[position]), drawn, checked)
+            context.runner.run(key, "full", 10)
+        return sampled(lambda position: by_fork(context, candidates[position]), drawn, checked)
 
     forked, fork_rate = in_session(by_forks, stock=True)
 

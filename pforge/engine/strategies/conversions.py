@@ -46,7 +46,6 @@ def type_names(context: EditContext, value: Any) -> dict[str, float]:
 @strategy(
     Example("def f(a):\n    return isinstance(a, list)  #!", "isinstance(a, (list, tuple))", "assert f(())"),
     Example("def f(a):\n    return type(a) is dict  #!", "isinstance(a, dict)", "assert f(type('D', (dict,), {})())"),
-    prior=1.0,
 )
 def narrow_type_test(context: EditContext) -> Iterator[Change]:
     for call in context.site.find(ast.Call):

@@ -91,7 +91,6 @@ def _compiles(pattern: str) -> bool:
 @strategy(
     Example("import re\ndef f(a):\n    return re.fullmatch(r'[a-z]+', a)  #!", "r'[a-z-]+'", "assert f('x-y')"),
     Example("import re\ndef f(a):\n    return re.findall(r'\\d{2}', a)  #!", "r'\\d{1,2}'", "assert f('1') == ['1']"),
-    prior=1.0,
     depth=1,
 )
 def wrong_regex(context: EditContext) -> Iterator[Change]:

@@ -150,7 +150,6 @@ def stuck_loop(context: EditContext) -> Iterator[Change]:
         "super().__init__(items)",
         "assert A({1: 2}, 0) == {1: 2}",
     ),
-    prior=1.0,
 )
 def missing_super(context: EditContext) -> Iterator[Change]:
     """A method that overrides its base class's method and forgets to call it."""

@@ -18,47 +18,49 @@ from .ranking import Ranking, splice_of
 from .records import COLD, Action, Brief, Candidate, SearchReport
 from .search import sort_out
 
-MOST_STRAYS = 3  # of the candidates that a warm search could not swap in, so many get a cold trial
-LEAST_STRAY = 0.01  # if they have this share of the chance of the shard, since each costs as much as a third of it
+MOST_STRAYS = 3  # of the candidates that a warm search could not swap in, this many get a cold trial
+LEAST_STRAY = 0.01  # the share of the shard's chance that a stray needs, since its trial costs a third of the shard
 MOST_SURVIVORS = 2
 
 
 class ColdSearch:
     def __init__(
-        self, project: Project, brief: Brief, actions: Sequence[Action], findings: SearchReport, deadline: float
+        self, project: Project, brief: Brief, actions: Sequence[Action], report: SearchReport, deadline: float
     ) -> None:
         self._project, self._brief, self._actions = project, brief, actions
-        self._findings, self._deadline = findings, deadline
+        self._report, self._deadline = report, deadline
         self._stoppers: list[str] = []
 
     def run(self, refuted: list[str]) -> None:
-        findings = self._findings
+        report = self._report
         for index, action in enumerate(self._actions):
-            if index not in findings.routes:
+            if index not in report.routes:
                 generate = functools.partial(changes_for, action, Live(), self._project, self._brief)
                 changes = forks.in_fork(generate, min(3 * CPU_SECONDS, self._deadline - forks.now()))
-                sort_out(findings, self._actions, {index: (COLD, changes or [])})
+                sort_out(report, self._actions, {index: (COLD, changes or [])})
         self._recount()
-        ranking = Ranking(self._actions, self._project, refuted, findings, self._brief)
-        strays = [one for one in findings.cold if not self._actions[one.action].cold and not one.change.lead]
-        best = max((one.score for one in findings.survivors if one.mends >= self._brief.gaps), default=0.0)
+        ranking = Ranking(self._actions, self._project, refuted, report, self._brief)
+        wanted = [candidate for candidate in report.cold if self._actions[candidate.action].cold]
+        strays = [stray for stray in report.cold if not (self._actions[stray.action].cold or stray.change.lead)]
+        best = max((survivor.score for survivor in report.survivors if survivor.mends >= self._brief.gaps), default=0)
         least = max(best, LEAST_STRAY * sum(action.chance for action in self._actions))
-        strays = [one for one in strays if ranking.prior(one) > least]
-        wanted = [one for one in findings.cold if self._actions[one.action].cold]
+        strays = [stray for stray in strays if ranking.prior(stray) > least]
         kept = 0
         for candidate in ranking.refine(ranking.order([*wanted, *ranking.order(strays)[:MOST_STRAYS]])):
             if kept >= MOST_SURVIVORS or forks.now() >= self._deadline:
-                findings.more = True
+                report.more = True
                 break
             mends, reveals = self._trial(candidate)
-            kept += bool(mends and ranking.keep(candidate, mends, reveals) and not reveals)
+            if mends and ranking.keep(candidate, mends, reveals) and not reveals:
+                kept += 1
 
     def _recount(self) -> None:
         """A line that also runs at import, such as a decorator's, may mend tests that never come to it."""
-        survivors, brief = self._findings.survivors, self._brief
-        for survivor in sorted(survivors, key=lambda one: (-one.mends, -one.score))[:1]:
+        survivors, brief = self._report.survivors, self._brief
+        for survivor in sorted(survivors, key=lambda survivor: (-survivor.mends, -survivor.score))[:1]:
             action = self._actions[survivor.candidate.action]
-            others = [one for one in brief.tests.values() if one.status == "failed" and not brief.reaches(action, one)]
+            failing = (test for test in brief.tests.values() if test.status == "failed")
+            others = [test for test in failing if not brief.reaches(action, test)]
             if action.imported and others and survivor.mends + len(others) == brief.gaps:
                 with self._holding(survivor.candidate):
                     run = self._run(others, others)
@@ -71,11 +73,10 @@ class ColdSearch:
         return self._project.checkout.holding(source.path, splice_of(action, candidate).apply(source.data))
 
     def _trial(self, candidate: Candidate) -> tuple[int, int]:
-        """How many tests it mends (none, if it breaks one), and how many new ones it shows to fail."""
+        """How many tests the candidate mends (0 if it breaks any), and how many newly collected tests fail with it."""
         action = self._actions[candidate.action]
-        source, change = action.site.source, candidate.change
-        self._findings.judged += 1
-        if not parse(source.text[: change.start] + change.text + source.text[change.end :]):
+        self._report.judged += 1
+        if not parse(action.site.source.replaced(*candidate.change[:3])):
             return 0, 0
         failing, passing = (self._brief.covering(action, status) for status in ("failed", "passed"))
         stoppers = [test for test in passing if test.key in self._stoppers]
@@ -87,7 +88,7 @@ class ColdSearch:
         failed = {outcome.key for outcome in run.failed()}
         if broken := next((test for test in passing if test.key in failed), None):
             self._stoppers.append(broken.key)
-            self._findings.killers[broken.key] = self._findings.killers.get(broken.key, 0) + 1
+            self._report.killers[broken.key] = self._report.killers.get(broken.key, 0) + 1
         if broken or not all(self._passes(test, run) for test in passing):
             return 0, 0
         new = [outcome for outcome in run.outcomes.values() if outcome.key not in self._brief.tests]
@@ -95,12 +96,9 @@ class ColdSearch:
         return sum(self._passes(test, run) for test in failing), reveals
 
     def _run(self, tests: Sequence[Outcome], must_pass: Sequence[Outcome], everything: bool = False) -> Run:
-        chosen = {test.key for test in tests}
-        last = max(
-            (index for index, test in enumerate(self._brief.tests.values()) if test.key in chosen and test.dependent),
-            default=-1,
-        )
-        tests = [*list(self._brief.tests.values())[: last + 1], *tests]
+        chosen, suite = {test.key for test in tests}, list(self._brief.tests.values())
+        last = max((index for index, test in enumerate(suite) if test.key in chosen and test.dependent), default=-1)
+        tests = [*suite[: last + 1], *tests]  # an order-dependent test needs all the tests before it
         slowest = max(0 if test.hangs else test.seconds for test in tests)
         plan = Plan(
             seconds=self._deadline - forks.now(),
@@ -110,15 +108,14 @@ class ColdSearch:
             must_pass=[test.key for test in must_pass],
         )
         run = run_suite(self._project.checkout, plan)
-        self._findings.runs += sum(outcome.status != "unrun" for outcome in run.outcomes.values())
+        self._report.runs += sum(outcome.status != "unrun" for outcome in run.outcomes.values())
         return run
 
     def _passes(self, test: Outcome, run: Run) -> bool:
         if test.is_collection:
-            in_the_way = (one.file for one in run.failed() if one.is_collection)
-            blocked = any(
-                file == test.file or not file.endswith(".py") or file.endswith("conftest.py") for file in in_the_way
-            )
+            broken = {outcome.file for outcome in run.failed() if outcome.is_collection}
+            shared = any(not file.endswith(".py") or file.endswith("conftest.py") for file in broken)
+            blocked = shared or test.file in broken
             return run.complete and not run.error and not blocked and test.key not in run.outcomes
         outcome = run.outcomes.get(test.key)
         return bool(outcome and outcome.status == "passed" and not self._brief.trespasses(outcome.refusals))

@@ -30,16 +30,8 @@ CHEAP_SUITE, PARTIAL_SUITE = 0.15, 1.0  # estimated seconds
 
 
 class Funnel:
-    def __init__(
-        self,
-        context: TrialContext,
-        actions: Sequence[Action],
-        replays: dict[str, Replay | None],
-        report: SearchReport,
-        deadline: float,
-    ) -> None:
+    def __init__(self, context: TrialContext, actions: Sequence[Action], report: SearchReport, deadline: float) -> None:
         self._context, self._actions, self._report, self._deadline = context, actions, report, deadline
-        self._replays = replays  # by test key, once checked; None for a test that cannot be run warm
         self._stoppers: list[Outcome] = []
         self._misleading: Counter[str] = Counter()  # how many tests have needed more of pytest than each mode gives
         self.advancing: list[Candidate] = []  # with these, a failing test fails later
@@ -108,7 +100,7 @@ class Funnel:
         return incomplete
 
     def _without_failures(self, test: Outcome, candidates: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
-        replay = self._replays[test.key]
+        replay = self._context.replays[test.key]
         assert replay
         reaches, actions = self._context.brief.reaches, self._actions
         reached = [candidate for candidate in candidates if reaches(actions[candidate.action], test)]
@@ -129,8 +121,8 @@ class Funnel:
         return [test for test in [*brief.covering(action, "failed"), *passing] if not test.is_collection]
 
     def _replay(self, test: Outcome) -> Replay | None:
-        if test.key in self._replays:
-            return self._replays[test.key]
+        if test.key in self._context.replays:
+            return self._context.replays[test.key]
         if test.key not in self._context.runner.items:
             return None
         modes = self._context.runner.modes(test.key)
@@ -138,14 +130,14 @@ class Funnel:
 
     def _is_sound(self, test: Outcome) -> bool:
         """Whether the test, as it was just run, does on the unpatched code what it was observed to do."""
-        if test.key in self._replays:
+        if test.key in self._context.replays:
             return True
         used = self._replay(test)
-        plain = (replay for replay in self._context.recipes(test) if not replay.before)
-        self._replays[test.key] = next(filter(self._reproduces, plain), None)
-        if used and self._replays[test.key] not in (used, None):
+        plain = (replay for replay in self._context.possible_replays(test) if not replay.before)
+        self._context.replays[test.key] = next(filter(self._reproduces, plain), None)
+        if used and self._context.replays[test.key] not in (used, None):
             self._misleading[used.mode] += 1
-        return self._replays[test.key] == used
+        return self._context.replays[test.key] == used
 
     def _reproduces(self, replay: Replay) -> bool:
         def check() -> bool:
@@ -181,7 +173,7 @@ class Funnel:
         """Runs in a fork, and returns at the first stopper. The heartbeat tells the parent which test that was."""
         context, action = self._context, self._actions[candidate.action]
         context.enter_fork()
-        probe = self._replays[action.probe.key]
+        probe = self._context.replays[action.probe.key]
         if probe and self._report.routes[candidate.action] != FORK:  # the site's module may be imported by the test
             context.run(probe, context.first_budget(probe))
             context.look_again()

@@ -1,4 +1,4 @@
-"""What a model is shown of a failure: the tests, the suspects with their live values, and the code around them."""
+"""Gathers what a model is shown of a failure: the tests, the suspects with their live values, and the code nearby."""
 
 from __future__ import annotations
 
@@ -16,26 +16,27 @@ from ..protocol import replies, requests
 from ..protocol.outcomes import ADDRESS
 from .generation import text_of
 from .records import Brief
-from .routing import survey
+from .routing import find_routes
 from .trial_context import TrialContext
 
 MOST_TESTS, MOST_RELATED, SHORT_FILE, AROUND = 4, 6, 120, 8
 Span = tuple[str, int, int]
 
 
-def live_values(bench: TrialContext, project: Project, request: requests.ModelContext) -> list[dict[str, str]]:
+def live_values(context: TrialContext, project: Project, request: requests.ModelContext) -> list[dict[str, str]]:
     """For each suspect, the variables on the failing test's last arrival."""
 
     def look(suspect: requests.Probe) -> dict[str, str]:
-        bench.enter_fork()
+        context.enter_fork()
         site = _site(project, suspect)
-        found = next(filter(None, (survey(bench, one, [site]) for one in bench.recipes(test))), None)
-        arrivals = found[site][1].arrivals[:1] if found else []
-        return {name: ADDRESS.sub("", reprlib.repr(value)) for one in arrivals for name, value in one.items()}
+        routed = (find_routes(context, replay, [site]) for replay in context.possible_replays(test))
+        found = next(filter(None, routed), None)
+        variables = next(iter(found[site][1].arrivals), {}) if found else {}
+        return {name: ADDRESS.sub("", reprlib.repr(value)) for name, value in variables.items()}
 
     values, deadline = [], forks.now() + request["seconds"]
     for suspect in request["suspects"]:
-        test = bench.brief.tests[suspect["probe"]]
+        test = context.brief.tests[suspect["probe"]]
         values.append(forks.in_fork(functools.partial(look, suspect), deadline - forks.now()) or {})
     return values
 
@@ -43,14 +44,14 @@ def live_values(bench: TrialContext, project: Project, request: requests.ModelCo
 def compile_for(
     project: Project, brief: Brief, suspects: Sequence[requests.Probe], values: Sequence[dict[str, str]]
 ) -> replies.ModelContext:
-    failing = list({one.failure.signature: one for one in brief.tests.values() if one.failure}.values())[:MOST_TESTS]
+    by_signature = {test.failure.signature: test for test in brief.tests.values() if test.failure}
+    failing = list(by_signature.values())[:MOST_TESTS]
     tests = {test.key: text_of(test, project) or _whole(project, test.file) for test in failing}
     spans = [_span(_site(project, suspect)) for suspect in suspects]
     wanted = IDENTIFIER.findall(" ".join([*tests.values(), *(_text(project, span) for span in spans)]))
-    imports = " ".join(
-        line for test in failing for line in _whole(project, test.file).splitlines() if "import " in line
-    )
-    named = [path for path in brief.editable if project.module_name(path) in imports.split()]
+    lines = (line for test in failing for line in _whole(project, test.file).splitlines())
+    imported = {word for line in lines if "import " in line for word in line.split()}
+    named = [path for path in brief.editable if project.module_name(path) in imported]
     sources = [source for source in map(project.source, [*named, *(path for path, _, _ in spans)]) if source]
     defined = {
         site.node.name: _span(site)
@@ -59,10 +60,13 @@ def compile_for(
         if isinstance(site.node, FUNCTIONS) and not site.node.name.startswith("__")
     }
     related = [defined[name] for name in dict.fromkeys(wanted) if name in defined][:MOST_RELATED]
-    heads = [(one.path, 1, len(one.lines) if len(one.lines) <= SHORT_FILE else _head(one)) for one in sources]
-    every = list(dict.fromkeys([*spans, *related, *heads]))
-    own = [one for one in every if not any(_holds(other, one) for other in every if other != one)]
-    return {"tests": tests, "values": list(values), "code": [(span[0], span[1], _text(project, span)) for span in own]}
+    every = list(dict.fromkeys([*spans, *related, *((source.path, 1, _head(source)) for source in sources)]))
+    shown = [span for span in every if not any(_holds(outer, span) for outer in every if outer != span)]
+    return {
+        "tests": tests,
+        "values": list(values),
+        "code": [(span[0], span[1], _text(project, span)) for span in shown],
+    }
 
 
 def _site(project: Project, suspect: requests.Probe) -> Site:
@@ -80,7 +84,9 @@ def _span(site: Site) -> Span:
 
 
 def _head(source: Source) -> int:
-    """The line at which its imports end."""
+    """How many of a file's first lines to show: all of a short file, and else as far as the imports go."""
+    if len(source.lines) <= SHORT_FILE:
+        return len(source.lines)
     body = source.tree.body if source.tree else []
     ends = (node.end_lineno or 1 for node in body if isinstance(node, (ast.Import, ast.ImportFrom)))
     return min(max(ends, default=AROUND), SHORT_FILE)

@@ -1,4 +1,4 @@
-"""What a search is asked, what it knows of the tests, and what it answers."""
+"""The data of a search: its actions and candidates, what it knows of the tests, and its report."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from ..code.sites import Site
 from ..protocol.outcomes import Failure, Outcome
 from ..strategies.edit_context import Change
 
-# The ways to bring a candidate to life, fastest first.
+# The routes by which a candidate is tried, fastest first: swapped into a shared fork, into its own, or written to disk.
 SWAP, FORK, COLD = "swap", "fork", "cold"
 
 
 class Blamed(NamedTuple):
-    """One of the fewest recent hunks without which the failing tests pass."""
+    """A hunk from the smallest set of recent changes without which the failing tests pass."""
 
     path: str
     start: int  # its lines in the user's file
@@ -52,11 +52,11 @@ class Brief:
         return bool(action.tests & self._bits[test.key])
 
     def through(self, path: str, functions: Collection[str]) -> list[Outcome]:
-        """The tests that enter the functions, cheapest first. Empty if that is not known of each."""
+        """The tests that enter the functions, cheapest first. Empty unless that is known for every function."""
         bits = dict.fromkeys(functions, 0)
-        for one in self._suspects:
-            if one["path"] == path and one["function"] in bits:
-                bits[one["function"]] |= int(one["tests"], 16)
+        for suspect in self._suspects:
+            if suspect["path"] == path and suspect["function"] in bits:
+                bits[suspect["function"]] |= int(suspect["tests"], 16)
         if not all(bits.values()) or any(test.is_collection and test.failure for test in self.tests.values()):
             return []
         reaching = functools.reduce(operator.or_, bits.values(), 0)
@@ -78,7 +78,7 @@ class Action(NamedTuple):
     site: Site
     depth: int
     probe: Outcome
-    tests: int
+    tests: int  # a bit for each test that reaches the site
     chance: float
     cold: bool
     window: slice
@@ -93,7 +93,7 @@ class Candidate(NamedTuple):
 class Survivor(NamedTuple):
     candidate: Candidate
     score: float
-    mends: int  # none, if it only lets a test get further
+    mends: int  # failing tests that pass with it; 0 if it only lets a test get further
     reveals: int  # failing tests that could not even be collected without it
 
 
@@ -104,7 +104,7 @@ class SearchReport:
     more: bool = False  # candidates that might have survived were left unjudged
     survivors: list[Survivor] = field(default_factory=list)
     leads: list[Candidate] = field(default_factory=list)
-    refused: list[tuple[Candidate, str]] = field(default_factory=list)  # they pass, and are not honest
+    refused: list[tuple[Candidate, str]] = field(default_factory=list)  # they pass, but break a rule for patches
     killers: dict[str, int] = field(default_factory=dict)  # passing tests that broke, and for how many candidates
     routes: dict[int, str] = field(default_factory=dict)
     sizes: dict[int, int] = field(default_factory=dict)  # how many candidates each action's depth holds

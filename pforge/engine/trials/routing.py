@@ -48,7 +48,7 @@ class Arrivals:
         return self.count > 0 and not self.in_old_code
 
 
-def survey(context: TrialContext, replay: Replay, sites: Sequence[Site]) -> dict[Site, tuple[str, Live]] | None:
+def find_routes(context: TrialContext, replay: Replay, sites: Sequence[Site]) -> dict[Site, tuple[str, Live]] | None:
     """None if the test does not fail as observed under this replay. Call it in a fork."""
     budget = context.first_budget(replay)
     first, error = _traced(context, replay, sites, budget)

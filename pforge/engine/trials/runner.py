@@ -143,7 +143,7 @@ def _modes_of(item: Any) -> list[str]:
     if not plain or item.get_closest_marker("filterwarnings") or _needs_a_plugin(item):
         return [FULL]
     fixtures = fixtures_of(item)
-    parameters = {name for name, fixture in fixtures.items() if _name(fixture) == "get_direct_param_fixture_func"}
+    parameters = {name for name, fixture in fixtures.items() if _is_parameter(fixture)}
     local = {name for name, fixture in fixtures.items() if is_the_projects(fixture)} - parameters
     asked = {*item._fixtureinfo.argnames, *(name for fixture in local for name in fixtures[fixture].argnames)}
     asked.update(name for mark in item.iter_markers("usefixtures") for name in mark.args)
@@ -152,8 +152,8 @@ def _modes_of(item: Any) -> list[str]:
     return [LIGHT, FULL] if local or asked - parameters or type(item) is not pytest.Function else [CALL, LIGHT, FULL]
 
 
-def _name(fixture: Any) -> str:
-    return getattr(fixture.func, "__name__", "")
+def _is_parameter(fixture: Any) -> bool:
+    return getattr(fixture.func, "__name__", "") == "get_direct_param_fixture_func"
 
 
 def is_the_projects(fixture: Any) -> bool:

@@ -1,4 +1,4 @@
-"""One shard's search inside a warm session."""
+"""Searches one shard of actions in a warm session: generates candidates, screens them and narrows them down."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .funnel import Funnel
 from .generation import CPU_SECONDS, changes_for, prime
 from .ranking import Ranking
 from .records import COLD, Action, Brief, Candidate, SearchReport
-from .routing import TRACING_COST, survey
+from .routing import TRACING_COST, find_routes
 from .trial_context import Replay, TrialContext
 
 Plans = dict[int, tuple[str, list[Change]]]  # for each action, its route and its changes
@@ -25,24 +25,24 @@ Plans = dict[int, tuple[str, list[Change]]]  # for each action, its route and it
 
 def actions_of(request: requests.Search, project: Project, brief: Brief) -> list[Action]:
     actions = []
-    for one in request["actions"]:
-        source = project.source(one["path"])
+    for asked in request["actions"]:
+        source = project.source(asked["path"])
         assert source
-        window = slice(one["skip"], one["skip"] + one["take"])
-        site, probe = site_at(source, one["line"], one["column"]), brief.tests[one["probe"]]
-        tests = int(one["tests"], 16)
-        actions.append(Action(site, one["depth"], probe, tests, one["chance"], one["cold"], window, one["imported"]))
+        window, tests = slice(asked["skip"], asked["skip"] + asked["take"]), int(asked["tests"], 16)
+        site, probe = site_at(source, asked["line"], asked["column"]), brief.tests[asked["probe"]]
+        action = Action(site, asked["depth"], probe, tests, asked["chance"], asked["cold"], window, asked["imported"])
+        actions.append(action)
     return actions
 
 
-def sort_out(findings: SearchReport, actions: Sequence[Action], plans: Plans) -> list[Candidate]:
-    """Note the plans in the findings, and return the candidates that a warm session can judge."""
+def sort_out(report: SearchReport, actions: Sequence[Action], plans: Plans) -> list[Candidate]:
+    """Note the plans in the report, and return the candidates that a warm session can judge."""
     warm = []
     for index, (route, changes) in plans.items():
-        findings.routes[index], findings.sizes[index] = route, len(changes)
+        report.routes[index], report.sizes[index] = route, len(changes)
         chosen = [Candidate(index, change) for change in changes[actions[index].window]]
         if actions[index].cold:
-            findings.cold += [candidate for candidate in chosen if not candidate.change.lead]
+            report.cold += [candidate for candidate in chosen if not candidate.change.lead]
         elif route != COLD:  # otherwise the planner decides whether the site is worth the price
             warm += chosen
     return warm
@@ -53,12 +53,12 @@ def search(context: TrialContext, project: Project, request: requests.Search) ->
 
 
 class WarmSearch:
-    def __init__(self, bench: TrialContext, project: Project, request: requests.Search) -> None:
-        self._bench, self._project, self._recipes, self._request = bench, project, bench.replays, request
-        self._actions = actions_of(request, project, bench.brief)
+    def __init__(self, context: TrialContext, project: Project, request: requests.Search) -> None:
+        self._context, self._project, self._replays, self._request = context, project, context.replays, request
+        self._actions = actions_of(request, project, context.brief)
         self._deadline = forks.now() + request["seconds"]
-        self._findings = SearchReport()
-        self._funnel = Funnel(bench, self._actions, bench.replays, self._findings, self._deadline)
+        self._report = SearchReport()
+        self._funnel = Funnel(context, self._actions, self._report, self._deadline)
 
     def run(self) -> SearchReport:
         for action in self._actions:
@@ -67,54 +67,52 @@ class WarmSearch:
         for index, action in enumerate(self._actions):
             by_probe[action.probe.key].append(index)
         passed = [candidate for key, indices in by_probe.items() for candidate in self._probe(key, indices)]
-        ranking = Ranking(self._actions, self._project, self._request["refuted"], self._findings, self._bench.brief)
+        ranking = Ranking(self._actions, self._project, self._request["refuted"], self._report, self._context.brief)
         self._funnel.narrow(ranking.order(passed), ranking, self._request["partial"])
-        return self._findings
+        return self._report
 
     def _probe(self, key: str, indices: list[int]) -> list[Candidate]:
-        candidates = sort_out(self._findings, self._actions, self.plan(key, indices))
-        recipe = self._recipes[key]
-        if not (recipe and candidates):
+        candidates = sort_out(self._report, self._actions, self.plan(key, indices))
+        replay = self._replays[key]
+        if not (replay and candidates):
             return []
-        passed = self._screen(recipe, candidates)
-        leads = [candidate for candidate in passed if candidate.change.lead]
-        self._findings.leads += [lead._replace(change=lead.change._replace(followers=())) for lead in leads]
-        followers = [Candidate(one.action, change) for one in passed for change in one.change.followers]
-        own = [one._replace(change=one.change._replace(followers=())) for one in passed if not one.change.lead]
-        return own + self._screen(recipe, followers)
+        passed = self._screen(replay, candidates)
+        followers = [Candidate(action, follower) for action, change in passed for follower in change.followers]
+        passed = [Candidate(action, change._replace(followers=())) for action, change in passed]
+        self._report.leads += [candidate for candidate in passed if candidate.change.lead]
+        return [candidate for candidate in passed if not candidate.change.lead] + self._screen(replay, followers)
 
-    def _screen(self, recipe: Replay, candidates: list[Candidate]) -> list[Candidate]:
-        passed, failed = self._funnel.screen(recipe, candidates)
-        self._findings.judged += len(passed) + len(failed)
+    def _screen(self, replay: Replay, candidates: list[Candidate]) -> list[Candidate]:
+        passed, failed = self._funnel.screen(replay, candidates)
+        self._report.judged += len(passed) + len(failed)
         return passed
 
     def plan(self, key: str, indices: list[int]) -> Plans:
-        """Find a recipe for one probe, and with it the routes and changes of its actions."""
-        known = key in self._recipes
-        for recipe in filter(
-            None, [self._recipes[key]] if known else self._bench.recipes(self._bench.brief.tests[key])
-        ):
-            if plans := self._survey(recipe, indices):
-                self._recipes[key] = recipe
+        """Find a replay for one probe, and with it the routes and changes of its actions."""
+        test = self._context.brief.tests[key]
+        replays = [self._replays[key]] if key in self._replays else self._context.possible_replays(test)
+        for replay in filter(None, replays):
+            if plans := self._plan_with(replay, indices):
+                self._replays[key] = replay
                 return plans
-        self._recipes[key] = None
+        self._replays[key] = None
         return {}
 
-    def _survey(self, recipe: Replay, indices: list[int]) -> Plans:
-        bench, sites = self._bench, list(dict.fromkeys(self._actions[index].site for index in indices))
+    def _plan_with(self, replay: Replay, indices: list[int]) -> Plans:
+        context, sites = self._context, list(dict.fromkeys(self._actions[index].site for index in indices))
 
         def work(link: Any) -> None:
-            bench.enter_fork()
-            found = survey(bench, recipe, sites)
+            context.enter_fork()
+            found = find_routes(context, replay, sites)
             link.send(found is not None)
-            for index in indices if found else []:
-                route, live = (found or {})[self._actions[index].site]
-                link.send((route, changes_for(self._actions[index], live, self._project, bench.brief)))
+            if found:
+                for index in indices:
+                    route, live = found[self._actions[index].site]
+                    link.send((route, changes_for(self._actions[index], live, self._project, context.brief)))
 
         plans: Plans = {}
-        patience = bench.wall_seconds(recipe, bench.first_budget(recipe)) * (
-            1 if threading.active_count() > 1 else TRACING_COST
-        )
+        slowdown = 1 if threading.active_count() > 1 else TRACING_COST
+        patience = slowdown * context.wall_seconds(replay, context.first_budget(replay))
         with forks.Child.fork(work) as child, contextlib.suppress(forks.Silent, EOFError):
             if child.receive(min(patience, self._deadline - forks.now())):
                 for index in indices:

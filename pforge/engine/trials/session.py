@@ -1,4 +1,4 @@
-"""A pytest session that has collected the tests and runs none itself: every trial is a fork of it."""
+"""Keeps a warm pytest session: it has collected the tests and runs none itself, and every trial is a fork of it."""
 
 from __future__ import annotations
 
@@ -88,9 +88,8 @@ def _serve(project: Project, link: Connection) -> None:
                 guard.log.take()
                 request["seconds"] -= forks.now() - began
             guard.log.dirty = False
-            if any(
-                _is_deep(project, action["path"]) for action in request.get("actions") or request.get("suspects", ())
-            ):
+            sites = request.get("actions") or request.get("suspects", ())
+            if any(_is_deep(project, site["path"]) for site in sites):
                 depth.raise_recursion_limit()  # only then, since it makes every runaway recursion slower
             link.send(work(TrialContext(runner, live, brief, replays), project, request))
 

@@ -93,7 +93,7 @@ class TrialContext:
             return isinstance(error, (Stalled, MemoryError))
         return failures.describe(error).gist == test.failure.gist
 
-    def recipes(self, test: Outcome) -> list[Replay]:
+    def possible_replays(self, test: Outcome) -> list[Replay]:
         """The replays to try for a test, cheapest first."""
         if test.key not in self.runner.items:
             return []

@@ -1,9 +1,10 @@
-from dataclasses import asdict
+from dataclasses import asdict, fields
 
 import pytest
 
 from pforge.engine.code.sites import sites_of
 from pforge.engine.process import forks
+from pforge.engine.protocol.outcomes import Outcome
 from pforge.engine.strategies.edit_context import Change
 from pforge.engine.suite import failures
 from pforge.engine.trials.records import Brief
@@ -17,7 +18,7 @@ class WarmContext(TrialContext):
     """A real trial context, with shortcuts for naming the tests and the lines of `shop.py`."""
 
     def __init__(self, runner, live, brief, project):
-        super().__init__(runner, live, brief)
+        super().__init__(runner, live, brief, {})
         self.project, self.deadline = project, forks.now() + PATIENCE
 
     def wall_seconds(self, replay, budget):
@@ -27,7 +28,7 @@ class WarmContext(TrialContext):
         return next(test for test in self.brief.tests.values() if f"::{name}#" in f"{test.key}#")
 
     def replay(self, name):
-        return self.recipes(self.test(name))[0]
+        return self.possible_replays(self.test(name))[0]
 
     def edit(self, old, new, weight=1.0):
         source = self.project.source("shop.py")
@@ -38,8 +39,8 @@ class WarmContext(TrialContext):
 
 def brief_of(run, seconds, without):
     """Every test is said to take `seconds`, since the measured time decides which stages a screen uses."""
-    fixed = {"seconds": seconds, "cost": 0.001, "dependent": False}
-    tests = [{**asdict(outcome), **fixed} for outcome in run.outcomes.values()]
+    outcomes = ({**asdict(outcome), "seconds": seconds, "cost": 0.001} for outcome in run.outcomes.values())
+    tests = [{field.name: outcome[field.name] for field in fields(Outcome)} for outcome in outcomes]
     observation = {"tests": tests, "older": {}, "blamed": [], "suspects": [], "editable": ["shop.py"]}
     return Brief({**observation, "without": without, "setup_seconds": 0, "collect_seconds": 0, "complete": True})
 

@@ -33,7 +33,8 @@ def narrowing(replacements, partial=False, refuted=()):
         candidates = [Candidate(0, change) for _, change in edits]
         seen = [edit_id(action, candidate) for candidate in candidates if candidate.change.text in refuted]
         report = SearchReport(routes={0: SWAP})
-        funnel = Funnel(context, [action], {probe.key: replay}, report, context.deadline)
+        context.replays[probe.key] = replay
+        funnel = Funnel(context, [action], report, context.deadline)
         ranking = Ranking([action], context.project, seen, report, context.brief)
         funnel.narrow(ranking.order(funnel.screen(replay, candidates)[0]), ranking, partial)
         return report
