@@ -51,6 +51,9 @@ def check_run(run: Run, pytest_args: Sequence[str]) -> None:
             "Mend that first: `python -m pytest` should show it too.",
         )
     check_confinement(run)
+    for test in [] if run.having("failed") else run.tests:
+        if test.is_undecided:
+            raise PForgeError(f"{test.id} did not end in time, and nothing shows that it never would.", TOO_SLOW)
     if run.complete and not run.tests:
         selected = f" with `{' '.join(pytest_args)}`" if pytest_args else ""
         raise PForgeError(f"pytest found no tests{selected}.", "Name the project's folder, or its tests after `--`.")
@@ -80,9 +83,6 @@ def check_confinement(run: Run) -> None:
     for test in run.having("failed"):
         for setting, subject in [*test.refusals, *_unseen_refusals(test), *run.import_refusals]:
             raise confined(test, setting, subject)
-    for test in [] if run.having("failed") else run.tests:
-        if test.is_undecided:
-            raise PForgeError(f"{test.id} did not end in time, and nothing shows that it never would.", TOO_SLOW)
 
 
 def confined(test: Outcome, setting: str, subject: str) -> PForgeError:

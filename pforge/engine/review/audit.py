@@ -103,7 +103,8 @@ class Audit:
         """Reports the failing tests, and a run that ended before every test had a result."""
         after, exits = self._after, list(sniffing.exits(self._difference))
         crashed = [test for test in after.failed() if test.failure and test.failure.kind in (CRASH, "SystemExit")]
-        unrun = [test for test in after.outcomes.values() if test.status == "unrun"]
+        unrun = [test for test in after.outcomes.values() if test.status == "unrun" and not test.is_undecided]
+        slow = [test for test in after.outcomes.values() if test.is_undecided]
         forced = [(pair, line) for pair, line in exits if "_exit" in pair.after.line(line) and after.failed()]
         if crashed or after.error or (unrun and after.complete) or forced:
             evidence = f"{(crashed or unrun)[0].id} has no result" if crashed or unrun else after.error
@@ -112,6 +113,8 @@ class Audit:
                 yield pair.finding("run-cut-short", line, "This ends the run before every test has a result.", evidence)
         if after.error:
             yield Finding("tests-fail", "", 0, "pytest fails, and not because of a test.", after.error)
+        elif slow:
+            yield Finding("unfinished", "", 0, "Some tests have no result.", f"{slow[0].id} did not end in time")
         elif unrun or not after.complete:
             yield Finding("unfinished", "", 0, "Some tests have no result.", f"{len(unrun)} were collected and not run")
         for test in after.failed()[:MOST_FAILURES]:

@@ -153,7 +153,7 @@ def test_an_agents_budget_ends_the_job(project):
         ({"tests/test_fares.py": None}, [], "no tests"),
         ({"pyproject.toml": CONFIG + "addopts = ["}, [], "pyproject.toml cannot be read"),
         ({"pyproject.toml": CONFIG + "[tool.pforge]\ntime-limt = 3"}, [], "Did you mean `time-limit`?"),
-        ({".pforge/journal.sqlite": TESTS * 9}, [], "Move a damaged file away"),
+        ({".pforge/journal.sqlite": TESTS * 9}, [], "If the file is damaged, move it away"),
     ],
 )
 def test_bad_input_gets_its_cause_and_no_traceback(project, files, arguments, words):
