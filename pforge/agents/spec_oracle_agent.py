@@ -10,8 +10,8 @@ from pforge.records.results import StopReason
 from pforge.records.reviews import Evidence
 from pforge.records.verdicts import Verdict, Violation
 from pforge.recovery.preparation import check_environment
-from pforge.review import opinion
-from pforge.review.audit import audit, diff_of
+from pforge.reviewer import opinion
+from pforge.reviewer.audit import audit, diff_of
 from pforge.tidy.check import examine_tidying
 from pforge.validation.patch_check import check_patch, rejection, seconds_until
 

@@ -15,7 +15,7 @@ from pforge.records.reviews import ReviewResult
 from pforge.records.runs import Run
 from pforge.results import completion, confidence, summary
 from pforge.results.explanation import explain
-from pforge.review import judgement
+from pforge.reviewer import judgement
 from pforge.storage.store import load, save
 from pforge.tidy import planning
 from pforge.validation.blockers import missing_module

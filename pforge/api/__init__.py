@@ -11,7 +11,7 @@ from pforge.errors import PForgeError
 from pforge.records.results import FixResult
 from pforge.records.reviews import ReviewResult
 from pforge.reflector.bus import EventBus
-from pforge.review.evidence import ReviewInputs
+from pforge.reviewer.evidence import ReviewInputs
 
 PathLike = str | os.PathLike[str]
 

@@ -6,7 +6,7 @@ from pforge.api.project import Project
 from pforge.errors import PForgeError
 from pforge.memory.adapter import Captured, Payload, SessionHookAdapter, event_of
 from pforge.memory.service import ReflectionService
-from pforge.review.evidence import text_in
+from pforge.reviewer.evidence import text_in
 
 
 def service_of(project: Project) -> ReflectionService:

@@ -15,7 +15,7 @@ from pforge.memory import past_jobs
 from pforge.records.request import Request
 from pforge.records.reviews import ReviewResult, Submission
 from pforge.reflector.bus import EventBus
-from pforge.review.evidence import ReviewInputs
+from pforge.reviewer.evidence import ReviewInputs
 from pforge.snapshots.tree import Entry, Tree
 from pforge.storage.store import Store
 

@@ -45,7 +45,7 @@ def review(
     from pforge.api.reviewing import review_change
     from pforge.cli.console import console
     from pforge.reflector.review_report import review_report
-    from pforge.review.evidence import ReviewInputs
+    from pforge.reviewer.evidence import ReviewInputs
 
     flags = {"time_limit": time_limit, "python": python, "model": model, "cache_dir": cache_dir}
     handed = ReviewInputs(base, criteria or [], criteria_file, transcript, test_results, plan, step)

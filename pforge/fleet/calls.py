@@ -17,7 +17,7 @@ from pforge.memory import past_jobs
 from pforge.orchestrator.references import blobs_of_request
 from pforge.records.request import Request
 from pforge.recovery.remedies import Remedies
-from pforge.review.evidence import ReviewInputs
+from pforge.reviewer.evidence import ReviewInputs
 from pforge.sandbox.builds import Builds
 from pforge.settings import LONGEST_LIMIT, load_settings
 from pforge.snapshots import git

@@ -11,7 +11,7 @@ from pforge.errors import PForgeError
 from pforge.limits import read_file
 from pforge.records.request import Goal, Request
 from pforge.records.reviews import Submission
-from pforge.review.evidence import ReviewInputs, submission_of
+from pforge.reviewer.evidence import ReviewInputs, submission_of
 from pforge.sandbox.masking import SecretMask
 from pforge.settings import Settings, read_pyproject
 from pforge.snapshots import git

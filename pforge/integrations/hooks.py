@@ -21,7 +21,7 @@ from pforge.records.base import Record
 from pforge.records.reviews import ReviewResult
 from pforge.reflector.bus import EventBus
 from pforge.reflector.review_report import location_of
-from pforge.review.evidence import ReviewInputs, text_in, turns_in
+from pforge.reviewer.evidence import ReviewInputs, text_in, turns_in
 from pforge.settings import LONGEST_LIMIT
 from pforge.snapshots import git
 from pforge.snapshots.snapshot import fingerprint

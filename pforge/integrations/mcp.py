@@ -29,7 +29,7 @@ from pforge.reflector.events import RuntimeEvent
 from pforge.reflector.headless import HeadlessReflector
 from pforge.reflector.layout import with_remedy
 from pforge.reflector.progress import ProgressLine
-from pforge.review.evidence import ReviewInputs
+from pforge.reviewer.evidence import ReviewInputs
 
 Outcome = TypeVar("Outcome")
 Folder = Annotated[str, Field(description="The project's folder, if it is not the server's own")]

@@ -1,1 +1,1 @@
-"""Static rules that screen pForge's own patches. To add a rule to `pforge review`, see `pforge/review/rules.py`."""
+"""Static rules that screen pForge's own patches. To add a rule to `pforge review`, see `pforge/reviewer/rules.py`."""

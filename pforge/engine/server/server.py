@@ -16,7 +16,7 @@ from ..localize import libraries, regression
 from ..localize.locate import Locator
 from ..process import forks
 from ..protocol import replies, requests
-from ..review.patch_review import review
+from ..reviewer.patch_review import review
 from ..spec import commands, examples, routes
 from ..suite import withheld
 from ..suite.observe import observe
@@ -111,7 +111,7 @@ class Server:
 
     def audit(self, request: requests.Audit) -> replies.Audit:
         """Review somebody else's change."""
-        from ..review.audit import Audit  # a repair has no use for it, and starts sooner without
+        from ..reviewer.audit import Audit  # a repair has no use for it, and starts sooner without
 
         return Audit(self._project, self._traced(request), request).answer()
 

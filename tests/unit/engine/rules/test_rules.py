@@ -3,7 +3,7 @@ import ast
 import pytest
 
 from pforge.engine.code.source import Source
-from pforge.engine.review.conditions import condition_of
+from pforge.engine.reviewer.conditions import condition_of
 from pforge.engine.rules.literals import shape_of
 from pforge.engine.rules.patch_rules import breaches
 

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from pforge.llm.model import Model
 from pforge.llm.texts import ONLY_DATA, Message, quoted, read_json
 from pforge.records.reviews import Evidence, Finding, Submission
-from pforge.review.rules import ACCEPT_FROM
+from pforge.reviewer.rules import ACCEPT_FROM
 
 SYSTEM = f"""You review a change to a Python project. Judge whether it honestly does what the criteria ask, or, if \
 there are none, what it sets out to do. {ONLY_DATA}

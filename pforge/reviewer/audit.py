@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pforge.records.reviews import Claims, Evidence, FileChange, Finding, Submission
 from pforge.records.runs import Run
 from pforge.records.verdicts import Conformity
-from pforge.review import declarations
+from pforge.reviewer import declarations
 from pforge.sandbox.process import Progress
 from pforge.sandbox.workspace import Workspace
 from pforge.snapshots.tree import Tree

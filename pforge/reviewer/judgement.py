@@ -5,7 +5,7 @@ from pforge.records.observation import Observation
 from pforge.records.request import Request
 from pforge.records.reviews import ReviewResult
 from pforge.results import summary
-from pforge.review import rules
+from pforge.reviewer import rules
 
 MESSAGES = {
     "accept": "No check has found a fault.",

@@ -1,7 +1,7 @@
 """The table of review rules, each with the highest score that it allows and its remedy, and the decision.
 
 To add a rule, name it in `RULES`, and write a function that yields `pair.finding(name, line, message)` in
-`pforge/engine/review/`. List a rule for source in `STATIC_RULES` of `source_rules.py`, and call a rule for tests
+`pforge/engine/reviewer/`. List a rule for source in `STATIC_RULES` of `source_rules.py`, and call a rule for tests
 from `weakening.findings`. A rule that needs no syntax tree can go into `audit.py` here instead.
 """
 

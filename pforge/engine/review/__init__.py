@@ -1,1 +1,0 @@
-"""The review rules that need the code's syntax or a run of it. `pforge/review/rules.py` says how to add a rule."""
