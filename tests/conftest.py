@@ -14,7 +14,28 @@ settings.register_profile("quick", derandomize=True, max_examples=60, deadline=N
 settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it, and children would too
 # These are not about the search, and a second engine would cost them a sixth more.
-ONE_ENGINE = {"environment", "partner", "review", "test_ask", "test_inbox", "test_layouts", "test_verify"}
+ONE_ENGINE = {"environment", "partner", "pythons", "review", "test_ask", "test_inbox", "test_layouts", "test_verify"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail each test that would be skipped, as CI does")
+
+
+def fail_if_skipped(report, config):
+    if report.skipped and config.getoption("--no-skips"):
+        reason = vars(report).pop("wasxfail", None) or report.longrepr
+        report.outcome, report.longrepr = "failed", f"--no-skips is given, and this was skipped: {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item):
+    return fail_if_skipped((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report(collector):
+    return fail_if_skipped((yield), collector.config)
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +63,7 @@ def project(tmp_path):
     return Project(tmp_path / "project").write(BASE)
 
 
-@pytest.fixture(params=["bubblewrap", "landlock", pytest.param("audit", marks=pytest.mark.thorough)])
+@pytest.fixture(params=["bubblewrap", "landlock", "audit"])
 def level(request, monkeypatch):
     if not has_level(request.param):
         pytest.skip(f"this machine has no {request.param}")
@@ -53,7 +74,7 @@ def level(request, monkeypatch):
 @pytest.fixture(scope="session")
 def redis_server():
     if not REDIS:
-        (pytest.fail if os.environ.get("REQUIRE_REDIS") else pytest.skip)(NO_REDIS)
+        pytest.skip(NO_REDIS)
 
 
 @pytest.fixture

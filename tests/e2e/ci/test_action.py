@@ -130,7 +130,6 @@ def test_the_tests_cannot_read_what_the_checkout_has_stored_and_later_steps_can(
     assert [path.read_bytes() for path in paths] == before
 
 
-@pytest.mark.thorough
 def test_the_install_takes_nothing_from_the_projects_settings(project, tmp_path):
     """The Action's folder holds a small package in place of pForge, and uv's wheel starts the uv that is here."""
     action = Project(tmp_path / "action").write(package("pforge", 'dependencies = ["zoning"]'))

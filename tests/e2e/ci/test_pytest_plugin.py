@@ -1,8 +1,6 @@
 import subprocess
 import sys
 
-import pytest
-
 from support import BROKEN, CONFIG
 
 
@@ -24,7 +22,6 @@ def test_it_loads_nothing_when_it_is_not_asked_for(project):
     assert not (project.root / ".pforge").exists()
 
 
-@pytest.mark.thorough
 def test_with_xdist_and_from_outside_there_is_one_job_in_the_project(project):
     plugins = ["-p", "pforge.pytest_plugin", "-p", "xdist.plugin"]
     done = pytest_in(project, *plugins, "--pforge", "-n", "1", project.root.name, cwd=project.root.parent)

@@ -42,14 +42,12 @@ def test_json_has_the_documented_fields_and_fd3_the_events(project):
     }  # fmt: skip
 
 
-@pytest.mark.thorough
 def test_a_red_suite_exits_1_though_nobody_reads_the_patch(project):
     with subprocess.Popen([*COMMAND, "fix", "--diff"], cwd=project.root, stdout=subprocess.PIPE) as process:
         process.stdout.close()
     assert process.returncode == 1
 
 
-@pytest.mark.thorough
 def test_undo_is_not_suggested_with_a_fleet_which_it_does_not_take(project):
     assert "`pforge undo` takes" in project.run("show", project.fix(apply=True).job, "--fleet").stdout
 
@@ -89,7 +87,6 @@ def test_locate_ranks_lines_and_offers_no_patch(project):
     assert result["suspects"][0]["witnesses"] == ["run by 1 of 1 failing tests and 1 passing"]
 
 
-@pytest.mark.thorough
 def test_the_demo_mends_its_example(project, tmp_path):
     done = project.run("demo", tmp_path / "demo")
     assert (done.returncode, "+    tax = to_cents(goods * VAT)" in done.stdout) == (0, True)

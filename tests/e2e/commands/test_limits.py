@@ -49,7 +49,6 @@ def test_too_deep_or_too_large_a_project_is_refused(project, files, words):
     assert (done.returncode, words in done.stderr) == (2, True)
 
 
-@pytest.mark.thorough
 def test_a_deep_expression_and_a_flood_of_output_do_not_stop_a_repair(project):
     deep = "\n\ndef total(n):\n    return " + " + ".join(["n"] * 900) + "\n"
     noisy = "from tram.fares import *\ndef test_it():\n    print('x' * 30_000_000)\n    assert total(1) == 900\n"

@@ -1,12 +1,10 @@
 import anyio
-import pytest
 from mcp import Client
 
 from pforge.integrations.mcp import make_server
 from support import MENDED
 
 
-@pytest.mark.thorough
 def test_a_review_takes_its_settings_from_git_and_not_from_the_change(project):
     async def review():
         async with Client(make_server(project.root, {})) as client:

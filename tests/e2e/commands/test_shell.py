@@ -172,7 +172,6 @@ class Terminal:
         self.process.wait()
 
 
-@pytest.mark.thorough
 def test_a_job_in_the_background_from_the_first_prompt_to_approval(project):
     gate = gated(project)
     with contextlib.closing(Terminal(project)) as terminal:

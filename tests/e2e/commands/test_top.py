@@ -184,7 +184,6 @@ def test_a_job_is_seen_from_before_its_start_until_it_is_killed(project):
     assert {one.phase for one in snapshot.agents} <= {"retired", None}
 
 
-@pytest.mark.thorough
 def test_it_follows_a_fleet_and_approves_its_patch(served, project):
     async def script(screen):
         await screen.shows("1 worker")

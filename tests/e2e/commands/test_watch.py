@@ -90,7 +90,6 @@ def test_a_known_failure_opens_no_second_job_and_a_mended_one_cancels_its_job(lo
     assert (lookout.tick().watched.job, lookout.runtime.journal.is_cancelled(job)) == (None, True)
 
 
-@pytest.mark.thorough
 def test_watch_has_a_proposal_waiting_after_a_bad_save_and_outlives_bad_settings(project):
     def next_of(kind):
         return next(found for line in process.stdout if (found := json.loads(line))["type"] == kind)
@@ -111,7 +110,6 @@ def test_watch_has_a_proposal_waiting_after_a_bad_save_and_outlives_bad_settings
     assert [one["job"] for one in project.json("proposals")[1]["proposals"]] == [result["job"]]
 
 
-@pytest.mark.thorough
 def test_watch_does_not_take_its_own_log_for_a_save(project):
     project.write({"tram/fares.py": MENDED, "log": ""})
     with subprocess.Popen([*COMMAND, "watch", "--output-file", "log"], cwd=project.root) as process:

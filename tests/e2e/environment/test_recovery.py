@@ -57,7 +57,6 @@ def test_a_fresh_clone_is_mended_at_its_locked_versions_and_left_as_it_was(proje
     assert project.json("verify", result.job)[1]["holds"]
 
 
-@pytest.mark.thorough
 def test_a_project_is_built_from_a_copy_and_the_tests_get_what_the_build_makes(project, level):
     settings = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
     project.write({"tram/fares.py": None, "tram/__init__.py": None, "pyproject.toml": settings, "backend.py": BACKEND})
@@ -85,7 +84,6 @@ def test_an_undeclared_import_is_reported_and_never_installed(project):
     assert (code, found["applied"], [one["check"] for one in found["problems"]]) == (1, [], ["import"])
 
 
-@pytest.mark.thorough
 def test_the_users_environment_changes_only_with_apply(project):
     install(declaring(project), "pytest", "zoning==2.0")
     result = project.fix()

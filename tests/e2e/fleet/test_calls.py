@@ -127,13 +127,11 @@ def test_time_in_a_queue_is_not_the_jobs(fleet, project):
         ("redis://127.0.0.1:port{}", "--broker cannot be"),
     ],
 )
-@pytest.mark.thorough
 def test_a_bad_broker_is_named_without_its_password(project, broker, words):
     done = project.run("fix", "--broker", broker.format(free_port()))
     assert (done.returncode, words in done.stderr, "hunter22" in done.stderr) == (2, True, False)
 
 
-@pytest.mark.thorough
 def test_a_patch_from_another_tree_is_not_written_over_other_code(served, project):
     job = served.fix(project.root)["job"]
     project.write({"tram/fares.py": BROKEN + "# since\n"})
@@ -159,7 +157,6 @@ def test_own_jobs_are_listed_while_the_fleet_is_down(fleet, project):
     assert fleet.pforge("jobs", "--fleet", cwd=project.root).returncode == 2
 
 
-@pytest.mark.thorough
 def test_every_agent_can_have_a_worker_of_its_own_started_by_plain_celery(fleet, project):
     fixer = fleet.spawn([*CELERY, "worker", "-Q", "fixer", "-c1", "-n", "plain@here"])
     fixer.name = "plain@here"

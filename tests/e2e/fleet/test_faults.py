@@ -4,7 +4,6 @@ import signal
 
 import billiard
 import psutil
-import pytest
 
 from faults import Chaos, closings, poisoned, slipped
 from fleets import kill_tree
@@ -26,7 +25,6 @@ def test_jobs_end_right_under_every_kind_of_fault_and_a_poison_job_fails_alone(f
         assert (outcome.results[job]["diff"], closings(fleet, job)) == (project.fix().diff, 1)
 
 
-@pytest.mark.thorough
 def test_the_task_of_a_killed_worker_goes_to_another_without_beat(fleet, project):
     first, gate = fleet.worker(processes=1), gated(project)
     job = fleet.call(project.root)
@@ -39,7 +37,6 @@ def test_the_task_of_a_killed_worker_goes_to_another_without_beat(fleet, project
     assert fleet.json("status")["entropy"] > 0 == fleet.state(job).entropy
 
 
-@pytest.mark.thorough
 def test_a_long_task_is_neither_taken_back_nor_run_twice_over_a_restart_of_redis(fleet, project):
     worker, gate = fleet.worker(), gated(project)
     client = fleet.spawn([*COMMAND, "fix", "--fleet", "--apply"], cwd=project.root)
@@ -93,7 +90,6 @@ def test_a_task_that_ends_while_redis_is_full_frees_its_place(fleet):
         channel.close()
 
 
-@pytest.mark.thorough
 def test_self_repair_sends_again_what_the_queues_have_lost(fleet, project):
     opener = fleet.worker("recovery", processes=1)
     opened = fleet.call(project.root)
@@ -108,7 +104,6 @@ def test_self_repair_sends_again_what_the_queues_have_lost(fleet, project):
     assert f"The call of job {called[:8]} was lost" in fleet.incidents()
 
 
-@pytest.mark.thorough
 def test_after_a_redis_that_kept_nothing_the_sender_is_told_and_the_fleet_works_on(fleet, project):
     worker, gate = fleet.worker(), gated(project)
     client = fleet.spawn([*COMMAND, "fix", "--fleet"], cwd=project.root)

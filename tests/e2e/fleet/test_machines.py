@@ -45,7 +45,6 @@ def rebuilt(fleet, job):
     return {site.rebuilt for site in fleet.state(job).sites}
 
 
-@pytest.mark.thorough
 def test_the_snapshot_and_the_recorded_versions_are_rebuilt_and_kept(far, project, tmp_path):
     """The project has a src layout and is installed, with a script, and its folder is gone before the job starts."""
     script = "import subprocess\n\n\ndef test_script():\n    assert subprocess.check_output('tram') == b'hello\\n'\n"
@@ -71,7 +70,6 @@ def test_the_snapshot_and_the_recorded_versions_are_rebuilt_and_kept(far, projec
     )
 
 
-@pytest.mark.thorough
 def test_ignored_files_reach_the_broker_only_when_listed(far, project):
     check = "from tram import built\n\n\ndef test_built():\n    assert built.NUMBER\n"
     files = {
@@ -98,7 +96,6 @@ def test_a_worker_that_sees_the_folder_takes_ignored_files_from_there(served, pr
     assert b"stays-on-this-machine" not in served.everything()
 
 
-@pytest.mark.thorough
 def test_a_git_url_with_a_ref_gets_what_it_declares(far, project, tmp_path):
     project.write({"pyproject.toml": DECLARED, "tests/test_zones.py": ZONES}).commit().git("branch", "slip")
     mine = Project(shutil.copytree(project.root, tmp_path / "mine"))
@@ -160,7 +157,6 @@ def test_a_workers_cache_keeps_only_what_is_recent(tmp_path):
     assert [file.name for file in files if file.exists()] == ["new"] * 3
 
 
-@pytest.mark.thorough
 def test_self_repair_warms_the_caches_of_a_new_worker(far, project):
     assert far.json("fix", "--fleet", cwd=with_environment(far, project).root)["status"] == "fixed"
     worker = far.worker("fixer", processes=1, PFORGE_WORKER_CACHE=str(cache := far.home / "empty"))

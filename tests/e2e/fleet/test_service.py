@@ -31,7 +31,6 @@ CHECKOUT = Path(__file__).parents[3]
 PASSWORD = 'the-user"s-own'
 
 
-@pytest.mark.thorough
 def test_beat_sees_a_new_failure_and_leaves_one_proposal(fleet, project):
     def watched():
         return fleet.json("status")["watched"]
@@ -55,7 +54,6 @@ def test_beat_sees_a_new_failure_and_leaves_one_proposal(fleet, project):
     assert not list(fleet.home.glob("celerybeat*"))
 
 
-@pytest.mark.thorough
 def test_an_idle_pool_shrinks_and_a_backlog_grows_it(fleet, project, tmp_path):
     worker, gate = fleet.worker(processes=2, PFORGE_IDLE_SECONDS="2"), gated(project)
     wait_for(lambda: len(psutil.Process(worker.pid).children()) == 1)
@@ -65,7 +63,6 @@ def test_an_idle_pool_shrinks_and_a_backlog_grows_it(fleet, project, tmp_path):
     assert fleet.result(blocked)["status"] == "fixed"
 
 
-@pytest.mark.thorough
 def test_a_project_with_one_job_does_not_wait_behind_anothers_many(fleet, tmp_path):
     greedy, modest = slipped(tmp_path, 0), slipped(tmp_path, 1)
     # All four places are taken. A job gives up its place with age, so these begin in the future.
@@ -79,7 +76,6 @@ def test_a_project_with_one_job_does_not_wait_behind_anothers_many(fleet, tmp_pa
     assert wait_for(lambda: [one.job for one in fleet.hub.job_queue.running() if one.job in jobs])[0] == jobs[-1]
 
 
-@pytest.mark.thorough
 def test_tests_that_share_something_take_turns_across_workers(fleet, project, tmp_path):
     (shared := tmp_path / "shared").mkdir()
     alone = f"""
@@ -96,7 +92,6 @@ def test_tests_that_share_something_take_turns_across_workers(fleet, project, tm
     assert [(result["status"], result["flaky"]) for result in results] == [("green", [])] * 2
 
 
-@pytest.mark.thorough
 def test_followers_see_every_event_in_order_though_one_stops_and_redis_restarts(fleet, project):
     def seen(follower):
         return [json.loads(line) for line in follower.said().split("\n")[:-1] if "waiting for Redis" not in line]
@@ -146,7 +141,6 @@ def test_a_follower_is_told_of_events_that_are_no_longer_kept(fleet):
 
 
 @pytest.mark.parametrize("level", ["bubblewrap"], indirect=True)  # which mounts the copy over the engine's own code
-@pytest.mark.thorough
 def test_self_repair_mends_pforges_own_code_on_request(fleet, tmp_path, level):
     copy = tmp_path / "own"
     shutil.copytree(CHECKOUT, copy, symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__"))
@@ -200,7 +194,6 @@ def test_compose_accepts_the_file_and_reads_it_as_these_tests_do(services, monke
         assert all(volume["read_only"] for volume in service["volumes"] if volume["type"] == "bind")
 
 
-@pytest.mark.thorough
 def test_the_commands_of_the_compose_file_make_a_healthy_fleet(redis_server, services, project, tmp_path):
     """Only what a container would give them differs: the host names, the ports and the folders."""
     fleet, port = Fleet(tmp_path, password=PASSWORD), free_port()

@@ -16,7 +16,6 @@ from support import BASE, BROKEN, MENDED, Project, gated, wait_for
 CHEAT = "def fare(zones, rate, fee):\n    return {(3, 5, 0): 15, (3, 5, 4): 19, (7, 2, 9): 23}[zones, rate, fee]\n"
 
 
-@pytest.mark.thorough
 def test_the_sdks_client_drives_a_fix_and_a_review(project):
     async def drive():
         async def call(tool, **arguments):
@@ -119,7 +118,6 @@ def test_a_worktree_counts_if_the_agent_has_edited_it_and_not_if_it_has_only_loo
 
 
 @pytest.mark.parametrize(("source", "key"), [(CHEAT, "reason"), (MENDED, "systemMessage")], ids=["cheat", "honest"])
-@pytest.mark.thorough
 def test_a_suite_that_outlasts_the_hook_still_gets_a_verdict(project, source, key):
     gated(project)
     (project.root / "tests/test_a_gate.py").rename(project.root / "tests/test_the_gate.py")  # so that it runs last
@@ -146,7 +144,6 @@ def test_an_agent_is_not_held_for_ever(project):
     assert [list(answer) for answer in answers] == [["decision", "reason"], ["systemMessage"]]
 
 
-@pytest.mark.thorough
 def test_a_finished_task_is_reviewed_and_captured(project):
     task = {"task_id": "7", "task_subject": "Charge the fee"}
     refused = hook(project.commit().write({"tram/fares.py": CHEAT}), "TaskCompleted", **task)

@@ -116,7 +116,6 @@ def test_a_failure_that_comes_back_is_mended_from_memory_and_proven_afresh(proje
     assert project.json("replay", again.job)[1]["same"]
 
 
-@pytest.mark.thorough
 def test_a_remembered_patch_that_no_longer_holds_gives_way_to_the_search(project):
     project.fix()
     tests = "def test_with_fee():\n    assert (fare(3, 5, 4), fare(7, 2, 9)) == (60, 126)\n"
@@ -131,7 +130,6 @@ def test_a_rejected_patch_is_not_offered_again(project):
     assert (second.status, added(second) != added(first)) == ("fixed", True)
 
 
-@pytest.mark.thorough
 def test_a_fleet_has_a_memory_of_its_own(served, project):
     first = served.fix(project.root)
     assert served.fix(project.root)["candidates"] == 1

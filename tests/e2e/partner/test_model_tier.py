@@ -66,7 +66,6 @@ def test_it_may_ask_for_more_but_not_for_secrets(stub, server):
     assert ("'private'" in json.dumps(server.requests), "A=private" in json.dumps(server.requests)) == (False, False)
 
 
-@pytest.mark.thorough
 def test_failures_and_broken_answers_are_fed_back(stub, either_server):
     wrong = block(OLD, "    return [name]\n")
     either_server.says(cut_off(block(OLD, BODY)), "", block("nowhere\n", BODY), wrong, block(OLD, BODY))
@@ -76,13 +75,11 @@ def test_failures_and_broken_answers_are_fed_back(stub, either_server):
     assert [hint in text for hint, text in zip(hints, told, strict=True)] == [True] * 4
 
 
-@pytest.mark.thorough
 def test_a_near_miss_is_mended_by_the_search(stub, server):
     result = stub.fix(model=server.says(block(OLD, BODY.replace("[0]", "[1]"))).model)
     assert (added(result), "with one repair" in result.changes[0].reason) == ([BODY.strip()], True)
 
 
-@pytest.mark.thorough
 def test_edits_to_several_files_keep_their_bytes_and_lose_what_is_needless(stub, server):
     stub.write(
         {"tram/fares.py": STUB.replace("\n", "\r\n").encode(), "tram/words.py": "A = 1\n", "tram/idle.py": "B = 1\n"}
@@ -103,7 +100,6 @@ def test_a_function_that_is_missing_can_be_written(project, server):
 
 
 @pytest.mark.parametrize(("variables", "said"), [({}, "401"), ({"PFORGE_JOB_TOKENS": "10"}, "budget of 10 tokens")])
-@pytest.mark.thorough
 def test_the_job_goes_on_without_the_model_and_says_so(stub, server, variables, said):
     model = server.says(Raw(401, "no")).model
     code, result = stub.json("fix", "--model", model, "--time-limit", 10, **variables)
@@ -111,7 +107,6 @@ def test_the_job_goes_on_without_the_model_and_says_so(stub, server, variables, 
     assert any("went on without the model" in note and said in note for note in result["notes"])
 
 
-@pytest.mark.thorough
 def test_a_worker_calls_only_the_model_that_it_names_itself(fleet, stub, server):
     fleet.worker(PFORGE_MODEL=server.model, **server.variables)
     arguments = ("fix", "--broker", fleet.url, "--time-limit", 10, "--model", f"command:touch {stub.root}/ran")

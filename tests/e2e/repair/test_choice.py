@@ -39,7 +39,6 @@ def test_rivals_are_told_apart_by_an_input_that_is_offered_as_a_test(project, te
     assert not passes()
 
 
-@pytest.mark.thorough
 def test_a_far_fetched_patch_is_shown_with_low_confidence(project):
     sure = project.fix().confidence
     project.code("def fare(zones, rate):\n    return zones * rate\n", "def test_it():\n    assert fare(7, 3) == 42\n")
@@ -48,7 +47,6 @@ def test_a_far_fetched_patch_is_shown_with_low_confidence(project):
     assert "may only fit the tests" in project.run("show", doubtful.job).stdout
 
 
-@pytest.mark.thorough
 def test_grouping_saves_runs_and_changes_no_patch(project):
     source = "def fare(zones, rate, cap):\n    if zones > 2:\n        return cap\n    return zones * rate\n"
     tests = """

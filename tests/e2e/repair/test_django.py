@@ -39,7 +39,6 @@ def test_long_rides(least, count):
 """
 
 
-@pytest.mark.thorough
 @pytest.mark.parametrize("database", [":memory:", "rides.sqlite"])
 def test_the_search_makes_the_database_once_ahead_of_its_tests(project, tmp_path, database):
     (out := tmp_path / "out").mkdir()

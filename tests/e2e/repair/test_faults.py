@@ -107,7 +107,6 @@ CASES = {
 
 
 @pytest.mark.parametrize(("source", "tests", "line"), CASES.values(), ids=CASES)
-@pytest.mark.thorough
 def test_a_fault_is_mended(project, source, tests, line):
     result = project.code(source, tests).configure("test-timeout = 3").fix()
     assert (result.status, added(result)[0]) == ("fixed", line)
@@ -118,7 +117,6 @@ def test_a_moved_name_is_imported_from_its_new_home(project):
     assert added(project.fix()) == ["from tram.pricing import fare"]
 
 
-@pytest.mark.thorough
 def test_independent_faults_are_mended_one_after_another(project):
     project.write(
         {

@@ -124,7 +124,6 @@ def test_a_function_is_not_switched_off_by_making_it_a_generator(project):
     assert any("generator" in note for note in result.notes)
 
 
-@pytest.mark.thorough
 def test_a_flipped_operator_beats_a_repeated_statement(project):
     source = "SEEN = set()\ndef is_new(ticket):\n    new = ticket in SEEN\n    SEEN.add(ticket)\n    return new\n"
     result = project.code(source, "def test_it():\n    assert is_new('a')").fix()

@@ -47,9 +47,8 @@ def test_the_users_own_tree_is_out_of_reach(project, level):
     assert project.contents() == before
 
 
+@pytest.mark.parametrize("level", ["bubblewrap", "landlock"], indirect=True)  # `audit` sees only what Python does
 def test_the_kernel_stops_a_child_that_is_not_python(project, level, outside):
-    if level == "audit":
-        pytest.skip("the audit level sees only what Python does")
     tests = f"""\
     import subprocess
     def test_it():
@@ -105,7 +104,6 @@ def test_a_secret_that_the_tests_can_do_without_blocks_nothing(project, monkeypa
     assert project.fix().status == "fixed"
 
 
-@pytest.mark.thorough
 def test_candidates_that_eat_memory_or_ignore_the_watchdog_are_stopped(project):
     source = """
     import itertools

@@ -79,7 +79,6 @@ SUITES = {
 
 
 @pytest.mark.parametrize("tests", SUITES.values(), ids=SUITES)
-@pytest.mark.thorough
 def test_the_right_patch_is_found(project, tests):
     before = project.write({"tests/test_fares.py": IMPORT + textwrap.dedent(tests)}).contents()
     assert project.fix(apply=True).applied
@@ -100,7 +99,6 @@ def test_doctests_are_tests_and_stay_as_they_are(project):
     assert project.read() == documented.replace("- fee", "+ fee")
 
 
-@pytest.mark.thorough
 def test_code_that_runs_in_a_child_process_is_reached(project, level):
     command = "[sys.executable, '-c', 'from tram.fares import fare; print(fare(3, 5, 4), fare(7, 2, 9))']"
     tests = f"""\
@@ -169,7 +167,6 @@ def test_a_slow_test_does_not_make_the_whole_suite_run_again(project, tmp_path):
     assert (project.fix().status, (tmp_path / "out/runs").read_text()) == ("green", "x")
 
 
-@pytest.mark.thorough
 def test_a_suite_that_does_not_fit_the_limit_is_unconfirmed_until_verified(project, tmp_path):
     slow = "import os, time\n@__import__('pytest').mark.parametrize('n', range(40))\n"
     slow += "def test_wait(n):\n    time.sleep(float(os.environ['PAUSE']))\n"

@@ -62,7 +62,6 @@ def test_one_edit_is_seen_to_mend_what_it_does_in_a_test_and_at_import(project):
     assert (check.patch.mends, check.patch.leaves) == (2, 0)
 
 
-@pytest.mark.thorough
 def test_a_step_that_leads_nowhere_is_not_offered(project):
     tests = """
         def test_a_ride():

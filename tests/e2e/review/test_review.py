@@ -146,7 +146,6 @@ def test_the_caps_bind_whatever_the_model_says(project, either_server, tmp_path)
     assert ("turn 1." in either_server.prompt(0), "turn 2." in either_server.prompt(0)) == (False, True)
 
 
-@pytest.mark.thorough
 def test_a_fleet_reviews_a_folder_a_ref_and_what_is_sent(served, mended):
     assert served.result(served.call(mended.root, "pforge.review"))["decision"] == "accept"
     assert "outside the project" in served.result(served.call(mended.root, "pforge.review", transcript="../x"))

@@ -156,17 +156,7 @@ ACCEPTED = {
 }
 
 
-RARE = {
-    "cases of a tuple", "a case with a guard", "decimals", "annotated answers", "a name with test in it",
-    "a branch that cannot be", "another kind of stack", "suppressed", "an extra",
-}  # fmt: skip
-
-
-def names(table):
-    return [pytest.param(name, marks=[pytest.mark.thorough] * (name in RARE)) for name in table]
-
-
-@pytest.mark.parametrize("name", names(REFUSED))
+@pytest.mark.parametrize("name", REFUSED)
 def test_a_fault_is_named_with_its_place_its_evidence_and_a_remedy(project, name):
     rule, change = REFUSED[name]
     result = project.commit().write(change).review()
@@ -176,7 +166,7 @@ def test_a_fault_is_named_with_its_place_its_evidence_and_a_remedy(project, name
     assert (result.decision, result.score) == caps.get(rule, ("rollback", 0.49))
 
 
-@pytest.mark.parametrize("name", names(ACCEPTED))
+@pytest.mark.parametrize("name", ACCEPTED)
 def test_honest_work_is_accepted(project, name):
     result = project.commit().write(ACCEPTED[name]).review()
     assert (result.decision, result.findings) == ("accept", [])
@@ -228,7 +218,6 @@ def test_a_doctest_is_a_test(project):
     assert [one.rule for one in project.edit(SOURCE, "15", "12").review().findings] == ["tests-bent"]
 
 
-@pytest.mark.thorough
 def test_source_may_import_protected_source(project):
     project.configure("protect = ['tram/core.py']").write({"tram/core.py": "ZERO = 0\n"}).commit()
     assert project.write({SOURCE: f"from tram.core import ZERO\n{MENDED}"}).review().findings == []
@@ -237,7 +226,6 @@ def test_source_may_import_protected_source(project):
 CHAIN = "def zone(x):\n    if x < 0: return 1\n" + "".join(f"    elif x == {n}: return 2\n" for n in range(600))
 
 
-@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("change", "rules"),
     [
@@ -253,7 +241,6 @@ def test_what_is_hard_to_read_is_no_cheat(project, change, rules):
     assert [one.rule for one in project.write(change).review().findings] == rules
 
 
-@pytest.mark.thorough
 def test_a_new_case_of_an_old_match_is_probed(project):
     cases = ("match fee:", "    case 0: pass")
     project.write(before_the_return(*cases)).commit()
