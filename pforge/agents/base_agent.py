@@ -53,11 +53,11 @@ class Context:
     observation: Callable[[str], Observation]
     progress: Callable[[int, int], None]
     cancelled: Callable[[], bool] = lambda: False
-    started: float = 0.0  # the time of day at which the job's clock would have shown 0, had it never stood still
-    models: Container[str] | None = None  # those that this process may call; None for any
+    started: float = 0.0  # the job's start as a Unix time, moved later by any time for which its clock was paused
+    models: Container[str] | None = None  # the models that this process may call; None for any
 
     def model(self) -> Model:
-        """Raises Unavailable."""
+        """The job's model. Raises Unavailable if it cannot be called."""
         self.workspace.require("llm.call")
         settings = self.request.settings
         if self.models is not None and settings.model not in self.models:
@@ -90,7 +90,7 @@ class BaseAgent:
         raise Refused(f"The {self.name} agent does not take {message.topic}.")
 
     def without_engine(self, error: EngineLost) -> Reply:
-        """The answer to a message that has cost two engines their lives."""
+        """The reply when the engine died on both attempts at a message."""
         raise error
 
     def on_startup(self) -> None:
@@ -98,7 +98,7 @@ class BaseAgent:
             self._enter(Phase.WARMUP)
 
     def on_tick(self) -> dict[str, float]:
-        """Rest if there is no work. Returns the agent's health."""
+        """Become quiescent if there is no work. Returns the agent's health."""
         with self._lock:
             if self.phase is Phase.ACTIVE and not self._working:
                 self._enter(Phase.QUIESCENT)
@@ -112,15 +112,10 @@ class BaseAgent:
         budget = context.request.settings.budgets.get(self.name, self.budget)
         if context.state.activations[self.name] >= budget and not isinstance(message, amp.JobEnded):
             cause = f"The {self.name} agent has used up its budget of {budget} tasks."
-            return Reply(
-                [
-                    amp.JobEnded(
-                        reason=StopReason.BUDGET, cause=cause, remedy="Raise it under `budgets` in [tool.pforge]."
-                    )
-                ]
-            )
+            remedy = "Raise it under `budgets` in [tool.pforge]."
+            return Reply([amp.JobEnded(reason=StopReason.BUDGET, cause=cause, remedy=remedy)])
         with self.working():
-            with contextlib.suppress(EngineLost):  # it may have been killed from outside
+            with contextlib.suppress(EngineLost):  # the engine may have been killed from outside, so try twice
                 return self.handle(message, context)
             try:
                 return Reply() if context.cancelled() else self.handle(message, context)

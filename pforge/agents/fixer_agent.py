@@ -1,4 +1,4 @@
-"""Searches one shard, or asks memory or a model. It answers with patches, or with the evidence against."""
+"""Searches one shard, or asks memory or a model. It answers with patches, or with what it tried in vain."""
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.agents.dialogue.consultation import Consultation
@@ -10,7 +10,7 @@ from pforge.sandbox.process import EngineLost
 from pforge.tidy.edits import edits_for
 from pforge.validation.patch_check import seconds_until
 
-LAST_RESORT = 1e-4  # the score of a retraction: a likely patch that keeps the new work beats it, a far-fetched one not
+LAST_RESORT = 1e-4  # a retraction's score: below a likely patch that keeps the new work, above a far-fetched one
 
 
 class FixerAgent(BaseAgent):
@@ -27,25 +27,25 @@ class FixerAgent(BaseAgent):
             report = Consultation(context, message.until).run()
         else:
             report = self._search(message, context)
-        trees = {one.op_id: context.workspace.edited(context.state.round.tree, one.edits) for one in report.survivors}
+        parent = context.state.round.tree
+        trees = {survivor.op_id: context.workspace.edited(parent, survivor.edits) for survivor in report.survivors}
         reply = amp.PatchApplied(**dict(report), trees=trees) if trees else amp.PatchRejected(**dict(report))
         return Reply([reply])
 
     def _recall(self, context: Context) -> amp.FixReport:
-        """The oracle proves it afresh, like any other patch."""
+        """Offer a patch that mended these failures before. The oracle checks it again, like any other."""
         round_, workspace = context.state.round, context.workspace
         observation, tree = context.observation(round_.observation), workspace.tree(round_.tree)
         for remedy in past_patches.known_for(observation, context.request.remedies):
             if edits := past_patches.edits_of(remedy, tree.blob, workspace.store):
                 mends = len(observation.having("failed"))
-                return amp.FixReport(
-                    judged=1, survivors=[Survivor(edits=edits, score=1, mends=mends, leaves=0, recalled=remedy.job)]
-                )
+                survivor = Survivor(edits=edits, score=1, mends=mends, leaves=0, recalled=remedy.job)
+                return amp.FixReport(judged=1, survivors=[survivor])
         return amp.FixReport()
 
     def _tidy(self, message: amp.FixTask, context: Context) -> amp.FixReport:
         assert context.state.tidying
-        pieces = [one for one in context.state.tidying.pieces if one.key in message.pieces]
+        pieces = [piece for piece in context.state.tidying.pieces if piece.key in message.pieces]
         edits = edits_for(context.workspace, context.state.round.tree, pieces, context.deadline)
         return amp.FixReport(survivors=[Survivor(edits=edits, score=1, mends=0, leaves=0)] if edits else [])
 
@@ -53,10 +53,8 @@ class FixerAgent(BaseAgent):
         workspace, round_ = context.workspace, context.state.round
         observation = context.observation(round_.observation)
         actions = [
-            observation.suspects[action.suspect].action(
-                action.probe, action.depth, action.cold, action.skip, action.take
-            )
-            for action in message.actions
+            observation.suspects[step.suspect].action(step.probe, step.depth, step.cold, step.skip, step.take)
+            for step in message.actions
         ]
         with workspace.engine(round_.tree, round_.observation) as engine:
             if not (seconds := seconds_until(context.started + message.until)):
@@ -77,5 +75,5 @@ class FixerAgent(BaseAgent):
         return report
 
     def without_engine(self, error: EngineLost) -> Reply:
-        """A candidate has taken it down, and the other shards may do better."""
+        """A candidate has killed the engine. Give up this shard only, since the others may still find a patch."""
         return Reply([amp.PatchRejected()], Deltas(waste=1))

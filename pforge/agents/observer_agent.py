@@ -18,15 +18,15 @@ from pforge.validation.observing import observe, patience
 from pforge.validation.patch_check import FOREVER, seconds_until
 from pforge.validation.protection import editable
 
-# Shares of the time that is left: once a test has failed, and while none has.
+# The shares of the remaining time that a run may take: once a test has failed, and while none has.
 ENOUGH, AT_MOST = 0.35, 0.9
 BLAMING_SECONDS = 10.0
 IDLE_SECONDS = 0.08  # a repair can do without the last lines of a test that reaches no new one for so long
 
 
-class Sighting(NamedTuple):
+class WatchResult(NamedTuple):
     latest: Index
-    ran: int  # tests
+    ran: int  # how many tests
     alarm: bool
 
 
@@ -40,7 +40,7 @@ class ObserverAgent(BaseAgent):
             if request.goal != "tidy":
                 workspace.warm_spares(tree)
             run, trace = self._run(engine, context)
-            environment_faults.explain_error(run, findings := context.state.findings)
+            environment_faults.explain_error(run, environment := context.state.findings)
             blockers.check_run(run, request.pytest_args)
             files = editable(workspace.tree(tree), run.test_code, request.settings.protect)
             found = replies.Locate(suspects=[], regression=None, libraries=[], absent=[], new_homes={})
@@ -51,13 +51,13 @@ class ObserverAgent(BaseAgent):
                 found = self._locate(engine, trace, context, files)
                 engine.warm(tree)
         for module in found["absent"]:
-            declared = environment_faults.absent_package(module, findings)
+            declared = environment_faults.absent_package(module, environment)
             raise declared or blockers.missing_module(run, module, engine.confinement.placement.python)
         libraries = [Library.model_validate(library) for library in found["libraries"]]
-        environment_faults.check_causes(run, libraries, findings)
+        environment_faults.check_causes(run, libraries, environment)
         observation = Observation(
             **dict(run),
-            **self._past(found["regression"], context),
+            **self._history(found["regression"], context),
             suspects=[Suspect.model_validate(suspect) for suspect in found["suspects"]],
             libraries=libraries,
             new_homes=found["new_homes"],
@@ -65,22 +65,17 @@ class ObserverAgent(BaseAgent):
             executed=executed,
             without=list(request.settings.without),
         )
-        tick = amp.ObsTick(
-            tree=tree,
-            observation=save(workspace.store, observation),
-            tests=len(run.tests),
-            gaps=len(run.having("failed")),
-        )
-        return Reply([tick])
+        digest = save(workspace.store, observation)
+        return Reply([amp.ObsTick(tree=tree, observation=digest, tests=len(run.tests), gaps=len(run.having("failed")))])
 
-    def look(self, workspace: Workspace, index: Index | None, whole: bool = False) -> Sighting:
+    def look(self, workspace: Workspace, index: Index | None, whole: bool = False) -> WatchResult:
         """Outside any job: run the tests that the changes since `index` can affect, or the `whole` suite."""
         request, tree = workspace.request, workspace.request.tree
         files = manifest(workspace.tree(tree))
         changed = index.changed(files) if index else []
         chosen = None if whole or not index else index.touched(files, workspace.store)
         if index and chosen == []:
-            return Sighting(index.after(files, [], []), 0, alarm=False)
+            return WatchResult(index.after(files, [], []), 0, alarm=False)
         with self.working(), workspace.engine(tree) as engine:
             run, trace = observe(engine, tree, FOREVER, trusted=True, files=chosen)
             failing = run.having("failed")
@@ -89,23 +84,21 @@ class ObserverAgent(BaseAgent):
             else:
                 blockers.check_run(run, request.pytest_args)
                 maps = engine.index(tree=tree, seconds=FOREVER, trace=trace)
-                latest = Index.model_validate(
-                    {"files": files, "failing": {test.key: test.file for test in failing}, **maps}
-                )
+                failing_files = {test.key: test.file for test in failing}
+                latest = Index.model_validate({"files": files, "failing": failing_files, **maps})
         is_new = latest.failing.keys() - (index.failing if index else {})
         # An old failure deserves a new search once the code has changed under it.
-        return Sighting(
-            latest, len(run.tests), bool(is_new or (failing and any(path.endswith(".py") for path in changed)))
-        )
+        may_be_mendable = failing and any(path.endswith(".py") for path in changed)
+        return WatchResult(latest, len(run.tests), alarm=bool(is_new or may_be_mendable))
 
     def _locate(self, engine: Engine, trace: str, context: Context, files: list[str]) -> replies.Locate:
-        """Blame goes to the user's changes only while none of pForge's own is among them."""
-        request, round_, findings = context.request, context.state.round, context.state.findings
+        """Rank the suspects. Look for a regression only in the user's own tree, before any patch is stacked on it."""
+        request, round_, environment = context.request, context.state.round, context.state.findings
         bases: list[requests.Base] = [
             {"name": base.name, "files": {path: blob for path, (blob, _) in base.files.items()}}
             for base in request.bases
         ]
-        troubled = (problem.package for problem in findings.problems if not problem.harmless)
+        troubled = (problem.package for problem in environment.problems if not problem.harmless)
         return engine.locate(
             tree=round_.tree,
             seconds=FOREVER,
@@ -115,11 +108,11 @@ class ObserverAgent(BaseAgent):
             bases=[] if round_.path else bases,
             blame_seconds=min(seconds_until(context.deadline) * ENOUGH, BLAMING_SECONDS),
             options={"patience": min(patience(request.settings), 2)},
-            watched=sorted({*findings.moved, *troubled} - {""}),
+            watched=sorted({*environment.moved, *troubled} - {""}),
         )
 
-    def _past(self, regression: replies.Regression | None, context: Context) -> dict[str, Any]:
-        """The green versions of the files that are to blame join the older ones, for this round and those below."""
+    def _history(self, regression: replies.Regression | None, context: Context) -> dict[str, Any]:
+        """The observation's fields about git history. Each blamed file's green version joins the older ones."""
         state, older = context.state, dict(context.request.older)
         if state.round.path:
             first = context.observation(state.rounds[0].observation)
@@ -139,9 +132,9 @@ class ObserverAgent(BaseAgent):
         idle = 0 if request.goal == "tidy" else IDLE_SECONDS
 
         def within(share: float, first: list[str]) -> tuple[Run, str]:
-            left, is_the_users = seconds_until(context.deadline), not state.round.path
+            left, is_unpatched = seconds_until(context.deadline), not state.round.path
             options: requests.Options = {"enough": ENOUGH * left, "first": first, "idle": idle}
-            return observe(engine, state.round.tree, share * left, context.progress, trusted=is_the_users, **options)
+            return observe(engine, state.round.tree, share * left, context.progress, trusted=is_unpatched, **options)
 
         if request.named_files or not request.last_failed_files:
             return within(AT_MOST, request.named_files)

@@ -1,4 +1,4 @@
-"""Checks every constraint on a patched tree, taking nothing from its author but the change."""
+"""Checks a patched tree against every constraint, independently of the search that proposed it."""
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.engine.protocol import requests
@@ -27,8 +27,8 @@ class SpecOracleAgent(BaseAgent):
             return Reply([amp.JobEnded(reason=StopReason.REVIEWED, evidence=self._review(context))])
         assert isinstance(message, amp.SpecRequested)
         contrasts = dict[str, Contrast]()
-        verdict = self._examine(message, context, contrasts)
-        cited = [one.model_copy(update={"op_ids": _cited(one, message.patch)}) for one in verdict.violations]
+        verdict = self._check(message, context, contrasts)
+        cited = [_with_edit_ids(violation, message.patch) for violation in verdict.violations]
         checked = amp.SpecChecked(
             patch=message.patch,
             contrasts=contrasts,
@@ -39,20 +39,18 @@ class SpecOracleAgent(BaseAgent):
         misjudged = any(violation.constraint == "tests" for violation in cited)
         return Reply([checked], Deltas(waste=misjudged))
 
-    def _examine(self, message: amp.SpecRequested, context: Context, contrasts: dict[str, Contrast]) -> Verdict:
+    def _check(self, message: amp.SpecRequested, context: Context, contrasts: dict[str, Contrast]) -> Verdict:
         workspace, round_, limits = context.workspace, context.state.round, (context.deadline, context.progress)
         if tidying := context.state.tidying:
             keys = {edit.op_id for edit in message.patch.edits}
-            dropped = [module for one in tidying.pieces if one.key in keys for module in one.modules]
+            dropped = [module for piece in tidying.pieces if piece.key in keys for module in piece.modules]
             return examine_tidying(workspace, round_.observation, message.tree, *limits, dropped)
-        return rejection(workspace, message.tree) or check_patch(
-            workspace,
-            round_.observation,
-            round_.tree,
-            message.tree,
-            *limits,
-            meanwhile=lambda: contrasts.update(self._compare(message, context)),
-        )
+
+        def compare() -> None:
+            contrasts.update(self._compare(message, context))
+
+        refusal = rejection(workspace, message.tree)
+        return refusal or check_patch(workspace, round_.observation, round_.tree, message.tree, *limits, compare)
 
     def _review(self, context: Context) -> Evidence:
         workspace, submission = context.workspace, context.request.submission
@@ -64,9 +62,8 @@ class SpecOracleAgent(BaseAgent):
             diff = diff_of(workspace, submission, evidence.files)
             return opinion.with_opinion(evidence, context.model(), submission, diff, context.deadline)
         except Unavailable as error:
-            return evidence.model_copy(
-                update={"notes": [*evidence.notes, f"The review went on without the model: {error}."]}
-            )
+            note = f"The review went on without the model: {error}."
+            return evidence.model_copy(update={"notes": [*evidence.notes, note]})
 
     def _compare(self, message: amp.SpecRequested, context: Context) -> dict[str, Contrast]:
         round_, seconds = context.state.round, min(COMPARING_SECONDS, seconds_until(context.deadline) / 4)
@@ -75,7 +72,8 @@ class SpecOracleAgent(BaseAgent):
         patches = [_as_patch(survivor) for survivor in [message.patch, *message.rivals]]
         with context.workspace.engine(round_.tree, round_.observation) as engine:
             found = engine.compare(tree=round_.tree, seconds=seconds, observation=round_.observation, patches=patches)
-        return {rival.op_id: Contrast.model_validate(one) for rival, one in zip(message.rivals, found, strict=False)}
+        pairs = zip(message.rivals, found, strict=False)
+        return {rival.op_id: Contrast.model_validate(contrast) for rival, contrast in pairs}
 
 
 def _as_patch(survivor: Survivor) -> requests.Patch:
@@ -84,7 +82,7 @@ def _as_patch(survivor: Survivor) -> requests.Patch:
     return {"path": edit.path, "site": site, "start": edit.start, "end": edit.end, "data": edit.data}
 
 
-def _cited(violation: Violation, patch: Survivor) -> list[str]:
-    """The edits in the file of the witness; all, if it lies in none of theirs."""
+def _with_edit_ids(violation: Violation, patch: Survivor) -> Violation:
+    """Blame the edits in the violation's file, or all edits if none is in that file."""
     near = [edit for edit in patch.edits if edit.path == violation.path]
-    return list(dict.fromkeys(edit.op_id for edit in near or patch.edits))
+    return violation.model_copy(update={"op_ids": list(dict.fromkeys(edit.op_id for edit in near or patch.edits))})

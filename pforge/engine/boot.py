@@ -12,9 +12,8 @@ PRIVATE_NAME = "_pforge_engine"
 def load(module: str) -> ModuleType:
     """Import part of the engine without putting any folder of pForge's on the project's path."""
     if PRIVATE_NAME not in sys.modules:
-        spec = importlib.util.spec_from_file_location(
-            PRIVATE_NAME, os.path.join(os.path.dirname(__file__), "__init__.py")
-        )
+        package = os.path.join(os.path.dirname(__file__), "__init__.py")
+        spec = importlib.util.spec_from_file_location(PRIVATE_NAME, package)
         assert spec
         assert spec.loader
         sys.modules[PRIVATE_NAME] = importlib.util.module_from_spec(spec)
@@ -23,6 +22,6 @@ def load(module: str) -> ModuleType:
 
 
 if __name__ == "__main__":
-    here = os.path.dirname(os.path.realpath(__file__))
-    sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != here]
+    engine_folder = os.path.dirname(os.path.realpath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != engine_folder]
     load("start").main(sys.argv[1:])

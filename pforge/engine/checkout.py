@@ -31,21 +31,20 @@ FOLDER = Entry("folder", "", 0o755)
 
 
 def blob(digest: str) -> bytes:
-    with open(_file_of(digest), "rb") as file:
-        return file.read()
+    return Path(_blob_file(digest)).read_bytes()
 
 
-def _file_of(digest: str) -> str:
+def _blob_file(digest: str) -> str:
     usual = os.path.join(config.current().objects, digest)
     return usual if os.path.exists(usual) else os.path.join(config.current().aside, digest)
 
 
 def stored(digest: str) -> Any:
-    """With the secrets put back that the host has covered, as far as this machine has them."""
-    return json.loads(re.sub(rb"\[redacted:([0-9a-f]{8})\]", _uncovered, blob(digest)))
+    """Load a JSON blob. Secrets that the host has masked are put back, if this machine has them."""
+    return json.loads(re.sub(rb"\[redacted:([0-9a-f]{8})\]", _unmasked, blob(digest)))
 
 
-def _uncovered(tag: re.Match[bytes]) -> bytes:
+def _unmasked(tag: re.Match[bytes]) -> bytes:
     with contextlib.suppress(FileNotFoundError):
         return Path(config.current().aside, f"redacted-{tag[1].decode()}").read_bytes()
     return tag[0]
@@ -72,7 +71,7 @@ class Checkout:
     def switch(self, tree: str) -> None:
         if tree != self.tree:
             wanted = _entries(tree)
-            self._stamps = {path: mark for path, mark in self._stamps.items() if wanted.get(path) == self.files[path]}
+            self._stamps = {path: stamp for path, stamp in self._stamps.items() if wanted.get(path) == self.files[path]}
             self.tree, self.files = tree, wanted
         self.restore()
 
@@ -82,7 +81,7 @@ class Checkout:
             if path in self.files and self._stamps.get(path) == _stamp(found):
                 intact.add(path)
             elif stat.S_ISDIR(found.st_mode) and self._is_folder(path):
-                self._settle(path)
+                self._set_mode_and_stamp(path)
                 intact.add(path)
             else:
                 self._remove(path)
@@ -109,7 +108,7 @@ class Checkout:
 
     @contextlib.contextmanager
     def holding(self, path: str, data: bytes) -> Iterator[None]:
-        """Put other bytes in one file for a while."""
+        """Replace one file's content for the duration of the block."""
         original = self.files[path]
         try:
             self.files[path] = original._replace(content=data)
@@ -154,9 +153,9 @@ class Checkout:
                 folder, name = os.path.split(glob.escape(full[: -len("py")]))
                 for stale in glob.glob(os.path.join(folder, "__pycache__", "**", f"{name}*.pyc"), recursive=True):
                     os.unlink(stale)
-        self._settle(path)
+        self._set_mode_and_stamp(path)
 
-    def _settle(self, path: str) -> None:
+    def _set_mode_and_stamp(self, path: str) -> None:
         entry, full = self.files[path], self._full(path)
         if entry.kind != "link":
             os.chmod(full, entry.mode | (0o700 if entry.kind == "folder" else 0))
@@ -167,17 +166,17 @@ class Checkout:
 
 
 def _entries(tree: str) -> dict[str, Entry]:
-    """An ignored file may have stayed on the machine that sent the project."""
-    return _built() | {
-        path: Entry(one["kind"], one["content"], one["mode"])
-        for path, one in stored(tree)["entries"].items()
-        if not (one["ignored"] and one["kind"] == "file") or os.path.exists(_file_of(one["content"]))
+    """The entries of a tree, less the ignored files that stayed on the machine that sent the project."""
+    return _build_outputs() | {
+        path: Entry(entry["kind"], entry["content"], entry["mode"])
+        for path, entry in stored(tree)["entries"].items()
+        if not (entry["ignored"] and entry["kind"] == "file") or os.path.exists(_blob_file(entry["content"]))
     }
 
 
 @functools.cache
-def _built() -> dict[str, Entry]:
-    """What the project's build has made, if pForge has made this environment."""
+def _build_outputs() -> dict[str, Entry]:
+    """The files that the project's build generated, if pForge manages this environment."""
     home = Path(sys.prefix, "pforge-built")
     return {
         str(file.relative_to(home)): Entry("file", file.read_bytes(), 0o755) if file.is_file() else FOLDER

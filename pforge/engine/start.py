@@ -1,4 +1,4 @@
-"""An engine's first steps, in the order that keeps them safe: warden, confinement, checkout, and only then pytest."""
+"""An engine's start-up, in the order that keeps it safe: reaper, confinement, checkout, and only then pytest."""
 
 from __future__ import annotations
 
@@ -35,26 +35,26 @@ def _run_one_suite(descriptor: int) -> None:
     sys.path.insert(0, config.current().root)
     from .suite.recorder import record_from
 
-    _settle()
+    _freeze_heap()
     record_from(descriptor)
 
 
 def enter_sandbox() -> Checkout:
     """Confine this process, and fill its copy of the project."""
-    here = config.current()
+    engine_config = config.current()
     supervised = supervisor.VARIABLE in os.environ
     forks.limit_files()
-    temporary.fill(here, os.environ["TMPDIR"])
-    if here.level == "bubblewrap":
+    temporary.fill(engine_config, os.environ["TMPDIR"])
+    if engine_config.level == "bubblewrap":
         temporary.show_hidden(supervised)
-    elif here.level == "landlock":
-        landlock.restrict(here, ports=not supervised)
+    elif engine_config.level == "landlock":
+        landlock.restrict(engine_config, ports=not supervised)
     confine.enter()
     checkout = Checkout()
-    checkout.switch(here.tree)
+    checkout.switch(engine_config.tree)
     importlib.invalidate_caches()
     confine.reach_children(checkout.files)
-    sys.path.insert(0, here.root)  # as `python -m pytest` does
+    sys.path.insert(0, engine_config.root)  # as `python -m pytest` does
     return checkout
 
 
@@ -68,12 +68,12 @@ def _serve() -> None:
     if version and int(version.split(".")[0]) >= OLDEST_PYTEST:
         from .server.server import serve
 
-        _settle()
+        _freeze_heap()
         serve(checkout, requests, answers)
 
 
-def _settle() -> None:
-    """No collection walks what is there now: in a fork it would copy every page, and pytest ends with five."""
+def _freeze_heap() -> None:
+    """Exempt existing objects from garbage collection: in a fork, scanning them would copy every page."""
     gc.freeze()
     gc.enable()
 

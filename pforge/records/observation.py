@@ -25,16 +25,9 @@ class Suspect(Record):
         return {"path": self.path, "line": self.line, "column": self.column, "probe": key}
 
     def action(self, probe: str, depth: int, cold: bool, skip: int, take: int) -> requests.Action:
-        facts = self.probed_by(probe)
+        probed, tests, chance = self.probed_by(probe), self.tests, self.chance
         return requests.Action(
-            **facts,
-            tests=self.tests,
-            chance=self.chance,
-            imported=self.imported,
-            depth=depth,
-            cold=cold,
-            skip=skip,
-            take=take,
+            **probed, tests=tests, chance=chance, imported=self.imported, depth=depth, cold=cold, skip=skip, take=take
         )
 
 

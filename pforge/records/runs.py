@@ -17,7 +17,7 @@ class Run(Record):
     import_refusals: list[tuple[str, str]] = []
     test_code: list[str] = []
     foreign: dict[str, str] = {}
-    loaded: list[str] = []  # the top-level modules, of installed packages, that it has imported
+    loaded: list[str] = []  # the top-level modules of the installed packages that the run imported
 
     def having(self, *statuses: str) -> list[Outcome]:
         return [test for test in self.tests if test.status in statuses]

@@ -1,1 +1,1 @@
-"""Snapshots of a project, the confined engines that run them, and the one way back to the user's files."""
+"""Launches, confines and pools the engines that run a project's code, and holds their typed client."""

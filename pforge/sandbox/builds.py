@@ -12,20 +12,20 @@ from pforge.sandbox.launch import DEVICES, ENGINE, under_landlock, without_own_v
 from pforge.sandbox.levels import bubblewrap_command, choose_level, landlock_version
 from pforge.settings import Level
 
-# In the home folder, and in the folder of settings.
-KEPT_AT_HOME = (
+# Where credentials are stored: in the home folder, in the XDG config folder, and elsewhere.
+IN_HOME = (
     *(".ssh", ".gnupg", ".netrc", ".git-credentials", ".pypirc", ".npmrc", ".pgpass", ".my.cnf", ".vault-token"),
     *(".aws", ".azure", ".kube", ".docker", ".password-store", ".local/share/keyrings", ".cargo/credentials.toml"),
     *(".claude", ".claude.json", ".codex", ".cache/huggingface/token"),
 )
-KEPT_WITH_SETTINGS = ("gh", "glab-cli", "gcloud", "git/credentials", "pypoetry/auth.toml", "pdm/config.toml", "pforge")
-KEPT_ELSEWHERE = ("/run/secrets", "/run/docker.sock")
+IN_CONFIG_HOME = ("gh", "glab-cli", "gcloud", "git/credentials", "pypoetry/auth.toml", "pdm/config.toml", "pforge")
+ELSEWHERE = ("/run/secrets", "/run/docker.sock")
 NAMING_VARIABLES = (
     *("NETRC", "SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "KUBECONFIG"),
     *("GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE"),
 )
-WAYS_TO_SECRETS = ("GIT_CONFIG_", "GIT_ASKPASS", "GIT_SSH", "SSH_", "DBUS_", "ACTIONS_", "UV_PUBLISH_")
-WAYS_TO_THE_INDEX = ("UV_INDEX", "UV_DEFAULT_INDEX", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS")
+SECRET_PREFIXES = ("GIT_CONFIG_", "GIT_ASKPASS", "GIT_SSH", "SSH_", "DBUS_", "ACTIONS_", "UV_PUBLISH_")
+INDEX_PREFIXES = ("UV_INDEX", "UV_DEFAULT_INDEX", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS")
 
 
 class Builds(NamedTuple):
@@ -55,11 +55,11 @@ class Builds(NamedTuple):
         words, opened = list(map(str, command)), sorted({path.resolve() for path in writable})
         found = {Path(os.path.realpath(path)) for path in [*hidden, *_stored_credentials()] if os.path.exists(path)}
         needed = [*opened, ENGINE, Path(words[0])]
-        closed = {path for path in found if not any(one.is_relative_to(path) for one in needed)}
+        closed = {path for path in found if not any(used.is_relative_to(path) for used in needed)}
         outermost = sorted(path for path in closed if closed.isdisjoint(path.parents))
         if self.level == "bubblewrap":
             mounts = [word for path in opened for word in ("--bind", path, path)]
-            masks = [("--tmpfs", one) if one.is_dir() else ("--dev-bind", os.devnull, one) for one in outermost]
+            masks = [("--tmpfs", path) if path.is_dir() else ("--dev-bind", os.devnull, path) for path in outermost]
             options = [*mounts, *(word for mask in masks for word in mask)]
             return [*bubblewrap_command(), "--die-with-parent", *map(str, options), "--", *words]
         if self.level == "landlock":
@@ -68,12 +68,12 @@ class Builds(NamedTuple):
 
 
 def build_variables(scratch: Path) -> dict[str, str]:
-    """The user's variables without credentials, but for those of the index and of a proxy on the way to it."""
+    """The user's variables without credentials, except those for the package index and for a proxy."""
 
     def is_kept(name: str, value: str) -> bool:
-        if name.startswith(WAYS_TO_THE_INDEX) or name.lower().endswith("_proxy"):
+        if name.startswith(INDEX_PREFIXES) or name.lower().endswith("_proxy"):
             return True
-        return not (name.startswith(WAYS_TO_SECRETS) or is_secret(name, value) or redact(value) != value)
+        return not (name.startswith(SECRET_PREFIXES) or is_secret(name, value) or redact(value) != value)
 
     kept = {name: value for name, value in without_own_variables().items() if is_kept(name, value)}
     return {**kept, "TMPDIR": str(scratch), "XDG_CACHE_HOME": str(scratch)}
@@ -84,7 +84,7 @@ def _stored_credentials() -> list[Path]:
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
     return [
         password_folder(),  # with these a build could have the fleet run anything
-        *(home / name for name in KEPT_AT_HOME),
-        *(settings / name for name in KEPT_WITH_SETTINGS),
-        *map(Path, [*KEPT_ELSEWHERE, *filter(None, map(os.environ.get, NAMING_VARIABLES))]),
+        *(home / name for name in IN_HOME),
+        *(settings / name for name in IN_CONFIG_HOME),
+        *map(Path, [*ELSEWHERE, *filter(None, map(os.environ.get, NAMING_VARIABLES))]),
     ]

@@ -8,7 +8,7 @@ from pforge.sandbox.process import EngineProcess, Progress
 
 
 class Engine(EngineProcess):
-    """The engine's `Server` says what each operation does. Where one may return None, that means that time ran out."""
+    """The engine's `Server` documents each operation. A result of None means that time ran out."""
 
     warm_for = ""  # the tree whose tests it has collected, or is collecting
 

@@ -1,4 +1,4 @@
-"""Lays out an engine's place, and works out the command and the environment that confine it there."""
+"""Lays out an engine's scratch folder, and builds the config, command and environment that confine the engine."""
 
 import contextlib
 import json
@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from pforge.passwords import password_folder
@@ -24,9 +24,10 @@ from pforge.snapshots.documents import documents
 
 ENGINE = Path(__file__).resolve().parent.parent / "engine"
 DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"]
-COVERED = (("tmp",), ("run",))  # by bubblewrap
+COVERED = (("tmp",), ("run",))  # the top-level folders that bubblewrap replaces
 SEARCH_HASH_SEED = "0"
-# They would make a test run keep no bytecode, look for stale bytecode elsewhere, or stop to ask.
+TMPDIR_NAME = "own"  # TMPDIR is a subfolder, since a read-only mount in /tmp may have a name that the tests want
+# These variables would make a test run keep no bytecode, read stale bytecode, or wait for input.
 UNHELPFUL = {"PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX", "PYTHONINSPECT", "PYTHONHOME", "PYTEST_CURRENT_TEST"}
 UNDER_LANDLOCK = """
 import json, os, runpy, sys
@@ -36,11 +37,12 @@ try:
 except OSError as error:
     sys.exit(f"{sys.argv[3]} cannot be run ({error.strerror})")
 """
-HIDDEN = "/dev/.hidden"  # as in the engine's `place`
+# Where an engine under bubblewrap finds the user's /tmp and /run (as in `engine/config.py`), its config and the blobs.
+HIDDEN, CONFIG, OBJECTS, ASIDE = "/dev/.hidden", "/dev/.config", "/dev/.objects", "/dev/.aside"
 
 
 class Confinement(NamedTuple):
-    """Engines with equal confinements can stand in for each other. No engine serves two jobs."""
+    """All that an engine is started with. Engines with equal confinements are interchangeable."""
 
     job: str
     placement: Placement
@@ -57,8 +59,21 @@ class Launch(NamedTuple):
     folder: Path
 
 
+class Layout(NamedTuple):
+    """The paths, as the host sees them, of what one engine uses."""
+
+    origin: Path  # the user's project
+    top: Path  # the root of its repository
+    copy: Path
+    temporary: Path
+    objects: Path
+    engine: Path  # the engine's source
+    config: Path
+    allowed: list[str]  # the folders of the `writable` setting
+
+
 def withheld(settings: Settings) -> list[str]:
-    """The user's variables that the tests do not get, and could through `pass-env`."""
+    """The names of the user's secret variables that `pass-env` does not give to the tests."""
     secret = (name for name, value in without_own_variables().items() if is_secret(name, value))
     return sorted(name for name in secret if name not in settings.pass_env)
 
@@ -95,105 +110,120 @@ def precompile(placement: Placement, version: str) -> None:
 
 
 def prepare(confinement: Confinement, scratch: Path, objects: Path, tree: str) -> Launch:
-    origin, settings = Path(confinement.placement.folder), confinement.settings
-    mounted = confinement.placement.sandbox == "bubblewrap"
+    """Fill `scratch` for a new engine, and say how to start it."""
+    placement, entries = confinement.placement, json.loads((objects / tree).read_bytes())["entries"]
+    layout = _lay_out(confinement, scratch, objects, entries)
+    command = [placement.python, str(layout.engine / "boot.py"), "serve"]
+    if placement.sandbox == "bubblewrap":
+        command = [*_bubblewrap(confinement, layout), *command]
+    else:
+        _link_surroundings(layout.origin, layout.copy, layout.top, confinement.linked)
+    if placement.sandbox == "landlock" and (placement.provided or placement.rebuilt):
+        # Python runs what builds have left in `.pth` files before the engine can confine itself.
+        command = under_landlock(command, [scratch, *DEVICES, *layout.allowed])
+    config = _config(confinement, layout, tree, [path for path, entry in entries.items() if not entry["ignored"]])
+    layout.config.write_text(json.dumps(config))
+    return Launch(command, _variables(confinement, layout, config), layout.copy)
+
+
+def _lay_out(confinement: Confinement, scratch: Path, objects: Path, entries: dict[str, Any]) -> Layout:
+    origin = Path(confinement.placement.folder)
     top = git.top_of(origin) or origin
     copy, temporary = scratch / "copy" / top.name / origin.relative_to(top), scratch / "tmp"
     copy.mkdir(parents=True)
-    temporary.mkdir()
+    (temporary / TMPDIR_NAME).mkdir(parents=True)
     # Python drops a folder from its path if it is missing at the start, and the engine fills the copy only later.
-    entries = json.loads((objects / tree).read_bytes())["entries"]
     for path, entry in entries.items():
         if entry["kind"] == "folder":
             (copy / path).mkdir(parents=True, exist_ok=True)
-    allowed = [str((origin / Path(path).expanduser()).resolve()) for path in settings.writable]
+    allowed = [str((origin / Path(path).expanduser()).resolve()) for path in confinement.settings.writable]
     engine = ENGINE
     if ENGINE.is_relative_to(origin) and not any(ENGINE.is_relative_to(origin / path) for path in confinement.linked):
         engine = shutil.copytree(ENGINE, scratch / "engine")  # pForge is the project, and no patch may reach its judge
-    command = [confinement.placement.python, str(engine / "boot.py"), "serve"]
-    if mounted:
-        command = [*_mounts(confinement, engine, copy, temporary, objects, top, allowed), *command]
-    else:
-        _link_surroundings(origin, copy, top, confinement.linked)
-    root, writable = (origin, "/tmp") if mounted else (copy, str(temporary))
-    private = f"{writable}/own"  # a folder of /tmp that is mounted read-only may have a name that the tests want
-    (temporary / "own").mkdir()
-    if confinement.placement.sandbox == "landlock" and (
-        confinement.placement.provided or confinement.placement.rebuilt
-    ):
-        # Python runs what builds have left in `.pth` files before the engine can confine itself.
-        command = under_landlock(command, [scratch, *DEVICES, *allowed])
-    users_temporary = Path(tempfile.gettempdir()).resolve()
-    place = {
-        "level": confinement.placement.sandbox,
-        "landlock": landlock_version() if confinement.placement.sandbox == "landlock" else 0,
-        "root": str(root),
-        "origin": str(origin),
+    return Layout(origin, top, copy, temporary, objects, engine, scratch / "config.json", allowed)
+
+
+def _config(confinement: Confinement, layout: Layout, tree: str, files: list[str]) -> dict[str, Any]:
+    """The fields of the engine's `Config`, with each path as the engine sees it."""
+    level, settings = confinement.placement.sandbox, confinement.settings
+    mounted = level == "bubblewrap"
+    root, temporary = (str(layout.origin), "/tmp") if mounted else (str(layout.copy), str(layout.temporary))
+    users_temporary = str(Path(tempfile.gettempdir()).resolve())
+    return {
+        "level": level,
+        "landlock": landlock_version() if level == "landlock" else 0,
+        "root": root,
+        "origin": str(layout.origin),
         "name": confinement.name,
         "linked": confinement.linked,
-        "objects": "/dev/.objects" if mounted else str(objects),
-        "aside": "/dev/.aside" if mounted else str(confinement.aside or objects),
+        "objects": OBJECTS if mounted else str(layout.objects),
+        "aside": ASIDE if mounted else str(confinement.aside or layout.objects),
         "tree": tree,
-        "bytecode": f"{private}/.bytecode",
-        "refusals": f"{writable}/.refusals",
-        "temporary": writable,
-        "users_temporary": HIDDEN * (mounted and users_temporary.parts[1:2] in COVERED) + str(users_temporary),
+        "bytecode": f"{temporary}/{TMPDIR_NAME}/.bytecode",
+        "refusals": f"{temporary}/.refusals",
+        "temporary": temporary,
+        "users_temporary": _inside_bubblewrap(users_temporary) if mounted else users_temporary,
         "terminal": _terminal_size(),
         "unreadable": _unreadable(),
-        "writable": [str(root), writable, *DEVICES, *allowed],
+        "writable": [root, temporary, *DEVICES, *layout.allowed],
         "services": settings.services,
         "closed_ports": listening_ports(),
         "withheld": withheld(settings),
         "memory_mb": settings.memory_limit,
         "pytest_args": confinement.pytest_args,
-        "documents": documents((one for one in entries if not entries[one]["ignored"]), settings) * settings.mend_docs,
+        "documents": documents(files, settings) if settings.mend_docs else [],
     }
-    (scratch / "place").write_text(json.dumps(place))
-    dropped = UNHELPFUL.union(withheld(settings))
+
+
+def _variables(confinement: Confinement, layout: Layout, config: dict[str, Any]) -> dict[str, str]:
+    placement, dropped = confinement.placement, UNHELPFUL.union(config["withheld"])
     variables = {name: value for name, value in without_own_variables().items() if name not in dropped}
     variables.setdefault("PYTHONHASHSEED", SEARCH_HASH_SEED)
-    search_path = os.pathsep.join([os.path.dirname(confinement.placement.python), os.environ.get("PATH", os.defpath)])
-    described = "/dev/.place" if mounted else str(scratch / "place")
-    variables.update(PFORGE_ENGINE_CONFIG=described, TMPDIR=private, PWD=str(root), PATH=search_path)
-    return Launch(command, variables, copy)
+    return variables | {
+        "PFORGE_ENGINE_CONFIG": CONFIG if placement.sandbox == "bubblewrap" else str(layout.config),
+        "TMPDIR": f"{config['temporary']}/{TMPDIR_NAME}",
+        "PWD": config["root"],
+        "PATH": os.pathsep.join([os.path.dirname(placement.python), os.environ.get("PATH", os.defpath)]),
+    }
 
 
-def _mounts(
-    confinement: Confinement, engine: Path, copy: Path, temporary: Path, objects: Path, top: Path, allowed: list[str]
-) -> list[str]:
-    """The copy goes over the project's path.
+def _bubblewrap(confinement: Confinement, layout: Layout) -> list[str]:
+    """The bubblewrap command, which mounts the copy over the project's path.
 
     The tests get a /tmp and a /run of their own, into which the engine links what it can safely show of the user's.
     """
-    origin, services = confinement.placement.folder, confinement.settings.services
-    command = [*bubblewrap_command(), "--bind", str(temporary), "/tmp"]
+    origin = confinement.placement.folder
+    command = [*bubblewrap_command(), "--bind", str(layout.temporary), "/tmp"]
     for folder in ("/tmp", "/run"):
         command += ["--ro-bind-try", folder, HIDDEN + folder]
     for folder in _unreadable():
-        command += ["--tmpfs", HIDDEN * (Path(folder).parts[1:2] in COVERED) + folder]
-    if not services:
+        command += ["--tmpfs", _inside_bubblewrap(folder)]
+    if not confinement.settings.services:
         command += ["--unshare-net", "--tmpfs", "/run"]
-    needed = [
-        confinement.placement.python,
-        str(engine),
-        str(top),
-        bundled_ruff(),
-        *os.environ.get("PYTHONPATH", "").split(os.pathsep),
-        *services,
-    ]
-    for listing in Path(confinement.placement.python).parent.parent.glob("lib/*/site-packages/*.pth"):
-        needed += map(os.fsdecode, listing.read_bytes().splitlines())
-    paths = (Path(form) for path in needed if os.path.isabs(path) for form in (path, os.path.realpath(path)))
-    for hidden in sorted({Path(*path.parts[:3]) for path in paths if path.parts[1:2] in COVERED and path.parts[2:]}):
-        command += ["--ro-bind-try", str(hidden), str(hidden)]
-    for path in allowed:
+    for needed in _needed_in_covered_folders(confinement, layout):
+        command += ["--ro-bind-try", str(needed), str(needed)]
+    for path in layout.allowed:
         command += ["--bind-try", path, path]
-    command += ["--ro-bind", str(objects), "/dev/.objects", "--ro-bind", str(temporary.parent / "place"), "/dev/.place"]
-    command += ["--ro-bind", str(confinement.aside or objects), "/dev/.aside"]
-    command += ["--bind", str(copy), origin]
+    command += ["--ro-bind", str(layout.objects), OBJECTS, "--ro-bind", str(layout.config), CONFIG]
+    command += ["--ro-bind", str(confinement.aside or layout.objects), ASIDE, "--bind", str(layout.copy), origin]
     for path in confinement.linked:
         command += ["--ro-bind-try", f"{origin}/{path}", f"{origin}/{path}"]
     return [*command, "--chdir", origin]
+
+
+def _needed_in_covered_folders(confinement: Confinement, layout: Layout) -> list[Path]:
+    """The entries of the user's /tmp and /run that hold the interpreter, the code or a service's socket."""
+    python = confinement.placement.python
+    needed = [python, str(layout.engine), str(layout.top), bundled_ruff(), *confinement.settings.services]
+    needed += os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    for listing in Path(python).parent.parent.glob("lib/*/site-packages/*.pth"):
+        needed += map(os.fsdecode, listing.read_bytes().splitlines())
+    paths = (Path(form) for path in needed if os.path.isabs(path) for form in (path, os.path.realpath(path)))
+    return sorted({Path(*path.parts[:3]) for path in paths if path.parts[1:2] in COVERED and path.parts[2:]})
+
+
+def _inside_bubblewrap(path: str) -> str:
+    return HIDDEN + path if Path(path).parts[1:2] in COVERED else path
 
 
 def _link_surroundings(origin: Path, copy: Path, top: Path, linked: tuple[str, ...]) -> None:

@@ -16,21 +16,10 @@ PR_SET_DUMPABLE = 4
 
 
 def bubblewrap_command() -> list[str]:
-    """Everything read-only, in namespaces of its own."""
+    """The start of every bubblewrap command: a read-only file system, and separate PID and IPC namespaces."""
+    mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     rights = ["--cap-drop", "ALL", "--cap-add", "CAP_DAC_OVERRIDE"] if os.geteuid() == 0 else []
-    return [
-        "bwrap",
-        "--ro-bind",
-        "/",
-        "/",
-        "--dev",
-        "/dev",
-        "--proc",
-        "/proc",
-        "--unshare-pid",
-        "--unshare-ipc",
-        *rights,
-    ]
+    return ["bwrap", *mounts, "--unshare-pid", "--unshare-ipc", *rights]
 
 
 @functools.cache
@@ -40,7 +29,7 @@ def _has_bubblewrap() -> bool:
 
 
 def landlock_version() -> int:
-    """Below 1 if there is none."""
+    """The kernel's version of Landlock, or less than 1 if it has none."""
     if sys.platform != "linux":
         return 0
     version: int = ctypes.CDLL(None).syscall(LANDLOCK_CREATE_RULESET, None, 0, LANDLOCK_ASK_FOR_VERSION)
@@ -52,17 +41,20 @@ AVAILABLE: dict[Level, Callable[[], bool]] = {
     "landlock": lambda: landlock_version() > 0,
     "audit": lambda: True,
 }
-NEEDS = {"bubblewrap": "`bwrap` and the right to make namespaces", "landlock": "Linux 5.13 or later with Landlock on"}
+REQUIREMENTS = {
+    "bubblewrap": "`bwrap` and the right to make namespaces",
+    "landlock": "Linux 5.13 or later with Landlock on",
+}
 
 
 def choose_level(forced: Level | None) -> Level:
     if forced and not AVAILABLE[forced]():
         remedy = "Unset PFORGE_SANDBOX and the `sandbox` setting to get the strongest level that there is."
-        raise PForgeError(f"The {forced} sandbox needs {NEEDS[forced]}.", remedy)
+        raise PForgeError(f"The {forced} sandbox needs {REQUIREMENTS[forced]}.", remedy)
     return forced or next(level for level, available in AVAILABLE.items() if available())
 
 
 def keep_environment_private() -> None:
-    """Other processes of this user, tests among them, can then read neither this one's memory nor its variables."""
+    """Stop the user's other processes, tests among them, from reading this process's memory and variables."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)

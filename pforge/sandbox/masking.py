@@ -9,7 +9,6 @@ import base64
 import contextlib
 import functools
 import hmac
-import itertools
 import json
 import os
 import re
@@ -26,7 +25,7 @@ from pforge.storage.files import write_atomically
 SOURCES = (".py", ".pyi", ".toml", ".cfg", ".ini")
 # These fields of an answer hold pForge's own words, names of packages, or an edit's bytes.
 VERBATIM = {"status", "kind", "routes", "strategy", "rule", "op_id", "data", "loaded", "missing", "absent", "trace"}
-VARIABLES = "values"  # its fields have the names of the project's variables
+VARIABLES = "values"  # the keys of this field are the names of the project's variables
 CANDIDATES = {"survivors", "refused"}
 TEST_KEY = re.compile(r"[^\n:]+\.\w+::")
 CUTS, PIECE, LONG_PIECE = ("...", "…"), 5, 20
@@ -54,28 +53,28 @@ class SecretMask:
 
     @functools.cached_property
     def _is_public(self) -> Callable[[str], bool]:
-        """What the project's paths and source hold is no secret of a test run, and an edit may need it."""
+        """Tests whether a text occurs in the project's paths or source. An edit may need such text."""
         blobs = (self._tree.entries[path].content for path in self._tree.files() if path.endswith(SOURCES))
         texts = ((self._find(blob) or b"").decode(errors="replace") for blob in blobs)
         return functools.cache("\n".join([self._paths, *texts]).__contains__)
 
     def covered(self, answer: Any, verbatim: Container[str] = VERBATIM) -> Any:
         if isinstance(answer, str):
-            return self._covered_text(answer)
+            return self._masked_text(answer)
         if isinstance(answer, list):
-            return [self.covered(one, verbatim) for one in answer]
+            return [self.covered(item, verbatim) for item in answer]
         if not isinstance(answer, dict):
             return answer
         covered = {}
         for name, value in answer.items():
             if name in CANDIDATES and isinstance(value, list):
-                value = [one for one in value if not self._writes_a_secret(one)]
-            key = self._covered_text(name) if TEST_KEY.match(name) else name
+                value = [item for item in value if not self._writes_a_secret(item)]
+            key = self._masked_text(name) if TEST_KEY.match(name) else name
             covered[key] = value if name in verbatim else self.covered(value, () if name == VARIABLES else verbatim)
         return covered
 
-    def lifted(self, request: str) -> str:
-        """For a request in JSON. A tag that another machine has made stays."""
+    def unmasked(self, request: str) -> str:
+        """Put the secrets back into a request's JSON. A tag that another machine has made stays."""
 
         def original(tag: re.Match[str]) -> str:
             with contextlib.suppress(FileNotFoundError):
@@ -84,11 +83,11 @@ class SecretMask:
 
         return TAG.sub(original, request)
 
-    def _covered_text(self, text: str) -> str:
+    def _masked_text(self, text: str) -> str:
         known = [
             (start, end)
             for form, value in self._forms.items()
-            for start, end in _places(form, text)
+            for start, end in _spans_of(form, text)
             if (value in self._strong and end - start == len(form)) or not self._is_public(text[start:end])
         ]
         guessed = [] if TEST_KEY.match(text) else suspicious_spans(text)
@@ -120,26 +119,25 @@ def _is_strong(value: str) -> bool:
     return len(value) >= SHORTEST_SECRET and any(map(str.isdigit, value))
 
 
-def _places(secret: str, text: str) -> Iterator[Span]:
-    """Also where a message shows only its start or its end, having been cut short."""
+def _spans_of(secret: str, text: str) -> Iterator[Span]:
+    """Where a secret occurs in a text, even if a truncated message shows only its start or its end."""
     if len(secret) < SHORTEST_SECRET:
         if secret in text:
             yield from (found.span() for found in re.finditer(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", text))
         return
     for start in _starts(secret[:PIECE], text):
-        end = start + _shared(secret, text[start : start + len(secret)])
+        end = start + _common_prefix_length(secret, text[start : start + len(secret)])
         is_cut = text.startswith(CUTS, end) or (end == len(text) and end - start >= SHORTEST_SECRET)
         if is_cut or end - start >= min(len(secret), LONG_PIECE):
             yield start, end
     for end in (start + PIECE for start in _starts(secret[-PIECE:], text)):
-        start = end - _shared(secret[::-1], text[max(end - len(secret), 0) : end][::-1])
+        start = end - _common_prefix_length(secret[::-1], text[max(end - len(secret), 0) : end][::-1])
         if text.endswith(CUTS, 0, start) or end - start >= LONG_PIECE:
             yield start, end
 
 
-def _shared(first: str, second: str) -> int:
-    """The length of their common start."""
-    return len(list(itertools.takewhile(bool, map(str.__eq__, first, second))))
+def _common_prefix_length(first: str, second: str) -> int:
+    return len(os.path.commonprefix([first, second]))  # noqa: RUF071
 
 
 def _starts(piece: str, text: str) -> Iterator[int]:

@@ -22,7 +22,7 @@ def usable_cores() -> int:
 
 
 def takes_turns(settings: Settings) -> bool:
-    """Whether the tests share something outside the sandbox."""
+    """Whether test runs must not overlap, because they share a service or a folder outside the sandbox."""
     return bool(settings.services or settings.writable)
 
 
@@ -32,7 +32,7 @@ def engines_for(settings: Settings) -> int:
 
 class EnginePool:
     def __init__(self, size: int, spares: bool = True) -> None:
-        """A worker's process runs one task at a time, so it has no use for `spares`."""
+        """A worker process runs one task at a time, so it turns `spares` off."""
         self.size, self._spares = size, spares
         self._used_at = time.monotonic()
         self._all: list[Engine] = []
@@ -60,14 +60,14 @@ class EnginePool:
                     engine.warm(tree)
 
     def interrupt(self, job: str) -> None:
-        """Whoever waits for one of the job's engines gets EngineLost."""
+        """Stop the job's busy engines. A caller that waits for one gets EngineLost."""
         with self._changed:
             for engine in self._all:
                 if engine.confinement.job == job and engine not in self._idle:
                     engine.hang_up()
 
     def rest(self, seconds: float) -> None:
-        """End the engines if none has been used for so long."""
+        """Close all engines if none has been used for `seconds`."""
         with self._changed:
             if len(self._idle) == len(self._all) and time.monotonic() - self._used_at > seconds:
                 for engine in self._idle:
@@ -92,7 +92,7 @@ class EnginePool:
         if self.closed:
             raise PForgeError("The job was interrupted.")
         if fitting := [engine for engine in self._idle if engine.confinement == confinement]:
-            engine = max(fitting, key=lambda one: one.warm_for == tree)
+            engine = max(fitting, key=lambda candidate: candidate.warm_for == tree)
             self._idle.remove(engine)
             return engine
         if len(self._all) >= self.size:

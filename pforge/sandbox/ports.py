@@ -7,7 +7,7 @@ from pathlib import Path
 
 TABLES = Path("/proc/net")
 WAITING = {"tcp": "0A", "tcp6": "0A", "udp": "07", "udp6": "07"}  # each table's state for a socket that awaits clients
-NETSTAT_ROW = re.compile(r"^(?:tcp|udp)\d* .*\.(\d+) +\*\.\*", re.MULTILINE)  # one that has no peer
+NETSTAT_ROW = re.compile(r"^(?:tcp|udp)\d* .*\.(\d+) +\*\.\*", re.MULTILINE)  # a socket without a peer
 
 
 def listening_ports() -> list[int]:

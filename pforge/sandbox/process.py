@@ -25,12 +25,12 @@ class EngineLost(PForgeError):
 
 
 class EngineProcess:
-    """Closing its stdin ends it and all that it started, so it cannot outlive this process."""
+    """Closing the engine's stdin ends it and all its descendants, so it cannot outlive the host."""
 
     def __init__(self, confinement: Confinement, objects: Path, tree: str) -> None:
         self.confinement = confinement
         self.closed = False
-        self.veil: SecretMask | None = None  # the workspace gives it one
+        self.mask: SecretMask | None = None  # set by the workspace
         self._closing = threading.Lock()
         self._scratch = Scratch()
         self._log = self._scratch.path / "log"
@@ -54,26 +54,25 @@ class EngineProcess:
                 )
         except OSError as error:
             self._scratch.remove()
-            raise EngineLost(
-                f"{launch.command[0]} cannot be run: {error.strerror}.", "Name another with --python."
-            ) from None
+            cause = f"{launch.command[0]} cannot be run: {error.strerror}."
+            raise EngineLost(cause, "Name another with --python.") from None
 
     @cached_property
     def versions(self) -> Versions:
-        with self._within(START_SECONDS):
+        with self._timeout(START_SECONDS):
             versions = cast(Versions, self._receive())
         precompile(self.confinement.placement, versions["python"])
         return versions
 
     def _ask(self, operation: str, request: Request, progress: Progress | None = None) -> Any:
         assert self.versions
-        with self._within(request["seconds"] + GRACE_SECONDS):
+        with self._timeout(request["seconds"] + GRACE_SECONDS):
             self._send(operation, request)
             while "progress" in (message := self._receive()):
                 if progress:
                     progress(*message["progress"])
         self._scratch.check_room()
-        message = self.veil.covered(message) if self.veil else message
+        message = self.mask.covered(message) if self.mask else message
         if "error" in message:
             raise PForgeError(f"The engine failed:\n{message['error']}", "This is a fault in pForge. Please report it.")
         return message["answer"]
@@ -101,7 +100,7 @@ class EngineProcess:
         with contextlib.suppress(OSError, ValueError):  # the next read tells what happened
             assert self._process.stdin
             text = json.dumps({"operation": operation, "request": request})
-            self._process.stdin.write((self.veil.lifted(text) if self.veil else text).encode() + b"\n")
+            self._process.stdin.write((self.mask.unmasked(text) if self.mask else text).encode() + b"\n")
             self._process.stdin.flush()
 
     def _receive(self) -> dict[str, Any]:
@@ -109,20 +108,19 @@ class EngineProcess:
         with contextlib.suppress(ValueError):
             while line := self._process.stdout.readline():
                 if line.startswith(b'{"'):  # a `sitecustomize` may print before the engine takes over
-                    message: dict[str, Any] = json.loads(line)
-                    return message
-        said = ""
+                    return cast(dict[str, Any], json.loads(line))
+        stderr = ""
         with contextlib.suppress(OSError):
-            said = self._log.read_text(errors="replace").strip()[-1500:]
-        said = self.veil.covered(said) if self.veil else said
+            stderr = self._log.read_text(errors="replace").strip()[-1500:]
+        stderr = self.mask.covered(stderr) if self.mask else stderr
         self.hang_up()
         self._scratch.check_room()
         raise EngineLost(
-            f"The engine in {self.confinement.placement.python} stopped" + (f":\n{said}" if said else "."),
+            f"The engine in {self.confinement.placement.python} stopped" + (f":\n{stderr}" if stderr else "."),
             "It needs CPython 3.9 or later; name the project's interpreter with --python.",
         )
 
-    def _within(self, seconds: float) -> contextlib.ExitStack:
+    def _timeout(self, seconds: float) -> contextlib.ExitStack:
         timer, stack = threading.Timer(seconds, self.hang_up), contextlib.ExitStack()
         timer.daemon = True
         timer.start()

@@ -48,7 +48,7 @@ def _sweep(parent: Path) -> None:
 
 def _remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
-    for parent, folders, _ in os.walk(folder):  # what is left, a test has made read-only
+    for parent, folders, _ in os.walk(folder):  # anything left was made read-only by a test
         for path in (os.path.join(parent, name) for name in folders):
             if not os.path.islink(path):
                 with contextlib.suppress(OSError):

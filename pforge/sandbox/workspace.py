@@ -1,10 +1,11 @@
-"""The sandbox's root: the only way by which an agent reaches files and tests. Every step checks a capability."""
+"""An agent's only access to a project's files and tests. Every method checks a capability."""
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from pforge.errors import PForgeError
 from pforge.messaging.capabilities import Capability
@@ -26,7 +27,7 @@ class Workspace:
     request: Request
     require: Callable[[Capability], None]
     job: str = ""
-    placement: Placement | None = None  # for those who run tests
+    placement: Placement | None = None  # needed only to run tests
 
     def tree(self, digest: str) -> Tree:
         self.require("fs.read")
@@ -47,40 +48,34 @@ class Workspace:
     @contextlib.contextmanager
     def engine(self, tree: str, *blobs: str) -> Iterator[Engine]:
         """An engine that can read the tree and the other blobs named, and whose answers hold no secret."""
-        confinement, objects = self._place(tree, *blobs)
+        confinement, objects = self._confinement_and_objects(tree, *blobs)
         with self.pool.lease(confinement, objects, tree) as engine:
-            engine.veil = _veil_of(_Job(self.store, self.job, self.request.tree, confinement.placement.folder))
+            store = cast(Hashable, self.store)  # every store is, though the protocol does not say so
+            engine.mask = _secret_mask(store, self.job, self.request.tree, confinement.placement.folder)
             yield engine
 
     def warm_spares(self, tree: str) -> None:
-        self.pool.warm_spares(*self._place(tree), tree)
+        self.pool.warm_spares(*self._confinement_and_objects(tree), tree)
 
-    def _place(self, digest: str, *blobs: str) -> tuple[Confinement, Path]:
+    def _confinement_and_objects(self, digest: str, *blobs: str) -> tuple[Confinement, Path]:
         self.require("exec.test")
         assert self.placement
         request, tree = self.request, Tree.load(self.store, digest)
-        confinement = Confinement(
-            self.job, self.placement, request.name, tuple(tree.linked), tuple(request.pytest_args), request.settings
-        )._replace(aside=self.store.aside())
+        linked, arguments, aside = tuple(tree.linked), tuple(request.pytest_args), self.store.aside()
+        confinement = Confinement(self.job, self.placement, request.name, linked, arguments, request.settings, aside)
         kept_back = request.kept_back
         if base := request.submission and request.submission.base:
             blobs += (base, *Tree.load(self.store, base).blobs(kept_back))
         return confinement, self.store.folder([digest, *tree.blobs(kept_back), *request.earlier_blobs(), *blobs])
 
 
-@dataclass(frozen=True)
-class _Job:
-    store: Store
-    id: str
-    tree: str
-    folder: str  # the project's, on this machine
-
-
 @functools.lru_cache(maxsize=4)
-def _veil_of(job: _Job) -> SecretMask:
+def _secret_mask(store: Store, _job: str, tree: str, folder: str) -> SecretMask:
+    """The job's id is in the cache's key, so that each job has its own mask."""
+
     def find(digest: str) -> bytes | None:
         with contextlib.suppress(PForgeError):  # an ignored file may have stayed on another machine
-            return job.store.get(digest)
+            return store.get(digest)
         return None
 
-    return SecretMask(Tree.load(job.store, job.tree), Path(job.folder), find, job.store.aside())
+    return SecretMask(Tree.load(store, tree), Path(folder), find, store.aside())

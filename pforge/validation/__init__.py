@@ -1,1 +1,1 @@
-"""The constraints Φ, and the runs that check them."""
+"""Checks a patch against the constraints (Φ): the tests, the rules for patches, and the project's specification."""

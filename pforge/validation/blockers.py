@@ -1,4 +1,4 @@
-"""Tells a suite that the code has made red from one that cannot be judged here."""
+"""Detects runs that cannot be judged here: pytest fails, no test runs, or the sandbox changes an outcome."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ REFUSED_BY_KERNEL = {
     ),
 }
 # For each setting: what the sandbox does to a test, and how to stop it.
-OBSTACLES = {
+REFUSAL_MESSAGES = {
     "writable": (
         "does not let it write to {}",
         "If the tests may write there, list the folder under `writable` in [tool.pforge].",
@@ -46,10 +46,8 @@ ON_THIS_MACHINE = ("localhost:", "127.", "::1", "/")
 def check_run(run: Run, pytest_args: Sequence[str]) -> None:
     """Raises PForgeError if no verdict on this run could be trusted."""
     if run.error:
-        raise PForgeError(
-            f"pytest fails, and not because of a test: {run.error}",
-            "Mend that first: `python -m pytest` should show it too.",
-        )
+        remedy = "Mend that first: `python -m pytest` should show it too."
+        raise PForgeError(f"pytest fails, and not because of a test: {run.error}", remedy)
     check_confinement(run)
     for test in [] if run.having("failed") else run.tests:
         if test.is_undecided:
@@ -59,9 +57,8 @@ def check_run(run: Run, pytest_args: Sequence[str]) -> None:
         raise PForgeError(f"pytest found no tests{selected}.", "Name the project's folder, or its tests after `--`.")
     if run.complete and not run.having("failed", "flaky"):
         for test in run.having("unrun"):
-            raise PForgeError(
-                f"pytest ended without running {test.id}.", "Leave out the option or the `pytest.exit` that stops it."
-            )
+            remedy = "Leave out the option or the `pytest.exit` that stops it."
+            raise PForgeError(f"pytest ended without running {test.id}.", remedy)
         if not run.having("passed", "xfailed", "xpassed"):
             raise PForgeError("No tests ran: every one was skipped.", "`python -m pytest -rs` says why.")
 
@@ -76,19 +73,18 @@ def check_confinement(run: Run) -> None:
         raise PForgeError(cause, "Install bubblewrap, or let the tests import it in the ordinary way.")
     for test in run.having("skipped"):
         for setting, subject in test.refusals + run.import_refusals:
-            would_run = setting == "pass-env" or (setting == "services" and subject.startswith(ON_THIS_MACHINE))
-            if would_run:
-                raise confined(test, setting, subject)
+            if setting == "pass-env" or (setting == "services" and subject.startswith(ON_THIS_MACHINE)):
+                raise _blocked_by_sandbox(test, setting, subject)
     # The code may have caught the refusal and carried on wrongly, so any that a failing test has met counts.
     for test in run.having("failed"):
         for setting, subject in [*test.refusals, *_unseen_refusals(test), *run.import_refusals]:
-            raise confined(test, setting, subject)
+            raise _blocked_by_sandbox(test, setting, subject)
 
 
-def confined(test: Outcome, setting: str, subject: str) -> PForgeError:
-    obstacle, remedy = OBSTACLES[setting]
+def _blocked_by_sandbox(test: Outcome, setting: str, subject: str) -> PForgeError:
+    effect, remedy = REFUSAL_MESSAGES[setting]
     does = "is skipped because" if test.status == "skipped" else "fails, and may do so only because"
-    return PForgeError(f"{test.id} {does} the sandbox {obstacle.format(subject)}.", remedy)
+    return PForgeError(f"{test.id} {does} the sandbox {effect.format(subject)}.", remedy)
 
 
 def missing_module(run: Run, module: str, python: str) -> PForgeError:

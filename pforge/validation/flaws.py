@@ -24,18 +24,18 @@ class OutOfTime(Exception):
 
 
 class Unusable(Exception):
-    """The check cannot say anything of a tree, and this is why."""
+    """The check cannot be run on a tree. The message says why."""
 
 
 class Check(NamedTuple):
     constraint: CheckName
     name: str
-    flaws: Callable[[str], list[Flaw]]  # of a tree
-    steady: bool = False  # it runs none of the project's code, so one run tells
+    flaws: Callable[[str], list[Flaw]]  # finds the flaws of the tree with that digest
+    steady: bool = False  # it runs none of the project's code, so a flaw needs no second run
 
 
 class Asker(NamedTuple):
-    """Puts the checks' questions to an engine. Each raises OutOfTime if it gets no answer by the deadline."""
+    """Runs the checks' operations in an engine. Each method raises OutOfTime if the deadline passes first."""
 
     engine: Engine
     deadline: float | None

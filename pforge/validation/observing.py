@@ -17,7 +17,7 @@ SLACK = 3  # a test may take so many times as long as it did
 
 
 def patience(settings: Settings) -> float:
-    """After how long a test is inspected for an endless loop."""
+    """The seconds after which a running test is inspected for an endless loop."""
     return min(max(settings.time_limit / 5, 2) if settings.time_limit else 30, longest(settings))
 
 
@@ -54,6 +54,6 @@ def observe(
 
 
 def _decoy(value: str) -> str:
-    """It keeps an address's scheme and a key's prefix, and gives nothing else away."""
+    """A fake value that keeps only a URL's scheme or a key's well-known prefix."""
     known = re.match(r"[a-z0-9+]{2,20}://|(sk|pk|gh[pousr]|hf|xox[abps])[-_]", value)
     return f"{known[0] if known else ''}decoy{'0' * 27}"

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -29,27 +30,26 @@ def checks(
         except ValueError as error:
             raise Unusable(str(error)) from None
         base = urlsplit(_base(document)).path.rstrip("/")
-        items = ((str(one), item) for one, item in _table(document.get("paths")).items())
-        listed = _shapes([(str(method).upper(), one) for one, item in items for method in _table(item)], base)
+        routes = _table(document.get("paths")).items()
+        listed = _shapes([(str(method).upper(), str(route)) for route, item in routes for method in _table(item)], base)
         served = _shapes(answer["operations"], base)
-        texts = [f"{listed[one]} is documented and not served" for one in listed if one not in served]
-        texts += [f"{served[one]} is served and not documented" for one in served if one not in listed]
+        texts = [f"{listed[shape]} is documented and not served" for shape in listed if shape not in served]
+        texts += [f"{served[shape]} is served and not documented" for shape in served if shape not in listed]
         return [Flaw(PARAMETER.sub("", text), path, 1, text) for text in texts]
 
-    yield from [Check("openapi", f"the validity of {path}", validity, steady=True)] * is_changed
+    if is_changed:
+        yield Check("openapi", f"the validity of {path}", validity, steady=True)
     yield Check("openapi", path, agreement, steady=True)
 
 
 def _shapes(operations: Sequence[Sequence[str]], base: str) -> dict[tuple[str, str], str]:
-    """An application may or may not know of the prefix that it is served under."""
-    return {
-        (
-            method,
-            PARAMETER.sub("{}", path.removeprefix(base) if path.startswith(f"{base}/") else path),
-        ): f"{method} {path}"
-        for method, path in operations
-        if method in METHODS
-    }
+    """Key each operation by its method and its path, without parameter names and without the server's prefix."""
+    shapes = {}
+    for method, path in operations:
+        if method in METHODS:
+            relative = path.removeprefix(base) if path.startswith(f"{base}/") else path
+            shapes[method, PARAMETER.sub("{}", relative)] = f"{method} {path}"
+    return shapes
 
 
 def _base(document: dict[str, Any]) -> str:
@@ -73,8 +73,6 @@ def _parsed(data: bytes) -> dict[str, Any]:
 
 
 def _errors(data: bytes) -> list[str]:
-    from itertools import islice
-
     from openapi_spec_validator.shortcuts import get_validator_cls
 
     try:

@@ -42,21 +42,21 @@ def compare(before: Run, after: Run, control: Run) -> Verdict:
     )
 
 
-def filled(run: Run, other: Run) -> Run:
-    """A run that was cut short, with what another of the same tree says of the tests that it did not reach."""
+def filled(run: Run, earlier: Run) -> Run:
+    """Complete a run that was cut short with the outcomes of an earlier run of the same tree."""
     if run.complete:
         return run
-    own = run.by_key()
+    known = run.by_key()
     extra = {
         test.key: test
-        for test in other.tests
-        if test.status != "unrun" and (test.key not in own or own[test.key].status == "unrun")
+        for test in earlier.tests
+        if test.status != "unrun" and (test.key not in known or known[test.key].status == "unrun")
     }
-    return run.model_copy(update={"tests": list({**own, **extra}.values())})
+    return run.model_copy(update={"tests": list({**known, **extra}.values())})
 
 
 def harm(before: Run, after: Run) -> list[str]:
-    """What speaks against a change to a green suite."""
+    """The ways in which a change has made a green suite worse."""
     now = after.by_key()
     steady = (test for test in before.tests if test.status != "flaky" and (test.key in now or after.complete))
     changed = (test for test in steady if test.key not in now or now[test.key].status != "unrun")
@@ -65,13 +65,12 @@ def harm(before: Run, after: Run) -> list[str]:
 
 
 def disputed(before: Run, after: Run) -> list[str]:
-    """The tests that speak against the patch, and might only be flaky."""
+    """The keys of the tests that count against the patch, but might only be flaky."""
     then = before.by_key()
     known = [(test, then[test.key].status) for test in after.tests if test.key in then]
     broken = [test.key for test, was in known if test.status == "failed" and was in ("passed", "unrun")]
-    return broken + [
-        test.key for test, was in known if was == "failed" and len({*test.repeats, test.status == "passed"}) > 1
-    ]
+    mixed = [test.key for test, was in known if was == "failed" and len({*test.repeats, test.status == "passed"}) > 1]
+    return broken + mixed
 
 
 def _is_past(later: Outcome, earlier: Outcome) -> bool:
@@ -94,12 +93,9 @@ def _unsound(before: Run, after: Run) -> Iterator[str]:
     tolerated = {setting for test in before.tests for setting, _ in test.refusals}
     known = before.by_key()
     for test in after.having("passed"):
-        if test.key in known:
-            yield from (
-                f"in {test.id} it reaches for {subject}"
-                for setting, subject in test.refusals
-                if setting not in tolerated
-            )
+        for setting, subject in test.refusals:
+            if test.key in known and setting not in tolerated:
+                yield f"in {test.id} it reaches for {subject}"
 
 
 def _other_tests(before: Run, after: Run, control: Run) -> Iterator[str]:
@@ -122,7 +118,7 @@ def _unreached(test: Outcome, after: Run) -> bool:
 def _is_mended(test: Outcome, later: Outcome | None, after: Run) -> bool:
     if not test.is_collection:
         return later is not None and later.status == "passed" and all(later.repeats)
-    inside = [one.status for one in after.tests if one.file == test.file]
+    inside = [outcome.status for outcome in after.tests if outcome.file == test.file]
     return later is None and (not inside or bool({"passed", "failed"}.intersection(inside)))
 
 

@@ -1,4 +1,4 @@
-"""Puts a patched tree through every constraint. The oracle and `pforge verify` both come here."""
+"""Checks a patched tree against every constraint, for the oracle and for `pforge verify`."""
 
 import functools
 import os
@@ -10,15 +10,13 @@ from typing import Unpack
 from pforge.engine.protocol import requests
 from pforge.records.observation import Observation
 from pforge.records.runs import Run
-from pforge.records.verdicts import Conformity, Verdict, Violation
+from pforge.records.verdicts import Conformity, Revert, Verdict, Violation
 from pforge.sandbox.process import Progress
 from pforge.sandbox.workspace import Workspace
 from pforge.snapshots.text_edits import fingerprint
-from pforge.snapshots.tree import Tree
 from pforge.storage.store import load, save
 from pforge.validation import outcomes
 from pforge.validation.observing import allowances, patience
-from pforge.validation.patch_rules import review_patch
 from pforge.validation.protection import editable
 from pforge.validation.specification import conformity
 
@@ -53,10 +51,8 @@ def rejection(workspace: Workspace, tree: str) -> Verdict | None:
     """The verdict on a patch that the user has turned down before."""
     if not (rejected := workspace.request.rejected):
         return None
-    sides = workspace.tree(workspace.request.tree), workspace.tree(tree)
-    files = (
-        (path, (workspace.read(sides[0], path), workspace.read(sides[1], path))) for path in Tree.differences(*sides)
-    )
+    old, new = workspace.tree(workspace.request.tree), workspace.tree(tree)
+    files = ((path, (workspace.read(old, path), workspace.read(new, path))) for path in old.differences(new))
     witness = Violation(constraint="rejected", witness="you have rejected it")
     return Verdict(violations=[witness]) if fingerprint(files) in rejected else None
 
@@ -78,9 +74,7 @@ def check_patch(
         witnesses = (f"it changes {path}, which is not the project's source" for path in sorted(forbidden))
         return Verdict(violations=[Violation(constraint="tests-untouched", witness=witness) for witness in witnesses])
     originals = {path: original.entries[path].content for path in changed}
-    violations, reverts = review_patch(
-        workspace, observation, tree, originals, seconds_until(deadline) / 2, patience(request.settings)
-    )
+    violations, reverts = _check_rules(workspace, observation, tree, originals, seconds_until(deadline) / 2)
     if violations:
         return Verdict(violations=violations)
     beside: list[Conformity] = []
@@ -91,7 +85,7 @@ def check_patch(
             meanwhile()
 
     after, control = _run_both(workspace, before, parent, tree, deadline, progress, check_the_rest)
-    if broken := outcomes.disputed(before, after):  # is that the patch's doing?
+    if broken := outcomes.disputed(before, after):  # rerun them without the patch, to see if they are flaky
         run = functools.partial(fresh_run, done=_endless(before), allowances=allowances(before, request.settings))
         again = run(workspace, parent, deadline, repeat_keys=broken, repeats=60, repeat_seconds=1.5)
         control = Run(tests=[*control.tests, *(test for test in again.tests if test.key in broken)])
@@ -100,9 +94,30 @@ def check_patch(
 
 
 def joined(verdict: Verdict, rest: Conformity) -> Verdict:
-    """A patch that the tests refute needs no other witness."""
+    """Add the checks of the specification to the tests' verdict. The tests' violations take precedence."""
     facts = {"violations": verdict.violations or rest.violations, "complete": verdict.complete and not rest.unfinished}
     return verdict.model_copy(update={**facts, "conformity": rest.model_copy(update={"violations": []})})
+
+
+def _check_rules(
+    workspace: Workspace, observation: str, tree: str, originals: dict[str, str], seconds: float
+) -> tuple[list[Violation], list[Revert]]:
+    """The static rules run in an engine, since only the project's Python can parse the project."""
+    settings = workspace.request.settings
+    with workspace.engine(tree, observation, *originals.values()) as engine:
+        answer = engine.check_rules(
+            tree=tree,
+            seconds=seconds,
+            observation=observation,
+            originals=originals,
+            options={"patience": patience(settings)},
+            signatures="signatures" not in settings.skip_checks,
+        )
+    violations = []
+    for breach in answer["breaches"]:
+        path, line, message = breach["path"], breach["line"], breach["message"]
+        violations.append(Violation(constraint=breach["rule"], witness=f"{path}: {message}", path=path, line=line))
+    return violations, [Revert(path=path, uncommitted=uncommitted) for path, uncommitted in answer["reverts"]]
 
 
 def _run_both(
@@ -114,7 +129,7 @@ def _run_both(
     progress: Progress | None,
     meanwhile: Callable[[], object],
 ) -> tuple[Run, Run]:
-    """The whole suite with the patch; beside it, the failing tests without, to show that it is the cure."""
+    """Run the whole suite with the patch. In parallel, run the failing tests without it, as a control."""
     gaps = before.having("failed")
     steady = [test for test in gaps if not test.dependent and not test.hangs]
     steady = [test for test in steady if test.cost < SLOW] or sorted(steady, key=lambda test: test.cost)[:1]

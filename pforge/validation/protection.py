@@ -15,16 +15,16 @@ ANSWERS = re.compile(r"(?i)tests?|_*snapshots?_*|golden|expected|fixtures|test_?
 
 
 def of_the_tests(tree: Tree, run: Run, sources: Iterable[str]) -> list[str]:
-    """All that makes the tests what they are: their code, their data and pytest's settings."""
-    collected, own = {test.file for test in run.tests}, set(sources)
-    homes = {PurePosixPath(path).parent for path in run.test_code} - {PurePosixPath(path).parent for path in own}
+    """The files that define the tests: their code, their data and pytest's settings."""
+    collected, source = {test.file for test in run.tests}, set(sources)
+    homes = {PurePosixPath(path).parent for path in run.test_code} - {PurePosixPath(path).parent for path in source}
 
     def belongs(path: PurePosixPath) -> bool:
         is_data = homes.intersection(path.parents[:-1]) or any(map(ANSWERS.fullmatch, path.parts[:-1]))
         return bool(path.suffix == ".py" or str(path) in collected or SETTINGS.fullmatch(path.name) or is_data)
 
-    steering = [path for path in run.test_code if tree.blob(path)]  # git may ignore them
-    return sorted({path for path in [*tree.files(), *steering] if path not in own and belongs(PurePosixPath(path))})
+    plugins = [path for path in run.test_code if tree.blob(path)]  # git may ignore them
+    return sorted({path for path in [*tree.files(), *plugins] if path not in source and belongs(PurePosixPath(path))})
 
 
 def editable(tree: Tree, test_code: Iterable[str], protect: Sequence[str]) -> list[str]:
@@ -36,9 +36,6 @@ def editable(tree: Tree, test_code: Iterable[str], protect: Sequence[str]) -> li
             return True
         return matches(str(path), protect)
 
-    sources = (
-        path
-        for path, entry in tree.entries.items()
-        if path.endswith(".py") and entry.kind == "file" and not entry.ignored
-    )
+    files = (path for path, entry in tree.entries.items() if entry.kind == "file" and not entry.ignored)
+    sources = (path for path in files if path.endswith(".py"))
     return sorted(path for path in sources if path not in tests and not is_protected(PurePosixPath(path)))

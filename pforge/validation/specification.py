@@ -36,7 +36,7 @@ def conformity(workspace: Workspace, before: str, after: str, deadline: float | 
 
 
 def _new_flaws(check: Check, before: str, after: str) -> list[Flaw]:
-    """The earlier tree is looked at only if the later has a flaw. What runs code must do the same twice."""
+    """The flaws that only `after` has. A check that runs project code must find a flaw twice."""
     try:
         later = check.flaws(after)
     except Unusable as error:
@@ -58,42 +58,34 @@ def _beyond(later: list[Flaw], earlier: list[Flaw]) -> list[Flaw]:
 
 
 def _violation(check: Check, flaw: Flaw) -> Violation:
-    place = f"{flaw.path}:{flaw.line}: " if flaw.path else ""
-    return Violation(constraint=check.constraint, witness=place + flaw.text, path=flaw.path, line=flaw.line)
+    location = f"{flaw.path}:{flaw.line}: " if flaw.path else ""
+    return Violation(constraint=check.constraint, witness=location + flaw.text, path=flaw.path, line=flaw.line)
 
 
 def _checks(workspace: Workspace, ask: Asker, before: str, after: str) -> Iterator[Check]:
-    """The cheapest first. Which there are is for the earlier tree to say."""
-    trees, settings = {one: workspace.tree(one) for one in (before, after)}, workspace.request.settings
+    """The checks that apply, cheapest first. Linters are those that the tree had configured before the change."""
+    trees, settings = {digest: workspace.tree(digest) for digest in (before, after)}, workspace.request.settings
     old, new, placement = trees[before], trees[after], ask.engine.confinement.placement
     changed, known = old.differences(new), set(old.files())
 
     def read(tree: str, path: str) -> bytes:
         return workspace.read(trees[tree], path) if trees[tree].blob(path) else b""
 
-    def examples(paths: list[str], tree: str) -> list[Flaw]:
-        found = {path: ask.examples(tree, path) for path in paths if trees[tree].blob(path)}
-        return [Flaw(path + one["identity"], path, one["line"], one["text"]) for path in found for one in found[path]]
+    def examples(path: str, tree: str) -> list[Flaw]:
+        failed = ask.examples(tree, path) if trees[tree].blob(path) else []
+        return [Flaw(path + example["identity"], path, example["line"], example["text"]) for example in failed]
 
     names = known.intersection(path for files in tools.CONFIGURED.values() for path in files)
     configured = tools.configured({path: read(before, path).decode("utf-8-sig", "replace") for path in names})
-    python_files = {
-        name: [one for one in changed if one.endswith(".py") and tree.blob(one)] for name, tree in trees.items()
-    }
+    changed_python = [path for path in changed if path.endswith(".py")]
+    python_files = {digest: list(filter(tree.blob, changed_python)) for digest, tree in trees.items()}
     sources = editable(new, [], [])
-    yield from tools.linters(
-        ask,
-        configured,
-        placement.python,
-        ask.engine.versions["packages"],
-        python_files,
-        {*sources, *editable(old, [], [])},
-    )
+    yield from tools.linters(ask, configured, python_files, {*sources, *editable(old, [], [])})
     # An example may do anything, so it runs unasked only where it can reach nothing.
     if settings.docs is not None or not (takes_turns(settings) or placement.sandbox == "audit"):
         for path in documents(new.files(), settings):
             if HAS_EXAMPLES.search(read(after, path)):
-                yield Check("docs", f"the examples in {path}", functools.partial(examples, [path]))
+                yield Check("docs", f"the examples in {path}", functools.partial(examples, path))
     for path in [settings.openapi] if settings.openapi else sorted(filter(openapi.DOCUMENT.fullmatch, known))[:1]:
         yield from openapi.checks(ask, read, path, path in changed, settings.app, sources)
     yield from (tools.command_check(ask, command) for command in settings.commands)

@@ -21,23 +21,19 @@ def configured(texts: Mapping[str, str]) -> list[str]:
     def is_in(path: str, words: str) -> bool:
         return path in texts and bool(re.search(words, texts[path], re.MULTILINE))
 
-    return [tool for tool, files in CONFIGURED.items() if any(is_in(*one) for one in files.items())]
+    return [tool for tool, files in CONFIGURED.items() if any(is_in(path, words) for path, words in files.items())]
 
 
 def ruff_command(python: str, packages: Mapping[str, str]) -> list[str]:
-    """The project's own, if it has one."""
+    """The project's own Ruff if it has one, else pForge's."""
     return [python, "-m", "ruff"] if "ruff" in packages else [bundled_ruff()]
 
 
 def linters(
-    ask: Asker,
-    tools: Sequence[str],
-    python: str,
-    packages: Mapping[str, str],
-    changed: Mapping[str, Sequence[str]],
-    sources: Collection[str],
+    ask: Asker, tools: Sequence[str], changed: Mapping[str, Sequence[str]], sources: Collection[str]
 ) -> Iterator[Check]:
     """`changed` has the changed Python files that each tree has. Types are checked only in `sources`."""
+    python, packages = ask.engine.confinement.placement.python, ask.engine.versions["packages"]
     ruff = ["check", "--no-cache", "--no-fix", "--force-exclude", "--output-format=concise", "--quiet"]
     commands: dict[str, tuple[CheckName, list[str]]] = {
         "ruff": ("lint", [*ruff_command(python, packages), *ruff]),
@@ -48,7 +44,7 @@ def linters(
     moved = set.symmetric_difference(*map(set, changed.values())) if len(changed) > 1 else set()
 
     def identity(path: str, text: str) -> str:
-        """A file that goes may be one that comes, with its old complaints."""
+        """Ignore numbers, and the path of a file that may have been renamed, so that old complaints stay old."""
         return ("" if path in moved else path) + re.sub(r"\d+", "", text)
 
     def flaws(tool: str, tree: str) -> list[Flaw]:

@@ -1,4 +1,4 @@
-"""What the fixer tells a model, at first and when it asks for more."""
+"""The fixer's prompts to a model: the opening message, and the answers to its SHOW and FIND requests."""
 
 import re
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ SHOWN = (".py", ".pyi", ".md", ".rst")  # data and settings are where secrets li
 
 def opening(context: Context, observation: Observation) -> str:
     round_ = context.state.round
-    suspects = [one for one in observation.suspects[:SUSPECTS] if one.probes]
+    suspects = [suspect for suspect in observation.suspects[:SUSPECTS] if suspect.probes]
     with context.workspace.engine(round_.tree, round_.observation) as engine:
         probes = [suspect.probed_by(suspect.probes[0]) for suspect in suspects]
         found = engine.model_context(
@@ -44,22 +44,21 @@ def opening(context: Context, observation: Observation) -> str:
     for key, text in found["tests"].items():
         code = text if tests[key].file in files else ""
         parts.append("Failing test:\n" + quoted(f"{failure_of(tests[key])}\n{code}", 3000))
-    lines = [
-        f"{one.path}:{one.line}: {one.text}" + "".join(f"\n    {name} = {value}" for name, value in values.items())
-        for one, values in zip(suspects, found["values"], strict=True)
-    ]
-    parts += [
-        "The likeliest lines, with the values that a failing test had there:\n" + quoted("\n".join(lines))
-    ] * bool(lines)
+    lines = []
+    for suspect, values in zip(suspects, found["values"], strict=True):
+        lines.append(f"{suspect.path}:{suspect.line}: {suspect.text}")
+        lines += [f"    {name} = {value}" for name, value in values.items()]
+    if lines:
+        parts.append("The likeliest lines, with the values that a failing test had there:\n" + quoted("\n".join(lines)))
     if misses := "\n".join(list(dict.fromkeys(_near_misses(context, observation)))[:8]):
         parts.append(f"What a search for small edits has found:\n{quoted(misses)}")
-    return "\n\n".join([*parts, *_code(context.workspace, round_.tree, found["code"])])
+    return "\n\n".join([*parts, *_code(files, found["code"])])
 
 
 def failure_of(test: Outcome) -> str:
     failure = test.failure
     assert failure
-    compared = f" (compared {' with '.join(f'{side:.400}' for side in failure.compared)})" * bool(failure.compared)
+    compared = f" (compared {' with '.join(f'{side:.400}' for side in failure.compared)})" if failure.compared else ""
     frames = " > ".join(f"{path}:{line}" for path, line in failure.frames[-5:])
     return f"{test.id}: {failure.kind}: {failure.message:.400}{compared} at {frames}"
 
@@ -84,14 +83,12 @@ def more(workspace: Workspace, tree: str, verb: str, what: str) -> str:
 
 
 def _shown(workspace: Workspace, tree: str) -> dict[str, str]:
-    entries = workspace.tree(tree).entries.items()
-    return {
-        path: one.content for path, one in entries if one.kind == "file" and not one.ignored and path.endswith(SHOWN)
-    }
+    files = ((path, entry) for path, entry in workspace.tree(tree).entries.items() if entry.kind == "file")
+    return {path: entry.content for path, entry in files if not entry.ignored and path.endswith(SHOWN)}
 
 
-def _code(workspace: Workspace, tree: str, spans: list[tuple[str, int, str]]) -> Iterator[str]:
-    room, files = MOST_CODE, _shown(workspace, tree)
+def _code(files: dict[str, str], spans: list[tuple[str, int, str]]) -> Iterator[str]:
+    room = MOST_CODE
     for path, first, text in spans:
         if path in files and (room := room - len(text)) >= 0:
             yield f"{path}, from line {first}:\n{quoted(text)}"
@@ -99,10 +96,11 @@ def _code(workspace: Workspace, tree: str, spans: list[tuple[str, int, str]]) ->
 
 def _near_misses(context: Context, observation: Observation) -> Iterator[str]:
     round_ = context.state.round
-    for one in selection.ranked(round_.survivors())[:3]:
-        check = round_.checks.get(one.op_id)
-        fate = check.verdict.violations[0].witness if check and check.verdict.violations else f"{one.leaves} still fail"
-        yield f"{one.edit.path}:{one.edit.line}: {one.edit.reason}; but {fate}"
+    for survivor in selection.ranked(round_.survivors())[:3]:
+        check = round_.checks.get(survivor.op_id)
+        violations = check.verdict.violations if check else []
+        fate = violations[0].witness if violations else f"{survivor.leaves} still fail"
+        yield f"{survivor.edit.path}:{survivor.edit.line}: {survivor.edit.reason}; but {fate}"
     for task, report in round_.answered():
         for index, lead in report.leads[:2]:
             suspect = observation.suspects[task.actions[index].suspect]

@@ -19,7 +19,7 @@ from pforge.storage.store import load, save
 from pforge.validation.observing import observe, patience
 from pforge.validation.patch_check import check_patch, rejection, seconds_until
 
-MOST_TURNS, MOST_ATTEMPTS, MOST_WISHES, MOST_HUNKS = 6, 3, 5, 12
+MOST_TURNS, MOST_ATTEMPTS, MOST_LOOKUPS, MOST_HUNKS = 6, 3, 5, 12
 ANSWER_TOKENS, NEARBY_SECONDS, NEARBY_SITES = 4000, 6.0, 12
 SCORE = 1.0  # a patch that has been through the whole suite goes to the oracle before any other
 REASON = "as a model wrote it"
@@ -60,33 +60,34 @@ class Consultation:
                 messages += [Message("assistant", answer.text.strip() or "(nothing)"), Message("user", feedback)]
         except Unavailable as error:
             trouble = str(error)
-        held = [one for one in self._attempts if one.holds]
-        best = [self._minimal(one) for one in sorted(held, key=lambda one: len(one.verdict.remaining))[:1]]
-        refusals = ((one.edits[0], violation) for one in self._attempts for violation in one.verdict.violations[:1])
+        held = [attempt for attempt in self._attempts if attempt.holds]
+        survivors = []
+        if held:
+            edits, _, verdict = self._minimal(min(held, key=lambda attempt: len(attempt.verdict.remaining)))
+            survivors = [Survivor(edits=edits, score=SCORE, mends=len(verdict.mended), leaves=len(verdict.remaining))]
+        refusals = [(tried.edits[0], first) for tried in self._attempts for first in tried.verdict.violations[:1]]
         return amp.FixReport(
             judged=self._judged,
-            survivors=[
-                Survivor(edits=one.edits, score=SCORE, mends=len(one.verdict.mended), leaves=len(one.verdict.remaining))
-                for one in best
-            ],
+            survivors=survivors,
             refused=[(edit, violation.witness) for edit, violation in refusals if violation.constraint != "tests"],
             spend=amp.Spend(calls=model.calls if model else 0, tokens=model.tokens if model else 0, trouble=trouble),
         )
 
     def _respond(self, answer: Answer) -> str:
-        """Empty once the model has done its work."""
+        """The feedback for the model, or an empty string once its patch mends every test."""
         if answer.cut_off:  # its last block may be missing, and the others make no sense without it
             return "Your answer was cut off, and none of it was used. Answer more briefly: only the blocks."
         if not (replacements := replacements_in(answer.text)):
-            wishes = lookups_in(answer.text)[:MOST_WISHES]
-            shown = (briefing.more(self._workspace, self._round.tree, *wish) for wish in wishes)
+            lookups = lookups_in(answer.text)[:MOST_LOOKUPS]
+            shown = (briefing.more(self._workspace, self._round.tree, *lookup) for lookup in lookups)
             return "\n\n".join(shown) or "Your answer had no SEARCH/REPLACE block, and no SHOW or FIND line."
         try:
             edits = self._edits(self._files(replacements))
         except PForgeError as error:
             return f"{error} None of your blocks was used."
         attempt = self._judge(edits)
-        is_near = all(one.constraint == "tests" for one in attempt.verdict.violations) and not attempt.is_whole
+        violations = attempt.verdict.violations
+        is_near = not attempt.is_whole and all(violation.constraint == "tests" for violation in violations)
         self._attempts.append((is_near and self._nearby(attempt)) or attempt)
         return "" if self._attempts[-1].is_whole else self._complaint(attempt)
 
@@ -96,31 +97,31 @@ class Consultation:
             if path not in self._observation.editable:
                 raise PForgeError(f"{path} is not a source file that you may change.")
             data = files.get(path) or self._workspace.read(self._tree, path)
-            files[path] = text_edits.replaced(
-                path, data, *text_edits.unmasked(text_edits.text_of(path, data), old, new)
-            )
+            old, new = text_edits.unmasked(text_edits.text_of(path, data), old, new)
+            files[path] = text_edits.replaced(path, data, old, new)
         return files
 
     def _edits(self, files: dict[str, bytes]) -> list[Edit]:
-        sides = {path: (self._workspace.read(self._tree, path), data) for path, data in files.items()}
-        edits = text_edits.edits_between(sides, REASON, MODEL)
-        tried = {*self._round.checks, *(one.edits[0].op_id for one in self._attempts)}
+        edits = self._diff(files, REASON)
+        tried = {*self._round.checks, *(attempt.edits[0].op_id for attempt in self._attempts)}
         if not edits or edits[0].op_id in tried:
             raise PForgeError("That changes nothing, or has been tried before.")
         return edits
 
+    def _diff(self, files: dict[str, bytes], reason: str) -> list[Edit]:
+        sides = {path: (self._workspace.read(self._tree, path), data) for path, data in files.items()}
+        return text_edits.edits_between(sides, reason, MODEL)
+
     def _judge(self, edits: list[Edit]) -> Attempt:
-        workspace, round_ = self._workspace, self._round
-        tree, self._judged = workspace.edited(round_.tree, edits), self._judged + 1
-        verdict = rejection(workspace, tree) or check_patch(
-            workspace, round_.observation, round_.tree, tree, self._deadline
-        )
+        workspace, parent, observation = self._workspace, self._round.tree, self._round.observation
+        tree, self._judged = workspace.edited(parent, edits), self._judged + 1
+        verdict = rejection(workspace, tree) or check_patch(workspace, observation, parent, tree, self._deadline)
         return Attempt(edits, tree, verdict)
 
     def _complaint(self, attempt: Attempt) -> str:
         verdict = attempt.verdict
         failing = load(self._workspace.store, Run, verdict.run).having("failed") if verdict.run else []
-        facts = [*(one.witness for one in verdict.violations[:5]), *map(briefing.failure_of, failing[:4])]
+        facts = [*(violation.witness for violation in verdict.violations[:5]), *map(briefing.failure_of, failing[:4])]
         again = "It has been taken back. Give the whole patch again, for the files as you were first shown them."
         return f"Your patch does not hold:\n{quoted(chr(10).join(facts))}\n{again}"
 
@@ -136,13 +137,12 @@ class Consultation:
         for survivor in self._search(miss.tree, written)[:2]:
             tree = self._workspace.tree(self._workspace.edited(miss.tree, survivor.edits))
             files = {path: self._workspace.read(tree, path) for path in self._tree.differences(tree)}
-            sides = {path: (self._workspace.read(self._tree, path), data) for path, data in files.items()}
-            edits = text_edits.edits_between(sides, f"{REASON}, with one repair: {survivor.edit.reason}", MODEL)
+            edits = self._diff(files, f"{REASON}, with one repair: {survivor.edit.reason}")
             if edits and (attempt := self._judge(edits)).is_whole:
                 return attempt
         return None
 
-    def _search(self, tree: str, places: set[tuple[str, int]]) -> list[Survivor]:
+    def _search(self, tree: str, lines: set[tuple[str, int]]) -> list[Survivor]:
         workspace, editable = self._workspace, self._observation.editable
         wait, seconds = min(patience(workspace.request.settings), 5), seconds_until(self._deadline) / 2
         with workspace.engine(tree) as engine:
@@ -161,7 +161,7 @@ class Consultation:
                 watched=[],
             )
         suspects = map(Suspect.model_validate, found["suspects"])
-        near = [suspect for suspect in suspects if (suspect.path, suspect.line) in places and suspect.probes]
+        near = [suspect for suspect in suspects if (suspect.path, suspect.line) in lines and suspect.probes]
         observation = save(workspace.store, Observation(**dict(run), editable=editable))
         actions = [
             suspect.action(suspect.probes[0], depth, cold=False, skip=0, take=1000)
@@ -177,12 +177,12 @@ class Consultation:
             )
         report = amp.FixReport.model_validate(answer)
         self._judged += report.judged
-        return sorted((one for one in report.survivors if not one.leaves), key=lambda one: -one.score)
+        return sorted((patch for patch in report.survivors if not patch.leaves), key=lambda patch: -patch.score)
 
     def _minimal(self, attempt: Attempt) -> Attempt:
-        """Without each hunk that the tests can do without."""
+        """Drop each hunk that the tests do not need."""
         for edit in attempt.edits[:MOST_HUNKS]:
-            rest = [one for one in attempt.edits if one is not edit]
+            rest = [kept for kept in attempt.edits if kept is not edit]
             if rest and time.time() < self._deadline and (smaller := self._judge(rest)).holds:
                 as_good = smaller.verdict.complete and set(smaller.verdict.remaining) <= set(attempt.verdict.remaining)
                 attempt = smaller if as_good else attempt

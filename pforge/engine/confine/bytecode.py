@@ -13,21 +13,22 @@ from typing import Any
 from ..config import Config, within
 
 
-def install(here: Config) -> None:
+def install(config: Config) -> None:
     read, write = SourceFileLoader.get_data, SourceFileLoader.set_data
 
     def is_elsewhere(path: str) -> bool:
-        in_copy = within(path, here.root) and not any(within(path, f"{here.root}/{one}") for one in here.linked)
-        return path.endswith(".pyc") and not in_copy
+        if not path.endswith(".pyc"):
+            return False
+        return not within(path, config.root) or any(within(path, f"{config.root}/{name}") for name in config.linked)
 
     def get_data(loader: SourceFileLoader, path: str) -> bytes:
         if is_elsewhere(path):
             with contextlib.suppress(OSError):
-                return read(loader, here.bytecode + path)
+                return read(loader, config.bytecode + path)
         return read(loader, path)
 
     def set_data(loader: SourceFileLoader, path: str, data: Any, **options: Any) -> None:
-        write(loader, here.bytecode + path if is_elsewhere(path) and os.path.isabs(path) else path, data, **options)
+        write(loader, config.bytecode + path if is_elsewhere(path) and os.path.isabs(path) else path, data, **options)
 
-    for name, method in (("get_data", get_data), ("set_data", set_data)):
-        setattr(SourceFileLoader, name, method)
+    setattr(SourceFileLoader, "get_data", get_data)  # noqa: B010
+    setattr(SourceFileLoader, "set_data", set_data)  # noqa: B010

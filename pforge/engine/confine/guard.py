@@ -41,10 +41,10 @@ UNSEEN_WRITERS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.fork"}
 
 class Log:
     def __init__(self) -> None:
-        self.refusals: list[Refusal] = []  # those of this process
+        self.refusals: list[Refusal] = []  # this process's only
         self.dirty = False  # the snapshot may have changed
-        self.connected = False  # to a service that the settings allow
-        self.asked_for_withheld = False  # a variable
+        self.connected = False  # the tests have connected to a service that the settings allow
+        self.asked_for_withheld = False  # the tests have read a variable that the sandbox withholds
         self.is_starting = False  # pytest is loading plugins or collecting
 
     def add(self, refusal: Refusal) -> None:
@@ -57,7 +57,7 @@ class Log:
         return taken
 
     def _concerns_project(self) -> bool:
-        """Not if a library is setting itself up, as matplotlib does with its cache, and can do without."""
+        """False while a library sets itself up, as matplotlib does with its cache: it copes with a refusal."""
         for frame, _ in traceback.walk_stack(sys._getframe()):
             if project_path(frame.f_code.co_filename) and "_pforge" not in frame.f_globals.get("__name__", ""):
                 return True
@@ -71,8 +71,8 @@ log = Log()
 
 
 class Guard:
-    def __init__(self, here: Config) -> None:
-        self._here = here
+    def __init__(self, config: Config) -> None:
+        self._config = config
         self._handlers = {
             **dict.fromkeys(CHANGES, self._change),
             **dict.fromkeys(UNSEEN_WRITERS, self._start_process),
@@ -102,9 +102,9 @@ class Guard:
         if not name or ":memory:" in name or "mode=memory" in name or "mode=ro" in name:
             return
         path, log.dirty = name.removeprefix("file:").partition("?")[0], True
-        if self._here.level == "audit":  # no kernel stands behind this level
+        if self._config.level == "audit":  # at this level the kernel does not stop SQLite's own writes
             self._write(path)
-        elif refused := policy.refused_write(self._here, path):  # SQLite will open it for reading alone
+        elif refused := policy.refused_write(self._config, path):  # SQLite will open it for reading alone
             log.add(("writable", refused))
 
     def _change(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -118,33 +118,33 @@ class Guard:
                 continue  # changes nothing, and `makedirs` expects to hear that it exists
             self._write(path, creates=event in CREATING, follows=event not in ON_THE_LINK_ITSELF)
             paths.append(path)
-        if paths[1:] and policy.cannot_move(self._here, *paths):
+        if paths[1:] and policy.cannot_move(self._config, *paths):
             log.add(refusals.MOVE)
 
     def _write(self, path: str, *, creates: bool = True, follows: bool = True) -> None:
-        if refused := policy.refused_write(self._here, path, creates=creates, follows=follows):
+        if refused := policy.refused_write(self._config, path, creates=creates, follows=follows):
             if not policy.is_dispensable(refused):
                 log.add(("writable", refused))
             raise PermissionError(errno.EACCES, "pForge's sandbox refuses writes outside the project", refused)
         if not log.dirty and "__pycache__" not in path:
             folder = os.path.dirname(path) if not follows else path
-            log.dirty = within(os.path.realpath(folder), self._here.root)
+            log.dirty = within(os.path.realpath(folder), self._config.root)
 
     def _start_process(self, _event: str, _arguments: tuple[Any, ...]) -> None:
         log.dirty = True
 
     def _look_up(self, _: str, arguments: tuple[Any, ...]) -> None:
         host, port = arguments[:2]
-        if host and port and not policy.is_loopback(os.fsdecode(host)) and not self._here.services:
+        if host and port and not policy.is_loopback(os.fsdecode(host)) and not self._config.services:
             self._refuse(f"{os.fsdecode(host)}:{port}")
 
     def _connect(self, _: str, arguments: tuple[Any, ...]) -> None:
         address = arguments[1]
         if isinstance(address, (str, bytes)) and not os.fsdecode(address).startswith("\0"):
-            self._refuse(policy.refused_socket(self._here, os.fsdecode(address)))
+            self._refuse(policy.refused_socket(self._config, os.fsdecode(address)))
         elif isinstance(address, tuple) and isinstance(address[0], str):
-            self._refuse(policy.refused_port(self._here, *address[:2]))
-        log.connected = bool(self._here.services)
+            self._refuse(policy.refused_port(self._config, *address[:2]))
+        log.connected = bool(self._config.services)
 
     def _refuse(self, service: str | None) -> None:
         if service:
@@ -160,7 +160,7 @@ def _path_of(descriptor: int) -> str:
 
 
 def _watch_environment(withheld: set[str]) -> None:
-    """Note when the tests ask for a variable that the user has set and the sandbox holds back."""
+    """Log when the tests read a variable that the user has set and the sandbox withholds."""
     original = type(os.environ).__getitem__
 
     def look_up(environment: Any, name: Any) -> Any:
@@ -170,7 +170,7 @@ def _watch_environment(withheld: set[str]) -> None:
     setattr(type(os.environ), "__getitem__", look_up)  # noqa: B010
 
 
-def install(here: Config) -> None:
-    Guard(here).install()
-    if here.withheld:
-        _watch_environment(set(here.withheld))
+def install(config: Config) -> None:
+    Guard(config).install()
+    if config.withheld:
+        _watch_environment(set(config.withheld))

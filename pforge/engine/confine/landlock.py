@@ -29,9 +29,9 @@ def restrict_writes(paths: Iterable[str], hidden: Sequence[str] = ()) -> None:
     _restrict(paths, None, hidden)
 
 
-def restrict(here: Config, *, ports: bool) -> None:
-    """Closing `ports` is second best to the supervisor, which also knows hosts and Unix sockets."""
-    _restrict(here.writable, here if ports else None, here.unreadable, here.landlock)
+def restrict(config: Config, *, ports: bool) -> None:
+    """Confine an engine. `ports` closes ports too, for when there is no supervisor to check connections."""
+    _restrict(config.writable, config if ports else None, config.unreadable, config.landlock)
 
 
 def _all_but(hidden: Sequence[str], folder: str = "/") -> Iterator[str]:
@@ -44,7 +44,7 @@ def _all_but(hidden: Sequence[str], folder: str = "/") -> Iterator[str]:
                 yield entry.path
 
 
-def _restrict(paths: Iterable[str], here: Config | None, hidden: Sequence[str], version: int = 0) -> None:
+def _restrict(paths: Iterable[str], config: Config | None, hidden: Sequence[str], version: int = 0) -> None:
     libc = ctypes.CDLL(None, use_errno=True)
 
     def call(*arguments: object) -> int:
@@ -56,7 +56,7 @@ def _restrict(paths: Iterable[str], here: Config | None, hidden: Sequence[str], 
     version = version or call(CREATE_RULESET, None, 0, ASK_FOR_VERSION)
     on_files = WRITE_FILE | (TRUNCATE if version >= 3 else 0) | (READ_FILE if hidden else 0)
     on_folders = on_files | REMOVE_AND_MAKE | (REFER if version >= 2 else 0)
-    network = CONNECT_TCP if version >= 4 and here else 0
+    network = CONNECT_TCP if version >= 4 and config else 0
     handled = struct.pack("QQQ", on_folders, network, SIGNALS_AND_ABSTRACT_SOCKETS if version >= 6 else 0)
     ruleset = call(CREATE_RULESET, handled, len(handled), 0)
     for path in filter(os.path.exists, paths):
@@ -65,14 +65,14 @@ def _restrict(paths: Iterable[str], here: Config | None, hidden: Sequence[str], 
         call(ADD_RULE, ruleset, PATH_RULE, rule, 0)
         os.close(descriptor)
     for path in _all_but(hidden) if hidden else ():
-        with contextlib.suppress(OSError):  # it has just gone, or is of a kind that takes no rule
+        with contextlib.suppress(OSError):  # the file has just been removed, or is of a kind that takes no rule
             descriptor = os.open(path, os.O_PATH)
             libc.syscall(ADD_RULE, ruleset, PATH_RULE, struct.pack("=Qi", READ_FILE, descriptor), 0)
             os.close(descriptor)
-    if network and here:  # rules only allow, and a test's own server may listen anywhere
-        asked = {int(port) for port in (service.rpartition(":")[2] for service in here.services) if port.isdigit()}
+    if network and config:  # rules only allow, and a test's own server may listen anywhere
+        asked = {int(port) for port in (service.rpartition(":")[2] for service in config.services) if port.isdigit()}
         pack = struct.Struct("QQ").pack
-        for port in set(range(1 << 16)) - (SERVICE_PORTS.union(here.closed_ports) - asked):
+        for port in set(range(1 << 16)) - (SERVICE_PORTS.union(config.closed_ports) - asked):
             libc.syscall(ADD_RULE, ruleset, PORT_RULE, pack(CONNECT_TCP, port), 0)
     libc.prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     call(RESTRICT_SELF, ruleset, 0)

@@ -1,4 +1,4 @@
-"""What the tests may write to and connect to. The audit hook and the supervisor both ask here."""
+"""The sandbox's policy: what the tests may write and connect to. The audit hook and the supervisor both apply it."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ def is_loopback(host: str) -> bool:
     return host in ("", "::") or host.startswith(LOOPBACK)
 
 
-def refused_write(here: Config, path: str, *, creates: bool = True, follows: bool = True) -> str | None:
+def refused_write(config: Config, path: str, *, creates: bool = True, follows: bool = True) -> str | None:
     """The real path, if it must not be changed. `follows` is false for a call that acts on a link itself.
 
     A call that would fail anyway is left to fail in its usual way.
     """
     real = _resolved(path, follows)
-    if _is_writable(here, real) or temporary.make_private(here, path):
+    if _is_writable(config, real) or temporary.make_private(config, path):
         return None
     can_succeed = os.path.isdir(os.path.dirname(real)) if creates else os.path.lexists(real)
     return real.removeprefix(HIDDEN) if can_succeed or within(real, "/dev") else None
@@ -34,26 +34,26 @@ def is_dispensable(path: str) -> bool:
     return "__pycache__" in path or path.endswith("/.git/index.lock")
 
 
-def cannot_move(here: Config, source: str, target: str) -> bool:
+def cannot_move(config: Config, source: str, target: str) -> bool:
     """Landlock's first version refuses every rename and hard link between two folders."""
-    return here.landlock == 1 and len({os.path.dirname(_resolved(one, False)) for one in (source, target)}) > 1
+    return config.landlock == 1 and len({os.path.dirname(_resolved(path, False)) for path in (source, target)}) > 1
 
 
-def refused_socket(here: Config, path: str) -> str | None:
+def refused_socket(config: Config, path: str) -> str | None:
     """The path of a Unix socket, if somebody else listens on it."""
     real = os.path.realpath(path)
-    if _is_writable(here, real) or not (os.path.exists(real) or os.path.exists(HIDDEN + real)):
+    if _is_writable(config, real) or not (os.path.exists(real) or os.path.exists(HIDDEN + real)):
         return None
     real = real.removeprefix(HIDDEN)
-    allowed = [*SYSTEM_SOCKETS, *map(os.path.realpath, ["/dev/log", *here.services])]
-    return None if any(within(real, one) for one in allowed) else real
+    allowed = [*SYSTEM_SOCKETS, *map(os.path.realpath, ["/dev/log", *config.services])]
+    return None if any(within(real, folder) for folder in allowed) else real
 
 
-def refused_port(here: Config, host: str, port: int) -> str | None:
+def refused_port(config: Config, host: str, port: int) -> str | None:
     """`host:port`, unless that is a server of the tests' own or a listed service."""
-    if is_loopback(host) and port not in here.closed_ports:
+    if is_loopback(host) and port not in config.closed_ports:
         return None
-    for name, _, number in (service.rpartition(":") for service in here.services):
+    for name, _, number in (service.rpartition(":") for service in config.services):
         is_remote = number.isdigit() and not is_loopback(name.strip("[]"))
         if (number == str(port) and (is_remote or is_loopback(host))) or (is_remote and port == DNS_PORT):
             return None
@@ -67,6 +67,6 @@ def _resolved(path: str, follows: bool) -> str:
     return os.path.join(os.path.realpath(folder), name)
 
 
-def _is_writable(here: Config, real: str) -> bool:
-    read_in_place = real != here.root and within(real, here.root) and project_path(os.path.dirname(real)) is None
-    return not read_in_place and any(within(real, folder) for folder in here.writable)
+def _is_writable(config: Config, real: str) -> bool:
+    read_in_place = real != config.root and within(real, config.root) and project_path(os.path.dirname(real)) is None
+    return not read_in_place and any(within(real, folder) for folder in config.writable)

@@ -1,4 +1,4 @@
-"""A file in which every process of an engine notes what it was refused, and the setting that would allow it."""
+"""The log of the sandbox's refusals, shared by an engine's processes. Each names the setting that would lift it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def note(refusal: Refusal) -> None:
 
 
 class Reader:
-    """Reads what is noted from now on."""
+    """Reads the refusals that are logged after its creation."""
 
     def __init__(self) -> None:
         self._file = open(config.current().refusals, "a+b", buffering=0)  # noqa: SIM115

@@ -33,7 +33,7 @@ HANDING_OVER = socket.MSG_DONTROUTE | socket.MSG_EOR
 
 
 class Trap(NamedTuple):
-    """A call to stop: always, or if an argument has one of some bits."""
+    """A system call to intercept: always, or only if the given argument has any of the given bits."""
 
     name: str
     argument: int | None = None
@@ -47,7 +47,7 @@ class Call(NamedTuple):
     arguments: tuple[int, ...]
 
     def read(self, address: int, size: int) -> bytes:
-        """From the caller's memory. There is less if its mapping ends."""
+        """Read the calling process's memory. The result is short if the mapping ends."""
         descriptor = os.open(f"/proc/{self.pid}/mem", os.O_RDONLY)
         try:
             return os.pread(descriptor, size, address)
@@ -61,7 +61,7 @@ def number_of(name: str) -> int | None:
 
 
 def is_available() -> bool:
-    """Not in some containers, nor where a process may not read its children's memory."""
+    """False in some containers, and where a process may not read its children's memory."""
     release = list(map(int, re.findall(r"\d+", os.uname().release)[:2]))
     if sys.platform != "linux" or release < OLDEST_KERNEL or not number_of("seccomp") or sys.maxsize < 1 << 32:
         return False
@@ -103,7 +103,7 @@ def install(traps: Iterable[Trap]) -> int:
 
 
 def _condition(trap: Trap) -> list[tuple[int, int, int, int]]:
-    """Steps that go on to the next if the call is to be stopped, and else skip one."""
+    """BPF instructions that fall through if the call is to be intercepted, and else skip one instruction."""
     if trap.name == "sendmsg":
         return [(LOAD, 0, 0, 16 + 8 * 2), (IF_EQUAL, 1, 0, HANDING_OVER)]
     return [] if trap.argument is None else [(LOAD, 0, 0, 16 + 8 * trap.argument), (IF_ANY_BIT, 0, 1, trap.bits)]

@@ -22,31 +22,31 @@ def show_hidden(supervised: bool) -> None:
         _link_entries(f"{HIDDEN}/run", "/run", sockets=True)
 
 
-def fill(here: Config, folder: str) -> None:
-    """Make a folder stand in for the user's TMPDIR."""
-    _link_entries(here.users_temporary, folder, sockets=False, leaving=OF_OTHER_RUNS)
+def fill(config: Config, folder: str) -> None:
+    """Link the entries of the user's TMPDIR into `folder`, which the tests get in its place."""
+    _link_entries(config.users_temporary, folder, sockets=False, leaving=OF_OTHER_RUNS)
 
 
-def make_private(here: Config, path: str) -> bool:
+def make_private(config: Config, path: str) -> bool:
     """If the path leads through one of these links, put a copy in the link's place. False if that cannot be done."""
     whole = Path(os.path.abspath(path))
-    for link in (one for one in (*reversed(whole.parents), whole) if one.is_symlink()):
+    for link in filter(Path.is_symlink, (*reversed(whole.parents), whole)):
         source = link.readlink()
-        is_ours = within(os.path.realpath(link.parent), here.temporary)
-        if is_ours and str(source.parent) in (here.users_temporary, f"{HIDDEN}/tmp") and _is_small(source):
+        is_ours = within(os.path.realpath(link.parent), config.temporary)
+        if is_ours and str(source.parent) in (config.users_temporary, f"{HIDDEN}/tmp") and _is_small(source):
             link.unlink()
             with contextlib.suppress(OSError):  # what the user cannot read is left out
                 if source.is_dir():
                     shutil.copytree(source, link, symlinks=True)
                 else:
                     shutil.copy2(source, link)
-            return within(os.path.realpath(path), here.temporary)
+            return within(os.path.realpath(path), config.temporary)
     return False
 
 
 def _link_entries(source: str, folder: str, *, sockets: bool, leaving: re.Pattern[str] | None = None) -> None:
     for name in os.listdir(source) if os.access(source, os.R_OK) else []:
-        with contextlib.suppress(OSError):  # it has just gone, or is mounted there already
+        with contextlib.suppress(OSError):  # the entry has just been removed, or is mounted there already
             is_left = leaving and leaving.fullmatch(name)
             if not is_left and (sockets or not stat.S_ISSOCK(os.stat(f"{source}/{name}").st_mode)):
                 os.symlink(f"{source}/{name}", f"{folder}/{name}")

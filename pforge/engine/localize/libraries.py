@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..protocol.replies import Library
     from ..suite.records import Run
 
-VERDICTS = ("AssertionError", "Failed")  # a library that raises one only helps a test to check
+ASSERTION_ERRORS = ("AssertionError", "Failed")  # raised by a library, these only report a test's check
 
 
 def canonical(name: str) -> str:
@@ -24,7 +24,7 @@ def canonical(name: str) -> str:
 
 
 def installed() -> dict[str, str]:
-    """Read from the names of the metadata folders, which costs next to nothing."""
+    """Each package's version, read from the name of its metadata folder, which is much faster than its metadata."""
     found: dict[str, str] = {}
     for folder in filter(os.path.isdir, sys.path):
         for entry in sorted(os.listdir(folder)):
@@ -34,7 +34,7 @@ def installed() -> dict[str, str]:
 
 
 def distributions() -> Iterator[tuple[str, Any]]:
-    """Each with its name. What a broken install has left has none, or raises when it is asked."""
+    """The installed distributions and their names, less what a broken install has left without a name."""
     import importlib.metadata
 
     for distribution in importlib.metadata.distributions():
@@ -54,9 +54,9 @@ def providers() -> dict[str, set[str]]:
 
 
 def behind(run: Run, project: Project, watched: Collection[str]) -> list[Library]:
-    """Those that an error comes from, and those of the `watched` that the failing source imports."""
+    """The libraries that an error comes from, and those of the `watched` that the failing source imports."""
     failures = [outcome.failure for outcome in run.failed() if outcome.failure]
-    raising = {failure.library for failure in failures if failure.kind not in VERDICTS} - {""}
+    raising = {failure.library for failure in failures if failure.kind not in ASSERTION_ERRORS} - {""}
     paths = {path for failure in failures for path, _ in failure.frames}
     paths.update(path for outcome in run.failed() for path in outcome.lines)
     named = {name for path in paths - set(run.test_code) for name in _imported(project, path)} if watched else set()

@@ -69,15 +69,15 @@ class Locator:
         self._from_import_time(reached | {path for test in failed for path in test.lines})
         self._from_tracebacks(failed)
         self._from_missing_attributes(failed)
-        self._from_oddities()
+        self._from_smells()
         self._from_history()
         if regression:
             self._from_regression(regression)
-        ranked = sorted(self._suspects.values(), key=lambda one: (-one.score, one.site.source.path, one.site.line))
-        total = sum(suspect.score for suspect in ranked[:MOST_SITES])
+        ranked = sorted(self._suspects.values(), key=_rank_key)[:MOST_SITES]
+        total = sum(suspect.score for suspect in ranked)
         for suspect in ranked:
             suspect.score /= total
-        return ranked[:MOST_SITES]
+        return ranked
 
     def probes(self, suspect: Suspect) -> list[TracedOutcome]:
         """The failing tests to try a candidate on first: the cheapest, then others that fail in other ways."""
@@ -93,24 +93,24 @@ class Locator:
         return sorted(failing, key=lambda pair: (cost(pair[1]), pair[0]))
 
     def _share_preparations(self, failed: list[TracedOutcome]) -> None:
-        """What an earlier test has set up once serves every test that comes to the file, and not just that one."""
+        """Credit one-time set-up code to every passing test that uses its file, not just to the first."""
         for path, ran in self._ran.items():
             prepared = set().union(*(test.prepared.get(path, ()) for test in failed))
-            own = set().union(*(test.lines.get(path, set()) - test.prepared.get(path, set()) for test in failed))
+            in_tests = set().union(*(test.lines.get(path, set()) - test.prepared.get(path, set()) for test in failed))
             visitors = _union(ran, list(ran)) & self._passing
-            ran.update((line, ran[line] | visitors) for line in prepared - own)
+            ran.update((line, ran[line] | visitors) for line in prepared - in_tests)
 
     def _from_spectrum(self, source: Source) -> None:
-        ran, everyone = self._ran[source.path], _count(self._failing)
+        ran, all_failing = self._ran[source.path], _count(self._failing)
         for site in sites_of(source).values():
             tests = _union(ran, site.lines)
             failing, passing = _count(tests & self._failing), _count(tests & self._passing)
             if not failing or (isinstance(site.node, FUNCTIONS) and not site.values):
                 continue
-            score = (failing / everyone) ** 2 * (failing / (failing + passing)) ** 1.1
-            score *= 1.0 if failing == everyone else ONE_OF_SEVERAL
+            score = (failing / all_failing) ** 2 * (failing / (failing + passing)) ** 1.1
+            score *= 1.0 if failing == all_failing else ONE_OF_SEVERAL
             suspect = self._suspects[site] = Suspect(site, tests, score)
-            suspect.witnesses.append(f"run by {failing} of {everyone} failing tests and {passing} passing")
+            suspect.witnesses.append(f"run by {failing} of {all_failing} failing tests and {passing} passing")
             branches = blocks_of(site.node) if isinstance(site.node, (ast.If, ast.While)) else []
             if any(not _union(ran, range(block[0].lineno, block[-1].end_lineno + 1)) for block in branches):
                 suspect.weigh(2, "one of its branches never runs")
@@ -118,7 +118,7 @@ class Locator:
                 suspect.weigh(1.5)
 
     def _from_timing(self, followed: list[TracedOutcome]) -> None:
-        """Code that ran only before a test's last passed check, or outside its endless loop, is the less likely."""
+        """Favour code that first runs after a test's last passed assertion, or inside its endless loop."""
         for test in followed:
             share, end = 1 / len(followed), max(last for _, last, _ in test.visits.values())
             endless = test.failure is not None and test.failure.kind == HANG
@@ -154,9 +154,9 @@ class Locator:
         return checked
 
     def _from_import_time(self, reached: set[str]) -> None:
-        """Follow the data back from suspect lines to the constants that they read. The rest is a long shot."""
+        """Follow the data back from suspect lines to the constants that they read. Other constants score low."""
         wanted: dict[str, Suspect] = {}
-        for suspect in sorted(self._suspects.values(), key=lambda one: one.score):
+        for suspect in sorted(self._suspects.values(), key=lambda candidate: candidate.score):
             wanted.update(dict.fromkeys(suspect.site.reads, suspect))
         everything = (1 << len(self.tests)) - 1
         faint = 0.01 * max((suspect.score for suspect in self._suspects.values()), default=1.0)
@@ -169,7 +169,7 @@ class Locator:
             readers = [wanted[name] for name in sorted(site.writes) if name in wanted and site.runs_at_import]
             suspect = self._suspects[site] = Suspect(site, everything, faint * 0.1, at_import=True)
             if readers:
-                reader = max(readers, key=lambda one: one.score)
+                reader = max(readers, key=lambda candidate: candidate.score)
                 suspect.score = max(suspect.score, 0.7 * reader.score)
                 suspect.witnesses.append(f"its value is read by {reader.site.source.path}:{reader.site.line}")
                 for name in site.reads:
@@ -187,10 +187,8 @@ class Locator:
 
     def _imported_near(self, reached: set[str]) -> set[str]:
         """The imported files that the failing tests' code names in an import."""
-        imports = (
-            line for source in self._sources(reached, editable=False) for line in source.lines if "import " in line
-        )
-        words = set(IDENTIFIER.findall(" ".join(imports)))
+        lines = (line for source in self._sources(reached, editable=False) for line in source.lines)
+        words = set(IDENTIFIER.findall(" ".join(line for line in lines if "import " in line)))
         imported = self._editable.intersection(self._run.imported)
         near = {path for path in imported if path in reached or self._project.module_name(path).split(".")[-1] in words}
         return imported if len(imported) < 8 else near
@@ -211,8 +209,8 @@ class Locator:
                 if site not in self._suspects:
                     self._suspects[site] = Suspect(site, reach[kind, frames], 0.05, at_import=True)
                 self._suspects[site].tests |= reach[kind, frames]
-            for key_, factor in factors.items():
-                exponents[key_] += math.log(factor) * count / len(failed)
+            for reason, factor in factors.items():
+                exponents[reason] += math.log(factor) * count / len(failed)
         for (site, witness), exponent in exponents.items():
             self._suspects[site].weigh(math.exp(exponent), witness)
 
@@ -232,20 +230,21 @@ class Locator:
 
     def _from_missing_attributes(self, failed: list[TracedOutcome]) -> None:
         """An attribute that its class never sets may have been stored under another name."""
-        said = (MISSING.match(test.failure.message) for test in failed if test.failure)
-        for owner, name in sorted({match.groups() for match in said if match}):
-            own = [suspect for site, suspect in self._suspects.items() if site.name.startswith(f"{owner}.")]
-            if own and not any(name in site.writes for site in sites_of(own[0].site.source).values()):
-                for suspect in (one for one in own if one.site.writes and one.site.find(ast.Attribute)):
+        matches = (MISSING.match(test.failure.message) for test in failed if test.failure)
+        for owner, name in sorted({match.groups() for match in matches if match}):
+            of_class = [suspect for site, suspect in self._suspects.items() if site.name.startswith(f"{owner}.")]
+            if of_class and not any(name in site.writes for site in sites_of(of_class[0].site.source).values()):
+                setters = [suspect for suspect in of_class if suspect.site.writes and suspect.site.find(ast.Attribute)]
+                for suspect in setters:
                     akin = any(words_of(name) <= words_of(word) for word in suspect.site.reads - {name})
                     suspect.weigh(20 if akin else 2, f"it may be meant to set `.{name}`")
 
-    def _from_oddities(self) -> None:
-        """The spectrum says nothing of a line that runs at import, so there an oddity is evidence by itself."""
+    def _from_smells(self) -> None:
+        """Weigh code smells. Coverage says nothing of a line that runs at import, so there a smell counts alone."""
         floor = 0.02 * max((suspect.score for suspect in self._suspects.values()), default=0)
         for site, suspect in self._suspects.items():
             for factor, witness in smells_of(site):
-                suspect.score = max(suspect.score, floor * site.runs_at_import)
+                suspect.score = max(suspect.score, floor if site.runs_at_import else 0.0)
                 suspect.weigh(factor, witness)
 
     def _from_history(self) -> None:
@@ -256,15 +255,10 @@ class Locator:
                 if not (present and older):
                     continue
                 changed = {line for hunk in history.hunks(older, present) for line in hunk.around}
+                witness = "changed since the last commit" if uncommitted else "changed by the last commit"
                 for site, suspect in self._suspects.items():
                     if site.source is present and not changed.isdisjoint([site.line, *site.lines]):
-                        suspect.weigh(
-                            *(
-                                (15, "changed since the last commit")
-                                if uncommitted
-                                else (5, "changed by the last commit")
-                            )
-                        )
+                        suspect.weigh(15 if uncommitted else 5, witness)
 
     def _from_regression(self, regression: Regression) -> None:
         for source, hunk in regression.hunks:
@@ -272,8 +266,8 @@ class Locator:
                 for site in self._sites_on(source.path, line):  # what runs at import may have been passed over
                     self._suspects.setdefault(site, Suspect(site, (1 << len(self.tests)) - 1, 0.01, at_import=True))
         for site, suspect in self._suspects.items():
-            own = {site.line, *site.lines}
-            if any(site.source is source and own.intersection(hunk.around) for source, hunk in regression.hunks):
+            lines = {site.line, *site.lines}
+            if any(site.source is source and lines.intersection(hunk.around) for source, hunk in regression.hunks):
                 suspect.weigh(40, f"the failing tests pass with this as it was {regression.name}")
 
     def _sites_on(self, path: str, line: int) -> list[Site]:
@@ -290,6 +284,10 @@ class Locator:
     def _sources(self, paths: set[str], editable: bool = True) -> list[Source]:
         sources = (self._project.source(path) for path in sorted(paths) if not editable or path in self._editable)
         return [source for source in sources if source]
+
+
+def _rank_key(suspect: Suspect) -> tuple[float, str, int]:
+    return -suspect.score, suspect.site.source.path, suspect.site.line
 
 
 def _in_endless_loop(site: Site) -> float:

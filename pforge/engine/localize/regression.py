@@ -17,10 +17,10 @@ from ..suite.records import Plan, Run
 from ..suite.runs import run_suite
 
 MOST_TESTS = 8
-LOOKING = 0.3  # the share of the time that may go into finding a green tree
+FINDING_SHARE = 0.3  # the share of the time that may go into finding a green tree
 
 
-class Suspected(NamedTuple):
+class SuspectHunk(NamedTuple):
     source: Source
     hunk: history.Hunk
 
@@ -33,23 +33,24 @@ class Suspected(NamedTuple):
 class Regression(NamedTuple):
     base: int
     name: str
-    hunks: list[Suspected]  # within a file, the last comes first, so that each can be retracted in turn
+    hunks: list[SuspectHunk]  # within a file, the last comes first, so that each can be retracted in turn
 
 
 def find(project: Project, run: Run, bases: list[Base], editable: set[str], plan: Plan) -> Regression | None:
-    """The tests stay as they are today. When time runs out, the hunks that are left are more than enough."""
+    """Revert source hunks, never the tests. If time runs out, the result suffices but may not be minimal."""
     began, tests = forks.now(), representatives(run.failed())[:MOST_TESTS]
     reached = {path for test in run.failed() for path in test.lines} | run.imported.keys()
     reached |= {path for test in tests if test.failure for path, _ in test.failure.frames}
     keys = None if any(test.is_collection for test in tests) else [test.key for test in tests]
     plan = dataclasses.replace(plan, keys=keys, files=sorted({test.file for test in tests}), must_pass=keys or [])
 
-    def mends(hunks: list[Suspected]) -> bool:
+    def mends(hunks: list[SuspectHunk]) -> bool:
         if (left := began + plan.seconds - forks.now()) <= 0:
             return False
         contents: dict[str, bytes] = {}
-        for one in hunks:
-            contents[one.source.path] = one.retraction.apply(contents.get(one.source.path, one.source.data))
+        for hunk in hunks:
+            source = hunk.source
+            contents[source.path] = hunk.retraction.apply(contents.get(source.path, source.data))
         with contextlib.ExitStack() as held:
             for path, data in contents.items():
                 held.enter_context(project.checkout.holding(path, data))
@@ -57,7 +58,7 @@ def find(project: Project, run: Run, bases: list[Base], editable: set[str], plan
         statuses = [trial.outcomes[key].status if key in trial.outcomes else "" for key in keys or []]
         return trial.complete and not (trial.error or trial.failed()) and set(statuses) <= {"passed"}
 
-    tried: list[list[Suspected]] = [[]]
+    tried: list[list[SuspectHunk]] = [[]]
     for number, base in enumerate(bases):
         hunks = []
         for path in sorted(base["files"].keys() & editable & reached):
@@ -65,8 +66,8 @@ def find(project: Project, run: Run, bases: list[Base], editable: set[str], plan
             if present and not present.tree:  # unfinished work, which is not ours to take back
                 return None
             if older and present:
-                hunks += [Suspected(present, hunk) for hunk in reversed(history.hunks(older, present))]
-        if hunks not in tried and forks.now() < began + LOOKING * plan.seconds:
+                hunks += [SuspectHunk(present, hunk) for hunk in reversed(history.hunks(older, present))]
+        if hunks not in tried and forks.now() < began + FINDING_SHARE * plan.seconds:
             tried.append(hunks)
             if mends(hunks):
                 return Regression(number, base["name"], smallest(hunks, mends))

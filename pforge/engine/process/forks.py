@@ -19,7 +19,7 @@ from ..confine import supervisor
 
 Result = TypeVar("Result")
 LARGEST_FILE = 4 << 30
-# Sent once, it asks whether the test is in an endless loop. Sent again soon after, it stops the test.
+# The first signal has the test inspected for an endless loop. A second soon after stops the test.
 STOP_SIGNAL = signal.SIGURG  # SIGALRM belongs to the tests and to pytest-timeout
 
 
@@ -29,7 +29,7 @@ def now() -> float:
 
 
 class Silent(Exception):
-    """The child said nothing in time."""
+    """The child sent no message in time."""
 
 
 class Child:

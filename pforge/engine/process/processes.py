@@ -16,31 +16,31 @@ IN_USE = re.compile(rb"(?:RssAnon|RssShmem|VmSwap):\s*(\d+)")
 
 def descendants(ancestor: int) -> list[int]:
     parents = {pid: _parent(pid) for pid in _pids()} if HAS_PROC else _listed("ppid")
-    family = [ancestor]
-    for member in family:
-        family.extend(pid for pid, parent in parents.items() if parent == member)
-    return family[1:]
+    found = [ancestor]
+    for known in found:
+        found.extend(pid for pid, parent in parents.items() if parent == known)
+    return found[1:]
 
 
-class Family:
+class Descendants:
     """This process's descendants, cheap enough to ask for many times a second."""
 
     def __init__(self) -> None:
-        self._is_member: dict[int, bool] = {}
+        self._is_descendant: dict[int, bool] = {}
 
     def megabytes(self) -> dict[int, int]:
-        """The memory that each has really touched. Thread stacks and mappings that are merely reserved cost none."""
+        """The memory that each process has touched. Thread stacks and mappings that are only reserved do not count."""
         if not HAS_PROC:
             sizes = _listed("rss")
             return {pid: sizes.get(pid, 0) >> 10 for pid in descendants(os.getpid())}
-        self._is_member = {pid: self._belongs(pid) for pid in _pids()}
-        return {pid: _kilobytes(pid) >> 10 for pid, is_member in self._is_member.items() if is_member}
+        self._is_descendant = {pid: self._belongs(pid) for pid in _pids()}
+        return {pid: _kilobytes(pid) >> 10 for pid, is_descendant in self._is_descendant.items() if is_descendant}
 
     def _belongs(self, pid: int) -> bool:
-        if pid not in self._is_member:
+        if pid not in self._is_descendant:
             parent = _parent(pid)
-            self._is_member[pid] = parent == os.getpid() or (parent > 1 and self._belongs(parent))
-        return self._is_member[pid]
+            self._is_descendant[pid] = parent == os.getpid() or (parent > 1 and self._belongs(parent))
+        return self._is_descendant[pid]
 
 
 def is_deadlocked(pid: int) -> bool:

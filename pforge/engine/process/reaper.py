@@ -1,6 +1,6 @@
-"""The engine's first process. It runs no project code, and watches over those that do.
+"""The reaper: an engine's first process, which runs no project code and supervises the processes that do.
 
-It answers their trapped system calls, ends one that takes too much memory, and ends all when the host's pipe closes.
+It answers their trapped system calls, kills any that uses too much memory, and kills all when the host's pipe closes.
 """
 
 from __future__ import annotations
@@ -27,13 +27,13 @@ ROUND_SECONDS = 0.05 if processes.HAS_PROC else 0.25
 
 
 def fork_server() -> None:
-    """Return in a child process. The parent stays behind as the warden."""
+    """Fork, and return only in the child, which becomes the server. The parent stays as the reaper."""
     if sys.platform == "linux":  # orphans, daemons too, then become our children instead of init's
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    here = config.current()
-    supervised = here.level != "audit" and seccomp.is_available()
+    engine_config = config.current()
+    supervised = engine_config.level != "audit" and seccomp.is_available()
     ours, theirs = socket.socketpair(type=socket.SOCK_DGRAM)
-    terminal = _open_terminal(*here.terminal) if here.terminal else None
+    terminal = _open_terminal(*engine_config.terminal) if engine_config.terminal else None
     if (server := os.fork()) == 0:
         if supervised:
             os.environ[supervisor.VARIABLE] = str(theirs.detach())
@@ -44,27 +44,27 @@ def fork_server() -> None:
     try:
         Reaper(ours, terminal).watch(server)
     finally:
-        while family := processes.descendants(os.getpid()):
-            for pid in family:
+        while remaining := processes.descendants(os.getpid()):
+            for pid in remaining:
                 _signal(pid, signal.SIGKILL)
             _reap()
     os._exit(0)
 
 
 class Reaper:
-    def __init__(self, newcomers: socket.socket, terminal: int | None) -> None:
-        self._newcomers = newcomers
+    def __init__(self, handover: socket.socket, terminal: int | None) -> None:
+        self._handover = handover
         self._poll = select.poll()
         self._poll.register(0, select.POLLHUP)
         self._handlers: dict[int, Callable[[], object]] = {}
-        self._family = processes.Family()
+        self._descendants = processes.Descendants()
         self._warned: set[int] = set()
-        self._listen(newcomers.fileno(), self._admit)
+        self._listen(handover.fileno(), self._accept_listener)
         if terminal is not None:
             self._listen(terminal, lambda: os.read(terminal, 1 << 16))
 
     def watch(self, server: int) -> None:
-        """Until the host hangs up, or the server ends."""
+        """Supervise until the host closes its pipe or the server exits."""
         while server not in _reap():
             self._check_memory()
             end = forks.now() + ROUND_SECONDS
@@ -82,13 +82,13 @@ class Reaper:
         self._handlers[descriptor] = handler
         self._poll.register(descriptor, select.POLLIN)
 
-    def _admit(self) -> None:
-        for listener in socket.recv_fds(self._newcomers, 1, 1)[1]:
+    def _accept_listener(self) -> None:
+        for listener in socket.recv_fds(self._handover, 1, 1)[1]:
             self._listen(listener, functools.partial(supervisor.answer, listener))
 
     def _check_memory(self) -> None:
-        """Halfway to the limit, a test gets the chance to find that it is in an endless loop."""
-        limit, sizes = config.current().memory_mb, self._family.megabytes()
+        """Kill a process over the limit. Halfway there, have its test inspected for an endless loop."""
+        limit, sizes = config.current().memory_mb, self._descendants.megabytes()
         large = {pid for pid, size in sizes.items() if size > limit / 2}
         for pid in large:
             if sizes[pid] > limit:
@@ -106,7 +106,7 @@ def _open_terminal(columns: int, rows: int) -> int:
         os.setsid()
     fcntl.ioctl(theirs, termios.TIOCSCTTY, 0)
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
-    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # the tests run in the background of it, and may still set it up
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # so that the tests, as a background job, may configure it
     return ours
 
 

@@ -28,12 +28,12 @@ class Failure:
 
     @property
     def signature(self) -> tuple[str, Line | None]:
-        """Equal for two failures that are the same one. An endless loop may be stopped on any of its lines."""
+        """Equal for failures of one kind at one line. A hang has no line, as a loop may be stopped anywhere."""
         return self.kind, self.frames[-1] if self.frames and self.kind != HANG else None
 
     @property
     def gist(self) -> object:
-        """Equal if the same values were compared, too."""
+        """The signature, with the values that were compared."""
         return self.signature, [ADDRESS.sub("", side) for side in self.compared if not self.random]
 
 
@@ -57,7 +57,7 @@ class Outcome:
     failure: Failure | None = None
     refusals: list[tuple[str, str]] = field(default_factory=list)  # a setting, and what the sandbox denied without it
     repeats: list[bool] = field(default_factory=list)  # whether it passed, each time that it was run again
-    dependent: bool = False  # it fails in this way only after the tests before it
+    dependent: bool = False  # it fails in this way only when the earlier tests have run
     fails_after: list[str] = field(default_factory=list)  # it passes alone, and fails after these; `*` if unknown
 
     @property
@@ -70,5 +70,5 @@ class Outcome:
 
     @property
     def is_undecided(self) -> bool:
-        """It was stopped for taking long, and nothing showed that it would never end."""
+        """Whether the test was stopped for taking long, with nothing to show that it would never end."""
         return any(setting == TEST_TIMEOUT for setting, _ in self.refusals)

@@ -78,17 +78,17 @@ def of_index(run: Run, project: Project) -> replies.Index:
 
 def of_coverage(run: Run) -> dict[str, list[int]]:
     executed: dict[str, set[int]] = {}
-    for some in [run.imported, *(outcome.lines for outcome in run.outcomes.values())]:
-        for path, lines in some.items():
+    for executed_by in [run.imported, *(outcome.lines for outcome in run.outcomes.values())]:
+        for path, lines in executed_by.items():
             executed.setdefault(path, set()).update(lines)
     return {path: sorted(lines) for path, lines in executed.items()}
 
 
 def absent_modules(run: Run, project: Project) -> list[str]:
-    """The top-level modules that a test missed and that have no near name."""
-    own = [project.module_name(path) for path in project.python_files]
+    """The top-level modules that a test could not import, and that are no misspelling of a project module."""
+    modules = [project.module_name(path) for path in project.python_files]
     missed = {outcome.failure.missing for outcome in run.failed() if outcome.failure and outcome.failure.missing}
-    return sorted(name for name in missed if "." not in name and not near_modules(own, name))
+    return sorted(name for name in missed if "." not in name and not near_modules(modules, name))
 
 
 def new_homes(run: Run, project: Project) -> dict[str, list[str]]:
@@ -114,7 +114,7 @@ def _defined(source: Source | None) -> set[str]:
 
 def of_regression(regression: Regression) -> replies.Regression:
     reason = f"go back to what it was {regression.name}"
-    edits = [_edit(one.source, one.retraction, "retraction", "", reason, "retraction") for one in regression.hunks]
+    edits = [_edit(hunk.source, hunk.retraction, "retraction", "", reason, "retraction") for hunk in regression.hunks]
     hunks: list[replies.Hunk] = [
         {
             "path": source.path,
@@ -145,21 +145,21 @@ def of_search(report: SearchReport, actions: Sequence[Action], project: Project,
     def edits(candidate: Candidate) -> list[replies.Edit]:
         action, change = actions[candidate.action], candidate.change
         identity, why = edit_id(action, candidate), (change.reason, change.strategy)
-        others = ((project.source(one[0]), one[1:]) for one in change.elsewhere)
+        others = ((project.source(edit[0]), edit[1:]) for edit in change.elsewhere)
         return [
             _edit(action.site.source, splice_of(action, candidate), identity, action.site.name, *why),
             *(_edit(source, source.splice(*piece), identity, "", *why) for source, piece in others if source),
         ]
 
-    def survivor(one: Survivor) -> replies.Survivor:
-        action = actions[one.candidate.action]
+    def of_survivor(survivor: Survivor) -> replies.Survivor:
+        action = actions[survivor.candidate.action]
         return {
-            "edits": edits(one.candidate),
+            "edits": edits(survivor.candidate),
             "site": (action.site.line, action.site.column),
-            "score": one.score,
-            "weight": one.candidate.change.weight,
-            "mends": one.mends,
-            "leaves": brief.gaps - one.mends + one.reveals,
+            "score": survivor.score,
+            "weight": survivor.candidate.change.weight,
+            "mends": survivor.mends,
+            "leaves": brief.gaps - survivor.mends + survivor.reveals,
             "guarded_by": len(brief.covering(action, "passed")),
         }
 
@@ -168,7 +168,7 @@ def of_search(report: SearchReport, actions: Sequence[Action], project: Project,
         "runs": report.runs,
         "more": report.more,
         "killers": report.killers,
-        "survivors": list(map(survivor, report.survivors)),
+        "survivors": [of_survivor(survivor) for survivor in report.survivors],
         "leads": [(lead.action, lead.change.reason) for lead in report.leads],
         "refused": [(edits(candidate)[0], why) for candidate, why in report.refused],
         "routes": [report.routes[index] for index in range(len(actions))],

@@ -33,7 +33,7 @@ PROGRESS_SECONDS = 0.1
 
 
 class Server:
-    """Its public methods are the operations. A request names all that its reply depends on."""
+    """Each public method is an operation. A request names everything that its reply depends on."""
 
     def __init__(self, checkout: Checkout, output: TextIO) -> None:
         self._checkout, self._output = checkout, output
@@ -54,7 +54,7 @@ class Server:
 
     def run(self, request: requests.Run) -> replies.Run:
         """Run tests in a new interpreter, as the user would."""
-        variables = {**request["variables"], "TMPDIR": tempfile.mkdtemp(prefix="")}  # no candidate has been there
+        variables = {**request["variables"], "TMPDIR": tempfile.mkdtemp(prefix="")}  # free of what candidates left
         temporary.fill(config.current(), variables["TMPDIR"])
         plan = Plan(request["seconds"], **request["options"])
         return answers.of_run(run_suite(self._checkout, plan, variables, self._report))
@@ -81,7 +81,7 @@ class Server:
         return answers.of_coverage(self._traced(request))
 
     def warm(self, request: requests.Request) -> None:
-        """Collect the tests in the background. It only saves a later operation time, and gets no reply."""
+        """Collect the tests in the background, to save a later operation time. No reply is sent."""
         self._warm_session()
 
     def search(self, request: requests.Search) -> replies.Search:
@@ -111,7 +111,7 @@ class Server:
 
     def audit(self, request: requests.Audit) -> replies.Audit:
         """Review somebody else's change."""
-        from ..reviewer.audit import Audit  # a repair has no use for it, and starts sooner without
+        from ..reviewer.audit import Audit  # imported late, so that a repair starts sooner
 
         return Audit(self._project, self._traced(request), request).answer()
 
@@ -146,7 +146,7 @@ class Server:
         self._check_out(request["tree"])
         answer = method(self, request)
         if operation != "warm":
-            self._say(answer=answer)
+            self._send(answer=answer)
 
     def _check_out(self, tree: str) -> None:
         if self._session and self._session.is_collecting:
@@ -173,9 +173,9 @@ class Server:
     def _report(self, done: int, total: int) -> None:
         if forks.now() - self._reported_at > PROGRESS_SECONDS:
             self._reported_at = forks.now()
-            self._say(progress=[done, total])
+            self._send(progress=[done, total])
 
-    def _say(self, **message: object) -> None:
+    def _send(self, **message: object) -> None:
         print(json.dumps(message, default=vars), file=self._output, flush=True)
 
 
@@ -189,4 +189,4 @@ def serve(checkout: Checkout, lines: TextIO, output: TextIO) -> None:
         try:
             server._answer(**json.loads(line))
         except Exception:
-            server._say(error=traceback.format_exc())
+            server._send(error=traceback.format_exc())

@@ -13,7 +13,7 @@ LONGEST_OUTPUT, NOT_FOUND = 2_000_000, 127
 
 
 def run(command: list[str], seconds: float) -> replies.Command | None:
-    """None if time has run out."""
+    """The command's exit code and output, or None if time runs out."""
 
     def work() -> replies.Command:
         with tempfile.TemporaryFile() as output:

@@ -31,16 +31,15 @@ SECONDS, IMPORT_SECONDS = 1.0, 20.0  # for one example
 
 
 def examples_of(path: str) -> doctest.DocTest:
-    """Those of one file share their names, and run in order."""
+    """A file's examples as one doctest: they share their variables, and run in order."""
     file = Path(config.current().root, path)
     text, found = file.read_text(encoding="utf-8-sig", errors="replace"), []
     with contextlib.suppress(ValueError):  # doctest cannot make them out
         found += doctest.DocTestParser().get_examples(FENCE.sub("", text))
     for block in [*FENCED.finditer(text), *DIRECTIVE.finditer(text)]:
         found += _statements(textwrap.dedent(block["code"]), text.count("\n", 0, block.start("code")))
-    return doctest.DocTest(
-        sorted(found, key=lambda one: one.lineno), {"__name__": "__main__"}, file.name, str(file), 0, text
-    )
+    found.sort(key=lambda example: example.lineno)
+    return doctest.DocTest(found, {"__name__": "__main__"}, file.name, str(file), 0, text)
 
 
 def _statements(code: str, line: int) -> Iterator[doctest.Example]:
@@ -80,9 +79,8 @@ class _Runner(doctest.DocTestRunner):
         signal.setitimer(signal.ITIMER_REAL, IMPORT_SECONDS if "import " in example.source else SECONDS)
 
     def report_failure(self, out: Any, test: doctest.DocTest, example: doctest.Example, got: str) -> None:
-        self._note(
-            example, f"gives {got.strip() or 'nothing':.100} instead of {example.want.strip() or 'nothing':.100}"
-        )
+        actual, expected = got.strip() or "nothing", example.want.strip() or "nothing"
+        self._note(example, f"gives {actual:.100} instead of {expected:.100}")
 
     def report_unexpected_exception(self, out: Any, test: Any, example: doctest.Example, exc_info: Any) -> None:
         if exc_info[0] is Endless:
@@ -96,7 +94,7 @@ class _Runner(doctest.DocTestRunner):
 
 
 def failing(path: str, seconds: float) -> list[replies.FailedExample] | None:
-    """None if time has run out."""
+    """The examples of a file that fail, or None if time runs out."""
 
     def interrupt(*_: object) -> None:
         raise Endless

@@ -45,7 +45,7 @@ def _operations(application: Any, prefix: str = "") -> Iterator[tuple[str, str]]
         for rule in application.url_map.iter_rules():
             yield from ((method, rule.rule) for method in rule.methods if not rule.endpoint.endswith("static"))
     elif hasattr(application, "openapi"):  # FastAPI
-        yield from ((one.upper(), path) for path, item in application.openapi()["paths"].items() for one in item)
+        yield from ((verb.upper(), path) for path, item in application.openapi()["paths"].items() for verb in item)
     elif hasattr(application, "routes"):  # Starlette
         for route in application.routes:
             if getattr(route, "routes", None):

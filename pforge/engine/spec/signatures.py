@@ -1,4 +1,4 @@
-"""Whether every call that a module's public functions took before is still taken, and means the same."""
+"""Checks that a patch keeps the signatures of a module's public functions compatible."""
 
 from __future__ import annotations
 
@@ -35,9 +35,9 @@ def _is_private(name: str) -> bool:
 
 def _breaks(old: Function, new: Function) -> Iterator[tuple[str, str]]:
     then, now = old.args, new.args
-    earlier, later = ([one.arg for one in side.posonlyargs + side.args] for side in (then, now))
-    by_name = {one.arg for one in now.args + now.kwonlyargs}
-    for name in (one.arg for one in then.args + then.kwonlyargs if one.arg not in by_name):
+    earlier, later = ([argument.arg for argument in side.posonlyargs + side.args] for side in (then, now))
+    by_name = {argument.arg for argument in now.args + now.kwonlyargs}
+    for name in (argument.arg for argument in then.args + then.kwonlyargs if argument.arg not in by_name):
         yield name, f"no longer takes `{name}`"
     for position, name in enumerate(earlier):
         if position >= len(later) or (name != later[position] and position >= len(then.posonlyargs)):
@@ -53,5 +53,5 @@ def _breaks(old: Function, new: Function) -> Iterator[tuple[str, str]]:
 
 def _required(arguments: ast.arguments) -> set[str]:
     positional = arguments.posonlyargs + arguments.args
-    named = (one for one, default in zip(arguments.kwonlyargs, arguments.kw_defaults) if default is None)
-    return {one.arg for one in [*positional[: len(positional) - len(arguments.defaults)], *named]}
+    named = (argument for argument, default in zip(arguments.kwonlyargs, arguments.kw_defaults) if default is None)
+    return {argument.arg for argument in [*positional[: len(positional) - len(arguments.defaults)], *named]}

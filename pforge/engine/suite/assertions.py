@@ -14,13 +14,13 @@ from typing import Any
 from ..code.sites import blocks_of
 
 SIDES = ("@pforge_left", "@pforge_right")  # no source can spell these names
-MADE = (ast.Call, ast.Attribute, ast.BinOp, ast.UnaryOp)
-OPENED = (*MADE, ast.BoolOp, ast.Compare, ast.Starred, ast.keyword)
+COMPUTED = (ast.Call, ast.Attribute, ast.BinOp, ast.UnaryOp)
+COMPOUND = (*COMPUTED, ast.BoolOp, ast.Compare, ast.Starred, ast.keyword)
 
 
 @functools.cache
 def syntax_of(file: str, kinds: tuple[type[ast.AST], ...]) -> list[Any]:
-    """The nodes of some kinds in a file that is being run."""
+    """The nodes of the given kinds in a source file."""
     try:
         with open(file, "rb") as opened:
             return [node for node in ast.walk(ast.parse(opened.read())) if isinstance(node, kinds)]
@@ -29,7 +29,7 @@ def syntax_of(file: str, kinds: tuple[type[ast.AST], ...]) -> list[Any]:
 
 
 def rewritten_at(frame: FrameType, line: int) -> ast.Assert | None:
-    """The assertion on that line, if pytest's own rewriting has been at the module."""
+    """The assertion on that line, if pytest has rewritten the module's assertions."""
     found = syntax_of(frame.f_code.co_filename, (ast.Assert,)) if "@pytest_ar" in frame.f_globals else []
     return next((node for node in found if node.lineno <= line <= node.end_lineno), None)
 
@@ -67,16 +67,16 @@ def _rewritten(statement: ast.Assert) -> list[ast.stmt]:
 
 
 def _with_parts_kept(node: Any, names: list[str]) -> Any:
-    """Binds what the operands of `node` make to new names."""
+    """Bind each computed operand of `node` to a new name, which keeps its value alive."""
 
     def kept(part: Any) -> Any:
         _with_parts_kept(part, names)
-        if not isinstance(part, MADE) or isinstance(node, ast.Compare) or part is getattr(node, "func", None):
+        if not isinstance(part, COMPUTED) or isinstance(node, ast.Compare) or part is getattr(node, "func", None):
             return part
         names.append(f"@pforge_part{len(names)}")
         at: dict[str, Any] = {name: getattr(part, name) for name in part._attributes}
         return ast.NamedExpr(ast.Name(names[-1], ast.Store(), **at), part, **at)
 
-    for field, value in ast.iter_fields(node) if isinstance(node, OPENED) else ():
+    for field, value in ast.iter_fields(node) if isinstance(node, COMPOUND) else ():
         setattr(node, field, list(map(kept, value)) if isinstance(value, list) else kept(value))
     return node

@@ -24,7 +24,7 @@ RETURNED = 1 << 30  # in a course, it stands past every line
 
 
 def cut_formatting() -> None:
-    """For trials. Formatting a failure costs many times as much as running a typical test."""
+    """Switch off the formatting of failures in trials, where it costs far more than a typical test."""
     usual = rewrite.get_cache_dir
 
     def get_cache_dir(file: Path) -> Path:
@@ -43,7 +43,8 @@ def cut_formatting() -> None:
 def course(error: BaseException) -> list[int]:
     example = getattr(error, "example", None) if type(error).__module__ == "doctest" else None
     error = _unwrap(error)
-    lines = [*([example.lineno] if example else []), *(line for _, line in _frames(error)[:MOST_CALLS])]
+    lines = [example.lineno] if example else []
+    lines += [line for _, line in _frames(error)[:MOST_CALLS]]
     checks = isinstance(error, (AssertionError, doctest.DocTestFailure))
     return [*lines, RETURNED] if checks and lines else lines
 
@@ -61,10 +62,9 @@ def _describe(error: BaseException, compared: Sequence[object]) -> Failure:
         return Failure("DoctestFailure", example.source.strip(), [], [error.got.strip(), example.want.strip()])
     failure = Failure(HANG if isinstance(error, Stalled) else type(error).__name__, _text(str, error), _frames(error))
     failure.library = _library(error)
-    failure.random = any(
-        "hypothesis.core" in frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)
-    )
-    if isinstance(error, RuntimeError) and isinstance(error.__cause__, StopIteration):  # it names the generator's line
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__))
+    failure.random = any("hypothesis.core" in module for module in modules)
+    if isinstance(error, RuntimeError) and isinstance(error.__cause__, StopIteration):  # adds the generator's line
         failure.frames += _frames(error.__cause__)
     elif isinstance(error, AssertionError):
         failure.compared = [_text(repr, side) for side in _sides(error, compared)]
@@ -76,7 +76,7 @@ def _describe(error: BaseException, compared: Sequence[object]) -> Failure:
 
 
 def _library(error: BaseException) -> str:
-    """That of the last frame, or of the module or class that lacks a name. A failed check is nobody's error."""
+    """The package of the last frame, or of the module or class that lacks a name. Empty for an assertion."""
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     name = frames[-1].f_globals.get("__name__") if frames else None
     if isinstance(error, ImportError):
@@ -117,7 +117,8 @@ def _sides(error: AssertionError, compared: Sequence[object]) -> Sequence[object
     for depth, (frame, line) in enumerate(reversed(list(traceback.walk_tb(error.__traceback__)))):
         if compared and not depth and (check := assertions.rewritten_at(frame, line)):
             return compared if assertions.is_equality(check.test) else []
-        for names in [assertions.SIDES, *[("first", "second")] * (frame.f_code.co_name == "assertEqual")]:
+        is_unittest = frame.f_code.co_name == "assertEqual"
+        for names in [assertions.SIDES, ("first", "second")] if is_unittest else [assertions.SIDES]:
             if all(name in frame.f_locals for name in names):
                 return [frame.f_locals[name] for name in names]
     return []

@@ -1,4 +1,4 @@
-"""Sums up a live value, so that two moments of a loop can be compared. It runs none of the project's code."""
+"""Hashes a live value, so that two iterations of a loop can be compared. It runs none of the project's code."""
 
 from __future__ import annotations
 
@@ -18,19 +18,19 @@ CONTAINERS = (list, tuple, dict, set, frozenset, bytearray, collections.deque)
 def fingerprint(value: object) -> int:
     """Equal for a value that has not changed, as far as its nearest parts show."""
     pending, marks, seen = [value], list[object](), set[int]()
-    for one in itertools.islice(pending, MOST_PARTS):
-        kind = type(one)
+    for part in itertools.islice(pending, MOST_PARTS):
+        kind = type(part)
         if kind in SCALARS:
-            marks.append(one if one == one else "nan")
-        elif id(one) not in seen and not issubclass(kind, (type, ModuleType)):
-            seen.add(id(one))
+            marks.append(part if part == part else "nan")
+        elif id(part) not in seen and not issubclass(kind, (type, ModuleType)):
+            seen.add(id(part))
             marks.append(kind)
-            pending += _parts(one, kind)
+            pending += _parts(part, kind)
     return hash(tuple(marks))
 
 
 def _parts(value: Any, kind: type) -> Iterator[object]:
-    if base := next((one for one in CONTAINERS if issubclass(kind, one)), None):
+    if base := next((container for container in CONTAINERS if issubclass(kind, container)), None):
         items = dict.items(value) if base is dict else value if kind is base else list(gc.get_referents(value))
         yield len(items)
         yield from itertools.islice(items, AT_EACH_END)

@@ -29,16 +29,16 @@ PURE = (ast.Name, ast.Attribute, ast.Constant, ast.BinOp, ast.UnaryOp, ast.opera
 
 
 class Inspection:
-    """Start it from a signal handler. It calls `on_endless` from inside the loop, or ends without a word."""
+    """Created in a signal handler, it traces the running test briefly, and calls `on_endless` if a loop is endless."""
 
     def __init__(self, frame: FrameType | None, on_endless: Callable[[], None]) -> None:
         self._on_endless, self._earlier = on_endless, sys.gettrace()
         self._end, self._waits = forks.now() + WINDOW_SECONDS, _waits()
-        self._positions: dict[FrameType, tuple[int, int]] = {}  # the instruction and the line that each was last on
+        self._positions: dict[FrameType, tuple[int, int]] = {}  # each frame's last instruction and line
         self._loops: dict[FrameType, dict[ast.While, Loop]] = {}
         self._is_foreseeable = threading.active_count() == 1
-        for one, _ in traceback.walk_stack(frame):
-            one.f_trace = self._on_call(one)
+        for caller, _ in traceback.walk_stack(frame):
+            caller.f_trace = self._on_call(caller)
         sys.settrace(self._on_call)
 
     def _on_call(self, frame: FrameType, *_: object) -> Any:
@@ -53,9 +53,8 @@ class Inspection:
         line = frame.f_lineno
         instruction, last_line = self._positions.get(frame, (-1, line))
         self._positions[frame] = frame.f_lasti, line
-        loops = self._loops[frame] = {
-            node: loop for node, loop in self._loops.get(frame, {}).items() if _holds(node, line)
-        }
+        running = self._loops.get(frame, {})
+        loops = self._loops[frame] = {node: loop for node, loop in running.items() if _holds(node, line)}
         has_jumped_back = frame.f_lasti <= instruction
         if has_jumped_back and isinstance(node := _innermost(frame, line, last_line), ast.While):
             loop = loops[node] = loops.get(node) or Loop(node)
@@ -134,19 +133,25 @@ def _holds(node: Any, line: int) -> bool:
 
 def _innermost(frame: FrameType, *lines: int) -> ast.AST | None:
     loops = syntax_of(frame.f_code.co_filename, LOOPS)
-    own = (node for node in loops if node.lineno >= frame.f_code.co_firstlineno and frame.f_code.co_name[0] != "<")
-    candidates = loops if frame.f_code.co_name == "<module>" else own
+    in_function = (
+        node for node in loops if node.lineno >= frame.f_code.co_firstlineno and frame.f_code.co_name[0] != "<"
+    )
+    candidates = loops if frame.f_code.co_name == "<module>" else in_function
     around = [node for node in candidates if all(_holds(node, line) for line in lines)]
     return max(around, key=lambda node: node.lineno, default=None)
 
 
 def _alternatives(test: ast.expr) -> list[ast.expr]:
-    return [one for value in test.values for one in _alternatives(value)] if isinstance(test, ast.BoolOp) else [test]
+    return (
+        [operand for value in test.values for operand in _alternatives(value)]
+        if isinstance(test, ast.BoolOp)
+        else [test]
+    )
 
 
 def _guards_of_exits(node: ast.AST) -> Iterator[ast.AST]:
     """The conditions under which a statement leaves its loop. Where there is none to name, the statement itself."""
-    if not any(isinstance(one, (ast.Break, ast.Return, ast.Raise)) for one in ast.walk(node)):
+    if not any(isinstance(part, (ast.Break, ast.Return, ast.Raise)) for part in ast.walk(node)):
         return
     if isinstance(node, ast.If):
         yield from _alternatives(node.test)
@@ -210,12 +215,12 @@ def _dotted(node: object) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def _overlap(one: str, other: str) -> bool:
-    return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
+def _overlap(first: str, second: str) -> bool:
+    return f"{first}.".startswith(f"{second}.") or f"{second}.".startswith(f"{first}.")
 
 
 def _value(name: str, names: dict[str, Any]) -> object:
-    """Without running a property: in that case the object that has it."""
+    """Look up a dotted name without running a property. At a property, return the object that has it."""
     first, *attributes = name.split(".")
     value = names.get(first)
     for attribute in attributes:

@@ -7,7 +7,6 @@ from collections.abc import Callable
 
 from ..checkout import Checkout
 from ..process import forks
-from ..protocol.outcomes import HANG
 from .ddmin import smallest
 from .records import Plan, Run, TracedOutcome
 from .runs import run_suite
@@ -18,66 +17,69 @@ BISECTING_SECONDS, MOST_POLLUTERS = 5.0, 3
 
 
 def observe(checkout: Checkout, plan: Plan, longest: float, report: Callable[[int, int], None]) -> Run:
-    """A test that outlasts the plan's patience, and is not shown to be endless, may have `longest` seconds."""
+    """Run the suite traced, rerun its failures alone, and find out why any of them passes alone.
+
+    A test that outlasts the plan's patience, and is not shown to be endless, may have `longest` seconds.
+    """
     deadline = forks.now() + plan.seconds
 
-    def again(**changes: object) -> Plan:
+    def revised(**changes: object) -> Plan:
         return dataclasses.replace(plan, seconds=deadline - forks.now(), **changes)  # type: ignore[arg-type]
 
     traced = {"trace": True, "idle": plan.idle or plan.patience / 6}
-    run = run_suite(checkout, again(stall=STALL_SECONDS, **traced), report=report)
-    if _set_aside(run) and not run.failed() and longest > plan.patience:  # they alone can say if the suite is red
+    run = run_suite(checkout, revised(stall=STALL_SECONDS, **traced), report=report)
+    if _mark_slow_as_unrun(run) and not run.failed() and longest > plan.patience:  # only they can fail now
         plan = dataclasses.replace(plan, patience=longest)
-        run = _with_slow_tests(checkout, run, again(**traced))
+        run = _with_slow_tests(checkout, run, revised(**traced))
     deadline = min(deadline, forks.now() + plan.enough / 2)
     failing = [outcome for outcome in run.failed() if not outcome.is_collection]
     if not failing:
         return run
     followed = [outcome for outcome in representatives(failing)[:FOLLOWED] if outcome.seconds < plan.patience]
     followed = followed[:1] + [outcome for outcome in followed[1:] if cost(outcome) < 0.05]
-    chosen = {outcome.key: outcome for outcome in [*followed, *(one for one in failing if _kind(one) != HANG)]}
+    chosen = {outcome.key: outcome for outcome in [*followed, *(test for test in failing if not test.hangs)]}
     if not chosen:
         return run
-    hangs = any(_kind(outcome) == HANG for outcome in chosen.values())
-    second = run_suite(
+    hangs = any(outcome.hangs for outcome in chosen.values())
+    alone = run_suite(
         checkout,
-        again(
+        revised(
             keys=list(chosen),
             files=sorted({outcome.file for outcome in chosen.values()}),
             trace=True,
             follow=[outcome.key for outcome in followed],
-            stall=0.2 if hangs and _kind(followed[0]) == HANG else 0.0,
+            stall=0.2 if hangs and followed[0].hangs else 0.0,
             repeats=0 if hangs else 6,
             repeat_seconds=0.12,
         ),
     )
     for key, outcome in chosen.items():
-        outcome.dependent = not _merge(outcome, second.outcomes.get(key))
+        outcome.dependent = not _merge(outcome, alone.outcomes.get(key))
     dependent = [key for key, outcome in chosen.items() if outcome.dependent]
-    if passed_alone := [key for key in dependent if second.outcomes[key].status == "passed"]:
-        plan = dataclasses.replace(plan, done=[key for key, one in run.outcomes.items() if one.is_undecided])
-        third = run_suite(checkout, again())  # the tracer alone may have made a timed test fail
-        if any(outcome.key in passed_alone for outcome in third.failed()):
-            third = run_suite(checkout, again(repeats=4, repeat_seconds=2 * run.seconds))
+    if passed_alone := [key for key in dependent if alone.outcomes[key].status == "passed"]:
+        plan = dataclasses.replace(plan, done=[key for key, test in run.outcomes.items() if test.is_undecided])
+        untraced = run_suite(checkout, revised())  # the tracer alone may have made a timed test fail
+        if any(outcome.key in passed_alone for outcome in untraced.failed()):
+            untraced = run_suite(checkout, revised(repeats=4, repeat_seconds=2 * run.seconds))
         for key in passed_alone:
-            if key in third.outcomes and third.outcomes[key].status in ("passed", "flaky"):
+            if key in untraced.outcomes and untraced.outcomes[key].status in ("passed", "flaky"):
                 run.outcomes[key].status = "flaky"
         polluted = [outcome for outcome in run.failed() if outcome.key in passed_alone]
         deadline = min(deadline, forks.now() + BISECTING_SECONDS + 3 * run.seconds)
         for outcome in polluted:
-            outcome.fails_after = _polluters(checkout, run, outcome, again, narrow=outcome is polluted[0])
+            outcome.fails_after = _polluters(checkout, run, outcome, revised, narrow=outcome is polluted[0])
     return run
 
 
 def _polluters(
     checkout: Checkout, run: Run, victim: TracedOutcome, plan: Callable[..., Plan], narrow: bool
 ) -> list[str]:
-    """The ids of the fewest earlier tests that make it fail, as far as time allows. `*` stands for too many."""
+    """The ids of the fewest earlier tests that make `victim` fail, as far as time allows. `*` stands for too many."""
     tests = list(run.outcomes.values())
     earlier = [test for test in tests[: tests.index(victim)] if not test.is_collection and test.status != "unrun"]
 
-    def pollute(some: list[TracedOutcome]) -> bool:
-        chosen = [*some, victim]
+    def pollute(polluters: list[TracedOutcome]) -> bool:
+        chosen = [*polluters, victim]
         trial = plan(keys=[test.key for test in chosen], files=list(dict.fromkeys(test.file for test in chosen)))
         return trial.seconds > 0 and any(test.key == victim.key for test in run_suite(checkout, trial).failed())
 
@@ -85,8 +87,8 @@ def _polluters(
     return [test.id for test in found] if 0 < len(found) <= MOST_POLLUTERS else ["*"]
 
 
-def _set_aside(run: Run) -> list[str]:
-    """A test that was stopped, and may only be slow, has not failed: it has no result."""
+def _mark_slow_as_unrun(run: Run) -> list[str]:
+    """A test that was stopped, and may only be slow, has no result. Returns the keys of such tests."""
     slow = [outcome for outcome in run.outcomes.values() if outcome.is_undecided]
     for outcome in slow:
         outcome.status, outcome.failure = "unrun", None
@@ -95,21 +97,23 @@ def _set_aside(run: Run) -> list[str]:
 
 def _with_slow_tests(checkout: Checkout, run: Run, plan: Plan) -> Run:
     """Run what has no result yet, until a slow test does not pass."""
-    slow = _set_aside(run)
+    slow = _mark_slow_as_unrun(run)
     if not any(run.outcomes[key].is_collection for key in slow):
-        plan.done, plan.must_pass = [key for key, one in run.outcomes.items() if one.status != "unrun"], slow
+        plan.done, plan.must_pass = [key for key, test in run.outcomes.items() if test.status != "unrun"], slow
     later = run_suite(checkout, plan)
-    _set_aside(later)
+    _mark_slow_as_unrun(later)
     if not plan.must_pass:
         return later if later.outcomes else run
-    run.outcomes.update({key: one for key, one in later.outcomes.items() if one.status != "unrun" or one.is_undecided})
+    for key, test in later.outcomes.items():
+        if test.status != "unrun" or test.is_undecided:
+            run.outcomes[key] = test
     run.complete, run.seconds = later.complete, run.seconds + later.seconds
     return run
 
 
 def cost(outcome: TracedOutcome) -> float:
     """Seconds for one run of a test, estimated so that the figure is the same on every run."""
-    if _kind(outcome) == HANG or (outcome.failure and outcome.failure.random):
+    if outcome.hangs or (outcome.failure and outcome.failure.random):
         return 0.03
     estimate = 0.0003 + outcome.steps * 1e-6
     slow = 0.05 * 4 ** sum(outcome.seconds > 0.15 * 4**power for power in range(6))
@@ -129,7 +133,7 @@ def _merge(outcome: TracedOutcome, rerun: TracedOutcome | None) -> bool:
     """Add what the second run taught. False if the test behaved differently on its own."""
     if rerun is None or rerun.status == "unrun":
         return True
-    if _kind(rerun) == HANG != _kind(outcome):  # the second run had less patience
+    if rerun.hangs and not outcome.hangs:  # the second run had less patience
         return True
     if rerun.status == "flaky":
         outcome.status = "flaky"
@@ -141,7 +145,3 @@ def _merge(outcome: TracedOutcome, rerun: TracedOutcome | None) -> bool:
         outcome.prepared[path] = lines - outcome.lines.setdefault(path, set())
         outcome.lines[path].update(lines)
     return True
-
-
-def _kind(outcome: TracedOutcome) -> str:
-    return outcome.failure.kind if outcome.failure else ""

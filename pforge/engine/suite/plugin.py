@@ -1,4 +1,4 @@
-"""What every pytest session of an engine shares: steady keys for the tests, and options that get in the way."""
+"""The base of the engine's pytest plugins: gives tests stable keys, and overrides options that would interfere."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class EnginePlugin:
         self._ordinals: Counter[str] = Counter()
 
     def main(self, traceback: str = "no") -> tuple[int, str]:
-        """Run pytest with this plugin. Returns its exit code and what it complained of."""
+        """Run pytest with this plugin. Returns its exit code and the end of its stderr."""
         depth.restore_recursion_limit()
         arguments = config.current().pytest_args
         sys.argv = ["pytest", *arguments]
@@ -72,11 +72,11 @@ class EnginePlugin:
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_collection_modifyitems")
     def pytest_add_documents(self, session: pytest.Session, items: list[pytest.Item]) -> None:
-        here = config.current()
-        for path in sorted(set(here.documents).difference(map(file_of, items))) if here.documents else ():
+        root, documents = config.current().root, config.current().documents
+        for path in sorted(set(documents).difference(map(file_of, items))) if documents else ():
             from ..spec.examples import Document
 
-            items += session.genitems(Document.from_parent(session, path=Path(here.root, path), nodeid=path))
+            items += session.genitems(Document.from_parent(session, path=Path(root, path), nodeid=path))
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         file, separator, name = item.nodeid.partition("::")

@@ -1,4 +1,4 @@
-"""One pytest run, in the process that calls `record`. It reports as it goes, so a crash loses nothing."""
+"""The pytest plugin that records one run. It sends each outcome to the parent at once, so a crash loses nothing."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ from .watchdog import Watchdog
 
 SHORTEST_STALL = 0.04
 MOST_HANGS, MOST_FORMATTED = 12, 20
-FINE = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+CLEAN_EXITS = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
 def record_from(descriptor: int) -> None:
@@ -65,28 +65,25 @@ class Recorder(EnginePlugin):
     def run(self) -> None:
         if self._tracer:
             os.environ[tracing.CHILD_VARIABLE] = tempfile.mkdtemp(prefix="trace-")
-            self._tracer.spare(rewrite, "_rewrite_test")
+            self._tracer.exempt(rewrite, "_rewrite_test")
             self._tracer.start()
         self._watchdog.arm()
         guard.log.is_starting = True
         try:
             code, complaint = self.main("auto")
         except BaseException as error:  # a plugin, a settings module or pytest's configuration failed to load
-            self.startup_error, code, complaint = (
-                error,
-                pytest.ExitCode.INTERNAL_ERROR,
-                f"{type(error).__name__}: {error}",
-            )
+            self.startup_error = error
+            code, complaint = pytest.ExitCode.INTERNAL_ERROR, f"{type(error).__name__}: {error}"
         self._watchdog.disarm()
         if not self._collected:
             self._end_collection([])
         failure = failures.describe(self.startup_error) if self.startup_error else None
         if failure and failure.frames and not self._ran_tests:
             self._report_collection(failure.frames[0][0], failure.frames[0][0], failure)
-        elif code not in (*FINE, *[pytest.ExitCode.TESTS_FAILED] * self._is_red):
-            self._tell(error=complaint or (failure and failure.message) or f"it ends with exit code {code}")
-        self._tell(loaded=_loaded_packages(), asked_for_withheld=guard.log.asked_for_withheld)
-        self._tell(complete=True, setup_seconds=self._setup_seconds, foreign=_foreign_modules())
+        elif code not in CLEAN_EXITS and not (self._is_red and code == pytest.ExitCode.TESTS_FAILED):
+            self._send_facts(error=complaint or (failure and failure.message) or f"it ends with exit code {code}")
+        self._send_facts(loaded=_loaded_packages(), asked_for_withheld=guard.log.asked_for_withheld)
+        self._send_facts(complete=True, setup_seconds=self._setup_seconds, foreign=_foreign_modules())
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         path = config.project_path(str(collection_path))
@@ -111,7 +108,7 @@ class Recorder(EnginePlugin):
             self._report_collection(node.nodeid, file_of(node), failures.describe(call.excinfo.value))
 
     def pytest_sessionfinish(self) -> None:
-        if self._is_red:  # pytest ends with five slow collections of garbage, which matter only if they can turn it red
+        if self._is_red:  # skip pytest's slow final garbage collections, whose warnings can only fail a green run
             gc.freeze()
 
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
@@ -138,7 +135,7 @@ class Recorder(EnginePlugin):
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
-        outcome = TracedOutcome(self.key(item), item.nodeid, file_of(item), "unrun")
+        outcome = self._unrun(item)
         self._send("start", outcome)
         self._reports, self._failure = [], None
         started = forks.now()
@@ -158,7 +155,7 @@ class Recorder(EnginePlugin):
     def pytest_runtest_call(self) -> Generator[None, Any, None]:
         """Watch the test and its fixtures, and leave pytest's own work between them alone."""
         plan, tracer = self._plan, self._tracer
-        if tracer and plan.idle and not self._hangs:  # slow or endless? Only waiting tells.
+        if tracer and plan.idle and not self._hangs:  # the test may only be slow, so it is not stopped
             self._watchdog.arm(plan.idle, tracer.reach, tracer.sample)
         else:  # once one test has stalled the others probably share its loop, and all of them must not take minutes
             stall = plan.stall and max(plan.stall / 4**self._hangs, SHORTEST_STALL)
@@ -198,8 +195,8 @@ class Recorder(EnginePlugin):
     def _is_report_read(self, config: pytest.Config) -> bool:
         """Formatting a failure is slow, and its text matters only to a plugin that may act on it."""
         hooks = config.hook.pytest_runtest_makereport.get_hookimpls()
-        others = [one for one in hooks if not one.function.__module__.startswith(("_pytest.", __name__))]
-        return bool(others) and self._formatted < MOST_FORMATTED
+        foreign = [hook for hook in hooks if not hook.function.__module__.startswith(("_pytest.", __name__))]
+        return bool(foreign) and self._formatted < MOST_FORMATTED
 
     def _inspect(self, frame: FrameType | None) -> None:
         def on_endless() -> None:
@@ -244,18 +241,19 @@ class Recorder(EnginePlugin):
         self._watchdog.disarm()
         if self._tracer:
             self._tracer.pause()
-            self._tell(imported=self._tracer.lines)
-        self._tell(test_code=sorted(filter(None, self._test_code)), import_refusals=self._refusals.take())
-        self._link.send(
-            ("collected", [TracedOutcome(self.key(item), item.nodeid, file_of(item), "unrun") for item in items])
-        )
+            self._send_facts(imported=self._tracer.lines)
+        self._send_facts(test_code=sorted(filter(None, self._test_code)), import_refusals=self._refusals.take())
+        self._link.send(("collected", [self._unrun(item) for item in items]))
+
+    def _unrun(self, item: pytest.Item) -> TracedOutcome:
+        return TracedOutcome(self.key(item), item.nodeid, file_of(item), "unrun")
 
     def _report_collection(self, nodeid: str, file: str, failure: Failure) -> None:
         outcome, self._is_red = _collection_outcome(nodeid, file), True
         outcome.status, outcome.failure, outcome.refusals = "failed", failure, self._refusals.take()
         self._link.send(("outcome", outcome))
 
-    def _tell(self, **facts: object) -> None:
+    def _send_facts(self, **facts: object) -> None:
         self._link.send(("facts", facts))
 
     def _send(self, kind: str, outcome: TracedOutcome) -> None:
@@ -269,13 +267,14 @@ def _collection_outcome(nodeid: str, file: str) -> TracedOutcome:
 
 def _foreign_modules() -> dict[str, str]:
     """Modules that came from the user's tree in spite of the redirection."""
-    here = config.current()
-    files = {
-        name: vars(module).get("__file__") for name, module in list(sys.modules.items()) if type(module) is type(sys)
-    }
-    return {name: file for name, file in files.items() if file and redirect.relocate(here, file) != file}
+    files = _module_files().items()
+    return {name: file for name, file in files if file and redirect.relocate(config.current(), file) != file}
 
 
 def _loaded_packages() -> list[str]:
-    modules = ((name, module) for name, module in list(sys.modules.items()) if type(module) is type(sys))
-    return sorted({name.partition(".")[0] for name, one in modules if "-packages/" in str(vars(one).get("__file__"))})
+    return sorted({name.partition(".")[0] for name, file in _module_files().items() if "-packages/" in str(file)})
+
+
+def _module_files() -> dict[str, str | None]:
+    modules = list(sys.modules.items())
+    return {name: vars(module).get("__file__") for name, module in modules if type(module) is type(sys)}

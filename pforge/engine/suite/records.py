@@ -16,7 +16,7 @@ class TracedOutcome(Outcome):
 
     steps: int = 0  # a measure of cost that is the same in every run
     lines: dict[str, set[int]] = field(default_factory=dict)
-    prepared: dict[str, set[int]] = field(default_factory=dict)  # those of them that it runs only when it is alone
+    prepared: dict[str, set[int]] = field(default_factory=dict)  # lines that it runs only when no test ran before it
     visits: Visits = field(default_factory=dict)
 
 
@@ -34,7 +34,7 @@ class Plan:
     trace: bool = False
     follow: list[str] = field(default_factory=list)  # tests whose every step is recorded
     stall: float = 0.0  # stop a traced test that reaches no new line for so long
-    idle: float = 0.0  # but until one has proved endless, only stop tracing it, and after so long
+    idle: float = 0.0  # until some test has proved endless: after so long, only stop tracing the test
     repeats: int = 0  # run the tests again in so many forks, to catch those that pass now and then
     repeat_seconds: float = 0.0
     repeat_keys: list[str] | None = None  # None: every test of the run
@@ -50,7 +50,7 @@ class Run:
     seconds: float = 0.0
     collect_seconds: float = 0.0
     setup_seconds: float = 0.0  # the slowest set-up of fixtures
-    asked_for_withheld: bool = False  # a variable that the sandbox holds back
+    asked_for_withheld: bool = False  # the tests have read a variable that the sandbox withholds
     imported: dict[str, set[int]] = field(default_factory=dict)  # lines that ran before any test
     import_refusals: list[tuple[str, str]] = field(default_factory=list)
     test_code: list[str] = field(default_factory=list)  # test modules, plugins and settings

@@ -1,4 +1,4 @@
-"""Starts a recorded run in another process, and sees it through hangs and crashes."""
+"""Runs the suite in a child process, and restarts it after a test hangs or crashes the interpreter."""
 
 from __future__ import annotations
 
@@ -19,14 +19,10 @@ from .records import Plan, Run, TracedOutcome
 
 GRACE_SECONDS = 0.5
 MOST_RESTARTS = 4
+Report = Callable[[int, int], None]  # is told how many tests have finished, and of how many
 
 
-def run_suite(
-    checkout: Checkout,
-    plan: Plan,
-    fresh: dict[str, str] | None = None,
-    report: Callable[[int, int], None] | None = None,
-) -> Run:
+def run_suite(checkout: Checkout, plan: Plan, fresh: dict[str, str] | None = None, report: Report | None = None) -> Run:
     """Run in a fork that has never seen the project, or with `fresh` (its variables) in a new interpreter."""
     if fresh is None and _pytest_uses_project():
         fresh = {}
@@ -42,10 +38,10 @@ def run_suite(
         with child, contextlib.closing(noted):
             if fresh is not None:
                 child.link.send(plan)
-            casualty = listener.listen(child)
-            if casualty:
-                casualty.refusals += [one for one in noted.take() if one[0] == "memory-limit"]
-        if casualty is None or casualty.is_collection or casualty.key in plan.must_pass:
+            fatal_test = listener.listen(child)
+            if fatal_test:
+                fatal_test.refusals += [refusal for refusal in noted.take() if refusal[0] == "memory-limit"]
+        if fatal_test is None or fatal_test.is_collection or fatal_test.key in plan.must_pass:
             break
     run = listener.run
     run.seconds = forks.now() - started
@@ -65,42 +61,42 @@ def _pytest_uses_project() -> bool:
 
 
 class _Listener:
-    def __init__(self, plan: Plan, report: Callable[[int, int], None] | None) -> None:
+    def __init__(self, plan: Plan, report: Report | None) -> None:
         self.run = Run()
         self.collected_at = 0.0
         self.repeats: list[dict[str, bool]] = []
         self._deadline, self._patience, self._report = forks.now() + plan.seconds, plan.patience, report
         self._enough = forks.now() + plan.enough
         self._allowances, self._finished = plan.allowances, 0
-        self._is_endless = False  # the test in hand has been shown to be
+        self._is_endless = False  # the running test has been shown to be endless
 
     def done(self) -> list[str]:
         return [key for key, outcome in self.run.outcomes.items() if outcome.status != "unrun"]
 
     def listen(self, child: forks.Child) -> TracedOutcome | None:
-        """Follow one process to its end. Returns the test that took the process with it, if one did."""
+        """Read one process's messages until it ends. Returns the test that hung or crashed the process, if any."""
         current: TracedOutcome | None = TracedOutcome("." + COLLECTION, ".", ".", "unrun")
-        warnings = 0
+        signals_sent = 0
         while not self.run.complete:
             try:
-                wait = GRACE_SECONDS if warnings else self._patience_with(current)
+                wait = GRACE_SECONDS if signals_sent else self._patience_with(current)
                 kind, content = child.receive(min(wait, self._deadline - forks.now()))
             except forks.Silent:
                 if forks.now() >= self._deadline:
                     return None
-                if warnings == 2:  # the first has the test inspected, and the second should have stopped it
-                    return self._lose(current, Failure(HANG))
-                warnings += 1
+                if signals_sent == 2:  # the first has the test inspected, and the second should have stopped it
+                    return self._fail(current, Failure(HANG))
+                signals_sent += 1
                 self._is_endless |= processes.is_deadlocked(child.pid)
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(child.pid, forks.STOP_SIGNAL)
                 continue
             except EOFError:
-                return self._lose(current, Failure(CRASH, "the interpreter exited"))
+                return self._fail(current, Failure(CRASH, "the interpreter exited"))
             if kind == "endless":
                 self._is_endless = True
                 continue
-            warnings = 0
+            signals_sent = 0
             if kind == "stop" or forks.now() >= self._deadline:
                 return None
             if kind == "start":
@@ -118,12 +114,11 @@ class _Listener:
         return None
 
     def _patience_with(self, test: TracedOutcome | None) -> float:
-        if test and not test.is_collection:
-            return max(self._patience, self._allowances.get(test.key, 0))
-        return max(self._patience, self._allowances.get(COLLECTION, 0))
+        key = test.key if test and not test.is_collection else COLLECTION
+        return max(self._patience, self._allowances.get(key, 0))
 
     def _note(self, outcome: TracedOutcome) -> None:
-        if outcome.failure and outcome.failure.kind == HANG and not self._is_endless:
+        if outcome.hangs and not self._is_endless:
             outcome.refusals.append((TEST_TIMEOUT, f"{self._patience_with(outcome):g} s"))
         self._is_endless = False
         self.run.outcomes[outcome.key] = outcome
@@ -133,7 +128,7 @@ class _Listener:
         if self._report:
             self._report(self._finished, len(self.run.outcomes))
 
-    def _lose(self, outcome: TracedOutcome | None, failure: Failure) -> TracedOutcome | None:
+    def _fail(self, outcome: TracedOutcome | None, failure: Failure) -> TracedOutcome | None:
         if outcome:
             outcome.status, outcome.failure = "failed", failure
             self._note(outcome)

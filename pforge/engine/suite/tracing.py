@@ -22,7 +22,7 @@ TraceFunction = Callable[[FrameType, str, Any], Any]
 
 
 class Tracer:
-    """Start it anew for each test. With `follow`, it also records when each line ran."""
+    """Call `start` before each test. With `follow`, it also records the order in which lines ran."""
 
     def __init__(self) -> None:
         self.lines: dict[str, set[int]] = {}
@@ -66,13 +66,13 @@ class Tracer:
     def sample(self, frame: FrameType | None) -> None:
         """Let a busy test run untraced, until it is caught on a line that it had not reached."""
         before = self.reach()
-        for one, line in traceback.walk_stack(frame):
-            if line and (path := project_path(one.f_code.co_filename)):
+        for caller, line in traceback.walk_stack(frame):
+            if line and (path := project_path(caller.f_code.co_filename)):
                 self.lines.setdefault(path, set()).add(line)
         (self.pause if self.reach() == before else self.resume)()
 
-    def spare(self, owner: object, name: str) -> None:
-        """Have a busy function, which runs none of the project's code, run untraced."""
+    def exempt(self, owner: object, name: str) -> None:
+        """Replace a function by one that runs untraced. For busy functions that run none of the project's code."""
         function = getattr(owner, name)
 
         def untraced(*arguments: object) -> object:
@@ -118,7 +118,7 @@ class Tracer:
         return on_line
 
     def take_children(self) -> None:
-        """Add what the child processes left behind."""
+        """Add the lines that child processes have recorded in files."""
         folder = os.environ.get(CHILD_VARIABLE, "")
         for name in os.listdir(folder) if os.path.isdir(folder) else []:
             with open(os.path.join(folder, name), "rb") as file:
@@ -134,10 +134,10 @@ def trace_as_child() -> None:
         return
     tracer = Tracer()
 
-    def leave_lines() -> None:
+    def save_lines() -> None:
         tracer.pause()
         with open(os.path.join(folder, str(os.getpid())), "wb") as file:
             file.write(marshal.dumps(tracer.lines))
 
-    atexit.register(leave_lines)
+    atexit.register(save_lines)
     tracer.start()

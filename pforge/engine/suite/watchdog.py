@@ -11,7 +11,7 @@ from ..process import forks
 
 INSPECTING_SECONDS, SOON_SECONDS = 0.4, 2.0
 TICKS = 4
-Relief = Callable[[Optional[FrameType]], None]
+FrameHandler = Callable[[Optional[FrameType]], None]
 
 
 class Stalled(BaseException):
@@ -19,11 +19,11 @@ class Stalled(BaseException):
 
 
 class Watchdog:
-    def __init__(self, inspect: Relief | None = None) -> None:
-        """`inspect` gets a look at a test before it is stopped."""
+    def __init__(self, inspect: FrameHandler | None = None) -> None:
+        """`inspect` is called with a test's frame before the test is stopped."""
         self.fired = False
         self._inspect, self._inspected_at = inspect, 0.0
-        self._relief: Relief | None = None
+        self._on_idle: FrameHandler | None = None
         self._armed = False
         self._progress: Callable[[], object] | None = None
         self._seen: object = None
@@ -33,13 +33,16 @@ class Watchdog:
         signal.signal(forks.STOP_SIGNAL, self._on_request)
 
     def arm(
-        self, cpu_seconds: float = 0.0, progress: Callable[[], object] | None = None, relief: Relief | None = None
+        self,
+        cpu_seconds: float = 0.0,
+        progress: Callable[[], object] | None = None,
+        on_idle: FrameHandler | None = None,
     ) -> None:
-        """Allow so much CPU time; with `progress`, so much since its answer last changed.
+        """Allow `cpu_seconds`. With `progress`, they count from the last change of its result.
 
-        With `relief`, a test that has used it up gets that on every tick, and goes on.
+        With `on_idle`, a test that has used them up is not stopped: `on_idle` is called on every tick instead.
         """
-        self.fired, self._armed, self._relief = False, True, relief
+        self.fired, self._armed, self._on_idle = False, True, on_idle
         self._inspected_at = 0.0
         self._progress, self._seen, self._idle_ticks = progress, None, 0
         interval = cpu_seconds / TICKS if progress else cpu_seconds
@@ -57,8 +60,8 @@ class Watchdog:
             self._idle_ticks = self._idle_ticks + 1 if before in (None, self._seen) else 0
             if self._idle_ticks < TICKS:
                 return
-            if self._relief:
-                self._relief(frame)
+            if self._on_idle:
+                self._on_idle(frame)
                 return
         if self._inspect:
             self._on_request(number, frame)

@@ -31,13 +31,13 @@ AUTH_ENABLED=true
 
 
 @pytest.fixture(params=["utf-8", "utf-8-sig", "utf-16"])
-def veil(request, project, tmp_path):
+def mask(request, project, tmp_path):
     project.write({".env": ENV.replace("\n", "\r\n").encode(request.param)})
     blobs = BlobFolder(tmp_path / "blobs")
     return SecretMask(take_snapshot(project.root, blobs, None, blobs.put), project.root, blobs.find, blobs.path)
 
 
-def test_secrets_are_covered_in_every_form_and_come_back(veil):
+def test_secrets_are_covered_in_every_form_and_come_back(mask):
     shown = {
         "as plum 4817\\tart!": "as [redacted]!",
         repr("plum 4817\\tart"): "'[redacted]'",
@@ -50,19 +50,19 @@ def test_secrets_are_covered_in_every_form_and_come_back(veil):
         "Login(password=swordfish, user=me)": "Login(password=[redacted], user=me)",
         "tests/test_a.py::test_b[s3cr]#0": "tests/test_a.py::test_b[[redacted]]#0",
     }
-    covered = veil.covered(list(shown))
+    covered = mask.covered(list(shown))
     assert list(map(redact, covered)) == list(shown.values())
-    assert json.loads(veil.lifted(json.dumps(covered))) == list(shown)
+    assert json.loads(mask.unmasked(json.dumps(covered))) == list(shown)
 
 
-def test_settings_paths_and_source_stay(veil):
+def test_settings_paths_and_source_stay(mask):
     answer = {"status": "xpassed", "path": "tram/fares.py", "message": "true: production at 127.0.0.1, password=zones"}
-    assert veil.covered(answer) == answer
+    assert mask.covered(answer) == answer
 
 
-def test_an_edit_that_would_write_a_secret_is_dropped(veil):
+def test_an_edit_that_would_write_a_secret_is_dropped(mask):
     honest, leaky = ({"edits": [{"data": base64.b64encode(text.encode()).decode()}]} for text in ("tram", repr(LONG)))
-    assert veil.covered({"survivors": [leaky, honest]}) == {"survivors": [honest]}
+    assert mask.covered({"survivors": [leaky, honest]}) == {"survivors": [honest]}
 
 
 def test_a_models_edit_gets_back_what_was_masked_or_is_refused():

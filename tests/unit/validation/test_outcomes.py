@@ -37,7 +37,7 @@ def test_nothing_else_is_a_pass(status):
 
 def test_a_run_that_is_cut_short_before_the_failing_test_refutes_nothing():
     cut = run(complete=False, other="passed", gap="unrun")
-    assert [one.constraint for one in compare(BEFORE, cut, CONTROL).violations] == ["time"]
+    assert [violation.constraint for violation in compare(BEFORE, cut, CONTROL).violations] == ["time"]
     verdict = compare(BEFORE, filled(cut, run(gap="passed", other="failed")), CONTROL)
     assert (verdict.violations, verdict.mended, verdict.complete) == ([], ["gap"], False)
 

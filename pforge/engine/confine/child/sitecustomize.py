@@ -8,10 +8,10 @@ import sys
 
 
 def _join_engine() -> None:
-    here = os.path.dirname(os.path.abspath(__file__))
-    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
+    this_folder = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != this_folder]
     if sys.version_info[:2] >= (3, 9) and "PFORGE_ENGINE_CONFIG" in os.environ:
-        load = runpy.run_path(os.path.join(os.path.dirname(os.path.dirname(here)), "boot.py"))["load"]
+        load = runpy.run_path(os.path.join(os.path.dirname(os.path.dirname(this_folder)), "boot.py"))["load"]
         load("confine").enter()
         load("suite.tracing").trace_as_child()
     shadowed = importlib.machinery.PathFinder.find_spec("sitecustomize")
