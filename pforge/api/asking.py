@@ -50,7 +50,7 @@ def _job_meant(project: Project, intent: Intent) -> str:
         return jobs[0].job
     pending = [job for job in jobs if job.patch == "pending"]
     if not pending:
-        raise PForgeError("No patch is waiting.", "`pforge fix` looks for job.")
+        raise PForgeError("No patch is waiting.", "`pforge fix` looks for one.")
     if len(pending) > 1:
         listed = "\n".join(f"{job.job[:8]}  {job.summary}" for job in pending[:10])
         raise PForgeError(f"{len(pending)} patches are waiting. Which do you mean?", listed)
