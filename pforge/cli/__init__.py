@@ -1,5 +1,6 @@
 """The command line. Each command is a module with a function of the same name, listed in COMMANDS.
 
+`@command` in `console.py` adds the shared options and handles errors; `cancel.py` is a short example.
 A command imports what it needs only when it runs, so that `--help` is quick.
 """
 

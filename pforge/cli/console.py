@@ -1,61 +1,123 @@
 """The frame around every command: it sets up output and signals, and turns errors into messages and exit codes."""
 
 import contextlib
+import functools
+import inspect
 import os
 import shlex
 import signal
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
-from pforge.cli.options import chosen_broker
+from pforge.cli.options import ResultFormat, SharedOptions
 from pforge.errors import PForgeError
-from pforge.records.base import Record
-from pforge.records.redaction import URL_PASSWORD, redact
-from pforge.reflector.bus import EventBus
-from pforge.reflector.events import RuntimeEvent
-from pforge.reflector.headless import HeadlessReflector
-from pforge.reflector.invocation import InvocationContext
 from pforge.reflector.layout import Line
-from pforge.reflector.terminal import TerminalReflector
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # `pforge --help` imports this module, and must stay quick
     from pforge.api.project import Project
+    from pforge.records.base import Record
     from pforge.records.results import Result
 
 COULD_NOT_RUN, INTERRUPTED = 2, 130
+Body = Callable[..., None]
+
+
+def command(*shared: str, exports: bool = False, writes_file_with: str = "") -> Callable[[Body], Body]:
+    """Make a command of a function that takes a Console, and then the command's own arguments and options.
+
+    `shared` names the fields of SharedOptions that follow those in `--help`. Their values are in `out.options`.
+    With `exports`, --output-format offers the export formats too. `writes_file_with` names a switch of the command
+    with which it writes --output-file itself, so that its output stays on stdout.
+    """
+    available = dict(inspect.signature(SharedOptions).parameters)
+    if exports:
+        available["output_format"] = available["output_format"].replace(annotation=ResultFormat)
+    added = [available[name] for name in shared]
+
+    def decorate(body: Body) -> Body:
+        @functools.wraps(body)
+        def run(context: typer.Context, **given: Any) -> None:
+            out = Console(context, SharedOptions(**{name: given.pop(name) for name in shared}))
+            output_file = None if given.get(writes_file_with) else out.options.output_file
+            raise typer.Exit(out.run(lambda: body(out, **given), output_file))
+
+        # Typer builds the command line from the signature and the annotations.
+        first, *own = inspect.signature(body).parameters.values()
+        parameters = [first.replace(name="context", annotation=typer.Context), *own, *added]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
 
 
 class Console:
-    """A running command's output, and what it has opened. Commands call it `out`."""
+    """A running command's shared options, its output, and what it has opened. Commands call it `out`."""
 
-    def __init__(self, invocation: InvocationContext, terminal: TerminalReflector, export_format: str) -> None:
-        self.invocation, self.terminal, self.bus = invocation, terminal, invocation.bus
-        self.export_format = export_format  # empty for text and JSON
+    def __init__(self, context: typer.Context, options: SharedOptions) -> None:
+        from pforge.reflector.bus import EventBus
+        from pforge.reflector.invocation import InvocationContext
+        from pforge.reflector.terminal import TerminalReflector
+
+        self.options, self.root_command = options, context.find_root().command
+        self.pytest_args: list[str] = context.obj or []  # what follows `--`
+        form, name = options.output_format, context.command_path.partition(" ")[2]
+        channel: Literal["text", "json"] = "json" if form == "json" else "text"
+        self.terminal = TerminalReflector(channel, {"always": True, "never": False}.get(options.color), sys.stdout)
+        self.bus = EventBus(self.terminal)
+        self.invocation = InvocationContext(name, sys.argv[2:], self.bus, "human" if form == "text" else "agent")
+        self.export_format = "" if form == channel else str(form)
+        self.ends_by_signal = False  # a command sets it if Ctrl-C is its normal end, which then prints no error
         self.exit_code = 0
         self.resources = contextlib.ExitStack()
 
-    def open_project(
-        self,
-        folder: Path,
-        broker: str | None = None,
-        fleet: bool = False,
-        *,
-        isolated: bool = False,
-        for_review: bool = False,
-        **flags: object,
-    ) -> "Project":
-        """Open a project until the command ends. Each flag that is not None overrides the setting of its name."""
+    def run(self, body: Callable[[], None], output_file: Path | None) -> int:
+        """Run the command's body, and return its exit code."""
+        from pforge.reflector.headless import HeadlessReflector
+
+        for stream in (sys.stdout, sys.stderr):
+            stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        on_termination(signal.default_int_handler)
+        with contextlib.ExitStack() as files:
+            try:
+                if path := os.environ.get("PFORGE_FD3"):
+                    self.bus.join(HeadlessReflector(files.enter_context(open(path, "ab", buffering=0))))
+                if output_file:
+                    self.terminal.output = files.enter_context(output_file.open("w", encoding="utf-8"))
+                self.invocation.start()
+                with self.resources:
+                    body()
+            except PForgeError as error:
+                self._fail(error.cause, error.remedy)
+            except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            except OSError as error:
+                cause = f"{error.filename or 'A file'} cannot be used: {error.strerror}."
+                self._fail(cause, "Check the path, its permissions and the room on the disk.")
+            except KeyboardInterrupt:
+                self.exit_code = INTERRUPTED
+                if not self.ends_by_signal:
+                    self._fail("Interrupted.", "", INTERRUPTED)
+            except Exception:  # exit code 1 would say that the suite is red
+                self._fail(traceback.format_exc().strip(), "This is a fault in pForge. Please report it.")
+            self.invocation.end(self.exit_code)
+        return self.exit_code
+
+    def open_project(self, folder: Path, isolated: bool = False, for_review: bool = False, **flags: Any) -> "Project":
+        """Open a project until the command ends. `flags` and the shared options override the settings, unless None."""
         from pforge.api.project import Project
 
-        project = Project(folder, flags, isolated=isolated, broker=chosen_broker(broker, fleet), for_review=for_review)
+        shared = {name: getattr(self.options, name) for name in ("time_limit", "python", "model", "cache_dir")}
+        isolated, broker = isolated or self.options.isolated, self.options.chosen_broker
+        project = Project(folder, shared | flags, isolated=isolated, broker=broker, for_review=for_review)
         return self.resources.enter_context(project)
 
-    def say(self, human: list[Line], semantic: Record | dict[str, Any], exit_code: int = 0) -> None:
+    def say(self, human: list[Line], semantic: "Record | dict[str, Any]", exit_code: int = 0) -> None:
         """Give the command's result: `human` for the text format, and `semantic` for JSON."""
         self.exit_code = exit_code
         self.invocation.output(human, semantic if isinstance(semantic, dict) else semantic.model_dump(mode="json"))
@@ -79,50 +141,15 @@ class Console:
             reflector.emit_human(human)
             reflector.emit_semantic(semantic)
 
-    def fail(self, cause: str, remedy: str, exit_code: int) -> None:
+    def _fail(self, cause: str, remedy: str, exit_code: int = COULD_NOT_RUN) -> None:
+        from pforge.records.redaction import redact
+        from pforge.reflector.events import RuntimeEvent
+
         error = {"error": redact(cause), "remedy": redact(remedy)}
         self.bus.publish(RuntimeEvent(type="error", source="cli", data=error))
         self.terminal.output = sys.stderr if self.terminal.channel == "text" else self.terminal.output
         first, *rest = f"{error['error']}\n{error['remedy']}".strip().split("\n")
         self.say([[("pforge: ", "bold red"), (first, "")], *([(f"  {line}", "")] for line in rest)], error, exit_code)
-
-
-@contextlib.contextmanager
-def console(
-    command: str, form: str, color: str, file: Path | None = None, *, ends_by_signal: bool = False
-) -> Iterator[Console]:
-    """Run a command's body, and exit. With `ends_by_signal`, Ctrl-C is the normal end and prints no error."""
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    on_termination(signal.default_int_handler)
-    channel: Literal["text", "json"] = "json" if form == "json" else "text"
-    terminal = TerminalReflector(channel, {"always": True, "never": False}.get(color), sys.stdout)
-    invocation = InvocationContext(command, sys.argv[2:], EventBus(terminal), "human" if form == "text" else "agent")
-    opened = Console(invocation, terminal, "" if form == channel else form)
-    with contextlib.ExitStack() as files:
-        try:
-            if path := os.environ.get("PFORGE_FD3"):
-                opened.bus.reflectors.append(HeadlessReflector(files.enter_context(open(path, "ab", buffering=0))))
-            if file:
-                terminal.output = files.enter_context(file.open("w", encoding="utf-8"))
-            invocation.start()
-            with opened.resources:
-                yield opened
-        except PForgeError as error:
-            opened.fail(error.cause, error.remedy, COULD_NOT_RUN)
-        except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        except OSError as error:
-            cause = f"{error.filename or 'A file'} cannot be used: {error.strerror}."
-            opened.fail(cause, "Check the path, its permissions and the room on the disk.", COULD_NOT_RUN)
-        except KeyboardInterrupt:
-            opened.exit_code = INTERRUPTED
-            if not ends_by_signal:
-                opened.fail("Interrupted.", "", INTERRUPTED)
-        except Exception:  # exit code 1 would say that the suite is red
-            opened.fail(traceback.format_exc().strip(), "This is a fault in pForge. Please report it.", COULD_NOT_RUN)
-        invocation.end(opened.exit_code)
-    raise typer.Exit(opened.exit_code)
 
 
 def on_termination(handler: Callable[[int, Any], object]) -> None:
@@ -147,6 +174,8 @@ def project_option(project: "Project") -> str:
 
 def broker_option(broker: str | None, fleet: bool) -> str:
     """The option that a suggested command needs to reach this fleet. A URL with a password is not printed."""
+    from pforge.records.redaction import URL_PASSWORD
+
     if broker:
         return " --broker URL" if URL_PASSWORD.search(broker) else f" --broker {shlex.quote(broker)}"
     return " --fleet" if fleet else ""

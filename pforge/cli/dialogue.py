@@ -4,12 +4,12 @@ import json
 import shlex
 import sys
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import typer
 
+from pforge.cli.options import SharedOptions
 from pforge.cli.repl.grammar import Command, arguments_of, options_of, subcommands
 from pforge.intent.router import OFFERS
 from pforge.records.intents import KINDS, Answer, Intent
@@ -47,14 +47,14 @@ def unconfirmed(answer: Answer, attended: bool) -> Answer:
     return answer.model_copy(update={"notes": [*answer.notes, f"{_warning(answer)} Nothing was done.{remedy}"]})
 
 
-def run_command(root: Command, answer: Answer, folder: Path, shared: Mapping[str, object]) -> tuple[int, Any]:
+def run_command(root: Command, answer: Answer, folder: Path, shared: SharedOptions) -> tuple[int, Any]:
     """Returns the command's exit code and JSON output. It is passed those `shared` options that it accepts."""
     name, *rest = answer.command
     cut = rest.index("--") if "--" in rest else len(rest)
     command = subcommands(root)[name]
     with tempfile.NamedTemporaryFile(prefix="pforge-ask-") as file:
-        is_json = shared["--output-format"] == "json"
-        given = {**shared, "--project": str(folder), **({"--output-file": file.name} if is_json else {})}
+        given = {f"--{field.replace('_', '-')}": value for field, value in vars(shared).items()}
+        given |= {"--project": folder, **({"--output-file": file.name} if shared.output_format == "json" else {})}
         taken = {key: value for key, value in given.items() if value and key in options_of(command)}
         words = [key if value is True else f"{key}={value}" for key, value in taken.items()]
         if any(argument.metavar == "DIR" for argument in arguments_of(command)):

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from pforge.cli import options
+from pforge.cli.console import Console, command
+from pforge.reflector.layout import Line, labelled
 
 if TYPE_CHECKING:
     from pforge.api.doctor import Checkup
-    from pforge.reflector.layout import Line
 
 APPLIED_REMEDIES = {
     "env_create": "made .venv",
@@ -18,30 +19,23 @@ APPLIED_REMEDIES = {
 }
 
 
+@command("python", "isolated", *options.OUTPUT)
 def doctor(
+    out: Console,
     folder: options.Folder = options.HERE,
     apply: Annotated[bool, Option("--apply", help="Mend the environment with uv, or make a .venv.")] = False,
-    python: options.Python = None,
-    isolated: options.Isolated = False,
-    output_format: options.Format = "text",
-    output_file: options.OutputFile = None,
-    color: options.Color = "auto",
 ) -> None:
     """Check the environment against what the project declares.
 
     It exits 0 if the environment is sound. It changes only with --apply.
     """
     from pforge.api import doctor as api
-    from pforge.cli.console import console
 
-    with console("doctor", output_format, color, output_file) as out:
-        checkup = api.doctor(out.open_project(folder, isolated=isolated, python=python), apply=apply)
-        out.say(_report(checkup), checkup, 0 if checkup.healthy else 1)
+    checkup = api.doctor(out.open_project(folder), apply=apply)
+    out.say(_report(checkup), checkup, 0 if checkup.healthy else 1)
 
 
-def _report(checkup: "Checkup") -> "list[Line]":
-    from pforge.reflector.layout import labelled
-
+def _report(checkup: "Checkup") -> list[Line]:
     lines = labelled("Python", f"{checkup.python_version} at {checkup.python}" if checkup.python else "")
     lines += labelled("Applied", ", ".join(APPLIED_REMEDIES[remedy] for remedy in checkup.applied), style="green")
     for problem in checkup.problems:

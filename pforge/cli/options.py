@@ -1,6 +1,7 @@
 """The arguments and options that several commands share."""
 
 import contextlib
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -81,6 +82,26 @@ Concurrency = Annotated[
 ]
 
 
-def chosen_broker(broker: str | None, fleet: bool) -> str | None:
-    """None for a local run. An empty URL stands for PFORGE_BROKER_URL, or the Redis of `pforge up`."""
-    return "" if broker is None and fleet else broker
+@dataclass
+class SharedOptions:
+    """The options that `@command` can add to a command. Those that it does not take keep their defaults."""
+
+    time_limit: TimeLimit = None
+    python: Python = None
+    model: Model = None
+    isolated: Isolated = False
+    broker: Broker = None
+    fleet: Fleet = False
+    cache_dir: CacheDir = None
+    output_format: Format = "text"
+    output_file: OutputFile = None
+    color: Color = "auto"
+
+    @property
+    def chosen_broker(self) -> str | None:
+        """None for a local run. An empty URL stands for PFORGE_BROKER_URL, or the Redis of `pforge up`."""
+        return "" if self.broker is None and self.fleet else self.broker
+
+
+STORAGE = ("broker", "fleet", "cache_dir")  # where jobs are kept
+OUTPUT = ("output_format", "output_file", "color")

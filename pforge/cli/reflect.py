@@ -8,10 +8,12 @@ import typer
 from typer import Argument, Option
 
 from pforge.cli import options
+from pforge.cli.console import Console, command
+from pforge.errors import PForgeError
+from pforge.reflector.layout import Line, labelled
 
 if TYPE_CHECKING:
     from pforge.memory.service import Episode
-    from pforge.reflector.layout import Line
 
 app = typer.Typer(help="The memory of finished work.", no_args_is_help=True, rich_markup_mode=None)
 Group = Annotated[str | None, Option("--group", metavar="G", help="By default, the project.")]
@@ -19,7 +21,9 @@ Limit = Annotated[int, Option("--limit", min=1, max=10**6, metavar="N", help="Th
 
 
 @app.command()
+@command(*options.STORAGE, "output_format", "color")
 def capture(
+    out: Console,
     payload: Annotated[str | None, Argument(help="A `task.completed` payload. By default, stdin has it.")] = None,
     task: Annotated[str | None, Option("--task", metavar="ID", help="Backfill one task, with --notes.")] = None,
     notes: Annotated[str | None, Option("--notes", metavar="TEXT", help="What was done and learnt.")] = None,
@@ -30,87 +34,63 @@ def capture(
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Show what would be stored.")] = False,
     folder: options.ProjectFolder = options.HERE,
-    broker: options.Broker = None,
-    fleet: options.Fleet = False,
-    cache_dir: options.CacheDir = None,
-    output_format: options.Format = "text",
-    color: options.Color = "auto",
 ) -> None:
     """Store what a finished task has to say."""
     from pforge.api import reflection
-    from pforge.cli.console import console
-    from pforge.errors import PForgeError
     from pforge.limits import read_stream
-    from pforge.reflector.layout import labelled
 
-    with console("reflect capture", output_format, color) as out:
-        project = out.open_project(folder, broker, fleet, cache_dir=cache_dir)
-        if (task is None) != (notes is None) or ((failed or group) and not task):
-            raise PForgeError("--task and --notes go together, and --failed and --group go with them.")
-        payloads = [] if task is None else [reflection.backfill(task, notes or "", not failed, group)]
-        payloads += reflection.payloads_in(episodes) if episodes else []
-        payloads += [payload] if payload and payload != "-" else []
-        if payload == "-" or not (payloads or episodes):
-            if sys.stdin.isatty():
-                remedy = "Give one as an argument or on stdin, or use --task and --notes."
-                raise PForgeError("There is no payload.", remedy)
-            payloads.append(read_stream(sys.stdin.buffer, "The payload"))
-        lines, listed = [], []
-        for captured in reflection.capture(project, payloads, dry_run):
-            label = "Would be" if dry_run else "Stored" if captured.stored else "Known"
-            lines += labelled(label, f"{captured.episode.task}: {captured.episode.summary}")
-            listed.append({**captured.episode.model_dump(mode="json"), "stored": captured.stored})
-        out.say(lines, {"episodes": listed, "dry_run": dry_run})
+    project = out.open_project(folder)
+    if (task is None) != (notes is None) or ((failed or group) and not task):
+        raise PForgeError("--task and --notes go together, and --failed and --group go with them.")
+    payloads = [] if task is None else [reflection.backfill(task, notes or "", not failed, group)]
+    payloads += reflection.payloads_in(episodes) if episodes else []
+    payloads += [payload] if payload and payload != "-" else []
+    if payload == "-" or not (payloads or episodes):
+        if sys.stdin.isatty():
+            remedy = "Give one as an argument or on stdin, or use --task and --notes."
+            raise PForgeError("There is no payload.", remedy)
+        payloads.append(read_stream(sys.stdin.buffer, "The payload"))
+    lines, listed = [], []
+    for captured in reflection.capture(project, payloads, dry_run):
+        label = "Would be" if dry_run else "Stored" if captured.stored else "Known"
+        lines += labelled(label, f"{captured.episode.task}: {captured.episode.summary}")
+        listed.append({**captured.episode.model_dump(mode="json"), "stored": captured.stored})
+    out.say(lines, {"episodes": listed, "dry_run": dry_run})
 
 
 @app.command()
+@command(*options.STORAGE, "output_format", "color")
 def search(
+    out: Console,
     text: Annotated[list[str], Argument(help="The words to look for.")],
     group: Group = None,
     limit: Limit = 10,
     folder: options.ProjectFolder = options.HERE,
-    broker: options.Broker = None,
-    fleet: options.Fleet = False,
-    cache_dir: options.CacheDir = None,
-    output_format: options.Format = "text",
-    color: options.Color = "auto",
 ) -> None:
     """Search the facts of one group, best match first."""
     from pforge.api.reflection import service_of
-    from pforge.cli.console import console
 
-    with console("reflect search", output_format, color) as out:
-        project = out.open_project(folder, broker, fleet, cache_dir=cache_dir)
-        hits = service_of(project).search(" ".join(text), group, limit)
-        lines = [line for hit in hits for line in _rows(hit.episode, hit.fact)]
-        listed = [{**hit.episode.model_dump(mode="json"), "match": hit.fact} for hit in hits]
-        out.say(lines or [[("  Nothing matches.", "")]], {"episodes": listed})
+    hits = service_of(out.open_project(folder)).search(" ".join(text), group, limit)
+    lines = [line for hit in hits for line in _rows(hit.episode, hit.fact)]
+    listed = [{**hit.episode.model_dump(mode="json"), "match": hit.fact} for hit in hits]
+    out.say(lines or [[("  Nothing matches.", "")]], {"episodes": listed})
 
 
 @app.command()
+@command(*options.STORAGE, "output_format", "color")
 def episodes(
-    group: Group = None,
-    limit: Limit = 50,
-    folder: options.ProjectFolder = options.HERE,
-    broker: options.Broker = None,
-    fleet: options.Fleet = False,
-    cache_dir: options.CacheDir = None,
-    output_format: options.Format = "text",
-    color: options.Color = "auto",
+    out: Console, group: Group = None, limit: Limit = 50, folder: options.ProjectFolder = options.HERE
 ) -> None:
     """List the episodes of one group, newest first."""
     from pforge.api.reflection import service_of
-    from pforge.cli.console import console
 
-    with console("reflect episodes", output_format, color) as out:
-        project = out.open_project(folder, broker, fleet, cache_dir=cache_dir)
-        found = service_of(project).episodes(group)[:limit]
-        lines = [line for episode in found for line in _rows(episode)]
-        listed = [episode.model_dump(mode="json") for episode in found]
-        out.say(lines or [[("  No episodes yet. Every job leaves one.", "")]], {"episodes": listed})
+    found = service_of(out.open_project(folder)).episodes(group)[:limit]
+    lines = [line for episode in found for line in _rows(episode)]
+    listed = [episode.model_dump(mode="json") for episode in found]
+    out.say(lines or [[("  No episodes yet. Every job leaves one.", "")]], {"episodes": listed})
 
 
-def _rows(episode: "Episode", fact: str = "") -> "list[Line]":
+def _rows(episode: "Episode", fact: str = "") -> list[Line]:
     outcome = ("done    ", "green") if episode.success else ("failed  ", "red")
     head = [(f"  {episode.task[:12]:<14}", "cyan"), (f"{episode.at.astimezone():%Y-%m-%d %H:%M}  ", "dim"), outcome]
     match = [[(f"    {' '.join(fact.split())[:300]}", "dim")]] if fact not in ("", episode.summary) else []

@@ -6,31 +6,27 @@ from typing import Annotated
 from typer import Option
 
 from pforge.cli import options
+from pforge.cli.console import Console, command
 
 
+@command(*options.OUTPUT)
 def status(
+    out: Console,
     broker: options.Broker = None,
     follow: Annotated[bool, Option("--follow", help="Print the fleet's events instead, as they happen.")] = False,
     after: Annotated[
         int | None, Option("--after", min=0, metavar="N", help="Follow from the event after this one; 0 is the oldest.")
     ] = None,
-    output_format: options.Format = "text",
-    output_file: options.OutputFile = None,
-    color: options.Color = "auto",
 ) -> None:
     """Show a fleet's workers, queues, jobs and health."""
     from pforge.api import status as fleet
-    from pforge.cli.console import console
     from pforge.cli.dashboard.panels import event_line
     from pforge.cli.overview import overview
     from pforge.fleet.connection import open_connection
     from pforge.fleet.settings import load_fleet_settings
 
-    endless = follow or after is not None
-    with (
-        console("status", output_format, color, output_file, ends_by_signal=endless) as out,
-        open_connection(load_fleet_settings(broker), 1e9 if endless else 0) as connection,
-    ):
+    out.ends_by_signal = endless = follow or after is not None
+    with open_connection(load_fleet_settings(broker), 1e9 if endless else 0) as connection:
         if endless:
             notice = f"pforge: {fleet.outage(connection).data['reason']}"
             connection.on_outage = lambda: print(notice, file=sys.stderr, flush=True)

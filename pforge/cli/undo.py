@@ -5,9 +5,13 @@ from typing import Annotated
 import typer
 
 from pforge.cli import options
+from pforge.cli.console import Console, command
+from pforge.reflector.layout import labelled
 
 
+@command("cache_dir", *options.OUTPUT)
 def undo(
+    out: Console,
     job: Annotated[
         str | None,
         typer.Argument(
@@ -15,17 +19,10 @@ def undo(
         ),
     ] = None,
     folder: options.ProjectFolder = options.HERE,
-    cache_dir: options.CacheDir = None,
-    output_format: options.Format = "text",
-    output_file: options.OutputFile = None,
-    color: options.Color = "auto",
 ) -> None:
     """Take back a patch that pForge has written."""
     from pforge.api import inbox
-    from pforge.cli.console import console
-    from pforge.reflector.layout import labelled
 
-    with console("undo", output_format, color, output_file) as out:
-        job, paths = inbox.undo(out.open_project(folder, cache_dir=cache_dir), out.bus, job)
-        lines = labelled("Undone", f"{job[:8]} in {', '.join(paths)}; it is back in the inbox")
-        out.say(lines, {"job": job, "state": "undone", "files": paths})
+    job, paths = inbox.undo(out.open_project(folder), out.bus, job)
+    lines = labelled("Undone", f"{job[:8]} in {', '.join(paths)}; it is back in the inbox")
+    out.say(lines, {"job": job, "state": "undone", "files": paths})

@@ -6,9 +6,13 @@ from typing import Annotated
 import typer
 
 from pforge.cli import options
+from pforge.cli.console import Console, command
+from pforge.reflector.layout import labelled, plural
 
 
+@command("python", *options.STORAGE, *options.OUTPUT)
 def verify(
+    out: Console,
     proof: Annotated[
         str,
         typer.Argument(metavar="PROOF", help="A proof's file, or a job's id.", autocompletion=options.complete_job_id),
@@ -16,13 +20,6 @@ def verify(
     folder: Annotated[
         Path | None, typer.Option("--project", "-C", metavar="DIR", help="The project, if you are not in it.")
     ] = None,
-    python: options.Python = None,
-    broker: options.Broker = None,
-    fleet: options.Fleet = False,
-    cache_dir: options.CacheDir = None,
-    output_format: options.Format = "text",
-    output_file: options.OutputFile = None,
-    color: options.Color = "auto",
 ) -> None:
     """Run a proof again, on the tree before or after its patch.
 
@@ -30,17 +27,13 @@ def verify(
     """
     from pforge.api import verify as verification
     from pforge.api.history import proposal
-    from pforge.cli.console import console
-    from pforge.reflector.layout import labelled, plural
 
-    with console("verify", output_format, color, output_file) as out:
-        folder = folder or verification.project_for(Path(proof))
-        project = out.open_project(folder, broker, fleet, python=python, cache_dir=cache_dir)
-        is_id = proof.replace("-", "").isalnum() and not Path(proof).exists()
-        file = Path(str(proposal(project, proof).proof) if is_id else proof)
-        found = verification.verify(project, out.bus, file)
-        if not found.holds:
-            return out.say(labelled("Rejected", *found.problems, style="red"), found, 1)
-        left = f"{plural(found.failing, 'test')} still failing, as it says" if found.failing else "the suite green"
-        does = f"mends {plural(found.mended, 'test')}, breaks none" if found.mended else "breaks no test"
-        return out.say(labelled("Holds", f"The patch {does}, and leaves {left}.", style="green"), found)
+    project = out.open_project(folder or verification.project_for(Path(proof)))
+    is_id = proof.replace("-", "").isalnum() and not Path(proof).exists()
+    file = Path(str(proposal(project, proof).proof) if is_id else proof)
+    found = verification.verify(project, out.bus, file)
+    if not found.holds:
+        return out.say(labelled("Rejected", *found.problems, style="red"), found, 1)
+    left = f"{plural(found.failing, 'test')} still failing, as it says" if found.failing else "the suite green"
+    does = f"mends {plural(found.mended, 'test')}, breaks none" if found.mended else "breaks no test"
+    return out.say(labelled("Holds", f"The patch {does}, and leaves {left}.", style="green"), found)

@@ -1,8 +1,10 @@
 """The building blocks of text output: labelled lines, counts and shortened lists."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from pforge.records.results import FixResult, Result
+if TYPE_CHECKING:  # `pforge --help` imports this module, and must stay quick
+    from pforge.records.results import FixResult, Result
 
 # A line of output: pieces of text, each with the name of a style. The text is never read as markup.
 Line = list[tuple[str, str]]
@@ -31,11 +33,11 @@ def labelled(label: str, *texts: str, style: str = "") -> list[Line]:
     return [[(f"  {'' if index else label:<{LABEL}}", "bold"), (line, style)] for index, line in enumerate(lines)]
 
 
-def with_remedy(result: Result) -> str:
+def with_remedy(result: "Result") -> str:
     return f"{result.message} {result.remedy}".strip()
 
 
-def next_step(result: FixResult, options: str) -> list[Line]:
+def next_step(result: "FixResult", options: str) -> list[Line]:
     """The command that applies the patch, or that takes it back. `options` is appended to that command."""
     if result.applied:
         paths = listed([file.path for file in result.files]).replace(" · ", ", ")

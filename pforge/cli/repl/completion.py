@@ -1,6 +1,5 @@
 """Completes commands, options, their choices, job ids, agents and paths."""
 
-import inspect
 import os
 import re
 import shlex
@@ -57,7 +56,7 @@ class CommandCompleter(Completer):
         return self._values(command, remaining[0], start) if remaining else {}
 
     def _values(self, command: Command, parameter: Parameter, start: str) -> dict[str, str]:
-        kind = typing.get_type_hints(inspect.unwrap(command.callback)).get(parameter.name)
+        kind = typing.get_type_hints(command.callback).get(parameter.name)
         metavar = parameter.metavar or ""
         if typing.get_origin(kind) is typing.Literal:
             return dict.fromkeys(typing.get_args(kind), "")
