@@ -1,12 +1,16 @@
 """The table that `pforge jobs` and `pforge proposals` print."""
 
-from collections.abc import Sequence
+from pathlib import Path
 
-from pforge.api.jobs import JobSummary
-from pforge.reflector.layout import Line, labelled
+from pforge.api.jobs import fleet_trouble, list_jobs
+from pforge.cli.console import Console
+from pforge.reflector.layout import labelled
 
 
-def listing(jobs: Sequence[JobSummary], if_none: str, note: str) -> list[Line]:
+def print_jobs(out: Console, folder: Path, json_key: str, if_none: str, only_pending: bool = False) -> None:
+    project = out.open_project(folder)
+    trouble = fleet_trouble(project)
+    jobs = [job for job in list_jobs(project, with_fleet=not trouble) if job.patch == "pending" or not only_pending]
     rows = [
         [
             (f"  {job.job[:8]}  ", "cyan"),
@@ -17,4 +21,5 @@ def listing(jobs: Sequence[JobSummary], if_none: str, note: str) -> list[Line]:
         ]
         for job in jobs
     ]
-    return [*(rows or [[(f"  {if_none}", "")]]), *labelled("Note", note)]
+    data = {json_key: [job.model_dump(mode="json") for job in jobs], "note": trouble}
+    out.say([*(rows or [[(f"  {if_none}", "")]]), *labelled("Note", trouble)], data)

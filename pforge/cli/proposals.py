@@ -7,11 +7,6 @@ from pforge.cli.console import Console, command
 @command(*options.STORAGE, *options.OUTPUT)
 def proposals(out: Console, folder: options.Folder = options.HERE) -> None:
     """List the patches that wait for your decision."""
-    from pforge.api.jobs import fleet_trouble, list_jobs
-    from pforge.cli.listing import listing
+    from pforge.cli.listing import print_jobs
 
-    project = out.open_project(folder)
-    trouble = fleet_trouble(project)
-    found = [job for job in list_jobs(project, with_fleet=not trouble) if job.patch == "pending"]
-    data = {"proposals": [job.model_dump(mode="json") for job in found], "note": trouble}
-    out.say(listing(found, "No patch is waiting.", trouble), data)
+    print_jobs(out, folder, "proposals", "No patch is waiting.", only_pending=True)
