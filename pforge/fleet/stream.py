@@ -1,9 +1,10 @@
 """The fleet's events, numbered without gaps in one Redis stream. Writers never wait for a reader."""
 
+import json
 import uuid
 from typing import Any
 
-from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
+from pforge.reflector.events import RuntimeEvent, event_from
 
 EVENTS, SEQUENCE = "pforge:events", "pforge:sequence"
 KEPT = 20_000
@@ -43,10 +44,7 @@ class Stream:
 
 
 def _event(entry_id: bytes, text: bytes) -> RuntimeEvent:
-    event = RuntimeEvent.model_validate_json(text)
-    if event.type == "agent_health_update":
-        event = AgentHealthEvent.model_validate_json(text)
-    return event.model_copy(update={"sequence": int(entry_id.partition(b"-")[0])})
+    return event_from({**json.loads(text), "sequence": int(entry_id.partition(b"-")[0])})
 
 
 def _gap(sequence: int, text: str) -> RuntimeEvent:

@@ -2,27 +2,40 @@
 
 import logging
 import threading
-from typing import Any, Protocol
+from typing import Any
 
 from pforge.reflector.events import CommandEndEvent, CommandStartEvent, RuntimeEvent
 from pforge.reflector.layout import Line
-from pforge.reflector.prompt import PromptInfo
+from pforge.reflector.prompt import STYLES, Prompt, PromptInfo
 
 
-class Reflector(Protocol):
-    def on_command_start(self, event: CommandStartEvent) -> None: ...
+class Reflector:
+    """A listener on the bus. By default, it only keeps the prompt's state."""
 
-    def on_command_end(self, event: CommandEndEvent) -> None: ...
+    def __init__(self) -> None:
+        self.prompt = Prompt()
 
-    def on_agent_event(self, event: RuntimeEvent) -> None: ...
+    def on_command_start(self, event: CommandStartEvent) -> None:
+        self.on_agent_event(event)
 
-    def emit_human(self, lines: list[Line]) -> None: ...
+    def on_command_end(self, event: CommandEndEvent) -> None:
+        self.on_agent_event(event)
 
-    def emit_semantic(self, data: Any) -> None: ...
+    def on_agent_event(self, event: RuntimeEvent) -> None:
+        self.prompt.take(event)
 
-    def get_prompt_state(self) -> PromptInfo: ...
+    def emit_human(self, lines: list[Line]) -> None:
+        """Only the terminal prints at once. Other reflectors find the output in the CommandEndEvent."""
 
-    def render_prompt(self, info: PromptInfo) -> Line: ...
+    def emit_semantic(self, data: Any) -> None:
+        """See `emit_human`."""
+
+    def get_prompt_state(self) -> PromptInfo:
+        return self.prompt.info()
+
+    def render_prompt(self, info: PromptInfo) -> Line:
+        badge = [(f"{info.badge} ", STYLES[info.state])] if info.badge else []
+        return [("pforge ", "bold"), *badge, ("> ", "")]
 
 
 class EventBus:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from pforge.messaging.subscriptions import subscribers
 from pforge.records.base import Record
+from pforge.reflector.bus import Reflector
 from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
 from pforge.reflector.progress import ProgressLine
-from pforge.reflector.prompt import BaseReflector
 
 KEPT_EVENTS, KEPT_JOBS, KEPT_MEASURES = 500, 200, 500
 
@@ -41,7 +41,7 @@ class JobProgress:
     marks: dict[str, float] = field(default_factory=dict)
 
 
-class FluxReflector(BaseReflector):
+class FluxReflector(Reflector):
     def __init__(self) -> None:
         super().__init__()
         self.events: deque[RuntimeEvent] = deque(maxlen=KEPT_EVENTS)
@@ -58,8 +58,6 @@ class FluxReflector(BaseReflector):
             self._take_step(job, event)
         if event.type == "command_end":
             self.abandon(event.data.get("worker", ""))
-
-    on_command_start = on_command_end = on_agent_event
 
     def health(self, agent: str) -> Health | None:
         """Summed over the live processes that run this agent. If there are none, the last known state."""

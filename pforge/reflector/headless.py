@@ -2,11 +2,11 @@
 
 from typing import BinaryIO
 
+from pforge.reflector.bus import Reflector
 from pforge.reflector.events import RuntimeEvent
-from pforge.reflector.prompt import BaseReflector
 
 
-class HeadlessReflector(BaseReflector):
+class HeadlessReflector(Reflector):
     def __init__(self, file: BinaryIO | None = None) -> None:
         super().__init__()
         self.events: list[RuntimeEvent] = []
@@ -18,5 +18,3 @@ class HeadlessReflector(BaseReflector):
             self._file.write(event.model_dump_json().encode() + b"\n")  # one write, so two runs never mix their lines
         else:
             self.events.append(event)
-
-    on_command_start = on_command_end = on_agent_event

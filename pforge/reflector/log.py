@@ -51,8 +51,6 @@ class LogReflector(HeadlessReflector):
         with contextlib.suppress(OSError):
             self._append(json.dumps(signed.model_dump(), separators=(",", ":"), default=str).encode() + b"\n")
 
-    on_command_start = on_command_end = on_agent_event
-
     def _append(self, line: bytes) -> None:
         path = self.folder / CURRENT
         descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | SAFE_OPEN_FLAGS, 0o600)

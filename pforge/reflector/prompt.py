@@ -1,10 +1,10 @@
 """Folds events into the state of the shell's prompt: quiet, pending, critical or typing."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pforge.records.base import Record
 from pforge.reflector.events import RuntimeEvent
-from pforge.reflector.layout import Line, plural, truncated
+from pforge.reflector.layout import plural, truncated
 
 STYLES = {"quiet": "", "pending": "green", "critical": "red", "typing": "cyan"}
 LONGEST_ALARM = 40
@@ -74,23 +74,3 @@ class Prompt:
                 self._alarm = f"{job[:8]} is blocked"
             elif data.get("status") == "unfixed" and gaps:
                 self._alarm = f"no patch for {plural(gaps, 'test')}"
-
-
-class BaseReflector:
-    """The methods of the Reflector protocol that most reflectors share. A subclass feeds its events to `prompt`."""
-
-    def __init__(self) -> None:
-        self.prompt = Prompt()
-
-    def emit_human(self, lines: list[Line]) -> None:
-        """Only the terminal prints at once. Other reflectors find the output in the CommandEndEvent."""
-
-    def emit_semantic(self, data: Any) -> None:
-        """See `emit_human`."""
-
-    def get_prompt_state(self) -> PromptInfo:
-        return self.prompt.info()
-
-    def render_prompt(self, info: PromptInfo) -> Line:
-        badge = [(f"{info.badge} ", STYLES[info.state])] if info.badge else []
-        return [("pforge ", "bold"), *badge, ("> ", "")]

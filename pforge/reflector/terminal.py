@@ -7,10 +7,10 @@ import sys
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TextIO
 
+from pforge.reflector.bus import Reflector
 from pforge.reflector.events import CommandEndEvent, CommandStartEvent, RuntimeEvent
 from pforge.reflector.layout import Line
 from pforge.reflector.progress import ProgressLine
-from pforge.reflector.prompt import BaseReflector
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -24,7 +24,7 @@ def printable(text: str) -> str:
     return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-class TerminalReflector(BaseReflector):
+class TerminalReflector(Reflector):
     """Rich takes a tenth of a second to import, so it is imported on first use, when an engine is already starting."""
 
     def __init__(self, channel: Literal["text", "json"], color: bool | None, output: TextIO) -> None:
