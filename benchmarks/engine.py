@@ -38,7 +38,7 @@ def measure(folder: Path, sample: int) -> dict[str, Any] | None:
         if any(test.hangs for test in observed.having("failed")):
             return None  # every way would only be waiting for its timeouts
         actions = [
-            {**suspect.model_dump(), "probe": suspect.probes[0], "depth": depth, "cold": False, "skip": 0, "take": 999}
+            suspect.action(suspect.probes[0], depth, cold=False, skip=0, take=999)
             for suspect in observed.suspects[:SITES]
             for depth in (0, 1)
         ]

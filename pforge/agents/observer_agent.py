@@ -6,8 +6,7 @@ from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.engine.protocol import replies, requests
 from pforge.messaging import amp
 from pforge.proof.document import manifest
-from pforge.records.environment import Library
-from pforge.records.observation import Observation, Suspect
+from pforge.records.observation import Observation
 from pforge.records.runs import Run
 from pforge.sandbox.client import Engine
 from pforge.sandbox.workspace import Workspace
@@ -53,13 +52,12 @@ class ObserverAgent(BaseAgent):
         for module in found["absent"]:
             declared = environment_faults.absent_package(module, environment)
             raise declared or blockers.missing_module(run, module, engine.confinement.placement.python)
-        libraries = [Library.model_validate(library) for library in found["libraries"]]
-        environment_faults.check_causes(run, libraries, environment)
+        environment_faults.check_causes(run, found["libraries"], environment)
         observation = Observation(
             **dict(run),
             **self._history(found["regression"], context),
-            suspects=[Suspect.model_validate(suspect) for suspect in found["suspects"]],
-            libraries=libraries,
+            suspects=found["suspects"],
+            libraries=found["libraries"],
             new_homes=found["new_homes"],
             editable=files,
             executed=executed,
@@ -94,10 +92,7 @@ class ObserverAgent(BaseAgent):
     def _locate(self, engine: Engine, trace: str, context: Context, files: list[str]) -> replies.Locate:
         """Rank the suspects. Look for a regression only in the user's own tree, before any patch is stacked on it."""
         request, round_, environment = context.request, context.state.round, context.state.findings
-        bases: list[requests.Base] = [
-            {"name": base.name, "files": {path: blob for path, (blob, _) in base.files.items()}}
-            for base in request.bases
-        ]
+        bases = [requests.Base(name=base.name, files=base.files) for base in request.bases]
         troubled = (problem.package for problem in environment.problems if not problem.harmless)
         return engine.locate(
             tree=round_.tree,
@@ -120,11 +115,10 @@ class ObserverAgent(BaseAgent):
         if not regression:
             return {"older": older}
         green = context.request.bases[regression["base"]].files
-        for path in {hunk["path"] for hunk in regression["hunks"]}:
+        for path in {hunk.path for hunk in regression["hunks"]}:
             if green[path][0] not in dict(older.get(path, [])):
                 older[path] = [*older.get(path, []), green[path]]
-        blamed = [{**hunk, "uncommitted": green[hunk["path"]][1]} for hunk in regression["hunks"]]
-        return {"older": older, "retraction": regression["retraction"], "blamed": blamed}
+        return {"older": older, "retraction": regression["retraction"], "blamed": regression["hunks"]}
 
     def _run(self, engine: Engine, context: Context) -> tuple[Run, str]:
         """Tests keep their usual order, unless the user names some or the suite proves too slow for that."""

@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pforge.engine.protocol.outcomes import Outcome
+from pforge.engine.protocol.suspects import Suspect
 from pforge.orchestrator.state import Round
 from pforge.planning import risk
-from pforge.records.observation import Observation, Suspect
+from pforge.records.observation import Observation
 from pforge.records.planning import Action, Outlook
 
 

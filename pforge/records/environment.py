@@ -74,11 +74,3 @@ class EnvironmentReport(Record):
     problems: list[Problem] = []
     moved: dict[str, str] = {}  # packages whose version has changed, each with a phrase for the earlier version
     notes: list[Text] = []
-
-
-class Library(Record):
-    """A package that the failing code uses."""
-
-    name: str
-    version: str
-    raises: bool  # the error comes from it

@@ -80,7 +80,7 @@ def suspect_lines(state: PuzzleState, observations: Sequence[Observation]) -> li
     ]
     lines = []
     for index in sorted(range(len(suspects)), key=lambda index: -weights[index])[:MOST_SUSPECTS]:
-        facts = {**dict(suspects[index]), "chance": weights[index] / sum(weights)}
+        facts = {**vars(suspects[index]), "chance": weights[index] / sum(weights)}
         mended = [patch for patch in selection.ranked(found[index]) if patch.mends][:1]
         hints = [f"{patch.mends} failing would pass with this change: {patch.edit.reason}" for patch in mended]
         lines.append(SuspectLine(**facts, leads=list(dict.fromkeys([*hints, *leads.get(index, [])]))[:3]))

@@ -3,6 +3,7 @@
 from typing import Unpack, cast
 
 from pforge.engine.protocol import replies, requests
+from pforge.engine.protocol.suspects import Blamed, Library, Suspect
 from pforge.records.runs import Run
 from pforge.sandbox.process import EngineProcess, Progress
 
@@ -26,7 +27,12 @@ class Engine(EngineProcess):
         return Run.model_validate(self._ask("run", request, progress))
 
     def locate(self, **request: Unpack[requests.Locate]) -> replies.Locate:
-        return cast(replies.Locate, self._ask("locate", request))
+        reply = self._ask("locate", request)
+        reply["suspects"] = [Suspect(**suspect) for suspect in reply["suspects"]]
+        reply["libraries"] = [Library(**library) for library in reply["libraries"]]
+        if regression := reply["regression"]:
+            regression["hunks"] = [Blamed(**hunk) for hunk in regression["hunks"]]
+        return cast(replies.Locate, reply)
 
     def index(self, **request: Unpack[requests.OfTrace]) -> replies.Index:
         return cast(replies.Index, self._ask("index", request))

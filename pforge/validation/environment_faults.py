@@ -1,7 +1,8 @@
 """Tells a failure that the environment has caused from one that the code has, and names the package behind it."""
 
+from pforge.engine.protocol.suspects import Library
 from pforge.errors import PForgeError
-from pforge.records.environment import EnvironmentReport, Library, Problem
+from pforge.records.environment import EnvironmentReport, Problem
 from pforge.records.observation import Observation
 from pforge.records.runs import Run
 

@@ -10,7 +10,7 @@ from pforge.errors import PForgeError
 from pforge.llm.meter import Unavailable
 from pforge.llm.texts import Answer, Message, Replacement, lookups_in, quoted, replacements_in
 from pforge.messaging import amp
-from pforge.records.observation import Observation, Suspect
+from pforge.records.observation import Observation
 from pforge.records.patches import MODEL, Edit, Survivor
 from pforge.records.runs import Run
 from pforge.records.verdicts import Verdict
@@ -160,8 +160,7 @@ class Consultation:
                 options={"patience": wait},
                 watched=[],
             )
-        suspects = map(Suspect.model_validate, found["suspects"])
-        near = [suspect for suspect in suspects if (suspect.path, suspect.line) in lines and suspect.probes]
+        near = [suspect for suspect in found["suspects"] if (suspect.path, suspect.line) in lines and suspect.probes]
         observation = save(workspace.store, Observation(**dict(run), editable=editable))
         actions = [
             suspect.action(suspect.probes[0], depth, cold=False, skip=0, take=1000)

@@ -11,9 +11,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
+from ..protocol.suspects import Library
+
 if TYPE_CHECKING:
     from ..code.project import Project
-    from ..protocol.replies import Library
     from ..suite.records import Run
 
 ASSERTION_ERRORS = ("AssertionError", "Failed")  # raised by a library, these only report a test's check
@@ -64,7 +65,7 @@ def behind(run: Run, project: Project, watched: Collection[str]) -> list[Library
     versions, given = (installed(), providers()) if modules else ({}, {})
     found = {canonical(name): module for module in sorted(modules) for name in given.get(module, ()) if name}
     return [
-        {"name": name, "version": versions[name], "raises": module in raising}
+        Library(name, versions[name], raises=module in raising)
         for name, module in sorted(found.items())
         if name in versions and (module in raising or name in watched)
     ]

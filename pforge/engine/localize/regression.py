@@ -62,7 +62,7 @@ def find(project: Project, run: Run, bases: list[Base], editable: set[str], plan
     for number, base in enumerate(bases):
         hunks = []
         for path in sorted(base["files"].keys() & editable & reached):
-            older, present = project.source(path, base["files"][path]), project.source(path)
+            older, present = project.source(path, base["files"][path][0]), project.source(path)
             if present and not present.tree:  # unfinished work, which is not ours to take back
                 return None
             if older and present:

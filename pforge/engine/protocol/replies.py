@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TypedDict
 
 from .outcomes import Outcome
+from .suspects import Blamed, Library, Suspect
 
 
 class Versions(TypedDict):
@@ -33,20 +34,6 @@ class Observe(TypedDict):
     trace: str
 
 
-class Suspect(TypedDict):
-    path: str
-    line: int
-    column: int
-    function: str
-    text: str
-    chance: float
-    witnesses: list[str]
-    tests: str
-    probes: list[str]
-    imported: bool
-    in_loop: bool
-
-
 class Splice(TypedDict):
     start: int
     end: int
@@ -62,23 +49,10 @@ class Edit(Splice):
     strategy: str
 
 
-class Hunk(TypedDict):
-    path: str
-    start: int
-    stop: int
-    is_rewrite: bool
-
-
 class Regression(TypedDict):
     base: int  # the position of the green tree among the request's
     retraction: list[Edit]
-    hunks: list[Hunk]
-
-
-class Library(TypedDict):
-    name: str
-    version: str
-    raises: bool
+    hunks: list[Blamed]
 
 
 class Locate(TypedDict):

@@ -44,7 +44,7 @@ class OfTrace(Request):
 
 class Base(TypedDict):
     name: str
-    files: dict[str, str]  # the digests of those that differ from the tree
+    files: dict[str, tuple[str, bool]]  # those that differ from the tree, as in `Locate.older`
 
 
 class Locate(OfTrace):

@@ -11,7 +11,8 @@ from ..code.naturalness import tokens_of
 from ..code.project import Project
 from ..code.source import Source
 from ..protocol.outcomes import HANG, Outcome
-from ..trials.records import Blamed, Brief
+from ..protocol.suspects import Blamed
+from ..trials.records import Brief
 
 # Errors that nobody means their code to end in, unless a `raise` says so.
 ACCIDENTS = {

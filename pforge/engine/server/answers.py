@@ -13,7 +13,7 @@ from ..code.sites import sites_of
 from ..code.source import Source, Splice
 from ..localize.locate import Suspect
 from ..localize.regression import Regression
-from ..protocol import replies
+from ..protocol import replies, requests, suspects
 from ..protocol.outcomes import Outcome
 from ..rules.cycles import import_graph
 from ..strategies import has_deeper
@@ -44,21 +44,21 @@ def _untraced(outcome: TracedOutcome) -> Outcome:
     return dataclasses.replace(Outcome(**facts), cost=cost(outcome))
 
 
-def of_suspect(suspect: Suspect, probes: Sequence[TracedOutcome], run: Run) -> replies.Suspect:
+def of_suspect(suspect: Suspect, probes: Sequence[TracedOutcome], run: Run) -> suspects.Suspect:
     site = suspect.site
-    return {
-        "path": site.source.path,
-        "line": site.line,
-        "column": site.column,
-        "function": site.name,
-        "text": site.source.line(site.line).strip(),
-        "chance": suspect.score,
-        "witnesses": suspect.witnesses,
-        "in_loop": site.in_loop or isinstance(site.node, ast.While),
-        "tests": f"{suspect.tests:x}",
-        "probes": [probe.key for probe in probes],
-        "imported": suspect.at_import or not run.imported.get(site.source.path, set()).isdisjoint(site.lines),
-    }
+    return suspects.Suspect(
+        path=site.source.path,
+        line=site.line,
+        column=site.column,
+        function=site.name,
+        text=site.source.line(site.line).strip(),
+        chance=suspect.score,
+        witnesses=suspect.witnesses,
+        in_loop=site.in_loop or isinstance(site.node, ast.While),
+        tests=f"{suspect.tests:x}",
+        probes=[probe.key for probe in probes],
+        imported=suspect.at_import or not run.imported.get(site.source.path, set()).isdisjoint(site.lines),
+    )
 
 
 def of_index(run: Run, project: Project) -> replies.Index:
@@ -112,18 +112,13 @@ def _defined(source: Source | None) -> set[str]:
     return {name for site in top for name in (site.name, *site.writes)}
 
 
-def of_regression(regression: Regression) -> replies.Regression:
+def of_regression(regression: Regression, bases: list[requests.Base]) -> replies.Regression:
     reason = f"go back to what it was {regression.name}"
     edits = [_edit(hunk.source, hunk.retraction, "retraction", "", reason, "retraction") for hunk in regression.hunks]
-    hunks: list[replies.Hunk] = [
-        {
-            "path": source.path,
-            "start": hunk.lines.start,
-            "stop": hunk.lines.stop,
-            "is_rewrite": history.is_rewrite(hunk, source),
-        }
-        for source, hunk in regression.hunks
-    ]
+    hunks = []
+    for source, hunk in regression.hunks:
+        uncommitted, is_rewrite = bases[regression.base]["files"][source.path][1], history.is_rewrite(hunk, source)
+        hunks.append(suspects.Blamed(source.path, hunk.lines.start, hunk.lines.stop, uncommitted, is_rewrite))
     return {"base": regression.base, "retraction": edits, "hunks": hunks}
 
 

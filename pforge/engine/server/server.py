@@ -66,7 +66,7 @@ class Server:
         blamed = regression.find(self._project, run, request["bases"], editable, plan)
         locator = Locator(self._project, run, editable, request["older"])
         return {
-            "regression": answers.of_regression(blamed) if blamed else None,
+            "regression": answers.of_regression(blamed, request["bases"]) if blamed else None,
             "suspects": [answers.of_suspect(suspect, locator.probes(suspect), run) for suspect in locator.rank(blamed)],
             "libraries": libraries.behind(run, self._project, request["watched"]),
             "absent": answers.absent_modules(run, self._project),

@@ -10,20 +10,11 @@ from typing import Any, NamedTuple
 
 from ..code.sites import Site
 from ..protocol.outcomes import Failure, Outcome
+from ..protocol.suspects import Blamed
 from ..strategies.edit_context import Change
 
 # The routes by which a candidate is tried, fastest first: swapped into a shared fork, into its own, or written to disk.
 SWAP, FORK, COLD = "swap", "fork", "cold"
-
-
-class Blamed(NamedTuple):
-    """A hunk from the smallest set of recent changes without which the failing tests pass."""
-
-    path: str
-    start: int  # its lines in the user's file
-    stop: int
-    uncommitted: bool
-    is_rewrite: bool
 
 
 class Brief:

@@ -8,13 +8,14 @@ from hypothesis import strategies as st
 
 from pforge.agents.base_agent import Context, seal
 from pforge.engine.protocol.outcomes import Outcome
+from pforge.engine.protocol.suspects import Suspect
 from pforge.messaging import amp
 from pforge.messaging.capabilities import Authority
 from pforge.orchestrator.state import fold
 from pforge.planning.knapsack import UNITS, pack
 from pforge.records.environment import Environment
 from pforge.records.memory import Lesson
-from pforge.records.observation import Observation, Suspect
+from pforge.records.observation import Observation
 from pforge.records.patches import Edit, Survivor
 from pforge.records.pieces import Piece
 from pforge.records.planning import Deltas

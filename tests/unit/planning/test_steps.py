@@ -3,12 +3,13 @@
 import pytest
 
 from pforge.engine.protocol.outcomes import Outcome
+from pforge.engine.protocol.suspects import Suspect
 from pforge.messaging import amp
 from pforge.orchestrator.state import PuzzleState, Round
 from pforge.planning import steps
 from pforge.planning.agenda import Option
 from pforge.records.environment import Environment
-from pforge.records.observation import Observation, Suspect
+from pforge.records.observation import Observation
 from pforge.records.patches import MODEL, Edit, Survivor
 from pforge.records.planning import Action
 from pforge.records.request import Request

@@ -1,6 +1,7 @@
 """The contract between the host's client and a real engine: every operation answers with the type that it declares."""
 
 import base64
+import copy
 import dataclasses
 import types
 import typing
@@ -13,7 +14,7 @@ from pforge.engine.protocol import replies
 from pforge.engine.server.server import OPERATIONS
 from pforge.errors import PForgeError
 from pforge.messaging.amp import FixReport
-from pforge.records import environment, observation, patches, pieces, reviews, runs
+from pforge.records import observation, patches, pieces, reviews, runs
 from pforge.recovery.preparation import equip
 from pforge.sandbox.client import Engine
 from pforge.storage.store import save
@@ -50,7 +51,9 @@ def workspace(project):
 
 def test_every_operation_keeps_to_its_types(workspace, monkeypatch):
     answered, ask = {}, Engine._ask
-    monkeypatch.setattr(Engine, "_ask", lambda self, name, *rest: answered.setdefault(name, ask(self, name, *rest)))
+    monkeypatch.setattr(
+        Engine, "_ask", lambda self, name, *rest: copy.deepcopy(answered.setdefault(name, ask(self, name, *rest)))
+    )
     tree, options = workspace.request.tree, {"patience": 60}
     task, files = {"tree": tree, "seconds": 60}, [FARES, "tram/spare.py"]
     originals = {FARES: workspace.tree(tree).blob(FARES)}
@@ -73,7 +76,7 @@ def test_every_operation_keeps_to_its_types(workspace, monkeypatch):
         engine.check_removals(**task, originals=originals)
         nothing = {name: [] for name in ("libraries", "excused", "standard", "dependencies")}
         engine.unused(**task, files=files, editable=files, executed=executed, **nothing)
-    suspect = observation.Suspect(**next(line for line in found["suspects"] if line["text"].startswith("return")))
+    suspect = next(line for line in found["suspects"] if line.text.startswith("return"))
     observed = {**task, "observation": save(workspace.store, observation.Observation(**dict(run), editable=files))}
     with workspace.engine(tree, observed["observation"]) as engine:
         engine.warm(tree)
@@ -106,9 +109,6 @@ def test_a_request_that_does_not_fit_is_refused(workspace):
     ("reply", "record"),
     [
         (replies.Run, runs.Run),
-        (replies.Suspect, observation.Suspect),
-        (replies.Hunk, observation.Blamed),
-        (replies.Library, environment.Library),
         (replies.Edit, patches.Edit),
         (replies.Survivor, patches.Survivor),
         (replies.Contrast, patches.Contrast),
