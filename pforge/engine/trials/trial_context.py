@@ -42,6 +42,8 @@ class TrialContext:
     def enter_fork(self) -> None:
         os.dup2(1, 2)
         warnings.filterwarnings("ignore", category=SyntaxWarning)
+        # From Python 3.13, swapping in a candidate that makes a generator warns, and a project may make that an error.
+        warnings.filterwarnings("ignore", "Assigning a code object of non-matching type", DeprecationWarning)
 
     def look_again(self) -> None:
         """Take in the modules and functions that a test has made."""
