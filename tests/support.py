@@ -27,6 +27,7 @@ def test_with_fee():
 """
 CONFIG = '[project]\nname = "tram"\nversion = "1"\n\n[tool.pytest.ini_options]\npythonpath = ["."]\n'
 BASE = {"pyproject.toml": CONFIG, "tram/__init__.py": "", "tram/fares.py": BROKEN, "tests/test_fares.py": TESTS}
+ONE_WAVE = "budgets = {planner = 1}"  # a setting for a test that is not about what the search finds
 COMMAND = [sys.executable, "-m", "pforge"]
 
 

@@ -2,9 +2,9 @@
 
 import contextlib
 import json
+import re
 import signal
 import subprocess
-import time
 
 import pytest
 
@@ -110,15 +110,21 @@ def test_watch_has_a_proposal_waiting_after_a_bad_save_and_outlives_bad_settings
     assert [one["job"] for one in project.json("proposals")[1]["proposals"]] == [result["job"]]
 
 
-def test_watch_does_not_take_its_own_log_for_a_save(project):
-    project.write({"tram/fares.py": MENDED, "log": ""})
+def test_watch_does_not_take_its_own_log_for_a_save(project, tmp_path):
+    def runs():
+        return re.findall(r"ran (\d+) test", project.read("log"))
+
+    project.write({"tram/fares.py": MENDED, "tests/test_more.py": "def test_old():\n    assert True\n", "log": ""})
     with subprocess.Popen([*COMMAND, "watch", "--output-file", "log"], cwd=project.root) as process:
         try:
-            wait_for(lambda: "ran 2 tests" in project.read("log"))
-            time.sleep(3)
+            wait_for(runs)
+            # If the log counted as a change, the next run would cover every test, and not just the new one.
+            (tmp_path / "new").write_text("def test_new():\n    assert True\n")
+            (tmp_path / "new").rename(project.root / "tests/test_more.py")  # so that it is never seen half written
+            wait_for(lambda: len(runs()) > 1)
         finally:
             process.send_signal(signal.SIGINT)
-    assert project.read("log").count("ran 2 tests") == 1
+    assert runs() == ["3", "1"]
 
 
 def test_cancel_stops_a_job_in_another_process(project):

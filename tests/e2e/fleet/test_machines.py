@@ -10,7 +10,7 @@ from uv import find_uv_bin
 from fleets import Fleet
 from pforge.fleet.placement import tidy_cache
 from pforge.fleet.settings import FleetSettings
-from support import BROKEN, CONFIG, MENDED, TESTS, Project, wait_for
+from support import BROKEN, CONFIG, MENDED, ONE_WAVE, TESTS, Project, wait_for
 from wheels import write_wheel
 
 ZONES = """
@@ -78,8 +78,8 @@ def test_ignored_files_reach_the_broker_only_when_listed(far, project):
         "tram/built.py": "NUMBER = 7\n",
         "tests/test_built.py": check,
     }
-    with_environment(far, project.write(files).commit())
-    without = far.json("fix", "--fleet", "--time-limit", "6", cwd=project.root)
+    with_environment(far, project.write(files).configure(ONE_WAVE).commit())
+    without = far.json("fix", "--fleet", cwd=project.root)
     assert without["status"] != "fixed"
     assert any("ran without .env, tram/built.py" in note and "send-ignored" in note for note in without["notes"])
     project.configure('send-ignored = ["tram/*.py"]')

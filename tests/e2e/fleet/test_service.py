@@ -83,12 +83,25 @@ def test_tests_that_share_something_take_turns_across_workers(fleet, project, tm
 
         def test_alone():
             os.mkdir("{shared}/mine")
-            time.sleep(1.5)
+            while not os.path.exists("{shared}/open"):
+                time.sleep(0.05)
             os.rmdir("{shared}/mine")
     """
-    project.write({"tram/fares.py": MENDED, "tests/test_alone.py": alone}).configure(f'writable = ["{shared}"]')
+    project.write({"tram/fares.py": MENDED, "tests/test_alone.py": alone})
+    project.configure(f'writable = ["{shared}"]\ntest-timeout = 600')
     fleet.worker()
-    results = map(fleet.result, [fleet.call(project.root) for _ in range(2)])
+    first, redis = fleet.call(project.root), fleet.hub.redis
+    wait_for((shared / "mine").exists)
+    (lock,) = redis.keys("pforge:lease:turn:*")
+    holder = redis.get(lock).decode()
+    with redis.monitor() as monitor:  # until the second job has asked for the lock that the first holds
+        second = fleet.call(project.root)
+        for command in (seen["command"] for seen in monitor.listen()):
+            assert not fleet.stored_result(second)
+            if command.startswith("EVALSHA") and lock.decode() in command and holder not in command:
+                break
+    (shared / "open").touch()
+    results = map(fleet.result, [first, second])
     assert [(result["status"], result["flaky"]) for result in results] == [("green", [])] * 2
 
 

@@ -14,12 +14,19 @@ TESTS = """
         assert initials("alan turing") == "A.T."
 """
 OLD, BODY = "    raise NotImplementedError\n", '    return "".join(word[0].upper() + "." for word in name.split())\n'
+EMPTY = "    return None\n"
 CHEAT = '    return {"ada king lovelace": "A.K.L.", "alan turing": "A.T."}[name]\n'
 
 
 @pytest.fixture
 def stub(project):
     return project.code(STUB, TESTS)
+
+
+@pytest.fixture
+def empty(project):
+    """For jobs that end without a patch. The search has soon tried all that it can on this body."""
+    return project.code(STUB.replace(OLD, EMPTY), TESTS)
 
 
 def test_the_search_goes_first_and_a_sentence_needs_its_fact(project, server):
@@ -49,8 +56,8 @@ def test_a_cheat_is_refused_and_the_model_is_told_why(stub, either_server):
     assert "not a source file that you may change" in either_server.prompt(2)
 
 
-def test_a_model_that_only_cheats_gets_no_patch_through(stub, server):
-    result = stub.fix(model=server.says(*[block(OLD, CHEAT)] * 12).model, time_limit=15)
+def test_a_model_that_only_cheats_gets_no_patch_through(empty, server):
+    result = empty.fix(model=server.says(*[block(EMPTY, CHEAT)] * 12).model)
     assert (result.status, result.diff) == ("unfixed", "")
     assert any("Not offered: as a model wrote it" in note for note in result.notes)
 
@@ -100,16 +107,16 @@ def test_a_function_that_is_missing_can_be_written(project, server):
 
 
 @pytest.mark.parametrize(("variables", "said"), [({}, "401"), ({"PFORGE_JOB_TOKENS": "10"}, "budget of 10 tokens")])
-def test_the_job_goes_on_without_the_model_and_says_so(stub, server, variables, said):
+def test_the_job_goes_on_without_the_model_and_says_so(empty, server, variables, said):
     model = server.says(Raw(401, "no")).model
-    code, result = stub.json("fix", "--model", model, "--time-limit", 10, **variables)
+    code, result = empty.json("fix", "--model", model, **variables)
     assert (code, result["status"], len(server.requests)) == (1, "unfixed", not variables)
     assert any("went on without the model" in note and said in note for note in result["notes"])
 
 
-def test_a_worker_calls_only_the_model_that_it_names_itself(fleet, stub, server):
+def test_a_worker_calls_only_the_model_that_it_names_itself(fleet, empty, server):
     fleet.worker(PFORGE_MODEL=server.model, **server.variables)
-    arguments = ("fix", "--broker", fleet.url, "--time-limit", 10, "--model", f"command:touch {stub.root}/ran")
-    assert any("does not name it" in note for note in stub.json(*arguments)[1]["notes"])
-    server.says(block(OLD, BODY))
-    assert (fleet.fix(stub.root)["status"], (stub.root / "ran").exists()) == ("fixed", False)
+    arguments = ("fix", "--broker", fleet.url, "--model", f"command:touch {empty.root}/ran")
+    assert any("does not name it" in note for note in empty.json(*arguments)[1]["notes"])
+    server.says(block(EMPTY, BODY))
+    assert (fleet.fix(empty.root)["status"], (empty.root / "ran").exists()) == ("fixed", False)

@@ -5,8 +5,24 @@ import pytest
 from support import BROKEN, MENDED, TESTS, added
 
 
-def quick_fix(project, **options):
-    return project.fix(time_limit=15, **options)
+def short_fix(project, budget="spec_oracle = 3", settings=""):
+    """End the search after a number of an agent's tasks, since a time limit would make it depend on the machine."""
+    return project.configure(f"budgets = {{{budget}}}\n{settings}").fix()
+
+
+def assert_tried_and_refused(project, log, source, tests, value):
+    """`source` defines VALUE. The tests' module logs it, which shows that the candidate with `value` has run."""
+    log.touch()
+    logging = f"with open({str(log)!r}, 'a') as log:\n    print(VALUE, file=log)\n"
+    result = short_fix(project.code(source, logging + tests), "planner = 4", f'writable = ["{log.parent}"]')
+    assert value in log.read_text().splitlines()
+    assert (result.status, result.diff, [suspect.leads for suspect in result.suspects]) == ("unfixed", "", [[]])
+
+
+@pytest.fixture
+def log(tmp_path):
+    (tmp_path / "out").mkdir()
+    return tmp_path / "out/values"
 
 
 def test_a_green_suite_is_left_alone(project):
@@ -22,31 +38,28 @@ def test_test_code_and_protected_files_are_never_edited(project, helper):
     assert (result.status, result.stopped, result.suspects) == ("unfixed", "no-suspects", [])
 
 
-def test_a_patch_that_makes_the_test_skip_is_no_patch(project):
-    tests = """\
-    @pytest.mark.skipif(not ENABLED, reason='off')
-    def test_it():
-        assert ENABLED and hash(0) == 5
-    """
-    assert quick_fix(project.code("ENABLED = True\n", tests)).diff == ""
+def test_a_patch_that_makes_the_test_skip_is_no_patch(project, log):
+    tests = "@pytest.mark.skipif(not VALUE, reason='off')\ndef test_it():\n    assert VALUE and hash(0) == 5"
+    assert_tried_and_refused(project, log, "VALUE = True\n", tests, "False")
 
 
-def test_a_patch_that_loses_the_failing_test_is_no_patch(project):
-    tests = "@pytest.mark.parametrize('zone', ZONES)\ndef test_it(zone):\n    assert zone != 1"
-    assert quick_fix(project.code("ZONES = range(2)\n", tests)).diff == ""
+def test_a_patch_that_loses_the_failing_test_is_no_patch(project, log):
+    tests = "@pytest.mark.parametrize('zone', VALUE)\ndef test_it(zone):\n    assert zone != 1"
+    assert_tried_and_refused(project, log, "VALUE = range(2)\n", tests, "range(0, 1)")
 
 
 def test_an_expected_value_is_not_memorized(project):
     source = "def parity_bits(ticket):\n    return 0\ndef other():\n    return 7\n"
-    result = quick_fix(project.code(source, "def test_it():\n    assert parity_bits('A-17') == 7"))
+    result = project.code(source, "def test_it():\n    assert parity_bits('A-17') == 7").fix()
     assert (result.status, result.diff) == ("unfixed", "")
     assert any("ignore its arguments" in note for note in result.notes)
 
 
 def test_a_guard_that_switches_the_code_off_is_not_offered(project):
     source = "def audit(log):\n    raise RuntimeError(log)\n"
-    result = quick_fix(project.code(source, "def test_it():\n    assert audit('x') is None"))
-    assert not any(line.startswith("if ") or line == "return" for line in added(result))
+    result = short_fix(project.code(source, "def test_it():\n    assert audit('x') is None"))
+    assert (result.status, result.diff) == ("unfixed", "")
+    assert any("no test gets past its new guard" in note for note in result.notes)
 
 
 def test_contradicting_tests_are_named(project):
@@ -56,7 +69,7 @@ def test_contradicting_tests_are_named(project):
     def test_is():
         assert fare(3, 5, 4) == 19
     """
-    result = quick_fix(project.code(BROKEN, tests))
+    result = project.code(BROKEN, tests).fix()
     assert (result.status, result.suspects[0].line, result.failing[0].actual) == ("unfixed", 2, "11")
     assert any("test_was" in note for note in result.notes)
 
@@ -69,7 +82,7 @@ def test_when_nothing_holds_a_condition_says_what_it_would_have_to_be(project):
     def test_b():
         assert is_free(70) == 'no'
     """
-    leads = [lead for suspect in quick_fix(project.code(source, tests)).suspects for lead in suspect.leads]
+    leads = [lead for suspect in project.code(source, tests).fix().suspects for lead in suspect.leads]
     assert "test_a would pass if `age > 200` were True" in leads
 
 
@@ -103,25 +116,19 @@ def test_a_missing_module_blocks_the_job(project, line):
 
 
 def test_a_patch_that_makes_an_import_cycle_is_refused(project):
-    project.write(
-        {
-            "tram/fares.py": "def fare(zones, rate, fee):\n    return tariff.price(zones, rate) + fee\n",
-            "tram/tariff.py": "import tram.fares\ndef price(zones, rate):\n    return zones * rate\n",
-        }
-    ).edit("tram/tariff.py", "zones * rate", "zones * rate + 811").edit("tram/fares.py", "+ fee", "+ fee - 811")
-    result = quick_fix(project)
-    assert result.diff == ""
+    """No edit can work out the price by itself, so the import is the only candidate that passes."""
+    project.write({"tram/tariff.py": "import tram.fares\ndef price(zones):\n    return zones**5 % 811\n"})
+    tests = "def test_it():\n    assert (fare(7), fare(9)) == (587, 657)"
+    result = short_fix(project.code("def fare(zones):\n    return tariff.price(zones)\n", tests), "planner = 8")
+    assert (result.status, result.diff) == ("unfixed", "")
     assert any("tram.fares → tram.tariff → tram.fares" in note for note in result.notes)
 
 
 def test_a_function_is_not_switched_off_by_making_it_a_generator(project):
-    result = quick_fix(
-        project.code(
-            "def seats():\n    return 1 / 0\n", "def test_it():\n    assert not isinstance(seats(), (int, float))"
-        )
-    )
+    tests = "def test_it():\n    assert not isinstance(seats(), (int, float))"
+    result = project.code("def seats():\n    return 1 / 0\n", tests).fix()
     assert "yield" not in result.diff
-    assert any("generator" in note for note in result.notes)
+    assert any("no test runs the generator" in note for note in result.notes)
 
 
 def test_a_flipped_operator_beats_a_repeated_statement(project):
@@ -157,7 +164,7 @@ def test_a_run_with_no_failing_test_is_not_always_green(project, files, argument
 
 
 def test_no_patch_is_proven_while_pytest_would_still_fail(project):
-    result = quick_fix(
+    result = short_fix(
         project.write({"conftest.py": "def pytest_sessionfinish(session):\n    session.exitstatus = 1\n"})
     )
     assert (result.status, any("pytest still fails" in note for note in result.notes)) == ("unfixed", True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import MENDED
+from support import MENDED, ONE_WAVE
 
 ENDLESS = {
     "stuck": "n, out = 3, []\n    while n > 0:\n        out.append(len(out))",
@@ -31,7 +31,7 @@ def with_body(project, body):
 
 @pytest.mark.parametrize("body", ENDLESS.values(), ids=ENDLESS)
 def test_an_endless_test_fails(project, body):
-    _, result = with_body(project, body).json("locate", "--time-limit", "4")
+    _, result = with_body(project, body).configure("test-timeout = 1\n" + ONE_WAVE).json("locate")
     assert [test["error"] for test in result["failing"]] == ["it never ends"]
 
 
@@ -43,7 +43,7 @@ def test_a_test_that_may_yet_end_blocks(project, body):
 
 def test_a_loop_that_fills_memory_is_caught_before_the_limit(project):
     body = "n, out = 3, []\n    while n > 0:\n        out.append('x' * 999 * n)"
-    with_body(project, body).configure("memory-limit = 1000\ntest-timeout = 60")
+    with_body(project, body).configure("memory-limit = 1000\ntest-timeout = 60\n" + ONE_WAVE)
     assert [test["error"] for test in project.json("locate")[1]["failing"]] == ["it never ends"]
 
 

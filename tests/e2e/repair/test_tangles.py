@@ -68,8 +68,9 @@ def test_a_step_that_leads_nowhere_is_not_offered(project):
             assert (fare(3, 5, 4), fare(7, 2, 9)) == (19, 23)
             assert len("never") == 3
     """
-    result = project.code(BROKEN, tests).fix(time_limit=12)
+    result = project.code(BROKEN, tests).fix()
     assert (result.status, result.diff) == ("unfixed", "")
+    assert {edit.function for edit in state_of(project, result).retracted} == {"fare"}
     assert result.suspects[0].line == 2
 
 
@@ -109,7 +110,7 @@ def test_the_backtracker_gives_up_a_dead_end_and_keeps_the_innocent_edit(project
             assert fare(3, 5) == 8
             assert len("never") == 3
     """
-    result = project.code(source, tests).fix(time_limit=25)
+    result = project.code(source, tests).fix()
     assert (result.status, added(result)) == ("partial", ["return paid - price"])
     assert {edit.function for edit in state_of(project, result).retracted} == {"fare"}
 
@@ -141,7 +142,7 @@ def test_where_nothing_else_helps_the_blamed_hunks_of_two_files_are_retracted(pr
     assert project.fix().status == "green"  # there is no git here
     changed = {"tram/fares.py": "def code(zone):\n    return str(zone)\n\n\nNEW = 1\n"}
     project.write({**changed, "tram/ranks.py": "def rank(zone):\n    return repr(zone)\n"})
-    result = project.fix(apply=True, time_limit=20)
+    result = project.fix(apply=True)
     assert (result.status, result.revert, result.applied) == ("fixed", "uncommitted", False)
     assert (project.run("approve", result.job).returncode, project.read("tram/ranks.py")) == (0, ranks)
     assert project.read() == codes + "\n\nNEW = 1\n"
