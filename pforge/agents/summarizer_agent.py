@@ -18,7 +18,6 @@ from pforge.results.explanation import explain
 from pforge.reviewer import judgement
 from pforge.storage.store import load, save
 from pforge.tidy import planning
-from pforge.validation.blockers import missing_module
 
 MOST_RIVALS, EXPLAINING_SECONDS = 5, 30.0
 
@@ -68,13 +67,8 @@ class SummarizerAgent(BaseAgent):
         state, first, last = context.state, observations[0], observations[-1]
         ended, flaky = state.ended, state.flaky()
         assert ended
-        missing = [test.failure.missing for test in last.having("failed") if test.failure and test.failure.missing]
-        is_fruitless = ended.reason in summary.SEARCH_FAILED and not state.final_round.accepted
-        if is_fruitless and (known := summary.beyond_the_search(last)):
-            ended = amp.JobEnded(reason=ended.reason, cause=known[0], remedy=known[1])
-        elif is_fruitless and missing and state.environment:
-            error = missing_module(last, missing[0], state.environment.python)
-            ended = amp.JobEnded(reason=StopReason.BLOCKED, cause=error.cause, remedy=error.remedy)
+        if ended.reason in summary.SEARCH_FAILED and state.environment and not state.final_round.accepted:
+            ended = summary.beyond_the_search(last, ended, state.environment.python)
         statuses: dict[StopReason, Status] = {StopReason.GREEN: "green", StopReason.BLOCKED: "blocked"}
         undecided = ended.reason is StopReason.TIME and not first.having("failed")
         message, remedy = summary.why_stopped(ended, undecided)

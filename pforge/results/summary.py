@@ -14,6 +14,7 @@ from pforge.records.request import Request
 from pforge.records.results import FailingTest, StopReason, SuspectLine
 from pforge.sandbox.workspace import Workspace
 from pforge.validation import environment_faults
+from pforge.validation.blockers import missing_module
 
 MOST_SUSPECTS, LONGEST_VALUE = 20, 300
 # A line's weight is the worth of its survivors, plus this share of its chance, times the factor if it has a lead.
@@ -47,19 +48,25 @@ def why_stopped(ended: JobEnded, undecided: bool) -> tuple[str, str]:
     return (ended.cause, ended.remedy) if ended.cause else REASONS[ended.reason]
 
 
-def beyond_the_search(observation: Observation) -> tuple[str, str] | None:
-    """Why a search had to fail, and what to do about it, where the failures themselves tell."""
+def beyond_the_search(observation: Observation, ended: JobEnded, python: str) -> JobEnded:
+    """The end of a fruitless search, with its cause and remedy where the failures themselves tell."""
     for test in observation.having("failed"):
         assert test.failure
         where = "{}:{}".format(*test.failure.frames[-1]) if test.failure.frames else test.id
-        if (homes := observation.new_homes.get(test.failure.missing)) is not None:
-            cause = f"{where} imports `{test.failure.missing}`, which the project does not have."
+        if missing := test.failure.missing:
+            error = missing_module(observation, missing, python)
+            if (homes := observation.new_homes.get(missing)) is None:
+                return JobEnded(reason=StopReason.BLOCKED, cause=error.cause, remedy=error.remedy)
+            cause = f"{where} imports `{missing}`, which the project does not have."
             if homes:
-                return cause, f"What it wants is defined in `{'`, `'.join(homes[:3])}`: import it from there."
-            return cause, "Update the import if the module has moved, or make the module if it is generated."
+                remedy = f"What it wants is defined in `{'`, `'.join(homes[:3])}`: import it from there."
+                return JobEnded(reason=ended.reason, cause=cause, remedy=remedy)
+            remedy = "Update the import if the module has moved, or make the module if it is generated."
+            return JobEnded(reason=StopReason.BLOCKED, cause=cause, remedy=remedy)
         if test.is_collection and test.failure.kind in ("SyntaxError", "IndentationError", "TabError"):
-            return f"{where} does not parse, and no small edit completes it.", "Finish that line, and try again."
-    return None
+            cause = f"{where} does not parse, and no small edit completes it."
+            return JobEnded(reason=ended.reason, cause=cause, remedy="Finish that line, and try again.")
+    return ended
 
 
 def suspect_lines(state: PuzzleState, observations: Sequence[Observation]) -> list[SuspectLine]:

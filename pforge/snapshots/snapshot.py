@@ -105,9 +105,7 @@ class _Scan:
         found, ignored = item.stat(follow_symlinks=False), rules is None or rules.ignore(item)
         self._count += 1
         if self._count > MOST_FILES:
-            raise PForgeError(
-                f"{self._root} holds more than {MOST_FILES:,} files.", "Name the project's present folder."
-            )
+            raise PForgeError(f"{self._root} holds more than {MOST_FILES:,} files.", "Name the project's own folder.")
         if item.is_symlink():
             return [(path, found, ignored)]
         if found.st_size > LARGEST_SOURCE and path.endswith(".py") and not ignored:
