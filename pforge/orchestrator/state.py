@@ -87,7 +87,7 @@ class PuzzleState:
     rounds: list[Round] = field(default_factory=list)
     current: int = 0
     tidying: Tidying | None = None
-    awaiting: bool = True  # a measurement is under chain, or the analyst and the predictor have yet to assess it
+    awaiting: bool = True  # a measurement is under way, or the analyst and the predictor have yet to assess it
     outlook: Outlook = field(default_factory=Outlook)
     retracted: list[Edit] = field(default_factory=list)
     deltas: Deltas = field(default_factory=Deltas)

@@ -25,7 +25,7 @@ def closed(pieces: Sequence[Piece]) -> list[Piece]:
 
 
 def approved(state: PuzzleState, request: Request) -> list[Piece]:
-    """The pieces to remove: of those that nothing speaks against, the ones that lower E the most."""
+    """The pieces to remove: of those that nothing speaks against, the ones that raise E the most."""
     assert state.tidying
     blamed, gains = {edit.op_id for edit in state.retracted}, state.tidying.gains or {}
     sure = (piece for piece in state.tidying.pieces if not piece.doubt)
