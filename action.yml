@@ -21,7 +21,7 @@ inputs:
 
 outputs:
   status:
-    description: green, fixed, partial, unconfirmed, unfixed or blocked.
+    description: green, fixed, plausible, partial, unconfirmed, unfixed or blocked.
     value: ${{ steps.fix.outputs.status }}
   patch:
     description: The path of the diff, if there is one.

@@ -1,6 +1,12 @@
-"""Queue `spec_oracle`: checks a candidate patch, or reviews a change."""
+"""Queue `spec_oracle`: scrutinizes survivors, checks the best of them, or reviews a change."""
 
 from pforge.tasks.base import AgentTask, task
+
+
+@task("pforge.spec_oracle.scrutinize")
+def scrutinize(self: AgentTask, message: str) -> str:
+    """Hears SCRUTINY.REQUESTED."""
+    return self.handle(message)
 
 
 @task("pforge.spec_oracle.check")

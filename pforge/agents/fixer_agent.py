@@ -10,8 +10,6 @@ from pforge.sandbox.process import EngineLost
 from pforge.tidy.edits import edits_for
 from pforge.validation.patch_check import seconds_until
 
-LAST_RESORT = 1e-4  # a retraction's score: below a likely patch that keeps the new work, above a far-fetched one
-
 
 class FixerAgent(BaseAgent):
     name = "fixer"
@@ -71,7 +69,7 @@ class FixerAgent(BaseAgent):
         report = amp.FixReport.model_validate(answer)
         if message.retract and observation.retraction:
             gaps = len(observation.having("failed"))
-            report.survivors.append(Survivor(edits=observation.retraction, score=LAST_RESORT, mends=gaps, leaves=0))
+            report.survivors.append(Survivor(edits=observation.retraction, score=1, mends=gaps, leaves=0))
         return report
 
     def without_engine(self, error: EngineLost) -> Reply:

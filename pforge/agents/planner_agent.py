@@ -1,4 +1,4 @@
-"""Decides the next step whenever nothing is under way: a wave, a check, a new round, a backtrack, or the end."""
+"""Decides the next step whenever nothing is under way: a wave, scrutiny, a check, a new round, a backtrack, or the end."""
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.memory import past_patches
@@ -42,6 +42,8 @@ def _continue_search(state: PuzzleState, request: Request, observation: Observat
     is_new = request.goal == "fix" and not (round_.path or round_.tasks)
     if is_new and past_patches.known_for(observation, request.remedies):
         return [amp.FixTask(source="memory", until=deadline)]
+    if request.goal == "fix" and (step := steps.scrutinize(round_)):
+        return [step]
     search = steps.assess(state, observation, deadline)
     step = (
         steps.ask_model(state, request, search)

@@ -1,10 +1,12 @@
-"""Checks a patched tree against every constraint, independently of the search that proposed it."""
+"""Scrutinizes the survivors, and checks a patched tree against every constraint, independently of the search."""
+
+from contextlib import AbstractContextManager
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.engine.protocol import requests
 from pforge.llm.meter import Unavailable
 from pforge.messaging import amp
-from pforge.records.patches import Contrast, Survivor
+from pforge.records.patches import Contrast, Scrutiny, Survivor
 from pforge.records.planning import Deltas
 from pforge.records.results import StopReason
 from pforge.records.reviews import Evidence
@@ -12,10 +14,11 @@ from pforge.records.verdicts import Verdict, Violation
 from pforge.recovery.preparation import check_environment
 from pforge.reviewer import opinion
 from pforge.reviewer.audit import audit, diff_of
+from pforge.sandbox.client import Engine
 from pforge.tidy.check import examine_tidying
 from pforge.validation.patch_check import check_patch, rejection, seconds_until
 
-COMPARING_SECONDS = 0.5
+COMPARING_SECONDS, SCRUTINY_SECONDS = 0.5, 8.0
 
 
 class SpecOracleAgent(BaseAgent):
@@ -25,6 +28,8 @@ class SpecOracleAgent(BaseAgent):
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         if isinstance(message, amp.ReviewRequested):
             return Reply([amp.JobEnded(reason=StopReason.REVIEWED, evidence=self._review(context))])
+        if isinstance(message, amp.ScrutinyRequested):
+            return Reply([amp.ScrutinyDone(findings=self._scrutinize(message, context))])
         assert isinstance(message, amp.SpecRequested)
         contrasts = dict[str, Contrast]()
         verdict = self._check(message, context, contrasts)
@@ -38,6 +43,16 @@ class SpecOracleAgent(BaseAgent):
         )
         misjudged = any(violation.constraint == "tests" for violation in cited)
         return Reply([checked], Deltas(waste=misjudged))
+
+    def _scrutinize(self, message: amp.ScrutinyRequested, context: Context) -> dict[str, Scrutiny]:
+        round_, seconds = context.state.round, min(SCRUTINY_SECONDS, seconds_until(context.deadline) / 4)
+        patches = [_patched_files(context, tree) for tree in message.trees.values()]
+        with _engine_for(context, patches) as engine:
+            engine.warm_for = round_.tree
+            found = engine.scrutinize(
+                tree=round_.tree, seconds=seconds, observation=round_.observation, patches=patches
+            )
+        return dict(zip(message.trees, map(Scrutiny.model_validate, found), strict=True))
 
     def _check(self, message: amp.SpecRequested, context: Context, contrasts: dict[str, Contrast]) -> Verdict:
         workspace, round_, limits = context.workspace, context.state.round, (context.deadline, context.progress)
@@ -67,19 +82,24 @@ class SpecOracleAgent(BaseAgent):
 
     def _compare(self, message: amp.SpecRequested, context: Context) -> dict[str, Contrast]:
         round_, seconds = context.state.round, min(COMPARING_SECONDS, seconds_until(context.deadline) / 4)
-        if not (message.rivals and message.patch.site):
+        if not message.rivals:
             return {}
-        patches = [_as_patch(survivor) for survivor in [message.patch, *message.rivals]]
-        with context.workspace.engine(round_.tree, round_.observation) as engine:
+        trees = [message.tree, *(round_.tree_with(rival.op_id) for rival in message.rivals)]
+        patches = [_patched_files(context, tree) for tree in trees]
+        with _engine_for(context, patches) as engine:
             found = engine.compare(tree=round_.tree, seconds=seconds, observation=round_.observation, patches=patches)
         pairs = zip(message.rivals, found, strict=False)
         return {rival.op_id: Contrast.model_validate(contrast) for rival, contrast in pairs}
 
 
-def _as_patch(survivor: Survivor) -> requests.Patch:
-    edit, site = survivor.edit, survivor.site
-    assert site
-    return {"path": edit.path, "site": site, "start": edit.start, "end": edit.end, "data": edit.data}
+def _patched_files(context: Context, tree: str) -> requests.PatchedFiles:
+    old, new = context.workspace.tree(context.state.round.tree), context.workspace.tree(tree)
+    return {path: new.entries[path].content for path in old.differences(new) if path in new.entries}
+
+
+def _engine_for(context: Context, patches: list[requests.PatchedFiles]) -> AbstractContextManager[Engine]:
+    round_, blobs = context.state.round, (digest for files in patches for digest in files.values())
+    return context.workspace.engine(round_.tree, round_.observation, *blobs)
 
 
 def _with_edit_ids(violation: Violation, patch: Survivor) -> Violation:

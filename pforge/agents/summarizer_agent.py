@@ -6,7 +6,7 @@ import time
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.llm.meter import Unavailable
 from pforge.messaging import amp
-from pforge.planning import model_budget
+from pforge.planning import model_budget, trust
 from pforge.proof.document import Proof, exact_diff, write_proof
 from pforge.records.observation import Observation
 from pforge.records.patches import EditSummary
@@ -124,7 +124,21 @@ class SummarizerAgent(BaseAgent):
                 f"The time limit left no room for {late}." if late else "The whole suite did not fit in the time limit."
             )
             facts.update(message=why, remedy=f"`pforge verify {state.job[:8]}` finishes the proof.")
-        return result.model_copy(update=facts)
+        result = result.model_copy(update=facts)
+        return _doubted(result, repairs, context.request.settings.allow_revert) if repairs else result
+
+
+def _doubted(result: FixResult, repairs: list[confidence.Repair], may_revert: bool) -> FixResult:
+    """A patch that is not trusted gets its doubts, and is at best `plausible`."""
+    assert result.confidence
+    if not result.passed:
+        doubts = ["No test passes with it. It only lets a file be imported."]
+    elif any(repair.survivor.edit.strategy == "retraction" for repair in repairs):
+        doubts = [] if may_revert and len(repairs) == 1 else ["It takes back a change that may be meant."]
+    else:
+        doubts = [] if result.confidence.chance >= trust.TRUSTED else confidence.doubts(repairs)
+    status = "plausible" if doubts and result.status == "fixed" else result.status
+    return result.model_copy(update={"status": status, "doubts": doubts})
 
 
 def _status(proof: Proof) -> Status:

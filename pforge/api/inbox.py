@@ -30,7 +30,7 @@ def approve(project: Project, bus: EventBus, prefix: str) -> Approval:
     if project.ledger.standing(result.files) != "changed":
         adopt(project, result.job)
     result = write(project, bus, result)
-    notes = [] if result.status == "fixed" else [f"The patch is {result.status}, so the suite may still be red."]
+    notes = [] if result.is_whole else [f"The patch is {result.status}, so the suite may still be red."]
     if others := _differences(project, result):
         notes.append(f"It was proven with another {named(others)}, so run the tests.")
     return Approval(result, notes)

@@ -38,7 +38,7 @@ def repair(
     inputs = Inputs(project, request) if apply else None
     result = run(project, bus, request)
     assert isinstance(result, FixResult)
-    if inputs is None or result.status != "fixed":
+    if inputs is None or not result.is_whole:
         return result
     if reason := _reason_to_hold_back(project, result, inputs):
         return result.model_copy(update={"held_back": reason})
@@ -50,6 +50,8 @@ def _reason_to_hold_back(project: Project, result: FixResult, inputs: Inputs) ->
         return "The change that it takes back may be meant. Only `pforge approve` or --allow-revert writes it."
     if any(test.fails_after for test in result.mended):
         return "A test that it mends passes alone, so the fault may be in an earlier test."
+    if result.status == "plausible":
+        return "A doubt remains, so only `pforge approve` writes it."
     if changed := inputs.changed(besides={file.path for file in result.files}):
         return f"{named(changed)} changed while the job ran, so the proof is for another tree. Run pForge again."
     return ""

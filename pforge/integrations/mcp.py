@@ -49,6 +49,7 @@ class Repair(BaseModel):
     diff: str
     revert: str | None
     confidence: Confidence | None
+    doubts: list[str]
     mended: int
     failing: list[FailingTest]
     suspects: list[SuspectLine]
@@ -132,7 +133,10 @@ def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
         time_limit: Seconds = None,
         apply: bool = False,
     ) -> Repair:
-        """Search for a small patch that makes the failing tests pass, and prove it. Files change only with `apply`."""
+        """Search for a small patch that makes the failing tests pass, and prove it.
+
+        `apply` writes a patch with the status `fixed`. A `plausible` one passes too, but check its `doubts` first.
+        """
         act = partial(repair, pytest_args=pytest_args, apply=apply)
         return Repair.of(await work(context, project, act, time_limit))
 

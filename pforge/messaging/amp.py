@@ -9,7 +9,7 @@ from pforge.errors import PForgeError
 from pforge.messaging.capabilities import Token
 from pforge.records.base import Record
 from pforge.records.environment import Environment, EnvironmentReport, Placement
-from pforge.records.patches import Contrast, Edit, Survivor
+from pforge.records.patches import Contrast, Edit, Scrutiny, Survivor
 from pforge.records.pieces import Piece
 from pforge.records.planning import Action, Deltas, Outlook
 from pforge.records.redaction import Text
@@ -123,6 +123,16 @@ class PatchRejected(FixReport):
     topic: Literal["FIX.PATCH_REJECTED"] = "FIX.PATCH_REJECTED"
 
 
+class ScrutinyRequested(Record):
+    topic: Literal["SCRUTINY.REQUESTED"] = "SCRUTINY.REQUESTED"
+    trees: dict[str, str]  # for each survivor's op_id, the tree with it applied
+
+
+class ScrutinyDone(Record):
+    topic: Literal["SCRUTINY.DONE"] = "SCRUTINY.DONE"
+    findings: dict[str, Scrutiny]  # by op_id
+
+
 class SpecRequested(Record):
     topic: Literal["SPEC.REQUESTED"] = "SPEC.REQUESTED"
     patch: Survivor
@@ -190,6 +200,7 @@ class JobClosed(Record):
 
 Payload = (
     JobOpened | EnvReady | ObsRequested | ObsTick | EffUpdated | FixTask | PatchApplied | PatchRejected
+    | ScrutinyRequested | ScrutinyDone
     | BetaUpdated | SpecRequested | SpecChecked | ConflictSuspected | ConflictFound | BacktrackCompleted
     | ReviewRequested | TidyRequested | PiecesFound | JobEnded | TaskCompleted | JobClosed
 )  # fmt: skip

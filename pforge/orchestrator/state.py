@@ -8,7 +8,7 @@ from pforge.engine.protocol.outcomes import COLLECTION
 from pforge.messaging import amp
 from pforge.messaging.subscriptions import Subscription, subscribers
 from pforge.records.environment import Environment, EnvironmentReport, Placement
-from pforge.records.patches import Edit, Survivor
+from pforge.records.patches import Edit, Scrutiny, Survivor
 from pforge.records.pieces import Piece
 from pforge.records.planning import Deltas, Outlook
 
@@ -26,6 +26,7 @@ class Round:
     searched_until: float = 0.0
     tasks: dict[str, amp.FixTask] = field(default_factory=dict)
     reports: dict[str, amp.FixReport] = field(default_factory=dict)  # by the id of their task
+    scrutiny: dict[str, Scrutiny] = field(default_factory=dict)  # by op_id
     checks: dict[str, amp.SpecChecked] = field(default_factory=dict)  # by op_id
     gains: dict[str, float] = field(default_factory=dict)  # what each checked patch adds to E
     pruned: set[str] = field(default_factory=set)  # the patches that a backtrack has given up
@@ -198,8 +199,11 @@ def _take(state: PuzzleState, envelope: amp.Envelope) -> None:
             state.round.tasks[envelope.id] = message
         case amp.PatchApplied() | amp.PatchRejected():
             state.round.reports[envelope.cause], state.round.searched_until = message, state.now
-        case amp.SpecRequested() | amp.ConflictSuspected():
+        case amp.ScrutinyRequested() | amp.SpecRequested() | amp.ConflictSuspected():
             state.awaiting = True
+        case amp.ScrutinyDone():
+            state.round.scrutiny.update(message.findings)
+            state.awaiting = False
         case amp.SpecChecked():
             state.round.checks[message.patch.op_id] = message
         case amp.BacktrackCompleted():

@@ -1,45 +1,72 @@
-"""Chooses the survivor to send to the oracle, and decides whether to look for a better one first."""
+"""Chooses the survivors to scrutinize and the one to check, and decides whether to look for a better one first."""
 
 import math
 from collections.abc import Sequence
 
 from pforge.orchestrator.state import Round
+from pforge.planning import trust
 from pforge.planning.agenda import Option
 from pforge.planning.risk import favour
-from pforge.records.patches import MODEL, Survivor
+from pforge.records.patches import MODEL, Scrutiny, Survivor
 from pforge.records.planning import Outlook
 
 # A patch that leaves tests failing more often hides a fault than mends one of several.
 PARTIAL_WORTH = 0.01
-STRONG, FAINT = 3e-5, 1e-7  # the worth of a partial patch that is built on soon, and of one that is ignored
+FAINT = 1e-7  # a partial patch of less worth is ignored
 FURTHER = 0.2  # a test that gets further counts as so much of one that is mended
-POLISH = 3.0  # estimated seconds that may go into beating a survivor that mends every test
-BEFORE_RETRACTING = 20.0  # the same, if that survivor only retracts new work
-MANY_TESTS = 10  # an edit hardly mends so many by chance
+LIKELY = 0.3  # from this chance on, a partial patch is built on soon
+# Estimated seconds that may go into beating a survivor that mends every test: if it is trusted, and if it is not.
+POLISH, DOUBTFUL_POLISH = 3.0, 20.0
+DOUBTFUL_BAR = 1e-5  # the least score that is worth looking for, to beat a survivor that is not trusted
 LEAST_PATIENCE = 4.0  # seconds of search, before any branch is given up
-MOST_RIVALS = 4
+MOST_SCRUTINIZED, MOST_RIVALS = 6, 4
 
 
 def worth(survivor: Survivor) -> float:
+    """What the search alone makes of a survivor."""
     share = (survivor.mends or FURTHER) / (survivor.mends + survivor.leaves)
     return min(survivor.score, 1.0) * PARTIAL_WORTH * share if survivor.leaves else survivor.score
 
 
-def wait_share(partial: Survivor) -> float:
-    """How much of a round's time may go into looking for a whole patch, with this partial patch in hand."""
-    sweeping = partial.mends >= max(partial.leaves, MANY_TESTS)
-    return 0.1 if sweeping or worth(partial) >= 10 * STRONG else 0.2 if worth(partial) >= STRONG else 0.6
+def odds(round_: Round, survivor: Survivor) -> float:
+    return trust.odds(survivor, round_.scrutiny.get(survivor.op_id, Scrutiny()))
+
+
+def chance(round_: Round, survivor: Survivor) -> float:
+    return trust.chance(odds(round_, survivor))
+
+
+def wait_share(round_: Round, partial: Survivor) -> float:
+    """How much of a round's time may go into looking for a better patch, with this partial patch in hand."""
+    likelihood = chance(round_, partial)
+    return 0.05 if likelihood >= trust.TRUSTED else 0.2 if likelihood >= LIKELY else 0.6
 
 
 def ranked(survivors: Sequence[Survivor]) -> list[Survivor]:
     return sorted(survivors, key=lambda survivor: (survivor.leaves > 0, -worth(survivor), survivor.op_id))
 
 
-def unchecked(round_: Round, outlook: Outlook) -> list[Survivor]:
-    """Best first, with their scores as the predictor sees them."""
+def _open(round_: Round) -> list[Survivor]:
     found = (survivor for survivor in round_.survivors() if survivor.op_id not in round_.checks)
-    weighed = [patch.model_copy(update={"score": patch.score * favour(outlook, patch.edit)}) for patch in found]
-    return [survivor for survivor in ranked(weighed) if not survivor.leaves or worth(survivor) >= FAINT]
+    return [survivor for survivor in found if not survivor.leaves or worth(survivor) >= FAINT]
+
+
+def to_scrutinize(round_: Round) -> list[Survivor]:
+    """Those of the leading survivors that have not been scrutinized. One that has failed scrutiny makes room."""
+    found = ranked([survivor for survivor in _open(round_) if survivor.site or survivor.edit.strategy == MODEL])
+    hopeful = [patch for patch in found if patch.op_id not in round_.scrutiny or chance(round_, patch) >= LIKELY]
+    if any(not patch.leaves and patch.op_id in round_.scrutiny for patch in hopeful):
+        hopeful = [patch for patch in hopeful if not patch.leaves]
+    return [survivor for survivor in hopeful[:MOST_SCRUTINIZED] if survivor.op_id not in round_.scrutiny]
+
+
+def unchecked(round_: Round, outlook: Outlook) -> list[Survivor]:
+    """The survivors that are worth a check: whole ones first, by their odds as the predictor sees them."""
+    known = (patch for patch in _open(round_) if patch.op_id in round_.scrutiny or not patch.site)
+    hopeful = [survivor for survivor in known if chance(round_, survivor) >= trust.HOPELESS]
+    return sorted(
+        hopeful, key=lambda patch: (patch.leaves > 0, -odds(round_, patch) * favour(outlook, patch.edit), patch.op_id)
+    )
 
 
 def rivals(best: Survivor, survivors: Sequence[Survivor]) -> list[Survivor]:
@@ -48,21 +75,20 @@ def rivals(best: Survivor, survivors: Sequence[Survivor]) -> list[Survivor]:
 
 
 def is_stuck(round_: Round, now: float, until: float) -> bool:
-    """Whether the edits that led here have had their share of the time. The likelier they are, the more they get."""
-    weakest = min(worth(check.patch) for check in round_.path)
-    share = 0.6 if weakest >= STRONG else 0.3
-    return now >= round_.observed_at + max(share * (until - round_.observed_at), LEAST_PATIENCE)
+    """Whether the edits that led here have had their share of the time."""
+    return now >= round_.observed_at + max(0.5 * (until - round_.observed_at), LEAST_PATIENCE)
 
 
 def challengers(round_: Round, best: Survivor, options: Sequence[Option]) -> tuple[list[Option], float]:
     """The open actions that might yield a better survivor, and the budget that is left for them."""
-    left = math.inf
     if best.recalled or best.edit.strategy == MODEL:  # a remembered patch, or the model's, is checked at once
         return [], 0.0
+    left, is_trusted = math.inf, chance(round_, best) >= trust.TRUSTED
     if not best.leaves:
         searched = ((task, report) for task, report in round_.answered() if task.source == "search")
-        first = min(task.wave for task, report in searched if any(not patch.leaves for patch in report.survivors))
-        left = POLISH if best.site else BEFORE_RETRACTING
+        first = min(task.wave for task, report in searched if best.op_id in (patch.op_id for patch in report.survivors))
+        left = POLISH if is_trusted else DOUBTFUL_POLISH
         left -= sum(task.cost for task in round_.tasks.values() if task.wave > first)
-    promising = (option for option in options if option.potential > worth(best) * max(4 * option.cost, 1))
+    bar = worth(best) if is_trusted else min(worth(best), DOUBTFUL_BAR)
+    promising = (option for option in options if option.potential > bar * max(4 * option.cost, 1))
     return [option for option in promising if option.cost <= left], left

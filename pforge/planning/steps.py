@@ -54,6 +54,12 @@ def build_on_accepted(state: PuzzleState, deadline: float) -> amp.Payload | None
     return amp.ObsRequested(tree=accepted.tree) if state.now < deadline else amp.JobEnded(reason=StopReason.TIME)
 
 
+def scrutinize(round_: Round) -> amp.Payload | None:
+    """Have the oracle examine the leading survivors that are new."""
+    trees = {survivor.op_id: round_.tree_with(survivor.op_id) for survivor in selection.to_scrutinize(round_)}
+    return amp.ScrutinyRequested(trees=trees) if trees else None
+
+
 def assess(state: PuzzleState, observation: Observation, deadline: float) -> Search:
     """Gather what the remaining steps decide by."""
     round_, in_time, until = state.round, state.now < deadline, deadline
@@ -67,7 +73,7 @@ def assess(state: PuzzleState, observation: Observation, deadline: float) -> Sea
         options, left = selection.challengers(round_, best, options)
         budget = min(budget, left)
         if best.leaves and can_build:  # otherwise only a whole patch can turn the suite green
-            until = round_.observed_at + selection.wait_share(best) * (deadline - round_.observed_at)
+            until = round_.observed_at + selection.wait_share(round_, best) * (deadline - round_.observed_at)
     return Search(state.now, deadline, until, wave, budget, options, survivors, best)
 
 

@@ -36,6 +36,8 @@ class Survivor(Record):
     leaves: int  # how many tests are known to fail with it
     site: tuple[int, int] | None = None  # the line and column of the suspect
     weight: float = 0.0  # how common such a slip is
+    chance: float = 0.0  # that its line holds the fault
+    crowd: int = 0  # how many candidates at the line pass a failing test
     guarded_by: int = 0  # passing tests that run the line
     recalled: str = ""  # for a remembered patch, the job that found it first
 
@@ -46,6 +48,13 @@ class Survivor(Record):
     @property
     def op_id(self) -> str:
         return "+".join(dict.fromkeys(edit.op_id for edit in self.edits))
+
+
+class Scrutiny(Record):
+    """What an examination of a survivor has found."""
+
+    features: dict[str, float] = {}
+    doubts: dict[str, Text] = {}  # for some of the features, a sentence that lets the user check it
 
 
 class Contrast(Record):

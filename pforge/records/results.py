@@ -10,7 +10,7 @@ from pforge.records.redaction import Text
 from pforge.records.request import Goal
 from pforge.records.reviews import ReviewResult
 
-Status = Literal["green", "fixed", "partial", "unconfirmed", "unfixed", "blocked"]
+Status = Literal["green", "fixed", "plausible", "partial", "unconfirmed", "unfixed", "blocked"]
 
 
 class StopReason(StrEnum):
@@ -74,7 +74,7 @@ class FixResult(Record):
     message: Text  # why the job ended as it did
     remedy: Text = ""
     applied: bool = False
-    held_back: Text = ""  # why a `fixed` patch was not written, though that was asked for
+    held_back: Text = ""  # why a whole patch was not written, though that was asked for
     diff: str = ""
     patch: str | None = None  # the path of the diff, byte for byte
     proof: str | None = None
@@ -83,6 +83,7 @@ class FixResult(Record):
     revert: Literal["committed", "uncommitted"] | None = None
     explanation: list[Text] = []  # a model's sentences, each resting on a fact of the proof
     confidence: Confidence | None = None
+    doubts: list[Text] = []  # why the patch is not trusted, the weightiest first
     rivals: list[Rival] = []
     pieces: list[FoundPiece] = []  # what `tidy` has found
     suspects: list[SuspectLine] = []
@@ -98,9 +99,14 @@ class FixResult(Record):
     seconds: float = 0.0
 
     @property
+    def is_whole(self) -> bool:
+        """Whether the whole suite has passed with the patch."""
+        return self.status in ("fixed", "plausible")
+
+    @property
     def exit_code(self) -> int:
         """0 if the tree on disk is green, 2 if it could not be judged, and 1 otherwise."""
-        green = self.status == "green" or (self.status == "fixed" and self.applied)
+        green = self.status == "green" or (self.is_whole and self.applied)
         return 0 if green else 2 if self.status == "blocked" else 1
 
 

@@ -42,4 +42,5 @@ def next_step(result: "FixResult", options: str) -> list[Line]:
     if result.applied:
         paths = listed([file.path for file in result.files]).replace(" · ", ", ")
         return labelled("Applied", f"to {paths}; `pforge undo{options}` takes it back", style="green")
-    return labelled("Apply it", f"pforge approve {result.job[:8]}{options}", style="cyan") if result.diff else []
+    label = "Apply it" if result.status == "fixed" else "If right"
+    return labelled(label, f"pforge approve {result.job[:8]}{options}", style="cyan") if result.diff else []

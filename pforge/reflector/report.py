@@ -22,6 +22,8 @@ def report(result: FixResult, options: str = "", shown_suspects: int = 3) -> lis
     if result.goal == "tidy":
         return tidy_report(result, options)
     lines: list[Line] = [[(f"  {headline(result)}", "bold")]]
+    if result.doubts:
+        lines += [[], *labelled("Doubt", *result.doubts, style="yellow")]
     if result.diff:
         lines += [[], *_patch(result), [], *_evidence(result)]
     if result.failing:
@@ -30,7 +32,7 @@ def report(result: FixResult, options: str = "", shown_suspects: int = 3) -> lis
     lines += labelled("Order", *_order([*result.mended, *result.failing]), style="yellow")
     flaky = (f"{test} passes and fails by chance, so it proves nothing" for test in result.flaky[:SHOWN_TESTS])
     lines += labelled("Flaky", *flaky, style="yellow")
-    if result.status not in ("green", "fixed") and result.stopped != "located":
+    if result.status != "green" and not result.is_whole and result.stopped != "located":
         lines += labelled("Stopped", with_remedy(result))
     lines += labelled("Note", *result.notes, style="dim")
     lines += labelled("Held back", result.held_back, style="yellow")
@@ -52,7 +54,9 @@ def headline(result: FixResult) -> str:
     if result.status == "green":
         start = f"Nothing to mend: the suite is green, with {plural(result.tests, 'test')}"
     elif result.status == "partial":
-        start = f"A partial patch: {len(result.mended):,} mended, {len(result.failing):,} still failing"
+        files = sum("::" not in test.id for test in result.mended)
+        gains = [f"{len(result.mended) - files:,} mended", f"{plural(files, 'file')} importable again" if files else ""]
+        start = f"A partial patch: {', '.join(filter(None, gains))}, {len(result.failing):,} still failing"
     elif uncollected:
         start = f"{plural(uncollected, 'file')} cannot be collected"
         if failing > uncollected:
@@ -60,6 +64,7 @@ def headline(result: FixResult) -> str:
     else:
         start = f"{failing:,} of {plural(result.tests, 'test')} {'fails' if failing == 1 else 'fail'}"
     judged = f"{plural(result.candidates, 'candidate')} judged" if result.candidates else ""
+    start += " · a plausible patch" if result.status == "plausible" else ""
     return " · ".join(filter(None, [start, judged, f"{result.seconds:.1f} s"]))
 
 
@@ -80,14 +85,15 @@ def _patch(result: FixResult) -> Iterator[Line]:
 
 
 def _evidence(result: FixResult) -> list[Line]:
-    scope = "all " if result.status == "fixed" and not result.flaky else ""
+    scope = "all " if result.is_whole and not result.flaky else ""
     passing = f"{scope}{result.passed:,} tests pass" if result.passed != 1 else "1 test passes"
     proof = [f"{passing} in a fresh process", "no test touched", f"{result.sandbox} sandbox"]
-    lines = labelled("Mends", *_tests(result.mended, "gave")) + labelled("Proof", " · ".join(proof), result.proof or "")
+    lines = labelled("Mends", *_tests(result.mended, "gave"))
+    lines += labelled("Proof" if result.status == "fixed" else "Tests", " · ".join(proof), result.proof or "")
     lines += labelled("No worse", listed(result.checks))
     lines += labelled("Why", *result.explanation)
     if trust := result.confidence:
-        warning = ": it may only fit the tests, so read it closely" if trust.level == "low" else ""
+        warning = ": it may only fit the tests, so read it closely" if result.doubts else ""
         lines += labelled("Trust", f"{trust.level} ({trust.chance:.0%}){warning}", style=TRUST_STYLES[trust.level])
         lines += labelled("", "; ".join(trust.reasons), style="dim")
     lines += _rivals(result.rivals)

@@ -1,21 +1,18 @@
-"""How likely a proven patch is to be right, and why. `benchmarks/confidence.py` fits the coefficients."""
+"""Says how likely a proven patch is to be right, and what speaks against it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from pforge.orchestrator.state import PuzzleState
-from pforge.planning import conflicts, selection
-from pforge.records.patches import MODEL, Confidence, Contrast, Rival, Survivor
+from pforge.orchestrator.state import PuzzleState, Round
+from pforge.planning import conflicts, selection, trust
+from pforge.records.patches import MODEL, Confidence, Contrast, Rival, Scrutiny, Survivor
+from pforge.records.planning import Outlook
 
-COEFFICIENTS = {"always": -1.27, "score": 0.33, "weight": 0.71, "lead": 0.94, "mends": 1.2}
 HIGH, LOW = 0.9, 0.5
 COMMON, RARE = 0.05, 0.005  # weights of edits
-UNSCORED = 0.5  # for retractions, a model's patches and partial patches, which the calibration has not seen
-
-
-def chance_of(coefficients: Mapping[str, float], features: Mapping[str, float]) -> float:
-    return 1 / (1 + math.exp(-sum(coefficients[name] * value for name, value in features.items())))
+CLOSE = 0.1  # a rival is close from this share of the patch's odds
+MOST_DOUBTS = 3
 
 
 def level_of(chance: float) -> Literal["high", "medium", "low"]:
@@ -25,51 +22,53 @@ def level_of(chance: float) -> Literal["high", "medium", "low"]:
 class Repair(NamedTuple):
     """One of the repairs in a patch, as the search found it."""
 
+    round: Round
     survivor: Survivor
     contrasts: list[tuple[Survivor, Contrast]]
 
     def rivals(self) -> list[Rival]:
         return [Rival(**dict(rival.edit), **dict(contrast)) for rival, contrast in self.contrasts]
 
-    def opponents(self) -> list[Survivor]:
+    def opponents(self) -> list[tuple[Survivor, Contrast]]:
         """The rivals that are not known to behave as the patch does."""
-        return [rival for rival, contrast in self.contrasts if contrast.input or not contrast.inputs]
-
-    def features(self) -> dict[str, float]:
-        patch = self.survivor
-        return {
-            "always": 1.0,
-            "score": math.log10(max(patch.score, 1e-9)) + 2,
-            "weight": math.log10(max(patch.weight, 1e-6)) + 1,
-            "lead": patch.score / (patch.score + sum(rival.score for rival in self.opponents())),
-            "mends": math.log1p(min(patch.mends, 20)),
-        }
+        return [(rival, contrast) for rival, contrast in self.contrasts if contrast.input or not contrast.inputs]
 
     def chance(self) -> float:
-        return chance_of(COEFFICIENTS, self.features()) if self.survivor.site else UNSCORED
+        others = (selection.odds(self.round, rival) for rival, _ in self.opponents())
+        return trust.chance(selection.odds(self.round, self.survivor), others)
+
+    def close_opponents(self) -> list[tuple[Survivor, Contrast]]:
+        least = CLOSE * selection.odds(self.round, self.survivor)
+        return [pair for pair in self.opponents() if selection.odds(self.round, pair[0]) > least]
 
     def reasons(self) -> list[str]:
-        patch, opponents = self.survivor, self.opponents()
+        patch, close = self.survivor, len(self.close_opponents())
         if not patch.site:
             return ["a model wrote it" if patch.edit.strategy == MODEL else "it retracts recent work"]
         weight = patch.weight
         slip = "a common slip" if weight >= COMMON else "a rare slip" if weight >= RARE else "a far-fetched edit"
-        close = sum(rival.score > patch.score / 10 for rival in opponents)
         rivals = f"{close} close rival{'s' if close > 1 else ''}" if close else "no close rival"
         tests = "only one test speaks for it" if patch.mends < 2 else f"{patch.mends:,} tests speak for it"
         return [slip, rivals, tests]
+
+    def doubts(self) -> list[str]:
+        found = trust.doubts(self.round.scrutiny.get(self.survivor.op_id, Scrutiny()))
+        for rival, contrast in self.close_opponents()[:1]:
+            other = f"The tests also pass if you {rival.edit.reason} at {rival.edit.path}:{rival.edit.line}."
+            differs = f" `{contrast.input}` {contrast.rival} then, and {contrast.patch} with the patch."
+            found.append(other + differs if contrast.input else other)
+        return found or [f"Too little speaks for it: {'; '.join(self.reasons())}."]
 
 
 def repairs_of(state: PuzzleState) -> list[Repair]:
     found: dict[str, Repair] = {}
     for round_ in state.rounds:
-        survivors = {survivor.op_id: survivor for survivor in selection.ranked(round_.survivors())}
-        unchecked = [survivor for op_id, survivor in survivors.items() if op_id not in round_.checks]
+        survivors = {survivor.op_id: survivor for survivor in round_.survivors()}
         for check in (check for check in round_.sound if check.patch.op_id in survivors):
             patch = survivors[check.patch.op_id]
-            rivals = selection.rivals(patch, unchecked)
+            rivals = selection.rivals(patch, selection.unchecked(round_, Outlook()))
             contrasts = [(rival, check.contrasts.get(rival.op_id, Contrast())) for rival in rivals]
-            found[patch.op_id] = Repair(patch, contrasts)
+            found[patch.op_id] = Repair(round_, patch, contrasts)
     return [found[op_id] for op_id in dict.fromkeys(edit.op_id for edit in conflicts.edits_of(state.patches))]
 
 
@@ -79,5 +78,10 @@ def of(repairs: Sequence[Repair], whole: bool) -> Confidence:
     if len(repairs) > 1:
         reasons.insert(0, f"{len(repairs)} edits must all be right")
     if not whole:
-        chance, reasons = min(chance, UNSCORED), ["some tests still fail", *reasons]
+        chance, reasons = min(chance, LOW), ["some tests still fail", *reasons]
     return Confidence(level=level_of(chance), chance=min(max(chance, 0.01), 0.99), reasons=reasons)
+
+
+def doubts(repairs: Sequence[Repair]) -> list[str]:
+    """Those of the weakest repair."""
+    return min(repairs, key=Repair.chance).doubts()[:MOST_DOUBTS]

@@ -43,6 +43,9 @@ class Engine(EngineProcess):
     def search(self, **request: Unpack[requests.Search]) -> replies.Search:
         return cast(replies.Search, self._ask("search", request))
 
+    def scrutinize(self, **request: Unpack[requests.Scrutinize]) -> list[replies.Scrutiny]:
+        return cast(list[replies.Scrutiny], self._ask("scrutinize", request))
+
     def compare(self, **request: Unpack[requests.Compare]) -> list[replies.Contrast]:
         return cast(list[replies.Contrast], self._ask("compare", request))
 

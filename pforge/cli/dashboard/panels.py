@@ -18,6 +18,7 @@ from pforge.reflector.report import DIFF_STYLES, report
 PHASE_STYLES = {"active": "bold green", "warmup": "yellow", "retired": "dim", "unserved": "red", "-": "dim"}
 STATUS_STYLES = {
     **dict.fromkeys(["green", "fixed", "accept"], "green"),
+    "plausible": "yellow",
     **dict.fromkeys(["unfixed", "blocked", "rollback"], "red"),
     **dict.fromkeys(["running", "queued"], "bold cyan"),
 }
@@ -110,7 +111,7 @@ def proposal_line(result: FixResult) -> Line:
 
 def patch_summary(result: FixResult) -> list[Line]:
     """What `pforge show` prints, less the command that applies the patch."""
-    return [line for line in report(result) if not (line and line[0][0].strip() == "Apply it")]
+    return [line for line in report(result) if not (line and line[0][0].strip() in ("Apply it", "If right"))]
 
 
 def diff(result: FixResult) -> list[Line]:

@@ -14,27 +14,19 @@ from .sites import FUNCTIONS, Function, Site, name_of
 from .source import Source
 
 
-def smells_of(site: Site) -> Iterator[tuple[float, str]]:
-    """The site's smells: the factor by which each raises its suspiciousness, and a description."""
+def smells_of(site: Site) -> Iterator[tuple[str, str, float]]:
+    """The site's smells, each with a name, a description and a strength."""
     if site.is_idle:
-        yield 12, "it has no effect"
+        yield "has no effect", "it has no effect", 1
     for first, second in crossed_arguments(site):
-        yield 25, f"it passes `{first.id}` where `{second.id}` is asked for"
+        yield "crosses its arguments", f"it passes `{first.id}` where `{second.id}` is asked for", 1
     for parameter, _, usual in islice(unusual_defaults(site), 1):  # several unusual defaults are a style, so count one
-        yield 4, f"other functions give `{parameter}` the default `{usual}`"
+        yield "has an unusual default", f"other functions give `{parameter}` the default `{usual}`", 1
     for name in doubled_names(site)[:1]:
-        yield 6, f"it has `{name.id}` twice"
+        yield "has a name twice", f"it has `{name.id}` twice", 1
     for rest in _unused_variadics(site):
         calls = {node.lineno for node in nodes_in(site.functions[-1]) if isinstance(node, ast.Call)}
-        yield min(4, 1 + 6 / len(calls)), f"its function passes `{rest}` nowhere"
-    for key in stunted_keys(site):
-        yield 8, f"the key {key.value!r} is shorter than all the others"
-    owner = site.around[-1] if site.around else None
-    if isinstance(owner, ast.ClassDef) and any(name_of(base).endswith("Enum") for base in owner.bases):
-        members = (member for member in owner.body if isinstance(member, ast.Assign))
-        values = [ast.dump(member.value) for member in members if isinstance(member.value, ast.Constant)]
-        if isinstance(site.node, ast.Assign) and values.count(ast.dump(site.node.value)) > 1:
-            yield 25, "another member has the same value"
+        yield "could pass on the rest", f"its function passes `{rest}` nowhere", min(2 / len(calls), 1)
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""Ranks the sites by how likely each is to hold the fault, and says why."""
+"""Gathers the evidence against each site, and ranks the sites by how likely each is to hold the fault."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..code import history
@@ -19,28 +18,16 @@ from ..code.source import Source
 from ..protocol.outcomes import HANG, Line
 from ..suite.observe import cost
 from ..suite.records import Run, TracedOutcome
+from . import wording
 from .regression import Regression
+from .suspect import Suspect
 
 MOST_SITES = 1500
 MOST_PROBES = 3
 MISSING = re.compile(r"'(\w+)' object has no attribute '(\w+)'")
-ONE_OF_SEVERAL = 0.35  # a line that some failing test never runs cannot be the only fault
 # These name the faulty line itself far more often than other exceptions do.
 POINTING = ("NameError", "ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError", "TabError")
-
-
-@dataclass
-class Suspect:
-    site: Site
-    tests: int  # a bit for each test that the site can affect
-    score: float
-    witnesses: list[str] = field(default_factory=list)
-    at_import: bool = False  # it takes effect while the project is imported
-
-    def weigh(self, factor: float, witness: str = "") -> None:
-        self.score *= factor
-        if witness and factor > 1.5 and witness not in self.witnesses:
-            self.witnesses.append(witness)
+SPECTRUM = ("share of the failing tests", "share of its tests that fail", "missed by a failing test")
 
 
 class Locator:
@@ -73,10 +60,11 @@ class Locator:
         self._from_history()
         if regression:
             self._from_regression(regression)
+        wording.weigh(self._suspects.values(), failed, self._checked_words)
         ranked = sorted(self._suspects.values(), key=_rank_key)[:MOST_SITES]
         total = sum(suspect.score for suspect in ranked)
         for suspect in ranked:
-            suspect.score /= total
+            suspect.chance = suspect.score / total
         return ranked
 
     def probes(self, suspect: Suspect) -> list[TracedOutcome]:
@@ -107,15 +95,16 @@ class Locator:
             failing, passing = _count(tests & self._failing), _count(tests & self._passing)
             if not failing or (isinstance(site.node, FUNCTIONS) and not site.values):
                 continue
-            score = (failing / all_failing) ** 2 * (failing / (failing + passing)) ** 1.1
-            score *= 1.0 if failing == all_failing else ONE_OF_SEVERAL
-            suspect = self._suspects[site] = Suspect(site, tests, score)
+            shares = math.log(failing / all_failing), math.log(failing / (failing + passing)), failing < all_failing
+            suspect = self._suspects[site] = Suspect(site, tests, dict(zip(SPECTRUM, shares)))
             suspect.witnesses.append(f"run by {failing} of {all_failing} failing tests and {passing} passing")
             branches = blocks_of(site.node) if isinstance(site.node, (ast.If, ast.While)) else []
             if any(not _union(ran, range(block[0].lineno, block[-1].end_lineno + 1)) for block in branches):
-                suspect.weigh(2, "one of its branches never runs")
+                suspect.note("a branch never runs", "one of its branches never runs")
             if site.function and unused_in(site.function):
-                suspect.weigh(1.5)
+                suspect.note("its function has an unused name")
+            if not passing:
+                suspect.note("no passing test runs it")
 
     def _from_timing(self, followed: list[TracedOutcome]) -> None:
         """Favour code that first runs after a test's last passed assertion, or inside its endless loop."""
@@ -123,19 +112,19 @@ class Locator:
             share, end = 1 / len(followed), max(last for _, last, _ in test.visits.values())
             endless = test.failure is not None and test.failure.kind == HANG
             checked = 0 if endless else self._last_passed_check(test)
-            if not (endless or checked):
-                continue
             for site, suspect in self._suspects.items():
                 visits = [test.visits[key] for line in site.lines if (key := (site.source.path, line)) in test.visits]
                 if not visits:
                     continue
                 first, last = min(visit[0] for visit in visits), max(visit[1] for visit in visits)
                 if endless and last > 0.8 * end:
-                    suspect.weigh(_in_endless_loop(site) ** share, "in the endless loop")
-                elif not endless and first > checked:
-                    suspect.weigh(3**share, "first runs for the check that fails")
-                elif not endless and last < checked:
-                    suspect.weigh(0.4**share)
+                    suspect.note(_place_in_loop(site), "in the endless loop", share)
+                elif checked and first > checked:
+                    suspect.note("first runs for the failing check", "first runs for the check that fails", share)
+                elif last < checked:
+                    suspect.note("runs only for earlier checks", amount=share)
+                if not endless:
+                    suspect.note("steps before the failure", amount=share * math.log((1 + end - last) / (1 + end)))
 
     def _last_passed_check(self, test: TracedOutcome) -> int:
         """The step at which the test left its last assertion before the failing one."""
@@ -159,31 +148,35 @@ class Locator:
         for suspect in sorted(self._suspects.values(), key=lambda candidate: candidate.score):
             wanted.update(dict.fromkeys(suspect.site.reads, suspect))
         everything = (1 << len(self.tests)) - 1
-        faint = 0.01 * max((suspect.score for suspect in self._suspects.values()), default=1.0)
-        tested = {word for test in self._run.failed()[:20] for word in self._failing_words(test)}
+        spectrum = _spectrum_of(list(self._suspects.values()))
         sites = [site for source in self._sources(self._imported_near(reached)) for site in sites_of(source).values()]
         for site in reversed(sites):
             ran = self._run.imported.get(site.source.path, set())
             if site in self._suspects or ran.isdisjoint(site.lines) or not site.values:
                 continue
             readers = [wanted[name] for name in sorted(site.writes) if name in wanted and site.runs_at_import]
-            suspect = self._suspects[site] = Suspect(site, everything, faint * 0.1, at_import=True)
+            evidence = _spectrum_of(readers) if readers else dict(spectrum)
+            suspect = self._suspects[site] = Suspect(site, everything, evidence, at_import=True)
             if readers:
                 reader = max(readers, key=lambda candidate: candidate.score)
-                suspect.score = max(suspect.score, 0.7 * reader.score)
+                suspect.note("a suspect reads it")
                 suspect.witnesses.append(f"its value is read by {reader.site.source.path}:{reader.site.line}")
                 for name in site.reads:
                     if name not in wanted or wanted[name].score < suspect.score:
                         wanted[name] = suspect
-            elif site.writes & tested:
-                suspect.weigh(300, "the failing check reads it")
+            elif site.writes & self._checked_words:
+                suspect.note("the failing check reads it")
+                suspect.witnesses.append("the failing check reads it")
             else:
+                suspect.note("only runs at import")
                 suspect.witnesses.append("runs at import")
 
-    def _failing_words(self, test: TracedOutcome) -> list[str]:
-        frames = test.failure.frames if test.failure else []
+    @cached_property
+    def _checked_words(self) -> set[str]:
+        """The identifiers on the lines of the failures' tracebacks."""
+        frames = (frame for test in self._run.failed()[:20] if test.failure for frame in test.failure.frames)
         lines = (source.line(line) for path, line in frames if (source := self._project.source(path)))
-        return IDENTIFIER.findall(" ".join(lines))
+        return set(IDENTIFIER.findall(" ".join(lines)))
 
     def _imported_near(self, reached: set[str]) -> set[str]:
         """The imported files that the failing tests' code names in an import."""
@@ -201,32 +194,29 @@ class Locator:
                 key = test.failure.kind, tuple(frame for frame in test.failure.frames if frame[0] in self._editable)
                 crashes[key] += 1
                 reach[key] |= 1 << index
-        exponents: dict[tuple[Site, str], float] = defaultdict(float)
         for (kind, frames), count in crashes.items():
-            factors: dict[tuple[Site, str], float] = {}
-            for site, factor, witness in self._implicated(kind, frames):
-                factors[site, witness] = factor
+            for site, feature, witness in dict.fromkeys(self._implicated(kind, frames)):
                 if site not in self._suspects:
-                    self._suspects[site] = Suspect(site, reach[kind, frames], 0.05, at_import=True)
+                    self._suspects[site] = Suspect(site, 0, {"no test runs it": 1}, at_import=True)
                 self._suspects[site].tests |= reach[kind, frames]
-            for reason, factor in factors.items():
-                exponents[reason] += math.log(factor) * count / len(failed)
-        for (site, witness), exponent in exponents.items():
-            self._suspects[site].weigh(math.exp(exponent), witness)
+                self._suspects[site].note(feature, witness, count / len(failed))
 
-    def _implicated(self, kind: str, frames: tuple[Line, ...]) -> Iterator[tuple[Site, float, str]]:
+    def _implicated(self, kind: str, frames: tuple[Line, ...]) -> Iterator[tuple[Site, str, str]]:
+        """Sites, each with a feature and its witness."""
         sites = [site for path, line in frames for site in self._sites_on(path, line)]
         for site in sites[:-1][-4:]:
-            yield site, 2.5, "in the traceback"
+            yield site, "in the traceback", "in the traceback"
+        for site in sites[-2:-1]:
+            yield site, "calls the line that raises", "in the traceback"
         for crash in sites[-1:]:
-            yield crash, 300 if kind in POINTING else 8, f"raises the {kind}"
+            yield crash, "raises an error that names it" if kind in POINTING else "raises", f"raises the {kind}"
             if isinstance(crash.node, ast.Raise) and crash.parent in self._suspects:
-                yield crash.parent, 8, f"decides to raise the {kind}"
+                yield crash.parent, "decides to raise", f"decides to raise the {kind}"
         for crash in sites[-2:]:
             for site in sites_of(crash.source).values():
                 earlier = site.function is crash.function and site.line < crash.line
                 if earlier and site.writes & crash.reads and (site in self._suspects or crash.runs_at_import):
-                    yield site, 3, "feeds the line that raises"
+                    yield site, "feeds the line that raises", "feeds the line that raises"
 
     def _from_missing_attributes(self, failed: list[TracedOutcome]) -> None:
         """An attribute that its class never sets may have been stored under another name."""
@@ -237,15 +227,16 @@ class Locator:
                 setters = [suspect for suspect in of_class if suspect.site.writes and suspect.site.find(ast.Attribute)]
                 for suspect in setters:
                     akin = any(words_of(name) <= words_of(word) for word in suspect.site.reads - {name})
-                    suspect.weigh(20 if akin else 2, f"it may be meant to set `.{name}`")
+                    feature = "may set the missing attribute" + " from its namesake" * akin
+                    suspect.note(feature, f"it may be meant to set `.{name}`")
 
     def _from_smells(self) -> None:
-        """Weigh code smells. Coverage says nothing of a line that runs at import, so there a smell counts alone."""
-        floor = 0.02 * max((suspect.score for suspect in self._suspects.values()), default=0)
+        """Coverage says nothing of a line that runs at import, so there a smell counts for more."""
         for site, suspect in self._suspects.items():
-            for factor, witness in smells_of(site):
-                suspect.score = max(suspect.score, floor if site.runs_at_import else 0.0)
-                suspect.weigh(factor, witness)
+            for smell, witness, amount in smells_of(site):
+                suspect.note(smell, witness, amount)
+                if suspect.evidence.pop("only runs at import", 0):
+                    suspect.note("smells at import")
 
     def _from_history(self) -> None:
         for path, versions in self._older.items():
@@ -258,17 +249,20 @@ class Locator:
                 witness = "changed since the last commit" if uncommitted else "changed by the last commit"
                 for site, suspect in self._suspects.items():
                     if site.source is present and not changed.isdisjoint([site.line, *site.lines]):
-                        suspect.weigh(15 if uncommitted else 5, witness)
+                        suspect.note(witness, witness)
 
     def _from_regression(self, regression: Regression) -> None:
         for source, hunk in regression.hunks:
             for line in hunk.around:
                 for site in self._sites_on(source.path, line):  # what runs at import may have been passed over
-                    self._suspects.setdefault(site, Suspect(site, (1 << len(self.tests)) - 1, 0.01, at_import=True))
+                    untraced = Suspect(site, (1 << len(self.tests)) - 1, {"no test runs it": 1}, at_import=True)
+                    self._suspects.setdefault(site, untraced)
         for site, suspect in self._suspects.items():
             lines = {site.line, *site.lines}
             if any(site.source is source and lines.intersection(hunk.around) for source, hunk in regression.hunks):
-                suspect.weigh(40, f"the failing tests pass with this as it was {regression.name}")
+                suspect.note(
+                    "blamed for the regression", f"the failing tests pass with this as it was {regression.name}"
+                )
 
     def _sites_on(self, path: str, line: int) -> list[Site]:
         source = self._project.source(path)
@@ -290,11 +284,17 @@ def _rank_key(suspect: Suspect) -> tuple[float, str, int]:
     return -suspect.score, suspect.site.source.path, suspect.site.line
 
 
-def _in_endless_loop(site: Site) -> float:
+def _spectrum_of(suspects: list[Suspect]) -> dict[str, float]:
+    """The coverage of the likeliest of the suspects, for a site that has none of its own."""
+    evidence = max(suspects, key=lambda suspect: suspect.score).evidence if suspects else {}
+    return {name: evidence[name] for name in SPECTRUM if name in evidence}
+
+
+def _place_in_loop(site: Site) -> str:
     """The step that should move a loop on is most often its last."""
     if site.parent and isinstance(site.parent.node, ast.While) and site.node is site.block[-1]:
-        return 80
-    return 40 if site.in_loop or isinstance(site.node, ast.While) else 8
+        return "ends the endless loop"
+    return "in the endless loop" if site.in_loop or isinstance(site.node, ast.While) else "called by the endless loop"
 
 
 def _union(ran: dict[int, int], lines: Iterable[int]) -> int:

@@ -75,6 +75,8 @@ class Survivor(TypedDict):
     site: tuple[int, int]
     score: float
     weight: float
+    chance: float
+    crowd: int
     mends: int
     leaves: int
     guarded_by: int
@@ -91,6 +93,11 @@ class Search(TypedDict):
     routes: list[str]
     deeper: list[bool]
     sizes: list[int]
+
+
+class Scrutiny(TypedDict):
+    features: dict[str, float]
+    doubts: dict[str, str]  # for some of the features, a sentence that lets the user check it
 
 
 class Contrast(TypedDict, total=False):

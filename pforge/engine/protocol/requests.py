@@ -85,16 +85,15 @@ class Search(OfObservation):
     partial: bool  # whether a patch that mends only some tests will do
 
 
-class Patch(TypedDict):
-    path: str
-    site: tuple[int, int]  # the line and column of the statement
-    start: int
-    end: int
-    data: str  # in base64
+PatchedFiles = dict[str, str]  # the digest of each file that a patch changes, by path
+
+
+class Scrutinize(OfObservation):
+    patches: list[PatchedFiles]
 
 
 class Compare(OfObservation):
-    patches: list[Patch]  # the winner, and then its rivals
+    patches: list[PatchedFiles]  # the winner, and then its rivals
 
 
 class ModelContext(OfObservation):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from . import requests
 
@@ -22,6 +22,7 @@ class Suspect:
     probes: list[str]
     imported: bool
     in_loop: bool
+    evidence: dict[str, float] = field(default_factory=dict)  # the features from which `chance` follows
 
     def probed_by(self, key: str) -> requests.Probe:
         return {"path": self.path, "line": self.line, "column": self.column, "probe": key}

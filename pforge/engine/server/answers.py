@@ -11,8 +11,8 @@ from ..code import history
 from ..code.project import Project
 from ..code.sites import sites_of
 from ..code.source import Source, Splice
-from ..localize.locate import Suspect
 from ..localize.regression import Regression
+from ..localize.suspect import Suspect
 from ..protocol import replies, requests, suspects
 from ..protocol.outcomes import Outcome
 from ..rules.cycles import import_graph
@@ -52,8 +52,9 @@ def of_suspect(suspect: Suspect, probes: Sequence[TracedOutcome], run: Run) -> s
         column=site.column,
         function=site.name,
         text=site.source.line(site.line).strip(),
-        chance=suspect.score,
+        chance=suspect.chance,
         witnesses=suspect.witnesses,
+        evidence={name: round(value, 3) for name, value in suspect.evidence.items()},
         in_loop=site.in_loop or isinstance(site.node, ast.While),
         tests=f"{suspect.tests:x}",
         probes=[probe.key for probe in probes],
@@ -153,6 +154,8 @@ def of_search(report: SearchReport, actions: Sequence[Action], project: Project,
             "site": (action.site.line, action.site.column),
             "score": survivor.score,
             "weight": survivor.candidate.change.weight,
+            "chance": action.chance,
+            "crowd": sum(actions[candidate.action].site is action.site for candidate in report.passed),
             "mends": survivor.mends,
             "leaves": brief.gaps - survivor.mends + survivor.reveals,
             "guarded_by": len(brief.covering(action, "passed")),

@@ -17,13 +17,14 @@ from ..localize.locate import Locator
 from ..process import forks
 from ..protocol import replies, requests
 from ..reviewer.patch_review import review
+from ..scrutiny import examination, rivals
 from ..spec import commands, examples, routes
 from ..suite import withheld
 from ..suite.observe import observe
 from ..suite.records import Plan, Run
 from ..suite.runs import run_suite
 from ..tidy import operations as tidying
-from ..trials import model_context, rivals, search
+from ..trials import model_context, search
 from ..trials.cold import ColdSearch
 from ..trials.records import SearchReport
 from ..trials.session import WarmSession, brief_of
@@ -93,6 +94,13 @@ class Server:
         report = report or SearchReport()
         ColdSearch(self._project, brief, actions, report, deadline).run(request["refuted"])
         return answers.of_search(report, actions, self._project, brief)
+
+    def scrutinize(self, request: requests.Scrutinize) -> list[replies.Scrutiny]:
+        """Look for signs that patches which pass the tests are wrong all the same."""
+        brief = brief_of(request["observation"])
+        can_run = any(test.status == "failed" and not test.is_collection for test in brief.tests.values())
+        found = self._warm_session().ask(examination.scrutinize, request) if can_run else None
+        return found or examination.without_running(self._project, brief, request)
 
     def compare(self, request: requests.Compare) -> list[replies.Contrast]:
         """Look for inputs on which a patch and its rivals differ."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -53,6 +53,23 @@ class Brief:
         reaching = functools.reduce(operator.or_, bits.values(), 0)
         return [test for test in self._cheapest_first if test.failure or reaching & self._bits[test.key]]
 
+    def near(self, lines: Mapping[str, Collection[int]]) -> tuple[list[Outcome], list[Outcome]]:
+        """The tests that reach the lines, and the others that enter their functions. Both are cheapest first."""
+        here = [suspect for suspect in self._suspects if suspect["path"] in lines]
+        at = [suspect for suspect in here if suspect["line"] in lines[suspect["path"]]]
+        for path, numbers in lines.items():  # a line may be in the middle of a statement
+            above = (
+                suspect for suspect in here if suspect["path"] == path and suspect["line"] < min(numbers, default=0)
+            )
+            at = at or sorted(above, key=lambda suspect: suspect["line"])[-1:]
+        functions = {(suspect["path"], suspect["function"]) for suspect in at}
+        around = [suspect for suspect in here if (suspect["path"], suspect["function"]) in functions]
+        reach, enter = (functools.reduce(operator.or_, (int(s["tests"], 16) for s in some), 0) for some in (at, around))
+        return self._tests_in(reach), self._tests_in(enter & ~reach)
+
+    def _tests_in(self, bits: int) -> list[Outcome]:
+        return [test for test in self._cheapest_first if bits & self._bits[test.key]]
+
     def covering(self, action: Action, status: str) -> list[Outcome]:
         return [test for test in self._cheapest_first if test.status == status and self.reaches(action, test)]
 
@@ -94,6 +111,7 @@ class SearchReport:
     runs: int = 0
     more: bool = False  # candidates that might have survived were left unjudged
     survivors: list[Survivor] = field(default_factory=list)
+    passed: list[Candidate] = field(default_factory=list)  # they pass the first failing test that they were tried on
     leads: list[Candidate] = field(default_factory=list)
     refused: list[tuple[Candidate, str]] = field(default_factory=list)  # they pass, but break a rule for patches
     killers: dict[str, int] = field(default_factory=dict)  # passing tests that broke, and for how many candidates

@@ -67,6 +67,7 @@ class WarmSearch:
         for index, action in enumerate(self._actions):
             by_probe[action.probe.key].append(index)
         passed = [candidate for key, indices in by_probe.items() for candidate in self._probe(key, indices)]
+        self._report.passed = passed
         ranking = Ranking(self._actions, self._project, self._request["refuted"], self._report, self._context.brief)
         self._funnel.narrow(ranking.order(passed), ranking, self._request["partial"])
         return self._report

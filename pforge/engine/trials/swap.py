@@ -133,6 +133,10 @@ class FunctionSwap:
     def install_unchanged(self) -> None:
         self._put(self.codes, self._text)
 
+    def live_codes(self) -> list[CodeType]:
+        """The code that the functions have now, and that of the functions inside them."""
+        return [code for _, function, _ in self._targets for _, code in _addressed(function.__code__, ())]
+
     def remove(self) -> None:
         for _, function, before in self._targets:
             function.__code__, function.__defaults__, function.__kwdefaults__ = before

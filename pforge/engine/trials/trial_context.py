@@ -95,11 +95,15 @@ class TrialContext:
             return isinstance(error, (Stalled, MemoryError))
         return failures.describe(error).gist == test.failure.gist
 
+    def replay_of(self, test: Outcome) -> Replay | None:
+        """The replay that has proved faithful, or else the cheapest."""
+        return self.replays.get(test.key, next(iter(self.possible_replays(test)), None))
+
     def possible_replays(self, test: Outcome) -> list[Replay]:
         """The replays to try for a test, cheapest first."""
         if test.key not in self.runner.items:
             return []
-        keys = [key for key in self.runner.items if key in self.brief.tests]
+        keys = [key for key in self.runner.items if key in self.brief.tests] if test.dependent else []
         earlier = keys[: keys.index(test.key)] if test.dependent else []
         neighbours = [key for key in earlier if self.brief.tests[key].file == test.file]
         histories = [before for before in dict.fromkeys(map(tuple, (neighbours, earlier))) if before]

@@ -45,7 +45,8 @@ def _listed(items: Iterable[str]) -> str:
 
 
 def _facts(result: FixResult) -> Iterator[str]:
-    yield f"**Proof** {plural(result.passed, 'test')} passed in a fresh process, with no test touched."
+    label = "Proof" if result.status == "fixed" else "Tests"
+    yield f"**{label}** {plural(result.passed, 'test')} passed in a fresh process, with no test touched."
     if trust := result.confidence:
         yield f"**Trust** {trust.level} ({trust.chance:.0%}): {'; '.join(trust.reasons)}."
     if result.revert:

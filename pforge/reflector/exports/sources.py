@@ -95,9 +95,12 @@ def _repair_remarks(result: FixResult) -> Iterator[Remark]:
     trust = f", with {result.confidence.level} confidence" if result.confidence else ""
     kind = "" if result.status == "fixed" else f"{result.status} "
     mends = f"The {kind}patch mends {plural(len(result.mended), 'test')}{trust}."
+    advice = "It may help to" if result.doubts else "To mend it,"
+    for doubt in result.doubts:
+        yield Remark("doubt", "warning", result.changes[0].path, result.changes[0].line, doubt)
     for change in result.changes:
         level: Literal["error", "note"] = "note" if result.applied else "error"
-        yield Remark("patch", level, change.path, change.line, f"To mend it, {change.reason}. {mends}")
+        yield Remark("patch", level, change.path, change.line, f"{advice} {change.reason}. {mends}")
     for test in result.failing:
         yield Remark("failing-test", "error", test.id.partition("::")[0], 1, f"{test.id}: {test.error}")
     for suspect in result.suspects[:SHOWN_SUSPECTS] if result.failing else ():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import copy
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..code.names import IDENTIFIER
@@ -13,6 +13,7 @@ from ..code.sites import blocks_of
 
 SEE = "__pforge_see__"  # a name in `builtins`, where every module finds it
 MOST_INPUTS, LONGEST_STRING = 14, 60
+NODE_SECONDS = 1e-5
 
 
 class Perturbation(NamedTuple):
@@ -65,7 +66,7 @@ class Probe:
     def __init__(self, function: ast.FunctionDef, parameters: dict[str, Any], line: int) -> None:
         self._function: Any = copy.deepcopy(function)
         self._function.decorator_list, self._line = [], line
-        given = ((name, repr(value)) for name, value in parameters.items())
+        given = ((name, repr(value)) for name, value in parameters.items() if _is_plain(value))
         self._given = [(name, text) for name, text in given if is_literal(text)]
         self.is_whole = len(self._given) == len(parameters)
         self._function.body[:0] = [ast.parse(f"{name} = {text}").body[0] for name, text in self._given]
@@ -78,6 +79,8 @@ class Probe:
                     block[index] = ast.copy_location(ast.Expr(observed), statement)
                     self._checks.append(block[index])
         self._inputs = sorted(self._inputs_in(self._function.body), key=self._distance)[:MOST_INPUTS]
+        self.has_inputs = bool(self._inputs)
+        self.seconds = NODE_SECONDS * sum(1 for _ in ast.walk(self._function))  # to make one variant, estimated
 
     def perturbations(self) -> list[Perturbation]:
         """The nearest neighbour of every input first."""
@@ -87,6 +90,11 @@ class Probe:
             for rank, new in enumerate(neighbours(ast.literal_eval(node)))
         ]
         return [perturbation for _, perturbation in sorted(found)]
+
+    def replacements(self, strings: Sequence[str]) -> list[Perturbation]:
+        """Each of the strings, in the place of each input that is a string."""
+        places = (place for place in enumerate(self._inputs) if isinstance(ast.literal_eval(place[1]), str))
+        return [Perturbation(position, ast.unparse(node), repr(new)) for position, node in places for new in strings]
 
     def watching(self, change: Perturbation) -> str:
         function, checks = self._perturbed(change)
@@ -128,6 +136,13 @@ class Probe:
     def _distance(self, node: ast.expr) -> int:
         """How many lines an input is from the failed check. Parameters, which are on line 1, count as nearest."""
         return 0 if node.lineno == 1 else self._line - node.lineno if node.lineno <= self._line else node.lineno
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether `repr` runs none of the project's code. A value that holds itself raises RecursionError."""
+    if type(value) in (list, tuple, set, dict):
+        return all(map(_is_plain, value.items() if type(value) is dict else value))
+    return type(value) in (type(None), bool, int, float, str, bytes)
 
 
 def is_literal(text: str) -> bool:

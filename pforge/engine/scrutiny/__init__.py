@@ -1,0 +1,1 @@
+"""Examines a patch that passes the tests, for signs that it is wrong all the same."""

@@ -1,0 +1,58 @@
+"""How likely a survivor is to be the right patch. `benchmarks/learning/trust.py` fits the weights and the limits.
+
+Each survivor has odds against the chance that the right patch is none of the survivors. They follow from its features:
+how likely the search found the edit, and what scrutiny has seen.
+"""
+
+import math
+from collections.abc import Iterable
+
+from pforge.engine.protocol import learned
+from pforge.records.patches import MODEL, Scrutiny, Survivor
+
+TRUSTED = 0.8  # from this chance on, a patch is `fixed`
+HOPELESS = 0.03  # below this, a survivor is only a clue
+# These two are not fitted. A model's patch was right in 15 of 16 cases. A retraction is a last resort.
+MODEL_ODDS, RETRACTION_ODDS = 15.0, 0.2
+LEAST_DOUBT = 0.25  # a feature that takes less than this from the logarithm of the odds is not worth a mention
+MOST_COUNTED = 20
+
+
+def features(survivor: Survivor, scrutiny: Scrutiny) -> dict[str, float]:
+    chance, weight = max(survivor.chance, 1e-6), max(survivor.weight, 1e-6)
+    return {
+        "always": 1.0,
+        "chance of the line": math.log(chance),
+        "prior of the edit": math.log(weight),
+        "naturalness": math.log(max(survivor.score / chance / weight, 1e-3)),
+        "tests mended": math.log1p(min(survivor.mends, MOST_COUNTED)),
+        "tests kept": math.log1p(min(survivor.guarded_by, MOST_COUNTED)),
+        "crowd": math.log(max(survivor.crowd, 1)),
+        "leaves tests failing": float(survivor.leaves > 0),
+        f"strategy {survivor.edit.strategy}": 1.0,
+        **scrutiny.features,
+    }
+
+
+def odds(survivor: Survivor, scrutiny: Scrutiny) -> float:
+    if survivor.site:
+        return math.exp(learned.weighted_sum(learned.table("trust"), features(survivor, scrutiny)))
+    if survivor.recalled or survivor.edit.strategy == MODEL:
+        return MODEL_ODDS * math.exp(sum(_against(scrutiny).values()))
+    return RETRACTION_ODDS
+
+
+def chance(own: float, rivals: Iterable[float] = ()) -> float:
+    """From the odds of a survivor, and those of the others that behave differently."""
+    return own / (1 + own + sum(rivals))
+
+
+def doubts(scrutiny: Scrutiny) -> list[str]:
+    """The weightiest first."""
+    against = _against(scrutiny)
+    return list(dict.fromkeys(scrutiny.doubts[name] for name in sorted(against, key=against.__getitem__)))
+
+
+def _against(scrutiny: Scrutiny) -> dict[str, float]:
+    effects = {name: learned.table("trust").get(name, 0.0) * scrutiny.features[name] for name in scrutiny.doubts}
+    return {name: effect for name, effect in effects.items() if effect <= -LEAST_DOUBT}
