@@ -5,5 +5,5 @@ from pforge.tasks.base import AgentTask, task
 
 @task("pforge.planner.plan")
 def plan(self: AgentTask, message: str) -> str:
-    """Hears BETA.UPDATED, FIX.PATCH_APPLIED and FIX.PATCH_REJECTED."""
+    """Hears BETA.UPDATED, FIX.PATCH_APPLIED, FIX.PATCH_REJECTED and SCRUTINY.DONE."""
     return self.handle(message)

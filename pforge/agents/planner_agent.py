@@ -1,4 +1,4 @@
-"""Decides the next step whenever nothing is under way: a wave, scrutiny, a check, a new round, a backtrack, or the end."""
+"""Decides the next step when nothing is under way: a wave, scrutiny, a check, a new round, a backtrack, or the end."""
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.memory import past_patches

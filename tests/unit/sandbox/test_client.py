@@ -1,6 +1,5 @@
 """The contract between the host's client and a real engine: every operation answers with the type that it declares."""
 
-import base64
 import copy
 import dataclasses
 import types
@@ -18,7 +17,7 @@ from pforge.records import observation, patches, pieces, reviews, runs
 from pforge.recovery.preparation import equip
 from pforge.sandbox.client import Engine
 from pforge.storage.store import save
-from support import BROKEN, MENDED
+from support import MENDED
 
 FARES = "tram/fares.py"
 
@@ -78,12 +77,13 @@ def test_every_operation_keeps_to_its_types(workspace, monkeypatch):
         engine.unused(**task, files=files, editable=files, executed=executed, **nothing)
     suspect = next(line for line in found["suspects"] if line.text.startswith("return"))
     observed = {**task, "observation": save(workspace.store, observation.Observation(**dict(run), editable=files))}
-    with workspace.engine(tree, observed["observation"]) as engine:
+    mended = {FARES: workspace.store.put(MENDED.encode())}
+    with workspace.engine(tree, observed["observation"], *mended.values()) as engine:
         engine.warm(tree)
         actions = [suspect.action(suspect.probes[0], 0, cold=False, skip=0, take=100)]
         assert engine.search(**observed, actions=actions, refuted=[], partial=False)["survivors"]
-        mended = {"start": 0, "end": len(BROKEN), "data": base64.b64encode(MENDED.encode()).decode()}
-        engine.compare(**observed, patches=[{"path": FARES, "site": (suspect.line, suspect.column), **mended}] * 2)
+        engine.compare(**observed, patches=[mended, mended])
+        engine.scrutinize(**observed, patches=[mended])
         engine.model_context(**observed, suspects=[suspect.probed_by(suspect.probes[0])])
         engine.check_rules(**observed, originals=originals, options=options, signatures=True)
 

@@ -20,7 +20,7 @@ FAMILIES = {
     "predictor": ["predict"],
     "planner": ["plan"],
     "fixer": ["search", "warm"],
-    "spec_oracle": ["check", "review"],
+    "spec_oracle": ["check", "review", "scrutinize"],
     "conflict_detector": ["blame"],
     "backtracker": ["retract"],
     "misfit": ["measure"],
