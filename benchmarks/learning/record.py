@@ -78,6 +78,7 @@ class Job:
                     "id": survivor.op_id,
                     "suspect": list(counts).index(kind_at[survivor.edit.path, survivor.site]),
                     "features": _rounded(trust.features(survivor, scrutiny)),
+                    "doubts": sorted(scrutiny.doubts),
                     "exact": is_exact,
                     "refuted": is_refuted,
                     "chance": round(selection.chance(round_, survivor), 3),
@@ -86,13 +87,17 @@ class Job:
         listed = [[json.loads(evidence), count, is_faulty] for (evidence, is_faulty), count in counts.items()]
         return {"depth": len(round_.path), "suspects": listed, "survivors": rows}
 
-    def equivalents(self) -> list[list[str]]:
-        """Pairs of survivors that gave the same results on all the inputs that they were compared on."""
+    def offered(self) -> list[str]:
+        """The repairs of the job's patch, if that turned the suite green."""
+        is_green = self.state.patches and not self.state.patches[-1].verdict.remaining
+        return [repair.survivor.op_id for repair in confidence.repairs_of(self.state)] if is_green else []
+
+    def contrasts(self) -> list[list[Any]]:
+        """Pairs of survivors, on how many inputs they were compared, and whether they differed."""
         return [
-            [repair.survivor.op_id, rival.op_id]
+            [repair.survivor.op_id, rival.op_id, contrast.inputs, bool(contrast.input)]
             for repair in confidence.repairs_of(self.state)
             for rival, contrast in repair.contrasts
-            if contrast.inputs and not contrast.input
         ]
 
 
@@ -125,7 +130,7 @@ def main() -> None:
             paths = {edit.path for edit in case.edits}
             rounds = [job.round(round_, paths) for round_ in job.state.rounds if round_.tick]
             facts = {"case": case.id, "family": case.family, "package": case.release.package}
-            rows.append({**facts, "rounds": rounds, "equivalents": job.equivalents()})
+            rows.append({**facts, "rounds": rounds, "contrasts": job.contrasts(), "offered": job.offered()})
             if asked := {key: diff for key, diff in job.unsure.items() if f"{case.id} {key}" not in labels}:
                 questions.append(f"##### {case.id}: the true fix\n{job.truth(job.state.rounds[0], paths).fix()}")
                 questions += [f"=== {case.id} {key}\n{diff}" for key, diff in asked.items()]

@@ -94,6 +94,8 @@ class _Examination:
             yield Finding("not run", 1)
             return
         old = self._without_patch(patch, tests, inputs)
+        if forks.now() >= self._deadline:  # what was not seen must not count in the patch's favour
+            yield Finding("not run", 1)
         both = old.keys() & new.keys()
         runs = [questions.Pair(test, old[test.key], new[test.key]) for test in tests if test.key in both]
         pairs = [pair for pair in runs if pair.new.passed and pair.old.passed == (pair.test.status == "passed")]

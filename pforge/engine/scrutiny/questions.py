@@ -39,7 +39,7 @@ class Neighbour(NamedTuple):
 
     def doubt(self) -> str:
         where, new, old, _ = self.test.difference(self.change, self.new, self.old)
-        return f"`{where}` {new} with the patch, and {old} without it. No test covers that."
+        return f"`{where}` {old} without the patch, and {new} with it. No test covers that."
 
 
 def results(pairs: Sequence[Pair]) -> Iterator[Finding]:
@@ -121,14 +121,16 @@ def neighbours(near: Sequence[Neighbour], lost: Sequence[str]) -> Iterator[Findi
     def holds(seen: list[Sighting]) -> bool:
         return all(check != ENDING for check, _ in seen)
 
-    for neighbour in near:
-        if neighbour.change.new in map(repr, lost) and neighbour.old != neighbour.new and holds(neighbour.old):
-            yield Finding("drops a case", 1, neighbour.doubt())
-        if crashes(neighbour.new) and holds(neighbour.old):
-            yield Finding("crashes nearby", 1, neighbour.doubt())
+    worked = [neighbour for neighbour in near if holds(neighbour.old) and neighbour.old != neighbour.new]
+    dropped = [neighbour for neighbour in worked if neighbour.change.new in map(repr, lost)]
+    crashed = [neighbour for neighbour in worked if crashes(neighbour.new)]
+    for name, found in (("drops a case", dropped), ("crashes nearby", crashed)):
+        if found:
+            yield Finding(name, 1, found[0].doubt())
     of_passing = [neighbour for neighbour in near if not neighbour.test.test.failure and holds(neighbour.old)]
     if changed := [neighbour for neighbour in of_passing if neighbour.old != neighbour.new]:
-        yield Finding("changes passing neighbours", math.sqrt(len(changed) / len(of_passing)), changed[0].doubt())
+        witness = [*dropped, *crashed, *changed][0]  # one input says enough
+        yield Finding("changes passing neighbours", math.sqrt(len(changed) / len(of_passing)), witness.doubt())
     if of_failing := [neighbour for neighbour in near if neighbour.test.test.failure]:
         same = sum(neighbour.old == neighbour.new for neighbour in of_failing)
         doubt = f"It changes nothing for {same} of {len(of_failing)} inputs that are close to the failing test's."
