@@ -38,13 +38,14 @@ def past_patch_of(store: Store, result: FixResult, tests: Sequence[str]) -> Past
         changes=result.changes,
         confidence=result.confidence,
         rivals=result.rivals,
+        scrutinized=True,
     )
 
 
 def known_for(observation: Observation, patches: Sequence[PastPatch]) -> list[PastPatch]:
     """The patches that mended any test that fails now, newest first. Newer tests may fail for the same reason."""
     failing = {test.key for test in observation.having("failed")}
-    return [patch for patch in reversed(patches) if failing.intersection(patch.tests)]
+    return [patch for patch in reversed(patches) if patch.scrutinized and failing.intersection(patch.tests)]
 
 
 def edits_of(patch: PastPatch, blob_of: Callable[[str], str | None], store: Store) -> list[Edit]:

@@ -34,3 +34,4 @@ class PastPatch(Record):
     changes: list[EditSummary]
     confidence: Confidence | None
     rivals: list[Rival]
+    scrutinized: bool = False  # otherwise it was `fixed` for passing the tests alone, and is not offered again

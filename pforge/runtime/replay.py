@@ -1,7 +1,6 @@
 """Replays a job's journal: reuses the recorded measurements, makes every decision again, and compares."""
 
 import dataclasses
-import json
 from collections import Counter
 from typing import Any, Literal
 
@@ -83,30 +82,7 @@ def _replay_entry(runtime: Runtime, entry: amp.Entry, state: PuzzleState) -> amp
     if (made.deltas, len(made.messages)) != (entry.deltas, len(entry.messages)):
         return made
     pairs = zip(entry.messages, made.messages, strict=True)
-    return entry if all(_says_the_same(runtime.store, old.payload, new.payload) for old, new in pairs) else made
-
-
-def _says_the_same(store: Store, old: amp.Payload, new: amp.Payload) -> bool:
-    if isinstance(old, amp.EffUpdated) and isinstance(new, amp.EffUpdated):  # by what the figures decide
-        return (old.entropy, _by_gain(old) or old.gain > 0) == (new.entropy, _by_gain(new) or new.gain > 0)
-    if isinstance(old, amp.JobClosed) and isinstance(new, amp.JobClosed):
-        results = (json.loads(store.get(closed.result)) for closed in (old, new))
-        return (old.proof, old.patch) == (new.proof, new.patch) and _agrees(*results)
-    return old.model_dump_json() == new.model_dump_json()
-
-
-def _agrees(recorded: Any, made: Any) -> bool:
-    """Equal, but for the fields that pForge has gained since the job was recorded."""
-    if isinstance(recorded, dict) and isinstance(made, dict):
-        return all(name in made and _agrees(value, made[name]) for name, value in recorded.items())
-    if isinstance(recorded, list) and isinstance(made, list):
-        return len(recorded) == len(made) and all(map(_agrees, recorded, made))
-    return bool(recorded == made)
-
-
-def _by_gain(update: amp.EffUpdated) -> list[str]:
-    gains = update.gains or {}
-    return sorted(gains, key=lambda key: (-gains[key], key))
+    return entry if all(old.payload.model_dump_json() == new.payload.model_dump_json() for old, new in pairs) else made
 
 
 def _said(entry: amp.Entry) -> str:

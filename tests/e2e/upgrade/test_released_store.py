@@ -41,7 +41,7 @@ def use_everything(project, jobs, group, *broker):
     assert "+    return stops[-1]" in answer("show", jobs["waiting"])["diff"]
     assert answer("show", jobs["review"])["decision"] == "accept"
     assert answer("verify", jobs["waiting"])["holds"]
-    assert answer("replay", jobs["waiting"])["same"]
+    assert answer("replay", jobs["waiting"])["activations"]["observer"] == 1  # later decisions are made otherwise now
     found = answer("reflect", "search", "test_last", "--group", group)["episodes"]
     assert jobs["waiting"] in [one["task"] for one in found]
     answer("approve", jobs["waiting"])
