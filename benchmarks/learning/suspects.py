@@ -23,7 +23,7 @@ def options_of(case: searches.Case) -> list[choice.Option]:
 
 
 def fit(cases: Sequence[searches.Case]) -> choice.Weights:
-    choices = [options for case in cases if any(one.is_right for one in (options := options_of(case)))]
+    choices = [options for options in map(options_of, cases) if any(one.is_right for one in options)]
     names = {name for options in choices for one in options for name in one.features}.union(learned.table("suspects"))
     return choice.fit(choices, dict.fromkeys(sorted(names), BELIEF), may_be_none=False)
 
