@@ -35,10 +35,11 @@ class ObserverAgent(BaseAgent):
 
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         workspace, request, tree = context.workspace, context.request, context.state.round.tree
-        with workspace.engine(tree) as engine:
+        parent = _parent_of(context)
+        with workspace.engine(tree, *(parent["files"].values() if parent else ())) as engine:
             if request.goal != "tidy":
                 workspace.warm_spares(tree)
-            run, trace = self._run(engine, context)
+            run, trace = self._run(engine, context, parent)
             environment_faults.explain_error(run, environment := context.state.findings)
             blockers.check_run(run, request.pytest_args)
             files = editable(workspace.tree(tree), run.test_code, request.settings.protect)
@@ -120,17 +121,30 @@ class ObserverAgent(BaseAgent):
                 older[path] = [*older.get(path, []), green[path]]
         return {"older": older, "retraction": regression["retraction"], "blamed": regression["hunks"]}
 
-    def _run(self, engine: Engine, context: Context) -> tuple[Run, str]:
+    def _run(self, engine: Engine, context: Context, parent: requests.Parent | None) -> tuple[Run, str]:
         """Tests keep their usual order, unless the user names some or the suite proves too slow for that."""
         request, state = context.request, context.state
         idle = 0 if request.goal == "tidy" else IDLE_SECONDS
 
         def within(share: float, first: list[str]) -> tuple[Run, str]:
-            left, is_unpatched = seconds_until(context.deadline), not state.round.path
+            left, tree = seconds_until(context.deadline), state.round.tree
             options: requests.Options = {"enough": ENOUGH * left, "first": first, "idle": idle}
-            return observe(engine, state.round.tree, share * left, context.progress, trusted=is_unpatched, **options)
+            return observe(engine, tree, share * left, context.progress, trusted=not parent, parent=parent, **options)
 
         if request.named_files or not request.last_failed_files:
             return within(AT_MOST, request.named_files)
         run, trace = within(ENOUGH, [])
         return (run, trace) if run.complete or run.having("failed") else within(AT_MOST, request.last_failed_files)
+
+
+def _parent_of(context: Context) -> requests.Parent | None:
+    """None in the first round."""
+    state = context.state
+    if not state.round.path:
+        return None
+    tree = state.rounds[state.round.ancestors[-1]].tree
+    old, new = context.workspace.tree(tree), context.workspace.tree(state.round.tree)
+    return {
+        "tree": tree,
+        "files": {path: old.entries[path].content for path in old.differences(new) if path in old.entries},
+    }

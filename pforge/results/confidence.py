@@ -25,6 +25,12 @@ class Repair(NamedTuple):
     round: Round
     survivor: Survivor
     contrasts: list[tuple[Survivor, Contrast]]
+    is_completed: bool  # the suite is green with it and the other repairs
+
+    def odds(self, survivor: Survivor) -> float:
+        """Of this repair or a rival. A partial patch is no longer suspect for that, once others have completed it."""
+        whole = survivor.model_copy(update={"leaves": 0, "mends": max(survivor.mends, 1)})
+        return selection.odds(self.round, whole if self.is_completed else survivor)
 
     def rivals(self) -> list[Rival]:
         return [Rival(**dict(rival.edit), **dict(contrast)) for rival, contrast in self.contrasts]
@@ -34,12 +40,10 @@ class Repair(NamedTuple):
         return [(rival, contrast) for rival, contrast in self.contrasts if contrast.input or not contrast.inputs]
 
     def chance(self) -> float:
-        others = (selection.odds(self.round, rival) for rival, _ in self.opponents())
-        return trust.chance(selection.odds(self.round, self.survivor), others)
+        return trust.chance(self.odds(self.survivor), (self.odds(rival) for rival, _ in self.opponents()))
 
     def close_opponents(self) -> list[tuple[Survivor, Contrast]]:
-        least = CLOSE * selection.odds(self.round, self.survivor)
-        return [pair for pair in self.opponents() if selection.odds(self.round, pair[0]) > least]
+        return [pair for pair in self.opponents() if self.odds(pair[0]) > CLOSE * self.odds(self.survivor)]
 
     def reasons(self) -> list[str]:
         patch, close = self.survivor, len(self.close_opponents())
@@ -62,13 +66,14 @@ class Repair(NamedTuple):
 
 def repairs_of(state: PuzzleState) -> list[Repair]:
     found: dict[str, Repair] = {}
+    is_green = all(not check.verdict.remaining for check in state.patches[-1:])
     for round_ in state.rounds:
         survivors = {survivor.op_id: survivor for survivor in round_.survivors()}
         for check in (check for check in round_.sound if check.patch.op_id in survivors):
             patch = survivors[check.patch.op_id]
             rivals = selection.rivals(patch, selection.unchecked(round_, Outlook()))
             contrasts = [(rival, check.contrasts.get(rival.op_id, Contrast())) for rival in rivals]
-            found[patch.op_id] = Repair(round_, patch, contrasts)
+            found[patch.op_id] = Repair(round_, patch, contrasts, is_green)
     return [found[op_id] for op_id in dict.fromkeys(edit.op_id for edit in conflicts.edits_of(state.patches))]
 
 

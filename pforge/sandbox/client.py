@@ -12,6 +12,7 @@ class Engine(EngineProcess):
     """The engine's `Server` documents each operation. A result of None means that time ran out."""
 
     warm_for = ""  # the tree whose tests it has collected, or is collecting
+    has_trace = False
 
     def warm(self, tree: str) -> None:
         if self.warm_for != tree:
@@ -20,7 +21,7 @@ class Engine(EngineProcess):
 
     def observe(self, progress: Progress | None = None, **request: Unpack[requests.Observe]) -> tuple[Run, str]:
         """The run, and the name of its trace."""
-        reply = self._ask("observe", request, progress)
+        reply, self.has_trace = self._ask("observe", request, progress), True
         return Run.model_validate(reply["run"]), reply["trace"]
 
     def run(self, progress: Progress | None = None, **request: Unpack[requests.Run]) -> Run:

@@ -92,7 +92,7 @@ class EnginePool:
         if self.closed:
             raise PForgeError("The job was interrupted.")
         if fitting := [engine for engine in self._idle if engine.confinement == confinement]:
-            engine = max(fitting, key=lambda candidate: candidate.warm_for == tree)
+            engine = max(fitting, key=lambda candidate: (candidate.warm_for == tree, candidate.has_trace))
             self._idle.remove(engine)
             return engine
         if len(self._all) >= self.size:

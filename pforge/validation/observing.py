@@ -40,6 +40,7 @@ def observe(
     progress: Progress | None = None,
     *,
     trusted: bool,
+    parent: requests.Parent | None = None,
     **options: Unpack[requests.Options],
 ) -> tuple[Run, str]:
     """Returns the run and the name of its trace.
@@ -50,7 +51,9 @@ def observe(
     values = {name: os.environ[name] if trusted else _decoy(os.environ[name]) for name in withheld(settings)}
     most = options.get("patience", longest(settings))
     options.setdefault("patience", patience(settings))
-    return engine.observe(progress, tree=tree, seconds=seconds, options=options, longest=most, withheld=values)
+    return engine.observe(
+        progress, tree=tree, seconds=seconds, options=options, parent=parent, longest=most, withheld=values
+    )
 
 
 def _decoy(value: str) -> str:

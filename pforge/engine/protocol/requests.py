@@ -27,8 +27,19 @@ class Options(TypedDict, total=False):
     repeat_keys: list[str] | None
 
 
+PatchedFiles = dict[str, str]  # the digest of each file that a patch changes, by path
+
+
+class Parent(TypedDict):
+    """The tree that a checked patch was made to."""
+
+    tree: str
+    files: PatchedFiles  # as they were
+
+
 class Observe(Request):
     options: Options
+    parent: Parent | None
     longest: float  # seconds, for a test that is slow and not shown to be endless
     withheld: dict[str, str]  # the variables with which failing tests are tried again
 
@@ -83,9 +94,6 @@ class Search(OfObservation):
     actions: list[Action]
     refuted: list[str]  # the ids of edits that are not to be offered again
     partial: bool  # whether a patch that mends only some tests will do
-
-
-PatchedFiles = dict[str, str]  # the digest of each file that a patch changes, by path
 
 
 class Scrutinize(OfObservation):

@@ -19,7 +19,7 @@ from ..protocol import replies, requests
 from ..reviewer.patch_review import review
 from ..scrutiny import examination, rivals
 from ..spec import commands, examples, routes
-from ..suite import withheld
+from ..suite import carry_over, withheld
 from ..suite.observe import observe
 from ..suite.records import Plan, Run
 from ..suite.runs import run_suite
@@ -46,7 +46,10 @@ class Server:
     def observe(self, request: requests.Observe) -> replies.Observe:
         """Run the suite with coverage, and confirm each failure."""
         plan, deadline = Plan(request["seconds"], **request["options"]), forks.now() + request["seconds"]
-        run = observe(self._checkout, plan, request["longest"], self._report)
+        earlier, moves = self._trace_of(request["parent"])
+        narrow = carry_over.narrowed(plan, earlier) if earlier else plan
+        run = observe(self._checkout, narrow, request["longest"], self._report)
+        run = carry_over.merged(earlier, run, moves) if earlier else run
         plan.seconds = deadline - forks.now()
         withheld.blame(self._checkout, run, plan, request["withheld"])
         trace = f"{request['tree']}/{self._checkout.suites_run}"
@@ -170,6 +173,16 @@ class Server:
         if request["trace"] not in self._traces or not request["trace"].startswith(request["tree"]):
             raise LookupError(f"This engine holds no trace {request['trace']} of that tree")
         return self._traces[request["trace"]]
+
+    def _trace_of(self, parent: requests.Parent | None) -> tuple[Run | None, carry_over.Moves]:
+        """The parent's run, if this engine has made it and it can be built on, and where its lines are now."""
+        run = next((run for name, run in self._traces.items() if parent and name.startswith(parent["tree"])), None)
+        if not (parent and run and carry_over.can_carry_over(run)):
+            return None, {}
+        pairs = (
+            (self._project.source(path, blob), self._project.source(path)) for path, blob in parent["files"].items()
+        )
+        return run, {old.path: carry_over.moves_of(old, new) for old, new in pairs if old and new}
 
     def _warm_session(self) -> WarmSession:
         if self._session and self._session.tree != self._checkout.tree:

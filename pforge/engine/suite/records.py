@@ -29,7 +29,7 @@ class Plan:
     keys: list[str] | None = None  # None: every test
     files: list[str] | None = None  # None: collect everything
     first: list[str] = field(default_factory=list)  # files to run before the others
-    done: list[str] = field(default_factory=list)
+    done: list[str] = field(default_factory=list)  # tests to leave out
     must_pass: list[str] = field(default_factory=list)  # stop as soon as one of these does not
     trace: bool = False
     follow: list[str] = field(default_factory=list)  # tests whose every step is recorded

@@ -28,9 +28,9 @@ def run_suite(checkout: Checkout, plan: Plan, fresh: dict[str, str] | None = Non
         fresh = {}
     started = forks.now()
     checkout.suites_run += 1
-    listener = _Listener(plan, report)
+    listener, left_out = _Listener(plan, report), plan.done
     for _ in range(1 + MOST_RESTARTS):
-        plan = dataclasses.replace(plan, done=listener.done(), tree=checkout.tree)
+        plan = dataclasses.replace(plan, done=[*left_out, *listener.done()], tree=checkout.tree)
         checkout.restore()
         noted = refusals.Reader()
         work = functools.partial(record, plan)

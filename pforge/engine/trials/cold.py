@@ -20,7 +20,7 @@ from .search import sort_out
 
 MOST_STRAYS = 3  # of the candidates that a warm search could not swap in, this many get a cold trial
 LEAST_STRAY = 0.01  # the share of the shard's chance that a stray needs, since its trial costs a third of the shard
-MOST_SURVIVORS = 2
+MOST_SURVIVORS, CLOSE = 2, 0.03  # a second survivor is worth a whole run only from this share of the first's score
 
 
 class ColdSearch:
@@ -30,6 +30,7 @@ class ColdSearch:
         self._project, self._brief, self._actions = project, brief, actions
         self._report, self._deadline = report, deadline
         self._stoppers: list[str] = []
+        self._revealed: list[Outcome] = []  # a test that failed once a survivor had let its file be imported
 
     def run(self, refuted: list[str]) -> None:
         report = self._report
@@ -45,14 +46,19 @@ class ColdSearch:
         best = max((survivor.score for survivor in report.survivors if survivor.mends >= self._brief.gaps), default=0)
         least = max(best, LEAST_STRAY * sum(action.chance for action in self._actions))
         strays = [stray for stray in strays if ranking.prior(stray) > least]
-        kept = 0
+        kept: list[float] = []  # the scores of the survivors that leave no new test failing
         for candidate in ranking.refine(ranking.order([*wanted, *ranking.order(strays)[:MOST_STRAYS]])):
-            if kept >= MOST_SURVIVORS or forks.now() >= self._deadline:
+            is_outdone = kept and ranking.score(candidate) < CLOSE * kept[0]
+            if len(kept) >= MOST_SURVIVORS or is_outdone or forks.now() >= self._deadline:
                 report.more = True
                 break
-            mends, reveals = self._trial(candidate)
-            if mends and ranking.keep(candidate, mends, reveals) and not reveals:
-                kept += 1
+            mends, revealed = self._trial(candidate)
+            if not (mends and ranking.keep(candidate, mends, len(revealed))):
+                continue
+            if revealed:  # a less likely candidate gets a whole run only if it does better
+                self._revealed += [test for test in revealed if test.status == "failed" and not test.is_collection][:1]
+            else:
+                kept.append(ranking.score(candidate))
 
     def _recount(self) -> None:
         """A line that also runs at import, such as a decorator's, may mend tests that never come to it."""
@@ -72,28 +78,28 @@ class ColdSearch:
         source = action.site.source
         return self._project.checkout.holding(source.path, splice_of(action, candidate).apply(source.data))
 
-    def _trial(self, candidate: Candidate) -> tuple[int, int]:
-        """How many tests the candidate mends (0 if it breaks any), and how many newly collected tests fail with it."""
+    def _trial(self, candidate: Candidate) -> tuple[int, list[Outcome]]:
+        """How many tests the candidate mends (0 if it breaks any), and the newly collected tests that do not pass."""
         action = self._actions[candidate.action]
         self._report.judged += 1
         if not parse(action.site.source.replaced(*candidate.change[:3])):
-            return 0, 0
+            return 0, []
         failing, passing = (self._brief.covering(action, status) for status in ("failed", "passed"))
-        stoppers = [test for test in passing if test.key in self._stoppers]
+        stoppers = [*(test for test in passing if test.key in self._stoppers), *self._revealed]
         with self._holding(candidate):
             first = self._run([action.probe, *stoppers], [action.probe, *stoppers])
             if not all(self._passes(test, first) for test in [action.probe, *stoppers]):
-                return 0, 0
+                return 0, []
             run = self._run([*failing, *passing], passing, everything=action.probe.is_collection)
         failed = {outcome.key for outcome in run.failed()}
         if broken := next((test for test in passing if test.key in failed), None):
             self._stoppers.append(broken.key)
             self._report.killers[broken.key] = self._report.killers.get(broken.key, 0) + 1
         if broken or not all(self._passes(test, run) for test in passing):
-            return 0, 0
+            return 0, []
         new = [outcome for outcome in run.outcomes.values() if outcome.key not in self._brief.tests]
-        reveals = sum(outcome.status in ("failed", "unrun") for outcome in new)
-        return sum(self._passes(test, run) for test in failing), reveals
+        revealed: list[Outcome] = [outcome for outcome in new if outcome.status in ("failed", "unrun")]
+        return sum(self._passes(test, run) for test in failing), revealed
 
     def _run(self, tests: Sequence[Outcome], must_pass: Sequence[Outcome], everything: bool = False) -> Run:
         chosen, suite = {test.key for test in tests}, list(self._brief.tests.values())

@@ -47,6 +47,27 @@ def test_two_faults_behind_one_test_are_both_mended(project):
     assert project.json("replay", result.job)[1]["same"]
 
 
+def test_a_later_round_runs_only_the_failing_tests_and_keeps_the_coverage_of_the_others(project, tmp_path):
+    (log := tmp_path / "log").mkdir()
+    source = "def fare(zones):\n    return len(str(math.floor(zones)))\n\n\ndef change(paid, price):\n    return paid + price\n"
+    tests = """
+        def test_fare():
+            assert (fare(3.5), fare(17.2)) == (1, 2)
+
+        def test_change():
+            assert (change(50, 19), change(30, 23)) == (31, 7)
+
+        def test_no_change():
+            assert change(50, 0) == 50
+    """
+    counted = f"def test_counted():\n    with open('{log}/runs', 'a') as file:\n        file.write('.')\n"
+    project.code(source, tests).write({"tests/test_other.py": counted}).configure(f"writable = ['{log}']")
+    result = project.fix()
+    assert sorted(filter(None, added(result))) == ["import math", "return paid - price"]
+    assert (log / "runs").read_text() == "..."  # the first observation, and a check of each edit
+    assert "1 of 1 failing tests and 1 passing" in result.suspects[0].witnesses[0]
+
+
 def test_one_edit_is_seen_to_mend_what_it_does_in_a_test_and_at_import(project):
     source = BROKEN + "\n\nDAY_PASS = fare(4, 6, 5)\n"
     tests = """
