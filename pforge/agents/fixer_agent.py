@@ -8,6 +8,7 @@ from pforge.records.patches import Survivor
 from pforge.records.planning import Deltas
 from pforge.sandbox.process import EngineLost
 from pforge.tidy.edits import edits_for
+from pforge.updates import edits as updates
 from pforge.validation.patch_check import seconds_until
 
 
@@ -21,6 +22,8 @@ class FixerAgent(BaseAgent):
             report = self._recall(context)
         elif message.source == "tidy":
             report = self._tidy(message, context)
+        elif message.source == "update":
+            report = self._update(context)
         elif message.source == "model":
             report = Consultation(context, message.until).run()
         else:
@@ -45,6 +48,11 @@ class FixerAgent(BaseAgent):
         assert context.state.tidying
         pieces = [piece for piece in context.state.tidying.pieces if piece.key in message.pieces]
         edits = edits_for(context.workspace, context.state.round.tree, pieces, context.deadline)
+        return amp.FixReport(survivors=[Survivor(edits=edits, score=1, mends=0, leaves=0)] if edits else [])
+
+    def _update(self, context: Context) -> amp.FixReport:
+        digest = context.state.round.observation
+        edits = updates.edits_for(context.workspace, digest, context.observation(digest), context.deadline)
         return amp.FixReport(survivors=[Survivor(edits=edits, score=1, mends=0, leaves=0)] if edits else [])
 
     def _search(self, message: amp.FixTask, context: Context) -> amp.FixReport:

@@ -37,7 +37,7 @@ class ObserverAgent(BaseAgent):
         workspace, request, tree = context.workspace, context.request, context.state.round.tree
         parent = _parent_of(context)
         with workspace.engine(tree, *(parent["files"].values() if parent else ())) as engine:
-            if request.goal != "tidy":
+            if searches := request.goal in ("fix", "locate"):
                 workspace.warm_spares(tree)
             run, trace = self._run(engine, context, parent)
             environment_faults.explain_error(run, environment := context.state.findings)
@@ -49,7 +49,8 @@ class ObserverAgent(BaseAgent):
                 executed = engine.coverage(tree=tree, seconds=FOREVER, trace=trace)
             elif run.having("failed"):
                 found = self._locate(engine, trace, context, files)
-                engine.warm(tree)
+                if searches:
+                    engine.warm(tree)
         for module in found["absent"]:
             declared = environment_faults.absent_package(module, environment)
             raise declared or blockers.missing_module(run, module, engine.confinement.placement.python)

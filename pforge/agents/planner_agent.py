@@ -8,7 +8,8 @@ from pforge.planning import steps, stopping
 from pforge.records.observation import Observation
 from pforge.records.request import Request
 from pforge.records.results import StopReason
-from pforge.tidy import planning
+from pforge.tidy import planning as tidying
+from pforge.updates import planning as updating
 
 LOCATING_WAVES = 5
 
@@ -23,7 +24,9 @@ class PlannerAgent(BaseAgent):
             return Reply()
         observation = context.observation(state.round.observation)
         if request.goal == "tidy":
-            return Reply([planning.next_step(state, request, observation)])
+            return Reply([tidying.next_step(state, request, observation)])
+        if request.goal == "update":
+            return Reply([updating.next_step(state, observation)])
         if step := steps.resolve_conflict(state):
             return Reply([step])
         if reason := stopping.verdict(state, request, observation):

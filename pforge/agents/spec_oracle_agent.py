@@ -16,6 +16,7 @@ from pforge.reviewer import opinion
 from pforge.reviewer.audit import audit, diff_of
 from pforge.sandbox.client import Engine
 from pforge.tidy.check import examine_tidying
+from pforge.updates.check import examine_update
 from pforge.validation.patch_check import check_patch, rejection, seconds_until
 
 COMPARING_SECONDS, SCRUTINY_SECONDS = 0.5, 8.0
@@ -60,6 +61,8 @@ class SpecOracleAgent(BaseAgent):
             keys = {edit.op_id for edit in message.patch.edits}
             dropped = [module for piece in tidying.pieces if piece.key in keys for module in piece.modules]
             return examine_tidying(workspace, round_.observation, message.tree, *limits, dropped)
+        if context.request.goal == "update":
+            return examine_update(workspace, round_.observation, message.tree, *limits)
 
         def compare() -> None:
             contrasts.update(self._compare(message, context))

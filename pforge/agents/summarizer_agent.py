@@ -54,7 +54,7 @@ class SummarizerAgent(BaseAgent):
 
     def _explained(self, result: FixResult, context: Context) -> FixResult:
         state = context.state
-        is_asked = context.request.settings.model and not (state.cancelled or state.tidying)
+        is_asked = context.request.settings.model and context.request.goal == "fix" and not state.cancelled
         if not is_asked or model_budget.has_failed(state):
             return result
         try:
@@ -97,7 +97,7 @@ class SummarizerAgent(BaseAgent):
         state, store = context.state, context.workspace.store
         last, mended = load(store, Run, state.patches[-1].verdict.run), {claim.key for claim in proof.mended}
         failing = {claim.key for claim in proof.failing}
-        repairs = [] if state.tidying else confidence.repairs_of(state)
+        repairs = confidence.repairs_of(state) if context.request.goal == "fix" else []
         facts = {
             "status": _status(proof),
             "diff": proof.diff,

@@ -14,9 +14,13 @@ from pforge.errors import PForgeError
 def fix(
     out: Console,
     folder: options.Folder = options.HERE,
-    apply: Annotated[bool, Option("--apply", help="Write the patch, if it is proven and whole.")] = False,
+    apply: Annotated[bool, Option("--apply", help="Write the patch, if it is proven and trusted.")] = False,
     diff: Annotated[
         bool, Option("--diff", help="Print only the patch, for `git apply`. The report goes to stderr.")
+    ] = False,
+    update_tests: Annotated[
+        bool,
+        Option("--update-tests", help="Your change is right: make the tests follow it. The source stays as it is."),
     ] = False,
     allow_revert: Annotated[bool, Option("--allow-revert", help="Let --apply take back a recent change.")] = False,
     docs: Annotated[
@@ -47,7 +51,9 @@ def fix(
         return out.say([[(f"{key} = {json.dumps(value)}", "")] for key, value in settings.items()], settings)
     if diff and apply:
         raise PForgeError("--diff changes nothing, and --apply writes the patch.", "Choose one of them.")
-    result = repair(project, out.bus, out.pytest_args, junit=from_junit, apply=apply)
+    result = repair(
+        project, out.bus, out.pytest_args, goal="update" if update_tests else "fix", junit=from_junit, apply=apply
+    )
     if diff and out.options.output_format == "text":
         out.export_format = "diff"
     return out.present(project, result, report(result, project_option(project)), result.exit_code)

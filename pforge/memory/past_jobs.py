@@ -95,6 +95,8 @@ def note_job(store: Store, request: Request, state: PuzzleState) -> None:
     if result.status == "green":
         note_green(store, request)
         _update(store, project, packages=state.environment.packages if state.environment else {})
+    if request.goal == "update":
+        return
     if lessons := lessons_of(state):
         _add_lessons(store, project, lessons)
     mended = [key for check in state.patches for key in check.verdict.mended]
@@ -106,6 +108,8 @@ def note_decision(store: Store, project: str, result: FixResult, decision: Decis
     """A patch that is undone is not tried first again, and one that is rejected is not offered at all."""
     if result.goal == "tidy":
         _note_rejections(store, project, [identity(piece) for piece in result.pieces if not piece.kept], decision)
+        return
+    if result.goal == "update":
         return
     kept, job = decision == "applied", f"{result.job} patch"
     _add_lessons(store, project, [Lesson(**dict(change), job=job, kept=kept) for change in result.changes])

@@ -19,9 +19,11 @@ from pforge.sandbox.workspace import Workspace
 from pforge.snapshots.tree import Entry, Tree
 from pforge.storage.store import Store, save
 from pforge.tidy.check import examine_tidying
+from pforge.updates.check import examine_update
 from pforge.validation.blockers import check_run
 from pforge.validation.observing import observe
 from pforge.validation.patch_check import FOREVER, check_patch
+from pforge.validation.protection import editable
 
 # A new file of these kinds can change what the tests do. A saved patch or a log cannot make it another tree.
 CODE = (".py", ".pth", ".ini", ".cfg", ".toml")
@@ -106,6 +108,10 @@ def rerun(proof: Proof, workspace: Workspace, before: Tree, after: Tree, progres
     if proof.goal == "tidy":
         verdict = examine_tidying(workspace, save(store, observation), tree, None, progress)
         verdict = verdict.model_copy(update={"remaining": [test.key for test in observation.having("failed")]})
+    elif proof.goal == "update":
+        sources = editable(before, observation.test_code, workspace.request.settings.protect)
+        known = save(store, observation.model_copy(update={"editable": sources}))
+        verdict = examine_update(workspace, known, tree, None, progress)
     else:
         verdict = check_patch(workspace, save(store, observation), parent, tree, None, progress)
     problems = [f"The patch does not hold: {violation.witness}." for violation in verdict.violations]

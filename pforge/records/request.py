@@ -8,7 +8,7 @@ from pforge.records.memory import Lesson, PastPatch
 from pforge.records.reviews import Submission
 from pforge.settings import Settings
 
-Goal = Literal["fix", "locate", "review", "tidy"]
+Goal = Literal["fix", "locate", "review", "tidy", "update"]
 Older = dict[str, list[tuple[str, bool]]]  # a path -> earlier blobs, each with whether the change since is uncommitted
 
 

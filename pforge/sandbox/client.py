@@ -79,3 +79,9 @@ class Engine(EngineProcess):
 
     def unused(self, **request: Unpack[requests.Unused]) -> replies.Unused | None:
         return cast(replies.Unused | None, self._ask("unused", request))
+
+    def update_tests(self, **request: Unpack[requests.UpdateTests]) -> replies.UpdateTests:
+        return cast(replies.UpdateTests, self._ask("update_tests", request))
+
+    def check_update(self, **request: Unpack[requests.CheckUpdate]) -> dict[str, str]:
+        return cast(dict[str, str], self._ask("check_update", request))

@@ -192,3 +192,8 @@ class Dependency(TypedDict):
 class Unused(TypedDict):
     pieces: list[Piece]
     dependencies: list[Dependency]
+
+
+class UpdateTests(TypedDict):
+    files: dict[str, str]  # the new bytes of each changed file, in base64
+    reasons: list[tuple[str, int, str]]  # a path, a line, and what was done there

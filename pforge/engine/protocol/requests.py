@@ -151,6 +151,15 @@ class CheckRemovals(Request):
     originals: dict[str, str]
 
 
+class UpdateTests(OfObservation):
+    editable: list[str]
+    options: Options
+
+
+class CheckUpdate(CheckRemovals):
+    sources: list[str]  # in these, only docstrings may change
+
+
 class Unused(Request):
     files: list[str]
     editable: list[str]

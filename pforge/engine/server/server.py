@@ -149,6 +149,17 @@ class Server:
 
         return finder.find_unused(self._project, request)
 
+    def update_tests(self, request: requests.UpdateTests) -> replies.UpdateTests:
+        """Make the failing tests expect what the source does now."""
+        from ..updates.updater import update_tests
+
+        return update_tests(self._project, brief_of(request["observation"]), request)
+
+    def check_update(self, request: requests.CheckUpdate) -> dict[str, str]:
+        from ..updates.objections import objections
+
+        return objections(self._project, request["originals"], request["sources"])
+
     def _answer(self, operation: str, request: Any) -> None:
         method = OPERATIONS[operation]
         expected = getattr(requests, method.__annotations__["request"].removeprefix("requests.")).__annotations__

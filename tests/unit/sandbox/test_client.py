@@ -83,6 +83,8 @@ def test_every_operation_keeps_to_its_types(workspace, monkeypatch):
         actions = [suspect.action(suspect.probes[0], 0, cold=False, skip=0, take=100)]
         assert engine.search(**observed, actions=actions, refuted=[], partial=False)["survivors"]
         engine.compare(**observed, patches=[mended, mended])
+        engine.update_tests(**observed, editable=["tests/test_fares.py"], options=options)
+        engine.check_update(**task, originals=originals, sources=files)
         engine.scrutinize(**observed, patches=[mended])
         engine.model_context(**observed, suspects=[suspect.probed_by(suspect.probes[0])])
         engine.check_rules(**observed, originals=originals, options=options, signatures=True)

@@ -1,0 +1,1 @@
+"""Makes the tests follow a change to the source that is meant."""

@@ -1,0 +1,1 @@
+"""`pforge fix --update-tests`: makes the tests follow a change that is meant."""
