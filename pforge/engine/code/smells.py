@@ -27,14 +27,6 @@ def smells_of(site: Site) -> Iterator[tuple[float, str]]:
     for rest in _unused_variadics(site):
         calls = {node.lineno for node in nodes_in(site.functions[-1]) if isinstance(node, ast.Call)}
         yield min(4, 1 + 6 / len(calls)), f"its function passes `{rest}` nowhere"
-    for key in stunted_keys(site):
-        yield 8, f"the key {key.value!r} is shorter than all the others"
-    owner = site.around[-1] if site.around else None
-    if isinstance(owner, ast.ClassDef) and any(name_of(base).endswith("Enum") for base in owner.bases):
-        members = (member for member in owner.body if isinstance(member, ast.Assign))
-        values = [ast.dump(member.value) for member in members if isinstance(member.value, ast.Constant)]
-        if isinstance(site.node, ast.Assign) and values.count(ast.dump(site.node.value)) > 1:
-            yield 25, "another member has the same value"
 
 
 @functools.cache
@@ -74,7 +66,7 @@ def _unused_variadics(site: Site) -> list[str]:
     return [starred for name, starred in variadics_of(site.function).items() if name in unused_in(site.function)]
 
 
-def _defaults(function: Function) -> Iterator[tuple[str, Any]]:
+def defaults_of(function: Function) -> Iterator[tuple[str, Any]]:
     given = function.args
     positional = zip([*given.posonlyargs, *given.args][::-1], given.defaults[::-1])
     pairs = [*positional, *zip(given.kwonlyargs, given.kw_defaults)]
@@ -85,21 +77,13 @@ def _defaults(function: Function) -> Iterator[tuple[str, Any]]:
 def _usual_defaults(source: Source) -> dict[str, Counter[str]]:
     found: dict[str, Counter[str]] = defaultdict(Counter)
     for function in chain.from_iterable(_definitions(source).values()):
-        for name, value in _defaults(function):
+        for name, value in defaults_of(function):
             found[name][source.segment(value)] += 1
     return found
 
 
 def unusual_defaults(site: Site) -> Iterator[tuple[str, ast.expr, str]]:
-    for name, value in _defaults(site.node) if isinstance(site.node, FUNCTIONS) else ():
+    for name, value in defaults_of(site.node) if isinstance(site.node, FUNCTIONS) else ():
         others = _usual_defaults(site.source)[name] - Counter([site.source.segment(value)])
         if len(others) == 1 and site.source.segment(value) not in others:
             yield name, value, next(iter(others))
-
-
-def stunted_keys(site: Site) -> Iterator[ast.Constant]:
-    for table in site.find(ast.Dict):
-        keys = [key for key in table.keys if isinstance(key, ast.Constant) and isinstance(key.value, str)]
-        lengths = sorted(len(str(key.value)) for key in keys)
-        if len(keys) > 5 and lengths[0] < lengths[1] == lengths[len(keys) * 3 // 4]:
-            yield min(keys, key=lambda key: len(str(key.value)))

@@ -7,6 +7,7 @@ import importlib
 import pkgutil
 from collections import defaultdict
 
+from ..protocol import learned
 from .edit_context import REGISTRY, Change, EditContext, Strategy
 
 # How many candidates each depth adds at one site. Every depth takes the likeliest that are left.
@@ -43,9 +44,14 @@ def has_deeper(depth: int, size: int) -> bool:
     return depth + 1 < len(DEPTHS) and (size == DEPTHS[depth] or more_strategies)
 
 
+def prior(strategy: Strategy) -> float:
+    """How common the strategy's slip is: the fitted figure, or its own default if the table has none."""
+    return learned.table("priors").get(strategy.name, strategy.prior)
+
+
 def weighed(strategy: Strategy, context: EditContext) -> list[Change]:
     """A strategy's changes, with weights that compare across strategies: rivals for one span share its prior."""
-    text = context.source.text
+    text, scale = context.source.text, prior(strategy)
     changes = [change for change in strategy.propose(context) if text[change.start : change.end] != change.text]
     changes = changes if context.clues.angelic else [change for change in changes if not change.lead]
     totals: dict[tuple[int, int], float] = defaultdict(float)
@@ -54,7 +60,7 @@ def weighed(strategy: Strategy, context: EditContext) -> list[Change]:
 
     def normalized(change: Change) -> Change:
         followers = tuple(map(normalized, sorted(change.followers, key=lambda follower: -follower.weight)[: DEPTHS[2]]))
-        weight = strategy.prior * change.weight / max(totals[change.start, change.end], 1.0) * change.boost
+        weight = scale * change.weight / max(totals[change.start, change.end], 1.0) * change.boost
         return Change(*change[:3], weight, *change[4:6], followers, 1.0, strategy.name, *change[9:])
 
     return list(map(normalized, changes))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import inspect
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 from ..code import names
 from ..code.sites import name_of
 from ..code.smells import crossed_arguments
-from . import ingredients
+from . import ingredients, signatures
 from .edit_context import Change, EditContext, Example, strategy
 from .operators import swap
 
@@ -20,13 +19,6 @@ PLAIN = ("True", "False", "None", "0", "1", "-1", "2", '""')
 
 def _arguments(call: ast.Call) -> list[Any]:
     return sorted([*call.args, *call.keywords], key=lambda node: (node.lineno, node.col_offset))
-
-
-def _parameters(context: EditContext, call: ast.Call) -> list[inspect.Parameter] | None:
-    try:
-        return list(inspect.signature(context.value(call.func)).parameters.values())
-    except (TypeError, ValueError):
-        return None
 
 
 def _miscounted(context: EditContext, call: ast.Call) -> float:
@@ -85,9 +77,17 @@ def _elsewhere(context: EditContext, call: ast.Call) -> Iterator[tuple[str, floa
                 yield from ingredients.adapted(context, ingredients.snippet(context.source, argument))
 
 
+def _on_self(context: EditContext, name: str) -> list[str]:
+    """The attributes of `self` that hold what a parameter asks for, going by its name."""
+    attributes = [name, f"_{name}"] if "self" in context.variables else []
+    if context.live.arrivals:
+        return [f"self.{attribute}" for attribute in attributes if context.live.samples(f"self.{attribute}")]
+    return [f"self.{attribute}" for attribute in attributes if ingredients.word_counts(context.source)[f".{attribute}"]]
+
+
 def _additions(context: EditContext, call: ast.Call) -> dict[str, float]:
     """The arguments that the call might lack, as text, with their weights."""
-    parameters, given = _parameters(context, call), {keyword.arg for keyword in call.keywords}
+    parameters, given = signatures.parameters(context, call), {keyword.arg for keyword in call.keywords}
     present = set(map(context.text, call.args))
     known = {name: weight for name, weight in ingredients.values(context).items() if name not in present}
     known.update(dict.fromkeys(PLAIN, 0.12))
@@ -109,6 +109,8 @@ def _additions(context: EditContext, call: ast.Call) -> dict[str, float]:
                 options[name] = weight * (0.3 if name in ("True", "False") else 1)
             if parameter.kind is not parameter.POSITIONAL_ONLY:
                 options[f"{parameter.name}={name}"] = weight * (0.3 if parameter.default is parameter.empty else 0.8)
+        for text in _on_self(context, parameter.name) if parameter.kind is not parameter.POSITIONAL_ONLY else []:
+            options[f"{parameter.name}={text}"] = 4.0
         for keyword in call.keywords:  # `x=self.x` suggests `y=self.y`
             if keyword.arg and keyword.arg in context.text(keyword.value):
                 like = context.text(keyword.value).replace(keyword.arg, parameter.name)
@@ -117,6 +119,9 @@ def _additions(context: EditContext, call: ast.Call) -> dict[str, float]:
     for name in context.variables:
         if takes_any and name not in given:
             options[f"{name}={name}"] = 0.2 * known.get(name, 0.1)
+    for text, weight in known.items() if takes_any else []:
+        if text.count(".") == 1 and (name := text.partition(".")[2].lstrip("_")) not in given:
+            options.setdefault(f"{name}={text}", 0.4 * weight)
     asked = {parameter.name for parameter in parameters or []}
     for name in context.variables:
         held = context.live.value(name)
@@ -137,6 +142,11 @@ def _additions(context: EditContext, call: ast.Call) -> dict[str, float]:
         "def f(a):\n    how = {'key': abs, 'reverse': True}\n    return sorted(a)  #!",
         "sorted(a, **how)",
         "assert f([1, -3, 2]) == [-3, 2, 1]",
+    ),
+    Example(
+        "class A:\n    reverse = True\n    def f(self, a):\n        return sorted(a)  #!",
+        "sorted(a, reverse=self.reverse)",
+        "assert A().f([1, 2]) == [2, 1]",
     ),
     prior=0.7,
 )
@@ -163,16 +173,18 @@ def missing_argument(context: EditContext) -> Iterator[Change]:
 @strategy(
     Example("def f(a):\n    return sorted(a, revers=True)  #!", "reverse=True", "assert f([1, 2]) == [2, 1]"),
     Example("def f(a):\n    return max(zip(a))  #!", "zip(*a)", "assert f([(1, 2), (3, 4)]) == (2, 4)"),
+    Example("def f(a):\n    return max(a, defualt=0)  #!", "default=0", "assert f([]) == 0"),
+    Example(
+        "import datetime\ndef f(a):\n    return datetime.time(a).replace(minte=5)  #!", "minute=5", "assert f(1).minute"
+    ),
     prior=0.4,
 )
 def wrongly_passed(context: EditContext) -> Iterator[Change]:
     for call in context.site.find(ast.Call):
-        parameters = [parameter.name for parameter in _parameters(context, call) or []]
-        for keyword in call.keywords:
-            start, boost = context.source.span(keyword)[0], 20.0 if keyword.arg and context.blames(keyword.arg) else 1.0
-            for name in parameters if keyword.arg else []:
+        for keyword in (keyword for keyword in call.keywords if keyword.arg):
+            start, boost = context.source.span(keyword)[0], 20.0 if context.blames(keyword.arg) else 1.0
+            for name, weight in signatures.keywords_like(context, call, keyword.arg).items():
                 reason = f"pass `{name}` instead of `{keyword.arg}`"
-                weight = names.likeness(keyword.arg, name) / 4
                 yield Change(start, start + len(keyword.arg), name, weight, reason, boost=boost)
         for argument in call.args:
             text, value = context.text(argument), context.value(argument)

@@ -9,10 +9,8 @@ from ..code.sites import DEFINITIONS, EXITS, blocks_of
 from ..code.source import has_long_string
 from . import guards, ingredients
 from .edit_context import Change, EditContext, Example, strategy
-from .exceptions import expected_exceptions, is_exception
+from .exceptions import NEVER_CAUGHT, expected_exceptions, is_exception
 
-# These mean that the code is wrong, so catching one would only hide the fault.
-NEVER_CAUGHT = {"NameError", "UnboundLocalError", "AssertionError", "SyntaxError", "ImportError", "RecursionError"}
 AVOIDABLE = {"TypeError", "IndexError", "AttributeError", "ZeroDivisionError"}  # people test for these beforehand
 LONGEST_BLOCK = 12  # lines
 

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+import enum
+from collections.abc import Iterator, Sequence
 
+from ..code.sites import name_of
 from . import ingredients
-from .edit_context import AND, COMPARISON, NOT, OR, Change, EditContext, Example, binding, strategy
+from .edit_context import AND, BITS, COMPARISON, NOT, OR, Change, EditContext, Example, binding, strategy
+from .terms import CLEANERS
 
 
 def _parts(node: ast.expr) -> Iterator[ast.expr]:
@@ -104,3 +107,55 @@ def truth_or_none(context: EditContext) -> Iterator[Change]:
         elif isinstance(node, ast.Compare) and context.text(node.comparators[0]) == "None":
             negation = "not " if isinstance(node.ops[0], (ast.Is, ast.Eq)) else ""
             yield context.replace(node, negation + context.text(node.left), 0.7, "test for truth, not for None", NOT)
+
+
+def _listed(context: EditContext, node: ast.expr) -> ast.Tuple | ast.List | ast.Set | None:
+    """The items of a collection that is written out, here or in one of the file's constants."""
+    body = context.source.tree.body if context.source.tree and isinstance(node, ast.Name) else []
+    for statement in body:
+        if isinstance(statement, ast.Assign) and context.text(statement.targets[0]) == name_of(node):
+            node = statement.value
+            break
+    if isinstance(node, ast.Call) and name_of(node.func) in ("set", "frozenset") and node.args:
+        node = node.args[0]
+    return node if isinstance(node, (ast.Tuple, ast.List, ast.Set)) and node.elts else None
+
+
+def _further_items(context: EditContext, subject: ast.expr, items: Sequence[ast.expr]) -> ingredients.Weighted:
+    """The values that the subject had, and the constants nearby, if they are of a kind with the items."""
+    last, present = context.text(items[-1]), [item.value for item in items if isinstance(item, ast.Constant)]
+    kinds = tuple({type(value) for value in present})
+    values = {value: 0.1 * weight for value, weight in ingredients.constants(context, kinds).items() if weight == 1}
+    found = {}
+    for value in context.live.samples(context.text(subject)):
+        if isinstance(value, enum.Enum) and isinstance(items[-1], ast.Attribute):
+            found[f"{context.text(items[-1].value)}.{value.name}"] = 1.0
+        elif type(value) in kinds or value is None:
+            values[value] = 0.3 if ingredients.is_number(value) else 1.0  # a number is likelier the test's own
+    for value, weight in values.items():
+        if value not in present and len(text := repr(value)) < 30:
+            found[text.replace("'", '"') if last.endswith('"') and '"' not in text else text] = weight
+    return found
+
+
+@strategy(
+    Example("def f(a):\n    return a.lower() in ('y', 'yes')  #!", "('y', 'yes', 'on')", "assert f('ON')"),
+    Example("KINDS = {'a', 'b'}\ndef f(a):\n    return a in KINDS  #!", "{'a', 'b', 'c'}", "assert f('c')"),
+    Example("def f(a):\n    return a == 'y'  #!", "a in ('y', 'on')", "assert f('on')"),
+    prior=0.4,
+)
+def missing_item(context: EditContext) -> Iterator[Change]:
+    """A test of membership, or of equality, that should accept one more value."""
+    for node in context.site.find(ast.Compare):
+        subject, operator, other = node.left, node.ops[0], node.comparators[0]
+        if len(node.ops) > 1 or not ingredients.is_pure(subject, CLEANERS):
+            continue
+        if isinstance(operator, (ast.In, ast.NotIn)) and (listed := _listed(context, other)):
+            end = context.source.span(listed.elts[-1])[1]
+            for text, weight in _further_items(context, subject, listed.elts).items():
+                yield Change(end, end, f", {text}", weight, f"add `{text}` to the items")
+        elif isinstance(operator, (ast.Eq, ast.NotEq)) and isinstance(getattr(other, "value", None), str):
+            start = f"{context.operand(subject, BITS)} {'in' if isinstance(operator, ast.Eq) else 'not in'}"
+            for text, weight in _further_items(context, subject, [other]).items():
+                wider = f"{start} ({context.text(other)}, {text})"
+                yield context.replace(node, wider, weight, f"treat `{text}` alike", COMPARISON).boosted(0.2)

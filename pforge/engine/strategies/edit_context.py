@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ..code import names
 from ..code.live import UNKNOWN, Live
-from ..code.sites import DEFINITIONS, EXITS, Site
+from ..code.sites import DEFINITIONS, EXITS, Site, is_inert
 from ..code.source import Source
 from ..protocol.outcomes import Failure
 
@@ -71,7 +71,7 @@ class Example(NamedTuple):
 
 class Strategy(NamedTuple):
     name: str
-    prior: float
+    prior: float  # used only if the table of learned figures has none
     depth: int
     needs_syntax: bool
     examples: Sequence[Example]
@@ -216,6 +216,17 @@ class EditContext:
             if (negation or isinstance(node, (ast.Compare, ast.BoolOp))) and not is_operand:
                 found.append(node)
         return list(dict.fromkeys(found))
+
+    @property
+    def opens_its_function(self) -> bool:
+        """Whether this is the first statement of a function. It stands for the `def`, which is seldom a suspect."""
+        body = self.site.function.body if self.site.function else []
+        return self.node is next((node for node in body if not is_inert(node)), None)
+
+    @property
+    def said(self) -> str:
+        """The failure's message, and the values that it compared."""
+        return " ".join([self.clues.failure.message, *self.clues.failure.compared])
 
     @property
     def in_traceback(self) -> bool:

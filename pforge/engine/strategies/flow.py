@@ -1,4 +1,4 @@
-"""Repairs control flow: a missing `return`, the wrong jump, and statements that are misindented or out of order."""
+"""Repairs control flow: a missing `return`, the wrong jump, and statements that are misindented."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
-from ..code.sites import DEFINITIONS, EXITS, blocks_of, first_line
+from ..code.sites import DEFINITIONS, blocks_of, first_line
 from . import ingredients
 from .edit_context import Change, EditContext, Example, strategy
 
@@ -146,18 +146,3 @@ def wrong_indentation(context: EditContext) -> Iterator[Change]:
             for count in range(1, min(len(block) - index, 4) + 1):
                 yield _moved(context, block[index : index + count], indent, share / count**2, reason)
         above = inner[-1]
-
-
-@strategy(
-    Example("def f(a):\n    b = a  #!\n    a += 1\n    return b", "a += 1\n    b = a", "assert f(1) == 2"), prior=0.1
-)
-def wrong_order(context: EditContext) -> Iterator[Change]:
-    source, block = context.source, context.site.block
-    following = block[block.index(context.node) + 1 :]
-    is_step = context.site.is_statement and context.node is not context.site.function
-    if is_step and following and not isinstance(following[0], EXITS):
-        lines = context.site.line, context.node.end_lineno + 1, following[0].end_lineno + 1
-        start, middle, end = map(source.line_start, lines)
-        first, second = source.text[start:middle], source.text[middle:end]
-        if second.endswith("\n"):
-            yield Change(start, end, second + first, 1.0, "swap it with the next statement")

@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterator
 from ..code import names
 from ..code.sites import first_line, is_inert
 from ..code.source import Source
-from .edit_context import Change, EditContext, Example, strategy
+from .edit_context import Change, EditContext, Example, Piece, strategy
 
 IMPORTS = (ast.Import, ast.ImportFrom)
 # Where a forgotten name is looked for, besides the modules that are loaded already.
@@ -137,6 +137,14 @@ def wrong_import(context: EditContext) -> Iterator[Change]:
             moved = f"from {_written(context, node, module)} import {ast.unparse(alias)}"
             both = f"from {written} import {', '.join(others)}\n{context.source.indent(node.lineno)}{moved}"
             yield Change(start, end, both, 2.0, f"import `{alias.name}` from `{module}`")
+
+
+def qualified(source: Source, module: str, name: str) -> tuple[str, list[Piece]]:
+    """How the file can refer to a name of a module, and the import that it then lacks, if any."""
+    known = names.globals_of(source)
+    if name in known or module in known:
+        return name if name in known else f"{module}.{name}", []
+    return name, [import_at_top(source, f"from {module} import {name}")[:3]]
 
 
 def import_at_top(source: Source, text: str, beside: str = "") -> Change:

@@ -7,11 +7,12 @@ import builtins
 import functools
 import re
 from collections import Counter
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator, Sequence, Sized
 from typing import Any, NamedTuple
 
 from ..code import names
 from ..code.live import UNKNOWN, fit
+from ..code.sites import FUNCTIONS, name_of
 from ..code.source import Source
 from .edit_context import ATOM, COMPARISON, NOT, EditContext, binding
 
@@ -81,10 +82,18 @@ def values(context: EditContext, most: int = 30) -> Weighted:
     return likeliest(found, most)
 
 
-def is_pure(node: ast.AST) -> bool:
-    """Whether the expression calls nothing but builtins, so that evaluating it again changes nothing."""
+def is_pure(node: ast.AST, methods: Sequence[str] = ()) -> bool:
+    """Whether the expression calls only builtins and these methods, so that evaluating it again changes nothing."""
     called = (part.func for part in ast.walk(node) if isinstance(part, ast.Call))
-    return all(isinstance(callee, ast.Name) and callee.id in PURE for callee in called)
+    return all(name_of(callee) in (PURE if isinstance(callee, ast.Name) else methods) for callee in called)
+
+
+def is_generator(function: Any) -> bool:
+    """Whether a function yields; or a loop, in the function around it."""
+    pending = list(function.body)
+    for node in pending:
+        pending += [] if isinstance(node, (*FUNCTIONS, ast.Lambda)) else list(ast.iter_child_nodes(node))
+    return any(isinstance(node, (ast.Yield, ast.YieldFrom)) for node in pending)
 
 
 def is_number(value: Any) -> bool:

@@ -6,7 +6,7 @@ import ast
 import functools
 import json
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..code import names
 from ..code.live import UNKNOWN, fit
@@ -41,12 +41,24 @@ def _borrowed(context: EditContext) -> Iterator[tuple[str, float]]:
             yield from ingredients.adapted(context, piece, assigned & wanted)
 
 
+def _stuck(context: EditContext) -> set[str]:
+    """The variables that should move the `while` loop around the site on, and that it never assigns."""
+    loop = context.site.around[-1] if context.site.around else None
+    if not isinstance(loop, ast.While):
+        return set()
+    read = names.reads_in(loop.test) if context.clues.failure.kind in (HANG, "MemoryError") else set()
+    if ingredients.is_generator(loop) and names.bound_in(loop).isdisjoint(names.reads_in(loop.test)):
+        read = names.reads_in(loop)  # it need not hang: a test that takes a few items gets the same one each time
+    return read.intersection(context.variables) - names.bound_in(loop)
+
+
 def _updates(context: EditContext) -> Iterator[tuple[str, float]]:
     """Statements that assign or mutate the variables near the site."""
     known, counts = ingredients.values(context), ingredients.word_counts(context.source)
     loops = [node.test for node in [*context.site.around, context.node] if isinstance(node, ast.While)]
     tested = (part for test in loops for part in ast.walk(test))
     steering = {context.text(part) for part in tested if isinstance(part, (ast.Name, ast.Attribute))}
+    steering |= _stuck(context)
     computed = (node for node in context.neighbourhood if isinstance(node, (ast.Call, ast.Subscript)))
     expressions = [ingredients.snippet(context.source, node) for node in computed]
     for name, weight in list(known.items())[:14]:
@@ -82,6 +94,9 @@ def _updates(context: EditContext) -> Iterator[tuple[str, float]]:
                 if suits == 1 and isinstance(value, (int, float, str, list)) and not isinstance(value, bool):
                     yield f"{name} += {peer}", 0.2 * share
                     yield f"{name} -= {peer}", 0.1 * share if isinstance(value, (int, float)) else 0.0
+                if name in steering and ingredients.is_number(context.live.value(peer)):
+                    steps = [f"= {name}[{peer}:]"] if isinstance(value, Sequence) else [f"*= {peer}", f"//= {peer}"]
+                    yield from ((f"{name} {step}", 0.2 * share) for step in steps)
                 if peer in context.unused and isinstance(value, str) and isinstance(context.live.value(peer), str):
                     seen = "".join(map(str, context.live.samples(name)))
                     marks = sorted(set(string.punctuation + " ").intersection(seen))
@@ -91,8 +106,6 @@ def _updates(context: EditContext) -> Iterator[tuple[str, float]]:
         for attribute in (name, f"_{name}"):
             if counts[f".{attribute}"] or context.blames(attribute):
                 yield f"self.{attribute} = {name}", 6.0 if name in context.unused else 0.3
-    for attribute in (word[1:] for word in counts if word.startswith(".") and context.blames(word[1:])):
-        yield from ((f"self.{attribute} = {start}", 1.0) for start in ("None", "0", "False", "[]", "{}", '""'))
     for name in (word for word in counts if context.blames(word) and "Error" in context.clues.failure.kind):
         yield from ((f"{name} = {start}", 1.0) for start in ("0", "[]", "{}", '""', "None", "False", "set()", "1"))
 
@@ -128,15 +141,21 @@ def missing_statement(context: EditContext) -> Iterator[Change]:
         "n -= 1",
         "assert f(2) == 2",
     ),
+    Example(
+        "def f(n, step):\n    while True:\n        yield n  #!",
+        "n += step",
+        "g = f(1, 2); assert [next(g), next(g)] in [[1, 3]]",
+    ),
+    Example(
+        "def f(a, n):\n    while a:\n        yield a[:n]  #!", "a = a[n:]", "assert list(f('xyz', 2)) == ['xy', 'z']"
+    ),
     prior=3.0,
 )
 def stuck_loop(context: EditContext) -> Iterator[Change]:
-    """A `while` loop whose body never touches what its condition reads."""
-    loop = context.site.around[-1] if context.site.around else None
-    endless = context.clues.failure.kind in (HANG, "MemoryError")
-    if not (isinstance(loop, ast.While) and endless and True in context.positions):
+    """A `while` loop whose body never touches what its condition reads, or what it yields."""
+    steering = _stuck(context)
+    if not (steering and True in context.positions):
         return
-    steering = names.reads_in(loop.test).intersection(context.variables) - names.bound_in(loop)
     for text, weight in [*_borrowed(context), *_updates(context)]:
         target, _, value = text.partition(" ")
         if target.partition(".")[0] in steering and weight:

@@ -1,20 +1,21 @@
-"""Replaces a wrong string with another from the file, with a key that exists, or with itself less a typo."""
+"""Repairs a string: takes another from the file or a key that exists, rewords it, or mends a typo or its prefix."""
 
 from __future__ import annotations
 
 import ast
-import difflib
+import builtins
 import re
 import string
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from ..code import names
-from ..code.smells import stunted_keys
-from . import ingredients
+from ..code.source import parse
+from . import ingredients, wording
 from .edit_context import Change, EditContext, Example, strategy
 
 OPENING = re.compile(r"""([A-Za-z]*)("{3}|'{3}|"|')""")
+LITERAL = re.compile(OPENING.pattern + r"(?:\\.|[^\\])*?\2", re.DOTALL)
 SEPARATORS = ("", " ", "\n", ",", ", ", ".", "-", "_", "/", ":")
 PAIRS = ("<>", "()", "[]", "{}", "+*", "+-", "*?", "^$", "'\"", "/\\", ",.", "-_", ":;")
 
@@ -31,25 +32,6 @@ def _written(context: EditContext, node: ast.Constant, value: str | bytes) -> st
     plain = ascii(value) if context.text(node).isascii() else repr(value)
     inner = plain[plain.index(plain[-1]) + 1 : -1]
     return plain if quote[0] in inner or "\\'" in inner else f"{prefix.strip('rR')}{quote}{inner}{quote}"
-
-
-def _differences(context: EditContext) -> list[tuple[str, str]]:
-    """Pieces of the actual text, each with what the test has in its place. Either side may be the actual one."""
-    failure = context.clues.failure
-    sides = failure.compared or re.findall(r"(?:Regex|Input|regex|message): (.*)", failure.message)
-    if len(sides) != 2:
-        return []
-    found = []
-    for actual, expected in (sides, sides[::-1]):
-        actual, expected = actual[:600].replace("\\n", "\n"), expected[:600].replace("\\n", "\n")
-        for tag, i, j, k, m in difflib.SequenceMatcher(None, actual, expected, False).get_opcodes():
-            if tag != "equal" and max(j - i, m - k) <= 12:
-                for before, after in ((0, 0), (1, 0), (0, 1), (2, 2)):
-                    before = min(before, i, k)
-                    found.append((actual[i - before : j + after], expected[k - before : m + after]))
-        old_words, new_words = (re.findall(r"\w+", side) for side in (actual, expected))
-        found += [pair for pair in zip(old_words, new_words) if pair[0] != pair[1]][:3]
-    return [pair for pair in dict.fromkeys(found) if pair[0]][:60]
 
 
 def _keys_near(context: EditContext, node: ast.Constant) -> list[str]:
@@ -83,23 +65,25 @@ def with_value(context: EditContext, node: ast.Constant, value: str, weight: flo
     Example("def f(d):\n    return d['nmae']  #!", "d['name']", "assert f({'name': 1})"),
     Example("def f(a):\n    return 'Helo, ' + a  #!", "'Hello, '", "assert f('Al') == 'Hello, Al'"),
     Example('def f(a):\n    return "-".join(a)  #!', '" ".join', "assert f('xy') == 'x y'"),
+    Example(
+        "def f(a):\n    return 'Bad name: %s' % a  #!",
+        "'There is no user called %s.'",
+        "assert f('Al') == 'There is no user called Al.'",
+    ),
     prior=1.1,
 )
 def wrong_string(context: EditContext) -> Iterator[Change]:
     found = list(literals(context))
     if not found:
         return
-    differences = _differences(context)
+    differences = wording.slips(context.clues.failure)
     others = ingredients.constants(context, str)
     others.update({key.decode("latin-1"): weight for key, weight in ingredients.constants(context, bytes).items()})
-    evidence = " ".join([context.clues.failure.message, *context.clues.failure.compared])
     for node, old in found:
         options = defaultdict(float, dict.fromkeys(SEPARATORS, 0.5 if len(old) < 3 else 0.05))
         for value, weight in others.items():
             if len(value) <= 2 * len(old) + 8:
                 options[value] += weight * names.likeness(old, value) ** 1.5 / (1 + abs(len(value) - len(old)) / 4)
-        for value in (value for value in others if not old and " " in value and "%" in value):  # a part of a format
-            options.update(dict.fromkeys([value, value.rpartition(" ")[0], value.partition(" ")[2]], 0.5))
         for value in (old.lower(), old.upper(), old.capitalize(), old.strip(), old + " ", old[:-1], old[1:]):
             options[value] += 1
         for value in _keys_near(context, node):
@@ -108,20 +92,49 @@ def wrong_string(context: EditContext) -> Iterator[Change]:
             if actual in old:
                 for value in (old.replace(actual, expected, 1), expected.join(old.rsplit(actual, 1))):
                     options[value] += 2
+        for value in wording.rewordings(context.clues.failure, old):
+            options[value] += 6 if len(old) > 2 else 1  # a short string is found anywhere
         options.pop(old, None)
-        boost = 3.0 if context.blames(old) or (len(old) > 2 and old in evidence) else 1.0
+        boost = 3.0 if context.blames(old) or (len(old) > 2 and old in context.said) else 1.0
         for value, weight in ingredients.likeliest(options, 4000 // len(found) + 8).items():
             yield with_value(context, node, value, weight).boosted(boost)
 
 
-@strategy(Example("def f(a):\n    return f'Helo, {a}'  #!", "f'Hello, {a}'", "assert f('Al') == 'Hello, Al'"))
+@strategy(
+    Example("def f(a):\n    return f'Helo, {a}'  #!", "f'Hello, {a}'", "assert f('Al') == 'Hello, Al'"),
+    Example("def f(a):\n    return f'{a} left'  #!", "f'Only {a} in stock!'", "assert f(2) == 'Only 2 in stock!'"),
+)
 def wrong_template(context: EditContext) -> Iterator[Change]:
     for node in context.site.find(ast.JoinedStr):
         start, text = context.source.span(node)[0], context.text(node)
-        for actual, expected in _differences(context):
+        for actual, expected in wording.slips(context.clues.failure):
             for match in list(re.finditer(re.escape(actual), text[2:-1]))[:3]:
                 new = text[: match.start() + 2] + expected.replace("\n", "\\n") + text[match.end() + 2 :]
                 yield Change(start, start + len(text), new, 0.3, f"write `{expected}` instead of `{actual}`")
+        if opening := OPENING.match(text):
+            for new in wording.rewordings(context.clues.failure, text[opening.end() :].removesuffix(opening[2])):
+                yield context.substitute(node, opening[0] + new.replace("\n", "\\n") + opening[2], 2.0)
+
+
+def _is_a_template(context: EditContext, literal: str) -> bool:
+    """Whether the literal, with an `f` before it, would have fields that use only names which exist here."""
+    tree = parse(f"f{literal}", "eval") if "{" in literal else None
+    used = names.reads_in(tree) if tree else set()
+    return bool(used) and used <= {*context.variables, *names.globals_of(context.source), *dir(builtins)}
+
+
+@strategy(
+    Example("def f(a):\n    return 'Hi {a}'  #!", "f'Hi {a}'", "assert f('Al') == 'Hi Al'"),
+    Example("def f(a):\n    return f'{a}, ' '{a + 1}, ' '{a + 2}'  #!", "f'{a + 2}'", "assert f(1) == '1, 2, 3'"),
+)
+def missing_f_prefix(context: EditContext) -> Iterator[Change]:
+    for node in context.site.find(ast.Constant, ast.JoinedStr):
+        written = LITERAL.finditer(context.source.text, *context.source.span(node))  # adjacent literals are one node
+        plain = [literal for literal in written if _is_a_template(context, literal[0])]
+        if plain and not context.is_owner(node):
+            pieces = [(literal.start(), literal.start(), "f") for literal in plain]
+            unfilled = any(field in context.said for field in wording.FIELD.findall(plain[0][0]))
+            yield context.together(pieces, 1.0, "make it an f-string").boosted(10.0 if unfilled else 1.0)
 
 
 @strategy(
@@ -142,5 +155,4 @@ def slip_in_a_string(context: EditContext) -> Iterator[Change]:
             if letter.isdigit():
                 options.update({f"{head}{digit}{tail}": 0.5 for digit in range(10)})
             options.pop(old, None)
-            boost = 30.0 if node in stunted_keys(context.site) else 1.0
-            yield from (with_value(context, node, *option).boosted(boost) for option in options.items())
+            yield from (with_value(context, node, *option) for option in options.items())

@@ -13,11 +13,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..code import names
-from ..code.sites import FUNCTIONS, name_of, sites_of
+from ..code.sites import name_of, sites_of
 from ..code.source import Source
 from . import arguments, identifiers
 from .edit_context import Change, EditContext, Example, FilePiece, Piece, Propose, joined, strategy
 from .imports import exports, homes, import_at_top
+from .ingredients import is_generator
 
 # Renames that neither spelling nor the installed code gives away.
 SUCCESSORS = {
@@ -149,13 +150,6 @@ def renamed(context: EditContext) -> Iterator[Change]:
                 yield change._replace(boost=4.0, elsewhere=others)
 
 
-def _is_generator(function: Any) -> bool:
-    pending = list(function.body)
-    for node in pending:
-        pending += [] if isinstance(node, (*FUNCTIONS, ast.Lambda)) else list(ast.iter_child_nodes(node))
-    return any(isinstance(node, (ast.Yield, ast.YieldFrom)) for node in pending)
-
-
 @strategy(
     Example("def f(a):\n    yield 1\n    raise StopIteration  #!", "yield 1\n    return", "assert list(f(0)) == [1]"),
     Example(
@@ -168,10 +162,10 @@ def _is_generator(function: Any) -> bool:
 def stop_iteration(context: EditContext) -> Iterator[Change]:
     """Since Python 3.7 a StopIteration that leaves a generator is an error."""
     function, source = context.site.function, context.source
-    if "raised StopIteration" not in context.clues.failure.message or not (function and _is_generator(function)):
+    if "raised StopIteration" not in context.clues.failure.message or not (function and is_generator(function)):
         return
     raises = (site for site in sites_of(source).values() if isinstance(site.node, ast.Raise) and site.function)
-    stops = [site.node for site in raises if "StopIteration" in site.reads and _is_generator(site.function)]
+    stops = [site.node for site in raises if "StopIteration" in site.reads and is_generator(site.function)]
     if context.node in stops:
         pieces = [(*source.span(node), "return") for node in stops]
         yield context.together(pieces, 1.0, "end the generator with `return`")

@@ -40,12 +40,11 @@ def _wrappers(context: EditContext) -> dict[str, float]:
         if piece.free.issubset(context.variables) and "(" not in piece.text:
             found[piece.text] = min(found.get(piece.text, 0) + 0.5 * ingredients.nearness(context, piece.line), 2.5)
     counts = ingredients.word_counts(context.source)
-    for node in context.source.nodes:  # a helper that nothing calls may be missing from this very line
+    for node in context.source.nodes:
         if isinstance(node, FUNCTIONS) and not node.name.startswith("__"):
             name = f"self.{node.name}" if node.args.args and node.args.args[0].arg == "self" else node.name
-            orphan = not counts[node.name] and not counts[f".{node.name}"]
             if len(node.args.args) - name.startswith("self.") - len(node.args.defaults) == 1:
-                found.setdefault(name, 2.0 if orphan and node.name.startswith("_") else 0.15)
+                found.setdefault(name, 0.15)
     for name in [*context.variables, *context.live.module]:
         if not name.startswith("__") and callable(context.live.value(name)):
             likely = name in context.variables or not counts[name]

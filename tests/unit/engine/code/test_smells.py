@@ -5,8 +5,6 @@ from pforge.engine.code.sites import sites_of
 from pforge.engine.code.smells import smells_of
 from pforge.engine.code.source import Source
 
-TABLE = "T = {" + ", ".join(f"'%{letter}': 0" for letter in "abcdef") + ", '%w': 0}"
-
 
 def odd_lines(text):
     return [site.line for site in sites_of(Source("a.py", text.encode())).values() if list(smells_of(site))]
@@ -18,11 +16,9 @@ def odd_lines(text):
         ("def f(a):\n    a = a.strip()\n    return a", ".strip()", "", [2]),
         ("def f(low, high):\n    pass\nf(low, high)", "\nf(low, high)", "\nf(high, low)", [3]),
         ("def f(end=None): pass\ndef g(end=None): pass\ndef h(end=None): pass", "h(end=None", "h(end=0", [3]),
-        ("class Unit(Enum):\n    A = 1\n    B = 2\n    C = 3", "2", "3", [3, 4]),
         ("def f(self, a):\n    self.a = a", "self.a =", "a =", [2]),
         ("def f(a, **options):\n    return g(a, **options)", "g(a, **options)", "g(a)", [2]),
         ("def f(a, b):\n    setattr(a, b, 0)", "(a, b, 0)", "(a, a, 0)", [2]),
-        (TABLE, "%w", "%", [1]),
     ],
 )
 def test_a_slip_stands_out_and_plain_code_does_not(plain, old, new, lines):
