@@ -1,11 +1,13 @@
-"""Fits each strategy's prior on real fixes and on slips, and counts the shapes of the fixes that no strategy makes.
+"""Fits each strategy's prior on real fixes, and counts the shapes of the fixes that no strategy makes.
 
 usage: python benchmarks/learning/priors.py CACHE [--corpus FOLDER --manifest FILE...] [--most N] [--write]
 
-CACHE is what `mining.py` wrote. FOLDER holds the corpus's tools, and each manifest its cases, which give the slips.
+CACHE is what `mining.py` wrote. FOLDER holds the corpus's tools, and each manifest its cases. Their slips are
+not fitted on: they show what the fit costs on that kind of fault.
 
 The strategies run at the changed statements with no live values and no failure. An edit's chance is its weight over
-that of all the edits there, and the priors maximize the likelihood of the true edits, shrunk towards one common value.
+that of all the edits there, and the priors maximize the likelihood of the true edits. The defaults were set on
+slips, which matter as much as shipped bugs, so each prior ends halfway between its default and its fit, in logarithms.
 A strategy that needs a live failure for most of its own examples cannot be judged so, and keeps its default prior.
 """
 
@@ -33,8 +35,8 @@ from pforge.engine.code.source import Source
 from pforge.engine.strategies.edit_context import Change, Clues, EditContext, Strategy
 
 SLIP_FAMILIES = ("seeded", "multi", "regression")
-SHRINKAGE = 3.0  # how many fixes' worth of evidence says that a strategy's prior is the common one
-ROUNDS, FOLDS = 60, 5
+SHRINKAGE = 3.0  # how many fixes' worth of evidence says that a strategy's prior is its default
+ROUNDS = 60
 
 Priors = dict[str, float]
 
@@ -122,25 +124,24 @@ def _mass(weights: dict[str, float], priors: Priors) -> float:
     return sum(priors[name] * weight for name, weight in weights.items())
 
 
-def fit(samples: Sequence[Sample], present: Priors, free: Sequence[str]) -> Priors:
-    """Expectation-maximization with a gamma prior. The geometric mean of the free priors stays as it is."""
-    counts = Counter(sample.is_slip for sample in samples)
-    scale = statistics.geometric_mean(present[name] for name in free)
-    priors = present | dict.fromkeys(free, scale)
+def fit(samples: Sequence[Sample], defaults: Priors, free: Sequence[str]) -> Priors:
+    """Expectation-maximization with a gamma prior around each default. The geometric mean of the free priors stays."""
+    real = [sample for sample in samples if sample.true and not sample.is_slip]
+    priors = dict(defaults)
     for _ in range(ROUNDS):
         found, expected = defaultdict(float), defaultdict(float)
-        for sample in samples:
-            share = len(samples) / len(counts) / counts[sample.is_slip]  # slips and real fixes weigh the same in all
+        for sample in real:
             for sums, weights in ((found, sample.true), (expected, sample.totals)):
                 mass = _mass(weights, priors)
                 for name, weight in weights.items():
-                    sums[name] += share * weight / mass
-        fitted = {
-            name: (priors[name] * found[name] + SHRINKAGE) / (expected[name] + SHRINKAGE / scale) for name in free
+                    sums[name] += weight / mass
+        factors = {
+            name: (priors[name] * found[name] + SHRINKAGE) / (defaults[name] * expected[name] + SHRINKAGE)
+            for name in free
         }
-        drift = statistics.geometric_mean(fitted.values()) / scale
-        priors |= {name: prior / drift for name, prior in fitted.items()}
-    return priors
+        drift = statistics.geometric_mean(factors.values())
+        priors |= {name: defaults[name] * factor / drift for name, factor in factors.items()}
+    return {name: math.sqrt(prior * defaults[name]) for name, prior in priors.items()}
 
 
 def judge(sample: Sample, priors: Priors) -> tuple[float, int]:
@@ -150,21 +151,25 @@ def judge(sample: Sample, priors: Priors) -> tuple[float, int]:
     return math.log(_mass(sample.true, priors) / _mass(sample.totals, priors)), ahead + 1
 
 
-def report(samples: Sequence[Sample], present: Priors, free: Sequence[str]) -> None:
+def report(samples: Sequence[Sample], defaults: Priors, free: Sequence[str]) -> None:
+    """Each package is judged by priors that were fitted without it."""
     reached = [sample for sample in samples if sample.true]
-    projects, held_out = sorted({sample.project for sample in reached}), {}
-    for fold in range(FOLDS):
-        left_out = projects[fold::FOLDS]
-        priors = fit([sample for sample in reached if sample.project not in left_out], present, free)
-        held_out.update(dict.fromkeys(left_out, priors))
+    projects = sorted({sample.project for sample in reached})
+    held_out = {
+        project: fit([sample for sample in reached if sample.project != project], defaults, free)
+        for project in projects
+    }
     for is_slip, title in ((False, "Real fixes"), (True, "Slips")):
         group = [sample for sample in reached if sample.is_slip == is_slip]
         print(f"{title}: {len(group)} of {sum(sample.is_slip == is_slip for sample in samples)} in reach")
-        for name, priors_of in (("present", dict.fromkeys(projects, present)), ("held out", held_out)) if group else ():
+        for name, priors_of in (
+            (("default", dict.fromkeys(projects, defaults)), ("held out", held_out)) if group else ()
+        ):
             likelihoods, ranks = zip(*(judge(sample, priors_of[sample.project]) for sample in group), strict=True)
             print(
                 f"  {name:9} log-likelihood {statistics.mean(likelihoods):.3f}, median rank {statistics.median(ranks)},"
                 f" geometric mean rank {statistics.geometric_mean(ranks):.1f},"
+                f" in the first five {statistics.mean(rank <= 5 for rank in ranks):.0%},"
                 f" in the first depth {statistics.mean(rank <= strategies.DEPTHS[0] for rank in ranks):.0%}"
             )
     print("The commonest shapes of the real fixes out of reach:")
@@ -197,15 +202,15 @@ def main() -> None:
                 _forget_files()
         kept.write_bytes(pickle.dumps(samples))
     samples = pickle.loads(kept.read_bytes())
-    present = {strategy.name: strategies.prior(strategy) for strategy in strategies.strategies()}
-    free = [name for name in present if is_static(name)]
-    report(samples, present, free)
-    priors = fit([sample for sample in samples if sample.true], present, free)
-    print("Strategy, real fixes, slips, present prior, fitted prior:")
-    for name in present:
+    defaults = {strategy.name: strategy.prior for strategy in strategies.strategies()}
+    free = [name for name in defaults if is_static(name)]
+    report(samples, defaults, free)
+    priors = fit(samples, defaults, free)
+    print("Strategy, real fixes, slips, default prior, fitted prior:")
+    for name in defaults:
         made = Counter(sample.is_slip for sample in samples if name in sample.true)
         fitted = f"{priors[name]:.2f}" if name in free else "needs a live failure"
-        print(f"  {name:22} {made[False]:4} {made[True]:4} {present[name]:6.2f}  {fitted}")
+        print(f"  {name:22} {made[False]:4} {made[True]:4} {defaults[name]:6.2f}  {fitted}")
     if options.write:
         table.write("priors", {name: priors[name] for name in free})
 

@@ -264,8 +264,8 @@ class EditContext:
 
 
 def joined(text: str, pieces: Sequence[Piece]) -> Piece:
-    """Several replacements as one, which spans them all."""
-    ordered = sorted(set(pieces))
+    """Several replacements as one, which spans them all. Insertions at one place keep their order."""
+    ordered = sorted(dict.fromkeys(pieces), key=lambda piece: piece[:2])
     gaps = [text[end:start] for (_, end, _), (start, _, _) in zip(ordered, ordered[1:])]
     return ordered[0][0], ordered[-1][1], "".join(new + gap for (_, _, new), gap in zip(ordered, [*gaps, ""]))
 
