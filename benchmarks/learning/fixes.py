@@ -2,6 +2,8 @@
 
 import ast
 import difflib
+import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -63,6 +65,12 @@ class Fix:
     def size(self) -> int:
         """How many statements change. 0 if the fix is not within one scope, or changes no behaviour."""
         return sum(max(len(old), len(new)) for old, new in self.changes) if self.scope and self.new else 0
+
+    @property
+    def added(self) -> int:
+        """How many nodes, names and words the fix adds."""
+        old, new = (Counter(re.findall(r"\w+", " ".join(step.text for step in side))) for side in (self.old, self.new))
+        return (new - old).total()
 
     def is_made_by(self, start: int, end: int, text: str) -> bool:
         if _checksum(text) - _checksum(self.before[start:end]) not in self._checksums:  # spares nearly all the parsing

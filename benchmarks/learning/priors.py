@@ -37,6 +37,7 @@ from pforge.engine.strategies.edit_context import Change, Clues, EditContext, St
 SLIP_FAMILIES = ("seeded", "multi", "regression")
 SHRINKAGE = 3.0  # how many fixes' worth of evidence says that a strategy's prior is its default
 ROUNDS = 60
+MOST_ADDED = 16  # a fix that adds more, or that changes several places, counts as out of reach without a trial
 
 Priors = dict[str, float]
 
@@ -100,7 +101,7 @@ def changed_sites(fix: Fix) -> list[Site]:
 
 def sample(fix: Fix, is_slip: bool) -> Sample:
     true, others, totals = defaultdict(float), defaultdict(list), defaultdict(float)
-    for site in changed_sites(fix):
+    for site in changed_sites(fix) if len(fix.changes) == 1 and fix.added <= MOST_ADDED else []:
         for strategy in (strategy for strategy in strategies.strategies() if strategy.needs_syntax):
             for edit in offers(strategy, site):
                 totals[strategy.name] += edit.weight
