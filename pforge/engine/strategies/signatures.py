@@ -35,12 +35,18 @@ def _from_the_file(context: EditContext, call: ast.Call) -> list[Parameter] | No
 def _declared(function: Function) -> list[Parameter]:
     given = function.args
     defaults = {name: node.value if isinstance(node, ast.Constant) else None for name, node in defaults_of(function)}
-    groups = given.posonlyargs, given.args, [given.vararg], given.kwonlyargs, [given.kwarg]
+    groups = (
+        (Parameter.POSITIONAL_ONLY, given.posonlyargs),
+        (Parameter.POSITIONAL_OR_KEYWORD, given.args),
+        (Parameter.VAR_POSITIONAL, [given.vararg] if given.vararg else []),
+        (Parameter.KEYWORD_ONLY, given.kwonlyargs),
+        (Parameter.VAR_KEYWORD, [given.kwarg] if given.kwarg else []),
+    )
     return [
         Parameter(parameter.arg, kind, default=defaults.get(parameter.arg, Parameter.empty))
-        for kind, group in zip(type(Parameter.KEYWORD_ONLY), groups)
+        for kind, group in groups
         for parameter in group
-        if parameter and parameter.arg not in ("self", "cls")
+        if parameter.arg not in ("self", "cls")
     ]
 
 

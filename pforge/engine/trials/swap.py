@@ -92,7 +92,7 @@ class FunctionSwap:
         if compiled := self._compiled.pop(change[:3], None):
             setattr(builtins, variants.SWITCH, compiled[1])
             self._put(compiled[0], "")
-        elif self._defaults and change.end <= self._start + self._body:
+        elif self._defaults and change.end <= self._start + self._body and "\n" not in change.text:  # the header alone
             text = self._patched(change)
             self._put({}, text[: self._body + len(text) - len(self._text)] + "pass")
         else:
