@@ -2,17 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from pforge.engine.protocol import learned
 from pforge.orchestrator.state import PuzzleState, Round
 from pforge.records.memory import Lesson
 from pforge.records.patches import Edit
 from pforge.records.planning import Outlook
 
 USUAL_RISK, PRIOR_VARIANCE = 0.3, 1.0
-MARK, STRONGEST_MARK = 0.7, 1.5  # in the logarithm of a line's chance
-JOB_DECAY, WAVE_DECAY = 0.85, 0.8
-LEAD_MARK = 1.2
+# Marks are in the logarithm of a line's chance. Those of kept edits are fitted, but no history records the others.
+NOT_KEPT = {"mark": 0.7, "strongest": 1.5, "decay": 0.85}
+LEAD_MARK, WAVE_DECAY = 1.2, 0.8
 
 
 def features(path: str, strategy: str) -> list[str]:
@@ -28,20 +29,31 @@ def risk(weights: dict[str, float], names: Sequence[str]) -> float:
     return odds / (1 + odds)
 
 
+def strength(ages: Iterable[int], figures: Mapping[str, float]) -> float:
+    """The mark that edits in one function leave together. An edit's age is the number of jobs since."""
+    return min(figures["mark"] * sum(figures["decay"] ** age for age in ages), figures["strongest"])
+
+
+def _marks(lessons: Sequence[Lesson]) -> dict[str, float]:
+    jobs = list(dict.fromkeys(lesson.job for lesson in reversed(lessons)))
+    ages, marks = defaultdict[tuple[str, bool], list[int]](list), defaultdict[str, float](float)
+    for lesson in lessons:
+        ages[function_key(lesson.path, lesson.function), lesson.kept].append(jobs.index(lesson.job))
+    for (name, kept), found in ages.items():
+        marks[name] += strength(found, learned.table("predictor")) if kept else -strength(found, NOT_KEPT)
+    return dict(marks)
+
+
 def learn(lessons: Sequence[Lesson]) -> Outlook:
     """Online Bayesian logistic regression: one Newton step for each lesson, on a diagonal Gaussian posterior."""
     means, precisions = defaultdict[str, float](float), defaultdict[str, float](lambda: 1 / PRIOR_VARIANCE)
-    jobs, marks = list(dict.fromkeys(lesson.job for lesson in reversed(lessons))), defaultdict[str, float](float)
     for lesson in lessons:
         names = features(lesson.path, lesson.strategy)
         expected = risk(means, names)
         for name in names:
             precisions[name] += expected * (1 - expected)
             means[name] += ((not lesson.kept) - expected) / precisions[name]
-        strength = MARK * JOB_DECAY ** jobs.index(lesson.job)
-        marks[function_key(lesson.path, lesson.function)] += strength if lesson.kept else -strength
-    bounded = {name: max(min(mark, STRONGEST_MARK), -STRONGEST_MARK) for name, mark in marks.items()}
-    return Outlook(weights=means, marks=bounded)
+    return Outlook(weights=means, marks=_marks(lessons))
 
 
 def lessons_of(state: PuzzleState) -> list[Lesson]:
