@@ -14,6 +14,7 @@ USUAL_RISK, PRIOR_VARIANCE = 0.3, 1.0
 # Marks are in the logarithm of a line's chance. Those of kept edits are fitted, but no history records the others.
 NOT_KEPT = {"mark": 0.7, "strongest": 1.5, "decay": 0.85}
 LEAD_MARK, WAVE_DECAY = 1.2, 0.8
+STRONGEST_MARK = max(NOT_KEPT["strongest"], learned.table("predictor")["strongest"])
 
 
 def features(path: str, strategy: str) -> list[str]:
