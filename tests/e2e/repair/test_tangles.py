@@ -49,7 +49,8 @@ def test_two_faults_behind_one_test_are_both_mended(project):
 
 def test_a_later_round_runs_only_the_failing_tests_and_keeps_the_coverage_of_the_others(project, tmp_path):
     (log := tmp_path / "log").mkdir()
-    source = "def fare(zones):\n    return len(str(math.floor(zones)))\n\n\ndef change(paid, price):\n    return paid + price\n"
+    source = "def fare(zones):\n    return len(str(math.floor(zones)))\n"
+    source += "\n\ndef change(paid, price):\n    return paid + price\n"
     tests = """
         def test_fare():
             assert (fare(3.5), fare(17.2)) == (1, 2)
