@@ -112,6 +112,7 @@ def main() -> None:
     parser.add_argument("--manifest", type=Path)
     parser.add_argument("--name", default="public")
     parser.add_argument("--time-limit", type=int, default=30, help="0 runs nothing, and records what JOBS has")
+    parser.add_argument("--at-once", type=int, default=os.cpu_count(), help="cases")
     arguments = parser.parse_args()
     sys.dont_write_bytecode = True
     sys.path.append(str(arguments.corpus))
@@ -120,7 +121,7 @@ def main() -> None:
     cases = [case for case in manifest.cases.values() if case.family in FAMILIES]
     jobs.mkdir(parents=True, exist_ok=True)
     due = [case.id for case in cases if arguments.time_limit and not (jobs / case.id).exists()]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(arguments.at_once) as pool:
         list(pool.map(lambda case: run(arguments.corpus, path, case, jobs, arguments.time_limit), due))
     rows, questions, labels = [], [], searches.labels()
     for case in (case for case in cases if (jobs / case.id).exists()):

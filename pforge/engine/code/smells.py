@@ -66,7 +66,7 @@ def _unused_variadics(site: Site) -> list[str]:
     return [starred for name, starred in variadics_of(site.function).items() if name in unused_in(site.function)]
 
 
-def _defaults(function: Function) -> Iterator[tuple[str, Any]]:
+def defaults_of(function: Function) -> Iterator[tuple[str, Any]]:
     given = function.args
     positional = zip([*given.posonlyargs, *given.args][::-1], given.defaults[::-1])
     pairs = [*positional, *zip(given.kwonlyargs, given.kw_defaults)]
@@ -77,21 +77,13 @@ def _defaults(function: Function) -> Iterator[tuple[str, Any]]:
 def _usual_defaults(source: Source) -> dict[str, Counter[str]]:
     found: dict[str, Counter[str]] = defaultdict(Counter)
     for function in chain.from_iterable(_definitions(source).values()):
-        for name, value in _defaults(function):
+        for name, value in defaults_of(function):
             found[name][source.segment(value)] += 1
     return found
 
 
 def unusual_defaults(site: Site) -> Iterator[tuple[str, ast.expr, str]]:
-    for name, value in _defaults(site.node) if isinstance(site.node, FUNCTIONS) else ():
+    for name, value in defaults_of(site.node) if isinstance(site.node, FUNCTIONS) else ():
         others = _usual_defaults(site.source)[name] - Counter([site.source.segment(value)])
         if len(others) == 1 and site.source.segment(value) not in others:
             yield name, value, next(iter(others))
-
-
-def stunted_keys(site: Site) -> Iterator[ast.Constant]:
-    for table in site.find(ast.Dict):
-        keys = [key for key in table.keys if isinstance(key, ast.Constant) and isinstance(key.value, str)]
-        lengths = sorted(len(str(key.value)) for key in keys)
-        if len(keys) > 5 and lengths[0] < lengths[1] == lengths[len(keys) * 3 // 4]:
-            yield min(keys, key=lambda key: len(str(key.value)))
