@@ -12,6 +12,9 @@ inputs:
   pytest-args:
     description: Arguments for pytest, quoted as in a shell.
     default: ""
+  update-tests:
+    description: With "true", the change is taken to be right, and the patch makes the tests follow it.
+    default: "false"
   time-limit:
     description: Seconds for the whole run.
     default: "300"
@@ -60,6 +63,7 @@ runs:
       env:
         PROJECT: ${{ inputs.project }}
         PYTEST_ARGS: ${{ inputs.pytest-args }}
+        UPDATE_TESTS: ${{ inputs.update-tests }}
         PFORGE_PYTHON: ${{ inputs.python }}
         PFORGE_TIME_LIMIT: ${{ inputs.time-limit }}
       run: |

@@ -44,7 +44,8 @@ def fix(project: Project) -> int:
     keep_environment_private()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a step that is cancelled puts the credentials back too
     with credentials_withdrawn(git.top_of(project.root) or project.root):
-        result = repair(project, EventBus(), shlex.split(os.environ.get("PYTEST_ARGS", "")))
+        arguments, updates = shlex.split(os.environ.get("PYTEST_ARGS", "")), os.environ.get("UPDATE_TESTS") == "true"
+        result = repair(project, EventBus(), arguments, goal="update" if updates else "fix")
     sources = sources_of(project, result)
     print(render("github", sources))
     _append("GITHUB_STEP_SUMMARY", render("markdown", sources))

@@ -6,15 +6,15 @@ Each opens a job with the task's id, and the job's result becomes the task's. `p
 
 from typing import Any
 
-from pforge.fleet.calls import AskCall, Call, ReviewCall, read_call
+from pforge.fleet.calls import AskCall, Call, FixCall, ReviewCall, read_call
 from pforge.tasks.base import AgentTask, task
 from pforge.tasks.intent_router import interpret
 
 
 @task("pforge.fix")
 def fix(self: AgentTask, /, *arguments: Any, **keywords: Any) -> None:
-    """Look for a patch that makes the project's suite pass."""
-    self.dispatcher().open_job(self, lambda: self.dispatcher().request_for(read_call(arguments, keywords, Call)))
+    """Look for a patch that makes the project's suite pass: to the source, or with `update_tests` to the tests."""
+    self.dispatcher().open_job(self, lambda: self.dispatcher().request_for(read_call(arguments, keywords, FixCall)))
 
 
 @task("pforge.review")

@@ -14,7 +14,17 @@ settings.register_profile("quick", derandomize=True, max_examples=60, deadline=N
 settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it, and children would too
 # These are not about the search, and a second engine would cost them a sixth more.
-ONE_ENGINE = {"environment", "partner", "pythons", "review", "test_ask", "test_inbox", "test_layouts", "test_verify"}
+ONE_ENGINE = {
+    "environment",
+    "partner",
+    "pythons",
+    "review",
+    "updates",
+    "test_ask",
+    "test_inbox",
+    "test_layouts",
+    "test_verify",
+}
 
 
 def pytest_addoption(parser):

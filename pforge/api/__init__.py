@@ -21,6 +21,7 @@ def fix(
     *,
     pytest_args: Sequence[str] = (),
     apply: bool = False,
+    update_tests: bool = False,
     allow_revert: bool | None = None,
     docs: bool | None = None,
     time_limit: float | None = None,
@@ -42,7 +43,7 @@ def fix(
         "model": model,
     }
     with Project(Path(project), flags) as opened:
-        return repair(opened, EventBus(), pytest_args, apply=apply)
+        return repair(opened, EventBus(), pytest_args, goal="update" if update_tests else "fix", apply=apply)
 
 
 def review(

@@ -15,7 +15,7 @@ from pforge.intake.clone import clone, is_url
 from pforge.intake.request import arguments_from_root, find_root, make_request, review_request
 from pforge.memory import past_jobs
 from pforge.orchestrator.references import blobs_of_request
-from pforge.records.request import Request
+from pforge.records.request import Goal, Request
 from pforge.recovery.remedies import Remedies
 from pforge.reviewer.evidence import ReviewInputs
 from pforge.sandbox.builds import Builds
@@ -38,6 +38,10 @@ class Call(BaseModel):
     ref: Ref = None
     pytest_args: list[str] = Field(default=[], max_length=10_000)
     time_limit: TimeLimit = None
+
+
+class FixCall(Call):
+    update_tests: bool = False
 
 
 class ReviewCall(Call):
@@ -141,4 +145,5 @@ def _read(call: Call, root: Path, folder: Path, store: RedisStore, python: str |
     if isinstance(call, ReviewCall):
         settings = load_settings(root, flags, content=settings_at(root, call.base))
         return review_request(root, store.cache, settings, arguments, call.handed(root))
-    return make_request(root, store.cache, load_settings(root, flags), arguments)
+    goal: Goal = "update" if isinstance(call, FixCall) and call.update_tests else "fix"
+    return make_request(root, store.cache, load_settings(root, flags), arguments, goal)

@@ -141,6 +141,14 @@ def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
         return Repair.of(await work(context, project, act, time_limit))
 
     @server.tool(annotations=READS)
+    async def update_tests(
+        context: Context, project: Folder = ".", pytest_args: Arguments = (), time_limit: Seconds = None
+    ) -> Repair:
+        """After a change that is meant, propose the diff that makes the failing tests expect it. Nothing is written."""
+        act = partial(repair, pytest_args=pytest_args, goal="update")
+        return Repair.of(await work(context, project, act, time_limit))
+
+    @server.tool(annotations=READS)
     async def locate(
         context: Context, project: Folder = ".", pytest_args: Arguments = (), time_limit: Seconds = None
     ) -> Repair:

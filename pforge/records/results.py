@@ -104,6 +104,11 @@ class FixResult(Record):
         return self.status in ("fixed", "plausible")
 
     @property
+    def untouched(self) -> str:
+        """What the proof shows that the patch leaves alone."""
+        return "only tests changed" if self.goal == "update" else "no test touched"
+
+    @property
     def exit_code(self) -> int:
         """0 if the tree on disk is green, 2 if it could not be judged, and 1 otherwise."""
         green = self.status == "green" or (self.is_whole and self.applied)

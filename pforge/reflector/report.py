@@ -87,7 +87,7 @@ def _patch(result: FixResult) -> Iterator[Line]:
 def _evidence(result: FixResult) -> list[Line]:
     scope = "all " if result.is_whole and not result.flaky else ""
     passing = f"{scope}{result.passed:,} tests pass" if result.passed != 1 else "1 test passes"
-    proof = [f"{passing} in a fresh process", "no test touched", f"{result.sandbox} sandbox"]
+    proof = [f"{passing} in a fresh process", result.untouched, f"{result.sandbox} sandbox"]
     lines = labelled("Mends", *_tests(result.mended, "gave"))
     lines += labelled("Proof" if result.status == "fixed" else "Tests", " · ".join(proof), result.proof or "")
     lines += labelled("No worse", listed(result.checks))

@@ -28,7 +28,7 @@ def event_of(state: PuzzleState, request: Request, result: Result) -> TaskComple
         group_id=request.project,
         summary=f"{request.goal}, {result.status}: {'; '.join(details[:3]) or result.message}",
         objectives=objectives,
-        instructions=[" ".join(["pforge", request.goal, *request.pytest_args])],
+        instructions=[" ".join(["pforge", request.goal.replace("update", "fix --update-tests"), *request.pytest_args])],
         started_at=datetime.fromtimestamp(round(state.opened_at, 3), UTC),
         completed_at=datetime.fromtimestamp(round(state.opened_at + state.now, 3), UTC),
         tool_traces=[{"agent": agent, "tasks": count} for agent, count in state.activations.items()],

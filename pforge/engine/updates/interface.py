@@ -134,7 +134,7 @@ def _functions(source: Source) -> dict[str, Function]:
     """By the name that a caller uses."""
     found: dict[str, Function] = {node.name: node for node in source.nodes if isinstance(node, FUNCTIONS)}
     for owner in (node for node in source.nodes if isinstance(node, ast.ClassDef)):
-        found.update({owner.name: one for one in owner.body if isinstance(one, FUNCTIONS) and one.name == "__init__"})
+        found.update((owner.name, one) for one in owner.body if isinstance(one, FUNCTIONS) and one.name == "__init__")
     return found
 
 

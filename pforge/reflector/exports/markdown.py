@@ -46,7 +46,7 @@ def _listed(items: Iterable[str]) -> str:
 
 def _facts(result: FixResult) -> Iterator[str]:
     label = "Proof" if result.status == "fixed" else "Tests"
-    yield f"**{label}** {plural(result.passed, 'test')} passed in a fresh process, with no test touched."
+    yield f"**{label}** {plural(result.passed, 'test')} passed in a fresh process, with {result.untouched}."
     if trust := result.confidence:
         yield f"**Trust** {trust.level} ({trust.chance:.0%}): {'; '.join(trust.reasons)}."
     if result.revert:
