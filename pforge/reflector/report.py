@@ -28,7 +28,7 @@ def report(result: FixResult, options: str = "", shown_suspects: int = 3) -> lis
         lines += [[], *_patch(result), [], *_evidence(result)]
     if result.failing:
         lines += [*([] if result.diff else [[]]), *labelled("Failing", *_tests(result.failing, "gives"))]
-        lines += _suspects(result.suspects[:shown_suspects])
+        lines += _suspects(result.suspects[:shown_suspects]) if result.goal != "update" else []
     lines += labelled("Order", *_order([*result.mended, *result.failing]), style="yellow")
     flaky = (f"{test} passes and fails by chance, so it proves nothing" for test in result.flaky[:SHOWN_TESTS])
     lines += labelled("Flaky", *flaky, style="yellow")

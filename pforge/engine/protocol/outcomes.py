@@ -21,6 +21,7 @@ class Failure:
     message: str = ""
     frames: list[Line] = field(default_factory=list)  # those inside the project, outermost first
     compared: list[str] = field(default_factory=list)  # both sides of a failed equality, as reprs
+    rejected: str = ""  # the message of an exception that the check has caught, and did not accept
     missing: str = ""  # the module that could not be found
     library: str = ""  # the top-level module of the package that the error comes from
     random: bool = False  # the test draws new inputs on every run

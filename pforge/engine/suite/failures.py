@@ -68,6 +68,7 @@ def _describe(error: BaseException, compared: Sequence[object]) -> Failure:
         failure.frames += _frames(error.__cause__)
     elif isinstance(error, AssertionError):
         failure.compared = [_text(repr, side) for side in _sides(error, compared)]
+        failure.rejected = _text(str, error.__context__) if error.__context__ else ""
     elif isinstance(error, ModuleNotFoundError):
         failure.missing = error.name or ""
     elif isinstance(error, SyntaxError) and (path := project_path(error.filename or "<none>")):

@@ -14,8 +14,6 @@ from . import literals, origins
 from .checks import Check, Proposal, expecting, is_steady, site_on
 
 EXPECTERS = re.compile(r"raises|assertRaises(Regexp?)?")
-# How pytest 7 and 8, pytest 9 and unittest give the message that did not match.
-MISMATCH = re.compile(r"""(?s)(?:Input|Actual message): (['"].*?['"])$|does not match "(.*)"$""", re.MULTILINE)
 SPECIAL = re.compile(r"([.^$*+?{}\[\]\\|()])")
 
 
@@ -24,8 +22,8 @@ def exceptions(check: Check) -> Iterator[Proposal]:
     call = next((call for call in calls if EXPECTERS.fullmatch(name_of(call.func)) and call.args), None)
     if call and _is_deliberate(check):
         yield from _naming(check, call.args[0], check.source.segment(call.args[0]), "{}")
-    elif call and (said := MISMATCH.search(check.failure.message)):
-        yield from _pattern(check, call, said[2] or "".join(literals.read(said[1])))
+    elif call and check.failure.rejected:
+        yield from _pattern(check, call, check.failure.rejected)
     elif call and re.search("DID NOT RAISE|not raised", check.failure.message):
         yield from _result(check, call)
     elif not call and _is_deliberate(check):
@@ -42,9 +40,8 @@ def _naming(check: Check, node: ast.AST, old: str, template: str) -> Iterator[Pr
     """Put the template, filled with the raised class, in the node's place. The class is imported if need be."""
     kind, source = check.failure.kind, check.source
     reason = expecting(kind, old) if old else f"expect a `{kind}`"
-    if hasattr(builtins, kind) or kind in names.globals_of(source):
+    if hasattr(builtins, kind) or kind in names.globals_of(source) or "import *" in source.text:
         yield check.replace(node, template.replace("{}", kind, 1), reason)
-        return
     if isinstance(node, ast.Attribute):
         yield check.replace(node, f"{source.segment(node.value)}.{kind}", reason)
     for home in check.files.sources:

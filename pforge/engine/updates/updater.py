@@ -166,7 +166,7 @@ class _Updater:
             return True
         is_unsteady = proposal.pins in later.failure.compared  # it is expected now, and the result has changed again
         said = [(failure.kind, failure.compared or failure.message) for failure in (test.failure, later.failure)]
-        return said[0] != said[1] and not is_unsteady
+        return said[0] != said[1] and not is_unsteady and later.failure.kind != "NameError"
 
     def _place(self, failure: Failure, texts: Texts) -> Sequence[object]:
         """Where a test fails, in a form that stays the same when lines are added above."""

@@ -71,7 +71,7 @@ CASES = {
         {"(3, 15)": "(3, 16)", "(4, 20)": "(4, 21)", "[5, 15]": "[5, 16]", "25 ==": "26 ==", "7.5": "7.75", "35": "36"},
     ),
     "texts keep their layout": Case(
-        {"due: ": "to pay: "},
+        {"due: ": "owed: "},
         """
         import textwrap, unittest
 
@@ -94,7 +94,7 @@ CASES = {
             def test_part(self):
                 self.assertIn('due: 15', receipt(3))
         """,
-        {"due: ": "to pay: "},
+        {"due: ": "owed: "},
     ),
     "an input stays": Case(
         {'f"zone {zone}"': 'f"Zone {zone}"'},
