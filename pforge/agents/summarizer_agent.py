@@ -13,7 +13,7 @@ from pforge.records.patches import EditSummary
 from pforge.records.results import FixResult, Result, Status, StopReason
 from pforge.records.reviews import ReviewResult
 from pforge.records.runs import Run
-from pforge.results import completion, confidence, summary
+from pforge.results import completion, confidence, diagnosis, summary
 from pforge.results.explanation import explain
 from pforge.reviewer import judgement
 from pforge.storage.store import load, save
@@ -45,6 +45,7 @@ class SummarizerAgent(BaseAgent):
                 result = self._explained(self._with_patch(result, written, context, observations[0]), context)
                 proof = store.put(written.model_dump_json(indent=1).encode())
                 patch = store.put(exact_diff(store, written.files))
+            result = diagnosis.diagnosed(result, state, observations)
         completed = amp.TaskCompleted(event=save(store, completion.event_of(state, context.request, result)))
         is_review = isinstance(result, ReviewResult)
         closed = amp.JobClosed(

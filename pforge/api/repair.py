@@ -24,6 +24,8 @@ from pforge.reflector.log import record
 from pforge.sandbox.pool import EnginePool, engines_for
 from pforge.sandbox.workspace import Workspace
 
+LEAST_SECONDS = 5.0  # that a second job needs
+
 
 def repair(
     project: Project,
@@ -38,6 +40,8 @@ def repair(
     inputs = Inputs(project, request) if apply else None
     result = run(project, bus, request)
     assert isinstance(result, FixResult)
+    if goal == "fix" and result.revert and not (apply and project.settings.allow_revert):
+        result = result.model_copy(update={"update": _other_way_out(project, request)})
     if inputs is None or not result.is_whole:
         return result
     if reason := _reason_to_hold_back(project, result, inputs):
@@ -45,10 +49,20 @@ def repair(
     return write(project, bus, result)
 
 
+def _other_way_out(project: Project, request: Request) -> str | None:
+    """A change may be meant. Returns the job that updates the tests for it, if there is time and that succeeds."""
+    limit = project.settings.time_limit
+    if limit and time.time() + LEAST_SECONDS > project.opened_at + limit:
+        return None
+    result = run(project, EventBus(), request.model_copy(update={"goal": "update"}))
+    return result.job if isinstance(result, FixResult) and result.is_whole else None
+
+
 def _reason_to_hold_back(project: Project, result: FixResult, inputs: Inputs) -> str:
     if result.revert and not project.settings.allow_revert:
         return "The change that it takes back may be meant. Only `pforge approve` or --allow-revert writes it."
-    if any(test.fails_after for test in result.mended):
+    is_leak_mended = all(change.strategy == "shared-default" for change in result.changes)  # no test can set that
+    if any(test.fails_after for test in result.mended) and not is_leak_mended:
         return "A test that it mends passes alone, so the fault may be in an earlier test."
     if result.status == "plausible":
         return "A doubt remains, so only `pforge approve` writes it."

@@ -43,11 +43,13 @@ SHOWN = 5
 class Repair(BaseModel):
     job: str
     status: str
+    cause: str
     message: str
     applied: bool
     held_back: str
     diff: str
     revert: str | None
+    update: str | None
     confidence: Confidence | None
     doubts: list[str]
     mended: int

@@ -1,5 +1,6 @@
 """The QED supervisor: says when a job is over, and until when its search may run."""
 
+from pforge.engine.protocol.outcomes import Outcome
 from pforge.orchestrator.state import PuzzleState
 from pforge.records.observation import Observation
 from pforge.records.request import Request
@@ -30,6 +31,14 @@ def _proving_seconds(observation: Observation) -> float:
     return 1.5 + 1.2 * (observation.collect_seconds + sum(test.seconds for test in observation.having("passed")))
 
 
+def is_in_the_tests(test: Outcome, observation: Observation) -> bool:
+    """Whether the test fails by its own fault: it asks for a fixture that is missing, or for something that is gone."""
+    failure = test.failure
+    if not failure or any(path in observation.editable for path, _ in failure.frames):
+        return False
+    return failure.kind == "FixtureLookupError" or bool(failure.gone and failure.frames)
+
+
 def verdict(state: PuzzleState, request: Request, observation: Observation) -> StopReason | None:
     """Why the job is over, or None while there is reason to go on."""
     gaps = {test.key for test in observation.having("failed")} - state.flaky()
@@ -39,7 +48,9 @@ def verdict(state: PuzzleState, request: Request, observation: Observation) -> S
         if observation.having("failed", "flaky") or state.patches:
             return StopReason.FLAKY
         return StopReason.GREEN if observation.complete and not observation.having("unrun") else StopReason.TIME
-    if not observation.suspects and not state.round.path and not (request.settings.model and request.goal == "fix"):
+    is_elsewhere = all(is_in_the_tests(test, observation) for test in observation.having("failed"))
+    has_no_lead = not observation.suspects and not (request.settings.model and request.goal == "fix")
+    if (is_elsewhere or has_no_lead) and not state.round.path:
         return StopReason.LOCATED if request.goal == "locate" else StopReason.NO_SUSPECTS
     if state.is_overdue:
         return StopReason.LOCATED if request.goal == "locate" else StopReason.TIME

@@ -8,12 +8,14 @@ import math
 from collections.abc import Iterable
 
 from pforge.engine.protocol import learned
-from pforge.records.patches import MODEL, Scrutiny, Survivor
+from pforge.records.patches import MODEL, SUCCESSOR, Scrutiny, Survivor
 
 TRUSTED = 0.8  # from this chance on, a patch is `fixed`
 HOPELESS = 0.03  # below this, a survivor is only a clue
 # These two are not fitted. A model's patch was right in 15 of 16 cases. A retraction is a last resort.
 MODEL_ODDS, RETRACTION_ODDS = 15.0, 0.2
+# After an upgrade, a name that merely passes the tests is a guess. One that the error or the table names is not.
+SUCCESSOR_ODDS, GUESS_ODDS = 30.0, 0.5
 LEAST_DOUBT = 0.25  # a feature that takes less than this from the logarithm of the odds is not worth a mention
 MOST_COUNTED = 20
 
@@ -35,8 +37,11 @@ def features(survivor: Survivor, scrutiny: Scrutiny) -> dict[str, float]:
 
 
 def odds(survivor: Survivor, scrutiny: Scrutiny) -> float:
+    if survivor.edit.strategy == SUCCESSOR:
+        return SUCCESSOR_ODDS
     if survivor.site:
-        return math.exp(learned.weighted_sum(learned.table("trust"), features(survivor, scrutiny)))
+        fitted = math.exp(learned.weighted_sum(learned.table("trust"), features(survivor, scrutiny)))
+        return min(fitted, GUESS_ODDS) if survivor.replaces else fitted
     if survivor.recalled or survivor.edit.strategy == MODEL:
         return MODEL_ODDS * math.exp(sum(_against(scrutiny).values()))
     return RETRACTION_ODDS

@@ -7,6 +7,7 @@ from pforge.records.base import Record
 from pforge.records.redaction import Text
 
 MODEL = "model"  # the strategy of the edits that a model has written
+SUCCESSOR = "successor"  # that of the edits which follow an upgrade by evidence
 
 
 class Edit(Record):
@@ -39,6 +40,7 @@ class Survivor(Record):
     chance: float = 0.0  # that its line holds the fault
     crowd: int = 0  # how many candidates at the line pass a failing test
     guarded_by: int = 0  # passing tests that run the line
+    replaces: str = ""  # what an upgrade has taken away, if that is why the tests fail
     recalled: str = ""  # for a remembered patch, the job that found it first
 
     @property

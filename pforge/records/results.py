@@ -11,6 +11,7 @@ from pforge.records.request import Goal
 from pforge.records.reviews import ReviewResult
 
 Status = Literal["green", "fixed", "plausible", "partial", "unconfirmed", "unfixed", "blocked"]
+Fault = Literal["environment", "unfinished", "upgrade", "change", "test", "order", "chance", "source"]
 
 
 class StopReason(StrEnum):
@@ -71,10 +72,13 @@ class FixResult(Record):
     ref: str | None = None  # the commit, if the files came from git
     status: Status
     stopped: StopReason
+    cause: Text = ""  # why the suite is red
+    fault: Fault | None = None  # the kind of that cause
     message: Text  # why the job ended as it did
     remedy: Text = ""
     applied: bool = False
     held_back: Text = ""  # why a whole patch was not written, though that was asked for
+    update: str | None = None  # a second job, whose patch makes the tests follow the change instead
     diff: str = ""
     patch: str | None = None  # the path of the diff, byte for byte
     proof: str | None = None

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pforge.errors import PForgeError
+from pforge.recovery import tool_environments
 from pforge.snapshots import git
 
 USUAL_NAMES = (".venv", "venv", "env", ".env")
@@ -41,13 +42,16 @@ def ambient_python() -> str:
 
 
 def _environments(root: Path) -> Iterator[Path]:
-    """Candidates in order: the project's own, an activated environment, then that of a workspace around the project."""
+    """Candidates in order: the project's own, an activated one, a workspace's, then one that a tool keeps elsewhere."""
+    if named := os.environ.get("UV_PROJECT_ENVIRONMENT"):
+        yield root / named
     yield from (root / name for name in USUAL_NAMES)
     if (active := os.environ.get("VIRTUAL_ENV")) and not _is_pforges(active):
         yield Path(active)
     yield from sorted(marker.parent for marker in root.glob("*/pyvenv.cfg"))
     top = git.top_of(root) or root
     yield from (folder / ".venv" for folder in root.parents if folder.is_relative_to(top))
+    yield from tool_environments.of(root)
     if (active := os.environ.get("CONDA_PREFIX")) and os.environ.get("CONDA_DEFAULT_ENV") != "base":
         yield Path(active)
 

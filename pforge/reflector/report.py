@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pforge.records.patches import EditSummary, Rival
 from pforge.records.results import FailingTest, FixResult, SuspectLine
-from pforge.reflector.layout import Line, first_few, labelled, listed, next_step, plural, truncated, with_remedy
+from pforge.reflector.layout import Line, first_few, labelled, listed, next_step, plural, truncated
 from pforge.reflector.tidy_report import tidy_report
 
 SHOWN_TESTS, SHOWN_VALUE = 3, 70
@@ -22,21 +22,27 @@ def report(result: FixResult, options: str = "", shown_suspects: int = 3) -> lis
     if result.goal == "tidy":
         return tidy_report(result, options)
     lines: list[Line] = [[(f"  {headline(result)}", "bold")]]
-    if result.doubts:
-        lines += [[], *labelled("Doubt", *result.doubts, style="yellow")]
+    if result.cause or result.doubts:
+        lines += [[], *labelled("Cause", result.cause), *labelled("Doubt", *result.doubts, style="yellow")]
     if result.diff:
         lines += [[], *_patch(result), [], *_evidence(result)]
     if result.failing:
-        lines += [*([] if result.diff else [[]]), *labelled("Failing", *_tests(result.failing, "gives"))]
-        lines += _suspects(result.suspects[:shown_suspects]) if result.goal != "update" else []
-    lines += labelled("Order", *_order([*result.mended, *result.failing]), style="yellow")
+        is_in_the_source = result.goal != "update" and result.stopped != "no-suspects"
+        lines += labelled("Failing", *_tests(result.failing, "gives"))
+        lines += _suspects(result.suspects[:shown_suspects]) if is_in_the_source else []
+    named = int(result.fault == "order")  # the cause has the first
+    lines += labelled("Order", *list(_order([*result.mended, *result.failing]))[named:], style="yellow")
     flaky = (f"{test} passes and fails by chance, so it proves nothing" for test in result.flaky[:SHOWN_TESTS])
     lines += labelled("Flaky", *flaky, style="yellow")
     if result.status != "green" and not result.is_whole and result.stopped != "located":
-        lines += labelled("Stopped", with_remedy(result))
+        lines += labelled("Stopped", result.message)
     lines += labelled("Note", *result.notes, style="dim")
     lines += labelled("Held back", result.held_back, style="yellow")
-    return lines + next_step(result, options)
+    lines += next_step(result, options)
+    if result.update:
+        update = f"pforge approve {result.update[:8]}{options}, which updates the tests; `pforge show` prints it"
+        return lines + labelled("If meant", update, style="cyan")
+    return lines + labelled("Next", "" if result.is_whole else result.remedy, style="cyan")
 
 
 def _suspects(suspects: Sequence[SuspectLine]) -> list[Line]:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from pforge.orchestrator.state import PuzzleState, Round
 from pforge.planning import conflicts, selection, trust
-from pforge.records.patches import MODEL, Confidence, Contrast, Rival, Scrutiny, Survivor
+from pforge.records.patches import MODEL, SUCCESSOR, Confidence, Contrast, Rival, Scrutiny, Survivor
 from pforge.records.planning import Outlook
 
 HIGH, LOW = 0.9, 0.5
@@ -49,6 +49,8 @@ class Repair(NamedTuple):
         patch, close = self.survivor, len(self.close_opponents())
         if not patch.site:
             return ["a model wrote it" if patch.edit.strategy == MODEL else "it retracts recent work"]
+        if patch.edit.strategy == SUCCESSOR:
+            return ["the error, the new signature or Python's own notes name the successor"]
         weight = patch.weight
         slip = "a common slip" if weight >= COMMON else "a rare slip" if weight >= RARE else "a far-fetched edit"
         rivals = f"{close} close rival{'s' if close > 1 else ''}" if close else "no close rival"
@@ -57,6 +59,8 @@ class Repair(NamedTuple):
 
     def doubts(self) -> list[str]:
         found = trust.doubts(self.round.scrutiny.get(self.survivor.op_id, Scrutiny()))
+        if self.survivor.replaces and self.survivor.edit.strategy != SUCCESSOR:
+            found.insert(0, f"Nothing but the tests shows that this does what `{self.survivor.replaces}` did.")
         for rival, contrast in self.close_opponents()[:1]:
             other = f"The tests also pass if you {rival.edit.reason} at {rival.edit.path}:{rival.edit.line}."
             differs = f" `{contrast.input}` {contrast.rival} then, and {contrast.patch} with the patch."

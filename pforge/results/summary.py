@@ -25,12 +25,9 @@ REASONS = {
     StopReason.PROVEN: ("The patch is proven.", ""),
     StopReason.LOCATED: ("No patch was asked for.", ""),
     StopReason.FLAKY: ("What fails is flaky, and a flaky test proves nothing.", "Make it steady first."),
-    StopReason.NO_SUSPECTS: (
-        "The failing tests reach no line that pForge may change.",
-        "The fault may be in the tests.",
-    ),
+    StopReason.NO_SUSPECTS: ("No edit to the source could help.", ""),
     StopReason.EXHAUSTED: ("The search has tried every candidate that it has.", ""),
-    StopReason.TIME: ("The search ran out of time.", "A larger --time-limit lets it go deeper."),
+    StopReason.TIME: ("The search ran out of time.", ""),
     StopReason.CANCELLED: ("The job was cancelled.", ""),
     StopReason.BUDGET: (
         "Too many patches that passed in a warm process failed in a fresh one.",
@@ -53,7 +50,7 @@ def beyond_the_search(observation: Observation, ended: JobEnded, python: str) ->
     for test in observation.having("failed"):
         assert test.failure
         where = "{}:{}".format(*test.failure.frames[-1]) if test.failure.frames else test.id
-        if missing := test.failure.missing:
+        if (missing := test.failure.missing) and not test.failure.gone:
             error = missing_module(observation, missing, python)
             if (homes := observation.new_homes.get(missing)) is None:
                 return JobEnded(reason=StopReason.BLOCKED, cause=error.cause, remedy=error.remedy)
@@ -166,7 +163,7 @@ def _what_was_tried(state: PuzzleState, observation: Observation) -> list[str]:
     killers = sum((Counter(report.killers) for report in reports), Counter[str]())
     for key, count in killers.most_common(1):
         broke = f"mended a failing test and broke {names.get(key, key)}"
-        found.append(f"{count:,} candidate{'s' if count > 1 else ''} {broke}. The tests may disagree.")
+        found.append(f"{count:,} candidate{'s' if count > 1 else ''} {broke}.")
     refused = [(edit, why) for report in reports for edit, why in report.refused]
     for check in round_.checks.values():
         refused += [(check.patch.edit, violation.witness) for violation in check.verdict.violations[:1]]

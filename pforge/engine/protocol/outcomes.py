@@ -24,6 +24,7 @@ class Failure:
     rejected: str = ""  # the message of an exception that the check has caught, and did not accept
     missing: str = ""  # the module that could not be found
     library: str = ""  # the top-level module of the package that the error comes from
+    gone: str = ""  # the name that this package, or else Python, has removed or deprecated
     random: bool = False  # the test draws new inputs on every run
     course: list[int] = field(default_factory=list)  # how far the test got: see `is_past`
 

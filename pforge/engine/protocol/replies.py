@@ -77,6 +77,7 @@ class Survivor(TypedDict):
     weight: float
     chance: float
     crowd: int
+    replaces: str
     mends: int
     leaves: int
     guarded_by: int

@@ -11,6 +11,7 @@ from ..code import names
 from ..code.naturalness import TOKEN
 from ..code.sites import EXITS, FUNCTIONS, blocks_of, is_inert, sites_of
 from ..code.source import Source, parse
+from ..code.standard_library import REMOVED_MODULES
 from .literals import value_of
 
 # Too ordinary to identify a test.
@@ -63,7 +64,13 @@ def _docstrings(source: Source) -> list[str]:
 
 
 def _imported(source: Source) -> int:
-    return sum(len(node.names) for node in source.nodes if isinstance(node, (ast.Import, ast.ImportFrom)))
+    """How many names the file imports, less the modules that Python no longer has."""
+    imports = (node for node in source.nodes if isinstance(node, (ast.Import, ast.ImportFrom)))
+    return sum(
+        isinstance(node, ast.ImportFrom) or alias.name not in REMOVED_MODULES
+        for node in imports
+        for alias in node.names
+    )
 
 
 def _functions(source: Source) -> Iterator[tuple[tuple[str, int], Any]]:

@@ -88,7 +88,8 @@ def of_coverage(run: Run) -> dict[str, list[int]]:
 def absent_modules(run: Run, project: Project) -> list[str]:
     """The top-level modules that a test could not import, and that are no misspelling of a project module."""
     modules = [project.module_name(path) for path in project.python_files]
-    missed = {outcome.failure.missing for outcome in run.failed() if outcome.failure and outcome.failure.missing}
+    failures = (outcome.failure for outcome in run.failed() if outcome.failure)
+    missed = {failure.missing for failure in failures if failure.missing and not failure.gone}
     return sorted(name for name in missed if "." not in name and not near_modules(modules, name))
 
 
@@ -156,6 +157,7 @@ def of_search(report: SearchReport, actions: Sequence[Action], project: Project,
             "weight": survivor.candidate.change.weight,
             "chance": action.chance,
             "crowd": sum(actions[candidate.action].site is action.site for candidate in report.passed),
+            "replaces": action.probe.failure.gone if action.probe.failure else "",
             "mends": survivor.mends,
             "leaves": brief.gaps - survivor.mends + survivor.reveals,
             "guarded_by": len(brief.covering(action, "passed")),

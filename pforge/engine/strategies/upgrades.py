@@ -15,19 +15,12 @@ from typing import Any
 from ..code import names
 from ..code.sites import name_of, sites_of
 from ..code.source import Source
+from ..code.standard_library import RENAMED
 from . import arguments, identifiers
 from .edit_context import Change, EditContext, Example, FilePiece, Piece, Propose, joined, strategy
 from .imports import exports, homes, import_at_top
 from .ingredients import is_generator
 
-# Renames that neither spelling nor the installed code gives away.
-SUCCESSORS = {
-    "clock": "perf_counter", "getargspec": "getfullargspec", "encodestring": "encodebytes",
-    "decodestring": "decodebytes", "tostring": "tobytes", "fromstring": "frombytes", "getiterator": "iter",
-    "readfp": "read_file", "SafeConfigParser": "ConfigParser", "iteritems": "items", "itervalues": "values",
-    "iterkeys": "keys", "xrange": "range", "unicode": "str", "basestring": "str", "long": "int", "unichr": "chr",
-    "izip": "zip", "maxint": "maxsize", "letters": "ascii_letters",
-}  # fmt: skip
 MOST_RENAMES = 4
 
 
@@ -140,13 +133,13 @@ def renamed(context: EditContext) -> Iterator[Change]:
         here = (change for change in proposed if (change.start, change.end) in spans and start <= change.start < end)
         likeliest = sorted(here, key=lambda change: -change.weight)[:MOST_RENAMES]
         options = {change.text: change.weight / likeliest[0].weight for change in likeliest}
-        options.update({SUCCESSORS[old]: 3.0} if old in SUCCESSORS and spans else {})
+        options.update({RENAMED[old]: 3.0} if old in RENAMED and spans else {})
         for new, weight in options.items():
             places = f" in {len(spans)} places" if len(spans) > 1 else ""
             reason = f"use `{new}` instead of `{old}`{places}"
             change = context.together([(*span, new) for span in spans], weight, reason)
             others = _elsewhere(context, old, functools.partial(_renamed_in, context, node, new))
-            if places or others or new == SUCCESSORS.get(old):
+            if places or others or new == RENAMED.get(old):
                 yield change._replace(boost=4.0, elsewhere=others)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import doctest
 import sys
 import traceback
@@ -16,7 +17,7 @@ from _pytest.nodes import Node
 
 from ..config import project_path
 from ..protocol.outcomes import HANG, Failure, Line
-from . import assertions
+from . import assertions, upgrades
 from .watchdog import Stalled
 
 LONGEST_TEXT, MOST_CALLS = 4000, 12
@@ -61,7 +62,9 @@ def _describe(error: BaseException, compared: Sequence[object]) -> Failure:
         example = error.example
         return Failure("DoctestFailure", example.source.strip(), [], [error.got.strip(), example.want.strip()])
     failure = Failure(HANG if isinstance(error, Stalled) else type(error).__name__, _text(str, error), _frames(error))
-    failure.library = _library(error)
+    with contextlib.suppress(Exception):  # the broken code may be the very `__str__` that is asked
+        failure.library = _library(error)
+        failure.gone = upgrades.gone(error, failure.library)
     modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__))
     failure.random = any("hypothesis.core" in module for module in modules)
     if isinstance(error, RuntimeError) and isinstance(error.__cause__, StopIteration):  # adds the generator's line
@@ -81,14 +84,14 @@ def _library(error: BaseException) -> str:
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     name = frames[-1].f_globals.get("__name__") if frames else None
     if isinstance(error, ImportError):
-        name = error.name
+        name = error.name or name
+    elif callee := upgrades.refusing_callee(error):
+        name = getattr(callee, "__module__", None)
     elif isinstance(error, AttributeError) and (owner := getattr(error, "obj", None)) is not None:
         kind = type(owner)
         name = vars(owner).get("__name__") if kind is type(sys) else (owner if kind is type else kind).__module__
-    top = name.partition(".")[0] if isinstance(name, str) else ""
-    file = getattr(sys.modules.get(top), "__dict__", {}).get("__file__") or ""
-    is_foreign = "-packages/" in file and not project_path(file) and top not in ("_pytest", "pytest", "pluggy")
-    return top if is_foreign and not isinstance(error, AssertionError) else ""
+    top = upgrades.library_of(name)
+    return "" if top in ("_pytest", "pytest", "pluggy") or isinstance(error, AssertionError) else top
 
 
 def _unwrap(error: BaseException) -> BaseException:

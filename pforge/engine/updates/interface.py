@@ -12,7 +12,9 @@ from ..code import history, names
 from ..code.naturalness import tokens_of
 from ..code.sites import FUNCTIONS, Function, name_of
 from ..code.source import Source
+from ..code.standard_library import RENAMED
 from ..strategies.edit_context import FilePiece
+from ..strategies.migration import Migration
 from .checks import Check, Proposal
 
 GONE = re.compile(
@@ -25,7 +27,12 @@ MOST_SUCCESSORS, ALIKE = 3, 0.8
 
 def renames(check: Check) -> Iterator[Proposal]:
     """Only where the test itself asks for what is gone."""
-    said = GONE.search(check.failure.message)
+    said, failure = GONE.search(check.failure.message), check.failure
+    if failure.gone and failure.frames[-1][0] == check.source.path:
+        found = ((test.path, Migration(test, failure.library, failure.gone).pieces()) for test in check.files.tests)
+        yield Proposal(
+            tuple((path, *piece) for path, all_ in found for piece in all_), f"use the successor of `{failure.gone}`"
+        )
     if not said or check.failure.frames[-1][0] != check.source.path:
         return
     if said[2] or "cannot import" in said[0]:
@@ -55,7 +62,7 @@ def _successors(check: Check, old: str) -> list[str]:
     defined = {name for source in check.files.sources for node in source.nodes for name in names.bound_by(node)}
     known = (defined | set(names.globals_of(check.source))) - {old}
     found = [name for name, _ in counts.most_common()] or difflib.get_close_matches(old, sorted(known), cutoff=ALIKE)
-    return found[:MOST_SUCCESSORS]
+    return [RENAMED[old]] if check.failure.gone and old in RENAMED else found[:MOST_SUCCESSORS]
 
 
 def _renamed(source: Source, old: str, new: str) -> Iterator[FilePiece]:

@@ -13,7 +13,9 @@ MOST_ITEMS, LONGEST_DIFF, LONGEST_TEXT = 20, 30_000, 500  # a comment on GitHub 
 
 def render(sources: ResultSources) -> str:
     result = sources.result
-    parts = [f"### pForge: {result.status}", span(sources.title), _listed(map(_item, sources.remarks()))]
+    parts = [f"### pForge: {result.status}", span(sources.title)]
+    parts += [span(result.cause)] if isinstance(result, FixResult) and result.cause else []
+    parts.append(_listed(map(_item, sources.remarks())))
     if isinstance(result, FixResult) and result.diff:
         diff = "The diff is too long to show." if len(result.diff) > LONGEST_DIFF else block(result.diff, "diff")
         parts += [diff, _listed(_facts(result))]

@@ -11,6 +11,7 @@ from pforge.engine.code.sites import site_at, sites_of
 from pforge.engine.code.source import Source
 from pforge.engine.protocol.outcomes import HANG, Failure
 from pforge.engine.strategies.edit_context import Clues, EditContext
+from pforge.engine.suite import upgrades
 
 MOST_STEPS = 5000
 EXAMPLES = [
@@ -56,7 +57,7 @@ def run(text, check, lines=()):
         frames = [
             ("example.py", frame.lineno) for frame in extract_tb(error.__traceback__) if frame.filename == "example.py"
         ]
-        failure = Failure(kind, str(error), frames, missing=missing)
+        failure = Failure(kind, str(error), frames, missing=missing, gone=upgrades.gone(error, ""))
     finally:
         sys.settrace(None)
     if failure and failure.kind == "AssertionError" and " == " in check:
