@@ -94,8 +94,8 @@ def _complaint(dotted: str) -> str | None:
 
 
 @functools.cache
-def successor_of(dotted: str, nickname: str) -> str:
-    """From the table, or from the error's own advice. That may call the package by its usual `nickname`."""
+def successor_of(dotted: str) -> str:
+    """From the table, or from the error's own advice. That may call the package by a nickname, such as `np`."""
     if (complaint := _complaint(dotted)) is None:
         return ""
     if dotted in SUCCESSORS:
@@ -103,8 +103,7 @@ def successor_of(dotted: str, nickname: str) -> str:
     package, owner = dotted.partition(".")[0], dotted.rpartition(".")[0]
     for advised in ADVICE.findall(complaint)[:1]:
         path = advised.replace(":", ".")
-        head, _, tail = path.partition(".")
-        spellings = [f"{package}.{tail}"] if head == nickname and tail else [f"{owner}.{path}", path]
+        spellings = [path, f"{package}.{path.partition('.')[2]}"] if "." in path else [f"{owner}.{path}"]
         builtin = path if hasattr(builtins, path) else ""
         return next((name for name in spellings if _complaint(name) is None), builtin)
     return ""
@@ -148,9 +147,9 @@ class Migration:
                     return end, end, f", {name}"
         return import_at_top(self._source, line)[:3]
 
-    def _successor(self, dotted: str, nickname: str = "") -> str:
+    def _successor(self, dotted: str) -> str:
         is_known = dotted.partition(".")[0] in self._packages and (dotted in SUCCESSORS or self._packages != STANDARD)
-        return successor_of(dotted, nickname) if is_known else ""
+        return successor_of(dotted) if is_known else ""
 
     def _from_import(self, node: ast.ImportFrom) -> Iterator[Piece]:
         homes: dict[str, list[str]] = {}
@@ -179,8 +178,8 @@ class Migration:
             return *source.span(call), template.format(
                 self._spelt(needed), owner=source.segment(node.value), arguments=arguments
             )
-        is_first = re.fullmatch(r"[\w.]+", dotted) and not self._successor(dotted.rpartition(".")[0], root)
-        new = self._successor(dotted, root) if is_first else ""
+        is_first = re.fullmatch(r"[\w.]+", dotted) and not self._successor(dotted.rpartition(".")[0])
+        new = self._successor(dotted) if is_first else ""
         return (*source.span(node), self._spelt(new)) if new else None
 
     def _spelt(self, dotted: str) -> str:
