@@ -117,6 +117,13 @@ class Console:
         project = Project(folder, shared | flags, isolated=isolated, broker=broker, for_review=for_review)
         return self.resources.enter_context(project)
 
+    def select(self, targets: list[str] | None, keyword: str | None) -> Path:
+        """Returns the folder to find the project from. Targets that are tests go to pytest, and so does `-k`."""
+        first = Path((targets or ["."])[0].partition("::")[0])
+        are_tests = len(targets or []) > 1 or first.is_file()
+        self.pytest_args[:0] = [*(targets if targets and are_tests else []), *(["-k", keyword] if keyword else [])]
+        return first.parent if first.is_file() else first
+
     def say(self, human: list[Line], semantic: "Record | dict[str, Any]", exit_code: int = 0) -> None:
         """Give the command's result: `human` for the text format, and `semantic` for JSON."""
         self.exit_code = exit_code

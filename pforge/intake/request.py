@@ -27,7 +27,7 @@ MARKERS = ("pyproject.toml", *PYTEST_CONFIGS, "tox.ini", "setup.cfg", "setup.py"
 def find_root(folder: Path) -> Path:
     """The nearest folder that configures a project, without leaving the repository or reaching the home folder."""
     if not folder.is_dir():
-        for_a_file = f"To run only some tests, write `pforge fix -- {folder}`."
+        for_a_file = f"To run only some tests, put `-- {folder}` last."
         raise PForgeError(f"{folder} is not a folder.", for_a_file if folder.exists() else "Name the project's folder.")
     folder = folder.resolve()
     top = git.top_of(folder)
@@ -42,8 +42,9 @@ def find_root(folder: Path) -> Path:
 def arguments_from_root(root: Path, folder: Path, arguments: Sequence[str]) -> list[str]:
     """The tests run in the root, so paths that were typed elsewhere are rewritten."""
     folder = folder.resolve()
-    if not arguments and folder != root and next(folder.rglob("test_*.py"), None):
-        return [str(folder.relative_to(root))]  # as pytest would, in that folder
+    only_filters = not arguments or (len(arguments) == 2 and arguments[0] == "-k")
+    if only_filters and folder != root and next(folder.rglob("test_*.py"), None):
+        return [str(folder.relative_to(root)), *arguments]  # as pytest would, in that folder
     rewritten: list[str] = []
     for argument in arguments:
         name, separator, rest = argument.partition("::")

@@ -183,3 +183,9 @@ def test_the_python_function_raises_for_bad_arguments(project):
 def test_help_imports_nothing_heavy():
     check = "import sys, pforge.cli; assert not {'celery', 'pydantic', 'rich', 'pytest'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+@pytest.mark.parametrize("words", [["tests/test_fares.py::test_without_fee"], ["tests", "-k", "without"]])
+def test_tests_are_named_as_for_pytest(project, words):
+    code, result = project.json("fix", *words)
+    assert (code, result["status"], result["tests"]) == (0, "green", 1)
