@@ -120,7 +120,8 @@ def main() -> None:
     manifest, projects = importlib.import_module("manifest").load(path), importlib.import_module("projects")
     cases = [case for case in manifest.cases.values() if case.family in FAMILIES]
     jobs.mkdir(parents=True, exist_ok=True)
-    due = [case.id for case in cases if arguments.time_limit and not (jobs / case.id).exists()]
+    quickest = sorted(cases, key=lambda case: case.release.seconds)  # so that a run which is stopped has the most
+    due = [case.id for case in quickest if arguments.time_limit and not (jobs / case.id).exists()]
     with ThreadPoolExecutor(arguments.at_once) as pool:
         list(pool.map(lambda case: run(arguments.corpus, path, case, jobs, arguments.time_limit), due))
     rows, questions, labels = [], [], searches.labels()
