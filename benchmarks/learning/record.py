@@ -53,11 +53,11 @@ class Job:
         self.state: PuzzleState = Journal(store).state(next(iter(store.jobs())))
         self.unsure: dict[str, str] = {}  # the survivors that may be right without being exact, each with its diff
 
-    def _read(self, tree: str, path: str) -> bytes:
-        return self._store.get(Tree.load(self._store, tree).entries[path].content)
+    def _read(self, round_: Round, path: str) -> bytes:
+        return self._store.get(Tree.load(self._store, round_.tree).entries[path].content)
 
     def truth(self, round_: Round, paths: set[str]) -> Truth:
-        return Truth({path: self._read(round_.tree, path) for path in paths}, self._clean)
+        return Truth({path: self._read(round_, path) for path in paths}, self._clean)
 
     def round(self, round_: Round, faulty_paths: set[str]) -> Row:
         suspects = load(self._store, Observation, round_.observation).suspects
@@ -67,8 +67,10 @@ class Job:
         kind_at = {(one.path, (one.line, one.column)): kind for one, kind in zip(suspects, kinds, strict=True)}
         rows = []
         for survivor in (one for one in round_.survivors() if one.site and one.op_id in round_.scrutiny):
-            tree, scrutiny = round_.tree_with(survivor.op_id), round_.scrutiny[survivor.op_id]
-            files = {edit.path: self._read(tree, edit.path) for edit in survivor.edits}
+            scrutiny = round_.scrutiny[survivor.op_id]
+            files = {edit.path: self._read(round_, edit.path) for edit in survivor.edits}
+            for edit in survivor.edits:
+                files[edit.path] = edit.applied_to(files[edit.path])
             is_exact = truth.is_step(files) if survivor.leaves or round_.path else truth.is_whole(files)
             is_refuted = survivor.op_id in round_.refuted()
             if not (is_exact or survivor.leaves or is_refuted):
@@ -113,6 +115,7 @@ def main() -> None:
     parser.add_argument("--name", default="public")
     parser.add_argument("--time-limit", type=int, default=30, help="0 runs nothing, and records what JOBS has")
     parser.add_argument("--at-once", type=int, default=os.cpu_count(), help="cases")
+    parser.add_argument("--families", nargs="+", default=FAMILIES, help="to run")
     arguments = parser.parse_args()
     sys.dont_write_bytecode = True
     sys.path.append(str(arguments.corpus))
@@ -121,7 +124,11 @@ def main() -> None:
     cases = [case for case in manifest.cases.values() if case.family in FAMILIES]
     jobs.mkdir(parents=True, exist_ok=True)
     quickest = sorted(cases, key=lambda case: case.release.seconds)  # so that a run which is stopped has the most
-    due = [case.id for case in quickest if arguments.time_limit and not (jobs / case.id).exists()]
+    due = [
+        case.id
+        for case in quickest
+        if case.family in arguments.families and arguments.time_limit and not (jobs / case.id).exists()
+    ]
     with ThreadPoolExecutor(arguments.at_once) as pool:
         list(pool.map(lambda case: run(arguments.corpus, path, case, jobs, arguments.time_limit), due))
     rows, questions, labels = [], [], searches.labels()
