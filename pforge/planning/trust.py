@@ -16,6 +16,7 @@ HOPELESS = 0.03  # below this, a survivor is only a clue
 MODEL_ODDS, RETRACTION_ODDS = 15.0, 0.2
 LEAST_DOUBT = 0.25  # a feature that takes less than this from the logarithm of the odds is not worth a mention
 MOST_COUNTED = 20
+UNDECIDED = 4  # after agreeing on so many inputs, a rival is as likely to be the same patch as not
 
 
 def features(survivor: Survivor, scrutiny: Scrutiny) -> dict[str, float]:
@@ -42,9 +43,13 @@ def odds(survivor: Survivor, scrutiny: Scrutiny) -> float:
     return RETRACTION_ODDS
 
 
-def chance(own: float, rivals: Iterable[float] = ()) -> float:
-    """From the odds of a survivor, and those of the others that behave differently."""
-    return own / (1 + own + sum(rivals))
+def chance(own: float, rivals: Iterable[tuple[float, int]] = ()) -> float:
+    """From a survivor's odds. Each rival has its odds, and on how many inputs it did just what the survivor does.
+
+    A rival that has never differed may be the same patch in other words, and then it speaks for the survivor.
+    """
+    shares = [(other, inputs / (inputs + UNDECIDED)) for other, inputs in rivals]
+    return (own + sum(other * same for other, same in shares)) / (1 + own + sum(other for other, _ in shares))
 
 
 def doubts(scrutiny: Scrutiny) -> list[str]:

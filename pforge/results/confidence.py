@@ -36,11 +36,12 @@ class Repair(NamedTuple):
         return [Rival(**dict(rival.edit), **dict(contrast)) for rival, contrast in self.contrasts]
 
     def opponents(self) -> list[tuple[Survivor, Contrast]]:
-        """The rivals that are not known to behave as the patch does."""
-        return [(rival, contrast) for rival, contrast in self.contrasts if contrast.input or not contrast.inputs]
+        """The rivals that more likely than not behave otherwise."""
+        return [pair for pair in self.contrasts if pair[1].input or pair[1].inputs < trust.UNDECIDED]
 
     def chance(self) -> float:
-        return trust.chance(self.odds(self.survivor), (self.odds(rival) for rival, _ in self.opponents()))
+        rivals = ((self.odds(rival), 0 if contrast.input else contrast.inputs) for rival, contrast in self.contrasts)
+        return trust.chance(self.odds(self.survivor), rivals)
 
     def close_opponents(self) -> list[tuple[Survivor, Contrast]]:
         return [pair for pair in self.opponents() if self.odds(pair[0]) > CLOSE * self.odds(self.survivor)]
