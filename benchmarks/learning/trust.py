@@ -5,6 +5,7 @@ usage: python benchmarks/learning/trust.py [--write] [--ablation]
 Fit `suspects.py` first: each line's chance is worked out anew from its weights.
 """
 
+import itertools
 import math
 import sys
 from collections.abc import Collection, Iterator, Sequence
@@ -108,7 +109,7 @@ def main() -> None:
     cases = prepared(searches.cases())
     found = decisions(cases)
     limits = [2, 0.95, 0.9, 0.85, 0.8, 0.75, 0.7, 0.6, 0.5, 0.3, 0.1, 0.05, 0]
-    for most, least in zip(limits, limits[1:], strict=False):
+    for most, least in itertools.pairwise(limits):
         print(f"from {least:<5}{tally(found, least, most)}   in all {tally(found, least)}")
     for family in dict.fromkeys(case["family"] for case in cases):
         some, count = [one for one in found if one.case["family"] == family], sum(c["family"] == family for c in cases)
