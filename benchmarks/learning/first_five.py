@@ -28,9 +28,7 @@ def main(corpus: Path, manifest_file: Path, run: Path) -> None:
         for family in (case.family, "all"):
             hits[family].append(found)
     for family, some in hits.items():
-        print(
-            f"{family:<12}{len(some):>4} cases: first {sum(any(one[:1]) for one in some)}, in five {sum(map(any, some))}"
-        )
+        print(f"{family:<12}{len(some):>4}: first {sum(any(one[:1]) for one in some)}, in five {sum(map(any, some))}")
 
 
 if __name__ == "__main__":
