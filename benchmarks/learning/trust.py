@@ -21,7 +21,12 @@ from pforge.planning import trust
 QUESTIONS = {
     "changes only what was wrong": ("changes unchecked results", "changes passing neighbours", "drops a case"),
     "mends more than the test's input": ("crashes nearby", "leaves failing neighbours"),
-    "passes for the right reason": ("catches the error", "passes by an accident", "meets an accident elsewhere"),
+    "passes for the right reason": (
+        "catches the error",
+        "goes round",
+        "passes by an accident",
+        "meets an accident elsewhere",
+    ),
     "switches nothing off": ("sided condition", "a branch"),
     "the values fit": ("unusual type",),
     "a person would write it": ("tokens", "scattered", "name", "spelling", "only use", "copies", "foreign", "twin"),

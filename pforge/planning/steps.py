@@ -20,7 +20,7 @@ class Search(NamedTuple):
 
     now: float
     deadline: float
-    until: float  # the end of the next wave: before the deadline, if a partial patch is waiting
+    until: float  # the end of the next wave: before the deadline, if a patch is waiting
     wave: int  # the number of the next wave
     budget: float  # its size, in estimated seconds
     options: list[Option]  # the open actions; if there is a `best`, only those that might beat it
@@ -72,7 +72,7 @@ def assess(state: PuzzleState, observation: Observation, deadline: float) -> Sea
     if best:
         options, left = selection.challengers(round_, best, options)
         budget = min(budget, left)
-        if best.leaves and can_build:  # otherwise only a whole patch can turn the suite green
+        if can_build or not best.leaves:  # otherwise only a whole patch can turn the suite green
             until = round_.observed_at + selection.wait_share(round_, best) * (deadline - round_.observed_at)
     return Search(state.now, deadline, until, wave, budget, options, survivors, best)
 

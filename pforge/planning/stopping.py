@@ -27,7 +27,7 @@ def allows_a_round(state: PuzzleState, observation: Observation) -> bool:
 
 def _proving_seconds(observation: Observation) -> float:
     """An estimate on the safe side, since the observed times include tracing."""
-    return 1.5 + 1.2 * (observation.collect_seconds + sum(test.seconds for test in observation.having("passed")))
+    return 2.5 + 1.2 * (observation.collect_seconds + sum(test.seconds for test in observation.having("passed")))
 
 
 def verdict(state: PuzzleState, request: Request, observation: Observation) -> StopReason | None:

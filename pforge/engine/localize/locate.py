@@ -27,6 +27,7 @@ MOST_PROBES = 3
 MISSING = re.compile(r"'(\w+)' object has no attribute '(\w+)'")
 # These name the faulty line itself far more often than other exceptions do.
 POINTING = ("NameError", "ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError", "TabError")
+AT_IMPORT = ("only runs at import", "the failing check reads it", "a suspect reads it")
 SPECTRUM = ("share of the failing tests", "share of its tests that fail", "missed by a failing test")
 
 
@@ -103,6 +104,8 @@ class Locator:
                 suspect.note("a branch never runs", "one of its branches never runs")
             if site.function and unused_in(site.function):
                 suspect.note("its function has an unused name")
+            if site.function and (unread := sorted(site.writes & unused_in(site.function))):
+                suspect.note("sets an unused name", f"nothing reads the `{unread[0]}` that it sets")
             if not passing:
                 suspect.note("no passing test runs it")
 
@@ -197,7 +200,9 @@ class Locator:
         for (kind, frames), count in crashes.items():
             for site, feature, witness in dict.fromkeys(self._implicated(kind, frames)):
                 if site not in self._suspects:
-                    self._suspects[site] = Suspect(site, 0, {"no test runs it": 1}, at_import=True)
+                    self._suspects[site] = Suspect(site, 0, at_import=True)
+                for guess in AT_IMPORT:  # the traceback shows what these only guess
+                    self._suspects[site].evidence.pop(guess, None)
                 self._suspects[site].tests |= reach[kind, frames]
                 self._suspects[site].note(feature, witness, count / len(failed))
 

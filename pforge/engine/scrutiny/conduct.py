@@ -48,6 +48,7 @@ class Conduct:
     results: list[tuple[str, str]] = field(default_factory=list)  # calls of a patched function, and what they gave
     types: defaultdict[Slot, set[str]] = field(default_factory=lambda: defaultdict(set))
     fed: set[Slot] = field(default_factory=set)  # the slots that a patched function has filled
+    entered: set[str] = field(default_factory=set)  # the names of the functions that ran
     accidents: set[Accident] = field(default_factory=set)
 
 
@@ -90,6 +91,7 @@ class _Tracer:
             return None
         frame.f_trace_lines = False
         self._counts[id(code)] += 1
+        self.conduct.entered.add(code.co_name)
         if self._counts[id(code)] <= MOST_CALLS and code.co_name.isidentifier():
             names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
             given = {name: value for name, value in frame.f_locals.items() if name in names}

@@ -84,6 +84,9 @@ def branches(parts: Sequence[Part], pairs: Sequence[Pair]) -> Iterator[Finding]:
 def accidents(pairs: Sequence[Pair]) -> Iterator[Finding]:
     """Does it pass for the right reason? An error by accident can stand in for one that a test or a handler expects."""
     usual = {accident[:2] for pair in pairs if not pair.test.failure for accident in pair.old.accidents}
+    crashed = {accident.function for pair in pairs if pair.test.failure for accident in pair.old.accidents}
+    for function in sorted(crashed.difference(*(pair.new.entered for pair in pairs)))[:1]:
+        yield Finding("goes round the crash", 1, f"The tests no longer reach {function}(), where they crashed.")
     for test, _, new in pairs:
         for kind, function, is_patched in sorted(accident for accident in new.accidents if accident[:2] not in usual):
             doubt = f"{test.id.rpartition('::')[2]} passes by way of a {kind} in {function}() that no `raise` asks for."

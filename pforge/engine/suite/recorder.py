@@ -174,7 +174,8 @@ class Recorder(EnginePlugin):
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
         compared, self._compared = self._compared, ()
-        if call.excinfo and (self._watchdog.fired or not self._is_report_read(item.config)):
+        may_have_failed = call.excinfo or vars(item).get("_excinfo")  # unittest's failures reach the call later
+        if may_have_failed and (self._watchdog.fired or not self._is_report_read(item.config)):
             vars(item).update(dict.fromkeys(("repr_failure", "_repr_failure_py"), lambda *_, **__: "failed"))
         report = (yield).get_result()
         self._formatted += report.failed

@@ -76,7 +76,8 @@ class Funnel:
         while remaining and forks.now() < self._deadline:
             kept = self._report.survivors
             outdone = kept and ranking.score(remaining[0]) <= max(survivor.score for survivor in kept)
-            enough = outdone and (len(kept) >= (4 if whole else 2) or spent > CHEAP_SUITE)
+            affordable = PARTIAL_SUITE if whole and len(kept) == 1 else CHEAP_SUITE  # one rival tells the most
+            enough = outdone and (len(kept) >= (4 if whole else 2) or spent > affordable)
             if enough or (not whole and trials >= MOST_PARTIAL_TRIALS):
                 self._report.more = True
                 best = max((survivor.mends for survivor in kept), default=0)

@@ -103,6 +103,25 @@ CASES = {
         ("return None", "raise ValueError(name)"),
         "test_empty passes by way of a ValueError in zone() that no `raise` asks for.",
     ),
+    "goes round the crash": Case(
+        """
+        def flat(zones):
+            return abs(zones, 5)
+
+        def by_zone(zones):
+            return zones
+
+        def fare(zones):
+            return flat(zones)
+        """,
+        """
+        def test_fare():
+            assert fare(2) == 2
+        """,
+        ("return flat(", "return by_zone("),
+        ("zones, 5", "zones"),
+        "no longer reach flat()",
+    ),
     "gives an unusual type": Case(
         """
         def ticket(zone, name):
