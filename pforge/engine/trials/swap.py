@@ -64,6 +64,8 @@ class FunctionSwap:
         self.codes = self._compile(self._text, "\n" * (self._outer.lineno - 1 - bool(self._header)))
         self._targets: list[tuple[Address, FunctionType, tuple[Any, ...]]] = []
         for address, code in self.codes.items():
+            if _is_anonymous(address) and code.co_name != "<lambda>":  # a traceback may hold one; it never runs again
+                continue
             lines = {code.co_firstlineno, first_line(self._outer)} if len(address) == 1 else {code.co_firstlineno}
             for function in chain.from_iterable(live.like(source.path, code, line) for line in lines):
                 original = function.__code__, function.__defaults__, function.__kwdefaults__

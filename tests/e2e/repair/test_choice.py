@@ -118,3 +118,15 @@ def test_what_is_set_up_once_is_not_blamed_on_the_test_that_is_run_alone(project
     """
     suspects = project.code(source, tests).fix().suspects
     assert "1 of 1 failing tests and 9 passing" in next(one for one in suspects if one.line == 6).witnesses[0]
+
+
+def test_a_crash_inside_a_comprehension_is_mended_there(project):
+    source = "def fare(rides, rate):\n    return sum(abs(ride, rate) for ride in rides)\n"
+    tests = """
+        import unittest
+
+        class TestFare(unittest.TestCase):
+            def test_it(self):
+                self.assertEqual((fare([-3, 4], 9), fare([7], 2)), (7, 7))
+    """
+    assert added(project.code(source, tests).fix()) == ["return sum(abs(ride) for ride in rides)"]
