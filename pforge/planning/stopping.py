@@ -28,7 +28,7 @@ def allows_a_round(state: PuzzleState, observation: Observation) -> bool:
 
 def _proving_seconds(observation: Observation) -> float:
     """An estimate on the safe side, since the observed times include tracing."""
-    return 1.5 + 1.2 * (observation.collect_seconds + sum(test.seconds for test in observation.having("passed")))
+    return 2.5 + 1.2 * (observation.collect_seconds + sum(test.seconds for test in observation.having("passed")))
 
 
 def is_in_the_tests(test: Outcome, observation: Observation) -> bool:
