@@ -35,6 +35,7 @@ QUESTIONS = {
 # A finding that comes with a doubt never counts for a patch. One that the records seldom show still counts against it.
 DOUBT = choice.Belief(mean=-1.0, spread=0.7, most=0.0)
 STRATEGY, OTHER, CONSTANT = choice.Belief(spread=0.5), choice.Belief(spread=0.7), choice.Belief(spread=5.0)
+UNFINISHED = ("leaves tests failing", "leaves tests at its line failing", "mends no test")  # until others complete it
 Row = dict[str, Any]
 
 
@@ -75,7 +76,7 @@ def decide(case: searches.Case, weights: choice.Weights, with_rivals: bool) -> I
     alike = {(patch, rival): inputs for patch, rival, inputs, differs in case["contrasts"] if not differs}
 
     def odds(survivor: Row) -> float:
-        features = {**survivor["features"], "leaves tests failing": 0}
+        features = {name: value for name, value in survivor["features"].items() if name not in UNFINISHED}
         return math.exp(learned.weighted_sum(weights, features))
 
     def chance(patch: Row, survivors: Sequence[Row]) -> float:

@@ -30,6 +30,8 @@ def features(survivor: Survivor, scrutiny: Scrutiny) -> dict[str, float]:
         "tests kept": math.log1p(min(survivor.guarded_by, MOST_COUNTED)),
         "crowd": math.log(max(survivor.crowd, 1)),
         "leaves tests failing": float(survivor.leaves > 0),
+        "leaves tests at its line failing": float(survivor.leaves > 0 and survivor.mends < survivor.reached_by),
+        "mends no test": float(not survivor.mends),
         f"strategy {survivor.edit.strategy}": 1.0,
         **scrutiny.features,
     }

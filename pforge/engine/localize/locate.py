@@ -54,7 +54,9 @@ class Locator:
         for source in self._sources(reached):
             self._from_spectrum(source)
         self._from_timing([test for test in failed if test.visits])
-        self._from_import_time(reached | {path for test in failed for path in test.lines})
+        unimported = (test.failure.frames for test in failed if test.failure and test.is_collection)
+        in_tracebacks = {path for frames in unimported for path, _ in frames}
+        self._from_import_time(reached | in_tracebacks | {path for test in failed for path in test.lines})
         self._from_tracebacks(failed)
         self._from_missing_attributes(failed)
         self._from_smells()

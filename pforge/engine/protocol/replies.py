@@ -79,6 +79,7 @@ class Survivor(TypedDict):
     crowd: int
     mends: int
     leaves: int
+    reached_by: int
     guarded_by: int
 
 

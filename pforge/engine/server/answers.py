@@ -158,6 +158,7 @@ def of_search(report: SearchReport, actions: Sequence[Action], project: Project,
             "crowd": sum(actions[candidate.action].site is action.site for candidate in report.passed),
             "mends": survivor.mends,
             "leaves": brief.gaps - survivor.mends + survivor.reveals,
+            "reached_by": len(brief.covering(action, "failed")),
             "guarded_by": len(brief.covering(action, "passed")),
         }
 

@@ -13,6 +13,7 @@ from ..code.smells import unusual_defaults
 from . import ingredients
 from .edit_context import ATOM, OR, PRODUCT, SIGN, SUM, Change, EditContext, Example, strategy
 from .terms import SEQUENCE
+from .wording import differing_numbers
 
 UNITS = (2, 7, 8, 10, 12, 16, 24, 60, 100, 255, 256, 365, 1000, 1024, 3600)
 EMPTY = ("None", "0", "1", "True", "False", '""', "()", "[]", "{}", "-1")
@@ -52,6 +53,7 @@ def _near_numbers(context: EditContext, old: float) -> dict[float, float]:
     prior=1.3,
 )
 def wrong_constant(context: EditContext) -> Iterator[Change]:
+    numbers = differing_numbers(context.clues.failure)
     for node, old in _literals(context):
         options: dict[str, float] = {}
         if isinstance(old, bool):
@@ -63,6 +65,8 @@ def wrong_constant(context: EditContext) -> Iterator[Change]:
             for value, weight in _near_numbers(context, old).items():
                 options[hex(value) if hexadecimal and isinstance(value, int) else repr(value)] = weight
             options["None"] = 0.3
+            for expected in (new for shown, new in numbers if shown == repr(old)):
+                yield context.substitute(node, expected, 1.0).boosted(4.0)
         for text, weight in options.items():
             yield context.substitute(node, text, weight, SIGN if text.startswith("-") else ATOM)
 

@@ -1,4 +1,4 @@
-"""Works out how a string must change, from the difference between the text that a test got and the one it expected."""
+"""Works out how a literal must change, from the difference between the text that a test got and the one it expected."""
 
 from __future__ import annotations
 
@@ -41,6 +41,12 @@ def slips(failure: Failure) -> list[tuple[str, str]]:
         old_words, new_words = (re.findall(r"\w+", side) for side in (actual, expected))
         found += [pair for pair in zip(old_words, new_words) if pair[0] != pair[1]][:3]
     return [pair for pair in dict.fromkeys(found) if pair[0]][:60]
+
+
+def differing_numbers(failure: Failure) -> list[tuple[str, str]]:
+    """Numbers of the actual text, each with the number that the test has in its place."""
+    found = (pair for sides in _sides(failure) for pair in zip(*(re.findall(r"\d+(?:\.\d+)?", side) for side in sides)))
+    return [pair for pair in dict.fromkeys(found) if pair[0] != pair[1] and not re.match(r"0\d", pair[1])][:10]
 
 
 def _edits(actual: str, expected: str) -> list[tuple[int, int, str]]:

@@ -26,7 +26,7 @@ MOST_PARTIAL_TRIALS = 10
 MOST_STEPS, LEAST_STEP = 30, 5e-5  # for candidates that only get a test further: how many, and the least prior
 MOST_MISLED = 3  # a run mode is given up once it has misjudged this many tests, since each costs a trial
 SCREENING = 0.7  # the share of the time left for screening, if a candidate passes; its other tests need the rest
-CHEAP_SUITE, PARTIAL_SUITE = 0.15, 1.0  # estimated seconds
+CHEAP_SUITE, PARTIAL_SUITE, RIVAL_SUITE = 0.15, 0.3, 1.0  # estimated seconds
 
 
 class Funnel:
@@ -76,7 +76,7 @@ class Funnel:
         while remaining and forks.now() < self._deadline:
             kept = self._report.survivors
             outdone = kept and ranking.score(remaining[0]) <= max(survivor.score for survivor in kept)
-            affordable = PARTIAL_SUITE if whole and len(kept) == 1 else CHEAP_SUITE  # one rival tells the most
+            affordable = RIVAL_SUITE if whole and len(kept) == 1 else CHEAP_SUITE  # one rival tells the most
             enough = outdone and (len(kept) >= (4 if whole else 2) or spent > affordable)
             if enough or (not whole and trials >= MOST_PARTIAL_TRIALS):
                 self._report.more = True
