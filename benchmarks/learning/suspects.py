@@ -15,6 +15,9 @@ from pforge.engine.protocol import learned
 
 # Most features are rare signs of a fault, so one that the records seldom show keeps a small positive weight.
 BELIEF = choice.Belief(mean=1.0, spread=1.5)
+# These point at the line itself, and are too rare in the records to be fitted from them.
+POINTING = ("in the endless loop", "ends the endless loop", "raises an error that names it", "crosses its arguments")
+POINTING_BELIEF = choice.Belief(mean=3.5, spread=1.5)
 
 
 def options_of(case: searches.Case) -> list[choice.Option]:
@@ -25,7 +28,8 @@ def options_of(case: searches.Case) -> list[choice.Option]:
 def fit(cases: Sequence[searches.Case]) -> choice.Weights:
     choices = [options for options in map(options_of, cases) if any(one.is_right for one in options)]
     names = {name for options in choices for one in options for name in one.features}.union(learned.table("suspects"))
-    return choice.fit(choices, dict.fromkeys(sorted(names), BELIEF), may_be_none=False)
+    beliefs = {name: POINTING_BELIEF if name in POINTING else BELIEF for name in sorted(names)}
+    return choice.fit(choices, beliefs, may_be_none=False)
 
 
 def rank(case: searches.Case, weights: choice.Weights) -> float:

@@ -34,6 +34,7 @@ QUESTIONS = {
 }
 # A finding that comes with a doubt never counts for a patch. One that the records seldom show still counts against it.
 DOUBT = choice.Belief(mean=-1.0, spread=0.7, most=0.0)
+RARE_DOUBTS = ("drops a case", "copies from the test", "catches the error", "goes round the crash")
 STRATEGY, OTHER, CONSTANT = choice.Belief(spread=0.5), choice.Belief(spread=0.7), choice.Belief(spread=5.0)
 UNFINISHED = ("leaves tests failing", "leaves tests at its line failing", "mends no test")  # until others complete it
 Row = dict[str, Any]
@@ -61,6 +62,7 @@ def prepared(cases: Sequence[searches.Case]) -> Sequence[searches.Case]:
 def fit(cases: Sequence[searches.Case], without: Collection[str] = ()) -> choice.Weights:
     rounds = [round_["survivors"] for case in cases for round_ in case["rounds"] if round_["survivors"]]
     doubts = {name for survivors in rounds for survivor in survivors for name in survivor["doubts"]}
+    doubts.update(RARE_DOUBTS)
     names = {name for survivors in rounds for survivor in survivors for name in survivor["features"]} | doubts
     beliefs = {
         name: CONSTANT if name == "always" else DOUBT if name in doubts else STRATEGY if "strategy" in name else OTHER

@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from pforge.engine.protocol import learned
 from pforge.records.patches import MODEL, Scrutiny, Survivor
 
-TRUSTED = 0.8  # from this chance on, a patch is `fixed`
-HOPELESS = 0.03  # below this, a survivor is only a clue
+TRUSTED = 0.85  # from this chance on, a patch is `fixed`
+HOPELESS = 0.05  # below this, a survivor is only a clue
 # These two are not fitted. A model's patch was right in 15 of 16 cases. A retraction is a last resort.
 MODEL_ODDS, RETRACTION_ODDS = 15.0, 0.2
 LEAST_DOUBT = 0.25  # a feature that takes less than this from the logarithm of the odds is not worth a mention

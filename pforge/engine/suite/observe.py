@@ -35,12 +35,13 @@ def observe(checkout: Checkout, plan: Plan, longest: float, report: Callable[[in
     failing = [outcome for outcome in run.failed() if not outcome.is_collection]
     if not failing:
         return run
-    followed = [outcome for outcome in representatives(failing)[:FOLLOWED] if outcome.seconds < plan.patience]
+    followed = [test for test in representatives(failing)[:FOLLOWED] if test.hangs or test.seconds < plan.patience]
     followed = followed[:1] + [outcome for outcome in followed[1:] if cost(outcome) < 0.05]
     chosen = {outcome.key: outcome for outcome in [*followed, *(test for test in failing if not test.hangs)]}
     if not chosen:
         return run
     hangs = any(outcome.hangs for outcome in chosen.values())
+    is_endless = hangs and followed[0].hangs  # that has been shown, so it can be stopped as soon as it stalls
     alone = run_suite(
         checkout,
         revised(
@@ -48,7 +49,8 @@ def observe(checkout: Checkout, plan: Plan, longest: float, report: Callable[[in
             files=sorted({outcome.file for outcome in chosen.values()}),
             trace=True,
             follow=[outcome.key for outcome in followed],
-            stall=0.2 if hangs and followed[0].hangs else 0.0,
+            stall=0.2 if is_endless else 0.0,
+            idle=0.0 if is_endless else plan.idle,
             repeats=0 if hangs else 6,
             repeat_seconds=0.12,
         ),
