@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from pforge.engine.protocol import learned
 from pforge.records.patches import MODEL, SUCCESSOR, Scrutiny, Survivor
 
-TRUSTED = 0.8  # from this chance on, a patch is `fixed`
-HOPELESS = 0.03  # below this, a survivor is only a clue
+TRUSTED = 0.85  # from this chance on, a patch is `fixed`
+HOPELESS = 0.05  # below this, a survivor is only a clue
 # These two are not fitted. A model's patch was right in 15 of 16 cases. A retraction is a last resort.
 MODEL_ODDS, RETRACTION_ODDS = 15.0, 0.2
 # After an upgrade, a name that merely passes the tests is a guess. One that the error or the table names is not.
@@ -32,6 +32,8 @@ def features(survivor: Survivor, scrutiny: Scrutiny) -> dict[str, float]:
         "tests kept": math.log1p(min(survivor.guarded_by, MOST_COUNTED)),
         "crowd": math.log(max(survivor.crowd, 1)),
         "leaves tests failing": float(survivor.leaves > 0),
+        "leaves tests at its line failing": float(survivor.leaves > 0 and survivor.mends < survivor.reached_by),
+        "mends no test": float(not survivor.mends),
         f"strategy {survivor.edit.strategy}": 1.0,
         **scrutiny.features,
     }
