@@ -14,7 +14,7 @@ from pforge.records.planning import Outlook
 PARTIAL_WORTH = 0.01
 FAINT = 1e-7  # a partial patch of less worth is ignored
 FURTHER = 0.2  # a test that gets further counts as so much of one that is mended
-LIKELY = 0.4  # from this chance on, a partial patch is built on soon
+LIKELY = 0.5  # from this chance on, a partial patch is built on at once
 # Estimated seconds that may go into beating a survivor that mends every test: if it is trusted, and if it is not.
 POLISH, DOUBTFUL_POLISH = 3.0, 20.0
 DOUBTFUL_BAR = 1e-5  # the least score that is worth looking for, to beat a survivor that is not trusted
@@ -40,8 +40,7 @@ def wait_share(round_: Round, best: Survivor) -> float:
     """How much of a round's time may go into looking for a better patch, with this one in hand."""
     if not best.leaves:  # the rest is for its proof, and for another's if that fails
         return 0.7
-    likelihood = chance(round_, best)
-    return 0.05 if likelihood >= trust.TRUSTED else 0.25 if likelihood >= LIKELY else 0.6
+    return 0.05 if chance(round_, best) >= LIKELY else 0.6
 
 
 def ranked(survivors: Sequence[Survivor]) -> list[Survivor]:

@@ -22,8 +22,8 @@ def search_deadline(state: PuzzleState, request: Request, observation: Observati
 
 
 def allows_a_round(state: PuzzleState, observation: Observation) -> bool:
-    """Whether there is time to check a partial patch, to observe its tree and to prove one more edit."""
-    return state.deadline is None or state.now + 2 * _proving_seconds(observation) < state.deadline
+    """Whether there is time to check a partial patch, and to prove one more edit."""
+    return state.deadline is None or state.now + 1.5 * _proving_seconds(observation) < state.deadline
 
 
 def _proving_seconds(observation: Observation) -> float:
