@@ -21,14 +21,13 @@ def attempt(script: Path, case: str, part: str) -> tuple[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder, "project")
         subprocess.run([script, "make", case, project], capture_output=True, check=True)
-        command, started = [sys.executable, "-P", "-m", "pforge", "fix", project, "--apply"], time.monotonic()
-        subprocess.run(
-            [*command, "--time-limit", "30"], env={**os.environ, "PFORGE_WITHOUT": part}, capture_output=True
-        )
+        command, started = [sys.executable, "-P", "-m", "pforge", "fix", project, "--diff"], time.monotonic()
+        variables = {**os.environ, "PFORGE_WITHOUT": part}
+        diff = subprocess.run([*command, "--time-limit", "30"], env=variables, capture_output=True).stdout
         seconds = time.monotonic() - started
-        return subprocess.run([script, "score", case, project], capture_output=True, text=True).stdout.split()[
-            0
-        ], seconds
+        subprocess.run(["git", "apply"], input=diff, cwd=project, capture_output=True)
+        scored = subprocess.run([script, "score", case, project], capture_output=True, text=True)
+        return scored.stdout.split()[0], seconds
 
 
 def main() -> None:

@@ -58,7 +58,7 @@ def overhead(corpus: str) -> None:
     with new_fleet() as fleet:
         fleet.worker(processes=os.cpu_count(), PYTEST_DISABLE_PLUGIN_AUTOLOAD="")
         for name, folder in seeded_cases(Path(corpus), ratios):
-            if timed(fleet, folder, "--time-limit=30", "--fleet")[1]["status"] != "fixed":
+            if timed(fleet, folder, "--time-limit=30", "--fleet")[1]["status"] not in ("fixed", "plausible"):
                 continue
             runs = [
                 [timed(fleet, folder, "--time-limit=30", *way) for way in ([], ["--fleet"])] for _ in range(REPEATS)
