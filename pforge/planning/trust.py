@@ -16,6 +16,8 @@ HOPELESS = 0.05  # below this, a survivor is only a clue
 MODEL_ODDS, RETRACTION_ODDS = 15.0, 0.2
 # After an upgrade, a name that merely passes the tests is a guess. One that the error or the table names is not.
 SUCCESSOR_ODDS, GUESS_ODDS = 30.0, 0.5
+# The records hold few failures that run so little code, so this factor is not fitted either.
+PLAIN_FACTOR, FEW_LINES, FEW_PASSING, COMMON = 6.0, 50, 12, 0.05
 LEAST_DOUBT = 0.25  # a feature that takes less than this from the logarithm of the odds is not worth a mention
 MOST_COUNTED = 20
 UNDECIDED = 4  # after agreeing on so many inputs, a rival is as likely to be the same patch as not
@@ -44,10 +46,21 @@ def odds(survivor: Survivor, scrutiny: Scrutiny) -> float:
         return SUCCESSOR_ODDS
     if survivor.site:
         fitted = math.exp(learned.weighted_sum(learned.table("trust"), features(survivor, scrutiny)))
-        return min(fitted, GUESS_ODDS) if survivor.replaces else fitted
+        if survivor.replaces:
+            return min(fitted, GUESS_ODDS)
+        return fitted * PLAIN_FACTOR if _is_a_plain_slip(survivor, scrutiny) else fitted
     if survivor.recalled or survivor.edit.strategy == MODEL:
         return MODEL_ODDS * math.exp(sum(_against(scrutiny).values()))
     return RETRACTION_ODDS
+
+
+def _is_a_plain_slip(survivor: Survivor, scrutiny: Scrutiny) -> bool:
+    """One token for another, as people often mistake them, in so little code that a pass by accident is unlikely."""
+    is_one_token = all(
+        round(math.expm1(scrutiny.features.get(f"tokens {way}", 0))) == 1 for way in ("removed", "added")
+    )
+    is_small = survivor.among <= FEW_LINES and survivor.crowd <= FEW_PASSING
+    return is_one_token and is_small and survivor.weight >= COMMON and not _against(scrutiny)
 
 
 def chance(own: float, rivals: Iterable[tuple[float, int]] = ()) -> float:

@@ -38,11 +38,9 @@ def report(result: FixResult, options: str = "", shown_suspects: int = 3) -> lis
         lines += labelled("Stopped", result.message)
     lines += labelled("Note", *result.notes, style="dim")
     lines += labelled("Held back", result.held_back, style="yellow")
-    lines += next_step(result, options)
     if result.update:
-        update = f"pforge approve {result.update[:8]}{options}, which updates the tests; `pforge show` prints it"
-        return lines + labelled("If meant", update, style="cyan")
-    return lines + labelled("Next", "" if result.is_whole else result.remedy, style="cyan")
+        lines += labelled("If meant", f"pforge approve {result.update[:8]}{options} updates the tests", style="cyan")
+    return lines + labelled("Next", "" if result.is_whole else result.remedy, style="cyan") + next_step(result, options)
 
 
 def _suspects(suspects: Sequence[SuspectLine]) -> list[Line]:

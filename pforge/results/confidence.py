@@ -10,7 +10,7 @@ from pforge.records.patches import MODEL, SUCCESSOR, Confidence, Contrast, Rival
 from pforge.records.planning import Outlook
 
 HIGH, LOW = 0.9, 0.5
-COMMON, RARE = 0.05, 0.005  # weights of edits
+RARE = 0.005  # a weight of an edit
 CLOSE = 0.1  # a rival is close from this share of the patch's odds
 MOST_DOUBTS = 3
 
@@ -53,7 +53,7 @@ class Repair(NamedTuple):
         if patch.edit.strategy == SUCCESSOR:
             return ["the error, the new signature or Python's own notes name the successor"]
         weight = patch.weight
-        slip = "a common slip" if weight >= COMMON else "a rare slip" if weight >= RARE else "a far-fetched edit"
+        slip = "a common slip" if weight >= trust.COMMON else "a rare slip" if weight >= RARE else "a far-fetched edit"
         rivals = f"{close} close rival{'s' if close > 1 else ''}" if close else "no close rival"
         tests = "only one test speaks for it" if patch.mends < 2 else f"{patch.mends:,} tests speak for it"
         return [slip, rivals, tests]

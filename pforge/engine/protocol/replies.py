@@ -80,6 +80,7 @@ class Survivor(TypedDict):
     replaces: str
     mends: int
     leaves: int
+    among: int
     reached_by: int
     guarded_by: int
 

@@ -71,7 +71,8 @@ def _varied(tests: Sequence[Outcome]) -> list[Outcome]:
     seen: Counter[str] = Counter()
     turns = {}
     for test in tests:
-        seen[function := test.key.partition("#")[0]] += 1
+        function = test.key.partition("#")[0]
+        seen[function] += 1
         turns[test.key] = seen[function]
     return sorted(tests, key=lambda test: turns[test.key])
 

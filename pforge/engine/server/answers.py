@@ -160,6 +160,7 @@ def of_search(report: SearchReport, actions: Sequence[Action], project: Project,
             "replaces": action.probe.failure.gone if action.probe.failure else "",
             "mends": survivor.mends,
             "leaves": brief.gaps - survivor.mends + survivor.reveals,
+            "among": brief.suspect_count,
             "reached_by": len(brief.covering(action, "failed")),
             "guarded_by": len(brief.covering(action, "passed")),
         }

@@ -31,6 +31,7 @@ class Brief:
         self.collect_seconds: float = observation["collect_seconds"]
         self.complete: bool = observation["complete"]
         self._suspects: list[dict[str, Any]] = observation["suspects"]
+        self.suspect_count = len(self._suspects)
         self._tolerated = {setting for test in observation["tests"] for setting, _ in test["refusals"]}
         self._bits = {key: 1 << index for index, key in enumerate(self.tests)}
         self._cheapest_first = sorted(self.tests.values(), key=lambda test: test.cost)
