@@ -117,12 +117,11 @@ class Console:
         project = Project(folder, shared | flags, isolated=isolated, broker=broker, for_review=for_review)
         return self.resources.enter_context(project)
 
-    def select(self, targets: list[str] | None, keyword: str | None) -> Path:
-        """Returns the folder to find the project from. Targets that are tests go to pytest, and so does `-k`."""
-        first = Path((targets or ["."])[0].partition("::")[0])
-        are_tests = len(targets or []) > 1 or first.is_file()
-        self.pytest_args[:0] = [*(targets if targets and are_tests else []), *(["-k", keyword] if keyword else [])]
-        return first.parent if first.is_file() else first
+    def select(self, target: Path, keyword: str | None) -> Path:
+        """Returns the folder to find the project from. A target that names tests goes to pytest, and so does `-k`."""
+        file = Path(str(target).partition("::")[0])
+        self.pytest_args[:0] = [str(target)] * file.is_file() + (["-k", keyword] if keyword else [])
+        return file.parent if file.is_file() else target
 
     def say(self, human: list[Line], semantic: "Record | dict[str, Any]", exit_code: int = 0) -> None:
         """Give the command's result: `human` for the text format, and `semantic` for JSON."""

@@ -13,7 +13,7 @@ from pforge.errors import PForgeError
 @command(*options.STORAGE, *options.OUTPUT, exports=True)
 def fix(
     out: Console,
-    targets: options.Targets = None,
+    target: options.Target = options.HERE,
     keyword: options.Keyword = None,
     apply: Annotated[bool, Option("--apply", help="Write the patch, if it is proven and trusted.")] = False,
     diff: Annotated[
@@ -46,7 +46,7 @@ def fix(
 
     flags: dict[str, Any] = {"time_limit": time_limit, "jobs": jobs, "python": python, "model": model}
     flags |= {"allow_revert": allow_revert or None, "mend_docs": docs or None}  # an absent switch overrides nothing
-    project = out.open_project(out.select(targets, keyword), isolated=isolated, **flags)
+    project = out.open_project(out.select(target, keyword), isolated=isolated, **flags)
     if show_settings:
         settings = project.settings.model_dump(by_alias=True)
         return out.say([[(f"{key} = {json.dumps(value)}", "")] for key, value in settings.items()], settings)

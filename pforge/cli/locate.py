@@ -11,7 +11,7 @@ from pforge.cli.console import Console, command
 @command("cache_dir", *options.OUTPUT, exports=True)
 def locate(
     out: Console,
-    targets: options.Targets = None,
+    target: options.Target = options.HERE,
     keyword: options.Keyword = None,
     top: Annotated[int, typer.Option("--top", min=1, max=20, metavar="N", help="How many lines to print.")] = 5,
     time_limit: options.TimeLimit = None,
@@ -26,6 +26,6 @@ def locate(
     from pforge.api.repair import repair
     from pforge.reflector.report import report
 
-    project = out.open_project(out.select(targets, keyword), isolated=isolated, time_limit=time_limit, python=python)
+    project = out.open_project(out.select(target, keyword), isolated=isolated, time_limit=time_limit, python=python)
     result = repair(project, out.bus, out.pytest_args, goal="locate", junit=from_junit)
     out.present(project, result, report(result, shown_suspects=top), result.exit_code)

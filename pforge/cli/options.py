@@ -34,9 +34,11 @@ Version = Annotated[bool, Option("--version", callback=_print_version, is_eager=
 Folder = Annotated[
     Path, Argument(metavar="DIR", help="The project. By default, the one around this folder.", show_default=False)
 ]
-Targets = Annotated[
-    list[str] | None,
-    Argument(metavar="[DIR | TESTS]", help="The project, or tests as pytest takes them. By default, the project here."),
+Target = Annotated[
+    Path,
+    Argument(
+        metavar="DIR", help="The project, or a test's file or id. By default, the project here.", show_default=False
+    ),
 ]
 Keyword = Annotated[str | None, Option("-k", metavar="EXPRESSION", help="Only the tests that match, as in pytest.")]
 ProjectFolder = Annotated[

@@ -8,7 +8,7 @@ import difflib
 import inspect
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ..code.sites import name_of
@@ -97,7 +97,8 @@ def _rewritings(source: Source, node: Any, new: Any) -> Iterator[str]:
 
 def _edited_in_place(text: str, old: str, new: str) -> Iterator[str]:
     """Changes only what differs, so that a long string keeps its line breaks."""
-    for escape in (lambda part: part, lambda part: repr(f"'\"{part}")[4:-1].replace("\\'", "'")):
+    escapes: list[Callable[[str], str]] = [str, lambda part: repr(f"'\"{part}")[4:-1].replace("\\'", "'")]
+    for escape in escapes[::-1] if "\\" in new else escapes:  # only a raw string may hold a bare backslash
         edited, position = text, 0
         for before, after in _differences(old, new):
             if (found := edited.find(escape(before), position)) >= 0:

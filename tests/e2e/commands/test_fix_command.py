@@ -39,6 +39,7 @@ def test_json_has_the_documented_fields_and_fd3_the_events(project):
     assert {event["data"]["task"] for event in events if event["type"] == "task_succeeded"} == {
         "pforge.recovery.prepare", "pforge.observer.observe", "pforge.efficiency_analyst.assess", "pforge.planner.plan",
         "pforge.fixer.search", "pforge.spec_oracle.check", "pforge.summarizer.summarize", "pforge.predictor.predict",
+        "pforge.spec_oracle.scrutinize",
     }  # fmt: skip
 
 
@@ -137,7 +138,6 @@ def test_an_agents_budget_ends_the_job(project):
     ("files", "arguments", "words"),
     [
         ({}, ["absent"], "absent is not a folder"),
-        ({}, ["tests/test_fares.py"], "pforge fix -- tests/test_fares.py"),
         ({}, ["--python", "absent"], "no Python interpreter at absent"),
         ({}, ["--python", "/bin/false"], "--python"),
         ({}, ["--time-limit", "0"], "--time-limit cannot be 0"),

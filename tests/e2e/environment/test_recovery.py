@@ -125,4 +125,4 @@ def test_a_tool_of_the_tests_at_another_version_does_not_stand_in_the_way(projec
     tests = "def test_it():\n    with pytest.raises(ValueError):\n        check(-1)\n    check(0), check(4)\n"
     project.code("def check(zone):\n    if zone > 0:\n        raise ValueError\n", tests)
     result = project.write({"requirements-test.txt": "pytest<7.1\ncoverall-of-nobody\n"}).fix(python=sys.executable)
-    assert (result.status, result.notes) == ("fixed", [])
+    assert (result.is_whole, result.notes) == (True, [])

@@ -127,7 +127,7 @@ def test_a_rejected_patch_is_not_offered_again(project):
     first = project.fix()
     project.run("reject", first.job)
     second = project.edit("tram/fares.py", "def", "ZONES = 3\n\n\ndef").fix()
-    assert (second.status, added(second) != added(first)) == ("fixed", True)
+    assert (second.is_whole, added(second) != added(first)) == (True, True)
 
 
 def test_a_fleet_has_a_memory_of_its_own(served, project):

@@ -64,14 +64,14 @@ def test_a_patch_is_proven_in_that_environment(project, python):
 @pytest.mark.parametrize(("source", "tests", "line"), FAULTS.values(), ids=FAULTS)
 def test_a_fault_is_mended(project, python, source, tests, line):
     result = project.code(source, tests).configure("test-timeout = 3").fix()
-    assert (result.status, added(result)[:1]) == ("fixed", [line])
+    assert (result.is_whole, added(result)[:1]) == (True, [line])
 
 
 def test_a_generator_is_mended_where_warnings_are_errors(project, python):
     source = "def stops(route):\n    for stop in route:\n        if stop > 2:\n            return stop\n"
     project.code(source, "def test_it():\n    assert list(stops([3, 1, 5, 0, 9])) == [3, 5, 9]\n")
     result = project.write({"pyproject.toml": CONFIG + 'filterwarnings = ["error"]\n'}).fix()
-    assert (result.status, added(result)) == ("fixed", ["yield stop"])
+    assert (result.is_whole, added(result)) == (True, ["yield stop"])
 
 
 def test_a_refused_write_blocks_the_job(project, python, level, tmp_path):

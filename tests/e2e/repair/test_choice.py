@@ -30,6 +30,7 @@ def test_rivals_are_told_apart_by_an_input_that_is_offered_as_a_test(project, te
         return subprocess.run(command, cwd=project.root, capture_output=True, timeout=60).returncode == 0
 
     result = project.code("def fare(zones, rate):\n    return zones - rate\n", tests).fix(apply=True)
+    assert (result.status, project.run("approve", result.job).returncode) == ("plausible", 0)
     rival = next(rival for rival in result.rivals if rival.test and "`*`" in rival.reason)
     assert (added(result), rival.patch != rival.rival) == (["return zones + rate"], True)
     assert rival.test.splitlines()[-1].strip() in project.run("show", result.job).stdout
@@ -55,7 +56,7 @@ def test_grouping_saves_runs_and_changes_no_patch(project):
     """
     grouped = project.code(source, tests).fix()
     plain = project.configure("without = ['grouping', 'memory']").fix()
-    assert (grouped.status, grouped.diff, grouped.candidates) == ("fixed", plain.diff, plain.candidates)
+    assert (grouped.is_whole, grouped.diff, grouped.candidates) == (True, plain.diff, plain.candidates)
     assert runs_of(project, grouped) < 0.7 * runs_of(project, plain)
 
 

@@ -52,4 +52,5 @@ def test_the_search_makes_the_database_once_ahead_of_its_tests(project, tmp_path
     }
     result = project.write(files).fix()
     assert added(result) == ["return Ride.objects.filter(zones__gte=least).count()"]
-    assert (out / "made").read_text().split().count("False") == 1  # the others are those of whole runs
+    by_the_search = (out / "made").read_text().split().count("False")  # the others are those of whole runs
+    assert 1 <= by_the_search <= 3 < result.candidates / 10  # a cold trial drops it, so it may be made again

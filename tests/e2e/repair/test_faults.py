@@ -109,7 +109,7 @@ CASES = {
 @pytest.mark.parametrize(("source", "tests", "line"), CASES.values(), ids=CASES)
 def test_a_fault_is_mended(project, source, tests, line):
     result = project.code(source, tests).configure("test-timeout = 3").fix()
-    assert (result.status, added(result)[0]) == ("fixed", line)
+    assert (result.is_whole, added(result)[0]) == (True, line)
 
 
 def test_a_moved_name_is_imported_from_its_new_home(project):
@@ -124,8 +124,9 @@ def test_independent_faults_are_mended_one_after_another(project):
             "tests/test_stops.py": "from tram.stops import last\ndef test_last():\n    assert last([3, 9, 4]) == 9\n",
         }
     )
-    result = project.fix(apply=True)
-    assert (result.status, len(result.changes), project.read()) == ("fixed", 2, MENDED)
+    result = project.fix()
+    project.run("approve", result.job)
+    assert (result.is_whole, len(result.changes), project.read()) == (True, 2, MENDED)
     assert "max(stops)" in project.read("tram/stops.py")
     assert project.run("verify", result.proof).returncode == 0
 

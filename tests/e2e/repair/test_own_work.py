@@ -38,13 +38,13 @@ class TestReverts:
         stripped = NAMED.replace("    return", "    name = name.lstrip()\n    return")
         project.write({"tram/fares.py": stripped}).commit()
         result = project.fix(apply=True)
-        assert (result.status, result.revert, project.read()) == ("fixed", "committed", stripped)
+        assert (result.is_whole, result.revert, project.read()) == (True, "committed", stripped)
 
     def test_a_patch_that_drops_a_name_from_a_rewrite_counts_as_one(self, project):
         old = "def label(name):\n    parts = ['Stop']\n    parts.append(name)\n    return ' '.join(parts)\n"
         project.code(old, NAMED_TESTS).commit()
         result = project.write({"tram/fares.py": NAMED.replace("name\n", "name.lstrip()\n")}).fix(apply=True)
-        assert (result.status, result.revert, result.applied) == ("fixed", "uncommitted", False)
+        assert (result.is_whole, result.revert, result.applied) == (True, "uncommitted", False)
 
     @pytest.mark.parametrize(
         ("body", "mended"),

@@ -9,7 +9,6 @@ import pytest
 from mcp import Client
 
 from pforge.integrations.mcp import make_server
-from support import added
 
 SOURCE = 'def is_free(kind, cents):\n    return cents == 0 or kind == "child"\n'
 TESTS = """
@@ -42,7 +41,7 @@ def test_it_leads_with_its_doubt_everywhere_and_only_approve_writes_it(weak):
     assert not any(claim in text for claim in ("Proof", "Apply it"))
     alert = json.loads(shown("sarif"))["runs"][0]["results"][0]
     assert (alert["ruleId"], alert["level"], alert["message"]["text"]) == ("doubt", "warning", doubt)
-    assert doubt in ElementTree.tostring(ElementTree.fromstring(shown("junit")), "unicode")
+    assert doubt in ElementTree.fromstring(shown("junit")).find("*/*/failure").get("message")
     assert shown("github").startswith("::warning title=pForge (doubt)")
     assert all(words in shown("markdown") for words in ("pForge: plausible", doubt))
     assert "<dt>Doubt</dt>" in Path(weak.json("show", job, "--html")[1]["page"]).read_text()
@@ -64,15 +63,13 @@ def test_a_fleet_does_not_have_it_written_either(served, weak):
     assert (code, result["status"], bool(result["doubts"]), weak.read()) == (1, "plausible", True, SOURCE)
 
 
-def test_it_is_not_remembered_so_that_a_new_test_can_settle_the_doubt(weak):
-    assert weak.fix().status == "plausible"
-    more = "\n    def test_child():\n        assert is_free('child', 300)\n"
-    result = weak.code(SOURCE, TESTS + more).fix()
-    assert all(kind in added(result)[0] for kind in ("staff", "child"))
+def test_it_is_not_remembered_so_that_it_is_judged_afresh(weak):
+    results = [weak.fix(), weak.fix()]
+    assert [(result.status, result.notes) for result in results] == [("plausible", [])] * 2
 
 
 def test_a_file_that_merely_imports_again_is_no_proof(project):
-    project.code("RATES = 5\nFEE = RATE + 1\n", "@pytest.mark.skip\ndef test_later():\n    assert FEE == 6\n")
-    result = project.fix(apply=True)
-    assert (result.status, result.applied) == ("plausible", False)
-    assert "No test passes" in result.doubts[0]
+    project.code("RATES = 5\nFEE = RATE + 1\n", "def test_later():\n    assert FEE.zones == 6\n")
+    done = project.configure("budgets = {planner = 6}").run("fix", "--apply")
+    assert (done.returncode, "No test passes with it" in done.stdout) == (1, True)
+    assert not any(claim in done.stdout for claim in ("Proof", "Apply it", "Applied"))

@@ -35,7 +35,7 @@ def test_a_candidate_cannot_harm_files_outside(project, level, outside):
         assert tidy(tmp_path, pathlib.Path({str(outside)!r})) == 2
     """
     result = project.code(source, tests).fix()
-    assert (result.status, result.sandbox, (outside / "kept.txt").read_text()) == ("fixed", level, "kept")
+    assert (result.is_whole, result.sandbox, (outside / "kept.txt").read_text()) == (True, level, "kept")
     assert any("weak" in note for note in result.notes) == (level == "audit")
 
 

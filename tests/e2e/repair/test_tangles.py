@@ -112,7 +112,7 @@ def test_an_edit_that_a_later_one_makes_needless_is_retracted(project):
             assert (fare(5, {5: 61}), fare(8, {8: 17}), fare(-2, {})) == (61, 17, -3 if fare(-2, {}) else None)
     """
     result = project.code(source, tests).fix()
-    assert (result.status, len(result.changes), result.changes[0].function) == ("fixed", 1, "fare")
+    assert (result.is_whole, len(result.changes), result.changes[0].function) == (True, 1, "fare")
 
 
 def test_the_backtracker_gives_up_a_dead_end_and_keeps_the_innocent_edit(project):
@@ -146,7 +146,7 @@ def test_a_regression_is_traced_to_its_hunk_and_the_new_work_is_kept(project):
     for number in range(3):
         project.write({"notes.txt": str(number)}).commit()
     result = project.fix(apply=True)
-    assert (result.status, result.suspects[0].function) == ("fixed", "ticket")
+    assert (result.is_whole, result.suspects[0].function) == (True, "ticket")
     assert any("pass with this as it was in commit" in witness for witness in result.suspects[0].witnesses)
     assert ('"T-"' in project.read(), '"Zone "' in project.read()) == (True, True)
 
@@ -165,7 +165,7 @@ def test_where_nothing_else_helps_the_blamed_hunks_of_two_files_are_retracted(pr
     changed = {"tram/fares.py": "def code(zone):\n    return str(zone)\n\n\nNEW = 1\n"}
     project.write({**changed, "tram/ranks.py": "def rank(zone):\n    return repr(zone)\n"})
     result = project.fix(apply=True)
-    assert (result.status, result.revert, result.applied) == ("fixed", "uncommitted", False)
+    assert (result.status, result.revert, result.applied) == ("plausible", "uncommitted", False)
     assert (project.run("approve", result.job).returncode, project.read("tram/ranks.py")) == (0, ranks)
     assert project.read() == codes + "\n\nNEW = 1\n"
 

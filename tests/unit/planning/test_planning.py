@@ -16,7 +16,7 @@ from pforge.planning.knapsack import UNITS, pack
 from pforge.records.environment import Environment
 from pforge.records.memory import Lesson
 from pforge.records.observation import Observation
-from pforge.records.patches import Edit, Survivor
+from pforge.records.patches import Edit, Scrutiny, Survivor
 from pforge.records.pieces import Piece
 from pforge.records.planning import Deltas
 from pforge.records.request import Request
@@ -46,7 +46,7 @@ def suspect(line, chance, probe="quick", in_loop=False, function="f", path="a.py
 def survivor(name, score, mends=2, leaves=0, function="f", strategy="common"):
     facts = {"path": "a.py", "line": 1, "start": 0, "end": 0, "data": "", "reason": ""}
     edit = Edit(op_id=name, function=function, strategy=strategy, **facts)
-    return Survivor(edits=[edit], score=score, mends=mends, leaves=leaves, site=(1, 0))
+    return Survivor(edits=[edit], score=score, chance=score, weight=1.0, mends=mends, leaves=leaves, site=(1, 0))
 
 
 class Job:
@@ -82,8 +82,8 @@ class Job:
         self.note(agent, [message], deltas)
         return self.decide("planner", self.decide("predictor", self.decide("efficiency_analyst", message)[0])[0])
 
-    def answer(self, *survivors, shards=None, more=False, deeper=False, leads=()):
-        """Report on the open shards; the survivors come from the first."""
+    def answer(self, *survivors, shards=None, more=False, deeper=False, leads=(), **found):
+        """Report on the open shards; the survivors come from the first. `found` has what scrutiny finds in them."""
         round_ = fold("job", self.entries).round
         for identity in [identity for identity in round_.tasks if identity not in round_.reports][:shards]:
             count = len(round_.tasks[identity].actions)
@@ -93,7 +93,14 @@ class Job:
             report = amp.PatchApplied(survivors=survivors, trees={patch.op_id: "t1" for patch in survivors}, **facts)
             self.note("fixer", [report], cause=identity)
             survivors = ()
-        return self.decide("planner", report)
+        messages = self.decide("planner", report)
+        while messages and isinstance(messages[0], amp.ScrutinyRequested):
+            done = amp.ScrutinyDone(
+                findings={name: Scrutiny(features=found.get(name, {})) for name in messages[0].trees}
+            )
+            self.note("spec_oracle", [done])
+            messages = self.decide("planner", done)
+        return messages
 
     def check(self, request, verdict, waste=0):
         checked = amp.SpecChecked(patch=request.patch, tree=request.tree, verdict=verdict, environment=ENVIRONMENT)
@@ -135,6 +142,25 @@ def test_the_search_goes_on_while_an_untried_line_could_beat_the_survivor():
     lines = [suspect(line, 0.01) for line in range(100)]
     assert isinstance(Job(*lines).answer(survivor("poor", 0.001))[0], amp.FixTask)
     assert isinstance(Job(*lines).answer(survivor("good", 0.1))[0], amp.SpecRequested)
+
+
+def test_scrutiny_chooses_among_survivors_and_sends_the_search_on_if_the_best_fails_it():
+    lines, doubts = (
+        [suspect(line, 0.01) for line in range(100)],
+        {"drops a case": 1, "crashes nearby": 1, "loses a branch": 1},
+    )
+    both = survivor("first", 0.1), survivor("second", 0.08)
+    assert [Job(*lines).answer(*both, **found)[0].patch.op_id for found in ({}, {"first": doubts})] == [
+        "first",
+        "second",
+    ]
+    assert isinstance(Job(*lines).answer(both[0], first=doubts)[0], amp.FixTask)
+
+
+def test_a_survivor_that_is_most_likely_wrong_is_not_checked():
+    assert Job(suspect(1, 1.0)).answer(survivor("poor", 1e-6, mends=1), poor={"drops a case": 1}) == [
+        amp.JobEnded(reason="exhausted")
+    ]
 
 
 def test_a_refuted_patch_is_not_tried_again_and_its_shard_is_searched_further():
@@ -179,7 +205,7 @@ def test_no_time_goes_into_a_step_that_there_is_no_time_to_build_on():
     def after(deadline):
         return Job(suspect(1, 1.0), deadline=deadline).answer(survivor("step", 0.9, mends=0, leaves=2))[0]
 
-    assert (after(6.0).patch.op_id, after(4.9)) == ("step", amp.JobEnded(reason="time"))
+    assert (after(9.0).patch.op_id, after(5.5)) == ("step", amp.JobEnded(reason="time"))
 
 
 def lesson(kept, job="earlier", path="a.py", function="g", strategy="other"):

@@ -10,7 +10,7 @@ from pforge.planning import steps
 from pforge.planning.agenda import Option
 from pforge.records.environment import Environment
 from pforge.records.observation import Observation
-from pforge.records.patches import MODEL, Edit, Survivor
+from pforge.records.patches import MODEL, Edit, Scrutiny, Survivor
 from pforge.records.planning import Action
 from pforge.records.request import Request
 from pforge.records.verdicts import Verdict, Violation
@@ -26,7 +26,7 @@ OBSERVATION = Observation(
 
 def survivor(name, score=0.9, mends=1, leaves=0, strategy="common"):
     edit = Edit(op_id=name, path="a.py", line=1, function="f", start=0, end=0, data="", reason="", strategy=strategy)
-    return Survivor(edits=[edit], score=score, mends=mends, leaves=leaves, site=(1, 0))
+    return Survivor(edits=[edit], score=score, chance=score, weight=1.0, mends=mends, leaves=leaves, site=(1, 0))
 
 
 def checked(name, constraint=None, **verdict):
@@ -47,7 +47,13 @@ def search(**facts):
 def after_a_wave(*survivors, **facts):
     report = amp.PatchApplied(survivors=survivors, trees={patch.op_id: f"with {patch.op_id}" for patch in survivors})
     task = amp.FixTask(wave=0, actions=[option().action.model_copy(update={"take": 1})], until=60.0)
-    return Round("tree", tasks={"task": task}, reports={"task": report}, **facts)
+    return Round(
+        "tree",
+        tasks={"task": task},
+        reports={"task": report},
+        scrutiny={patch.op_id: Scrutiny() for patch in survivors},
+        **facts,
+    )
 
 
 def job(round_, **facts):
@@ -93,7 +99,7 @@ def test_a_partial_patch_shortens_the_wait_and_a_whole_one_caps_the_budget():
         round_.tasks["task"] = round_.tasks["task"].model_copy(update={"wave": wave})
         return steps.assess(job(round_), OBSERVATION, 60.0)
 
-    assert (assessed().until, assessed(survivor("half", leaves=1)).until) == (60.0, 6.0)
+    assert (assessed().until, assessed(survivor("half", leaves=1)).until) == (60.0, 3.0)
     assert assessed(survivor("whole"), wave=5).budget == 3.0 < assessed(wave=5).budget
 
 

@@ -55,7 +55,7 @@ def deliver_all(runtime, first, chance):
 def test_duplicates_and_reordering_change_no_result(runtime, opened):
     assert added(deliver_all(runtime, opened, random.Random(1))) == ["return zones * rate + fee"]
     activations = runtime.journal.state("job").activations
-    assert (activations["observer"], activations["spec_oracle"], activations["summarizer"]) == (1, 1, 1)
+    assert (activations["observer"], activations["spec_oracle"], activations["summarizer"]) == (1, 2, 1)
 
 
 def test_an_agent_without_the_capability_cannot_do_the_work(runtime, opened, monkeypatch):

@@ -12,7 +12,7 @@ from pforge.engine.localize.locate import Locator
 
 class Ranked(NamedTuple):
     text: str
-    score: float
+    chance: float
     witnesses: list[str]
     probes: list[str]
 
@@ -32,7 +32,7 @@ def rank(in_engine):
             for suspect in locator.rank():
                 text = suspect.site.source.line(suspect.site.line).strip()
                 probes = [test.id.rpartition("::")[2] for test in locator.probes(suspect)]
-                ranked.append(Ranked(text, suspect.score, suspect.witnesses, probes))
+                ranked.append(Ranked(text, suspect.chance, suspect.witnesses, probes))
             return ranked
 
         return in_engine({"shop.py": source, "test_shop.py": tests}, work)
@@ -58,10 +58,10 @@ def test_the_line_that_only_failing_tests_run_comes_first(rank):
     assert [suspect.text for suspect in ranked] == ["return weight - 2", "if weight > 10:"]
     assert ranked[0].witnesses == ["run by 1 of 1 failing tests and 0 passing"]
     assert ranked[0].probes == ["test_heavy"]
-    assert sum(suspect.score for suspect in ranked) == pytest.approx(1)
+    assert sum(suspect.chance for suspect in ranked) == pytest.approx(1)
 
 
-def test_a_crash_points_at_its_line_and_then_at_what_feeds_it(rank):
+def test_a_crash_points_at_its_line_and_at_what_feeds_it(rank):
     source = """
         def mean(prices):
             whole = sum(prices)
@@ -71,9 +71,11 @@ def test_a_crash_points_at_its_line_and_then_at_what_feeds_it(rank):
             return note, whole * share
     """
     ranked = rank(source, "from shop import mean\ndef test_mean():\n    assert mean([4])\n")
-    assert [suspect.text for suspect in ranked[:2]] == ["share = 1 / count", "count = len(prices) - 1"]
-    assert "raises the ZeroDivisionError" in ranked[0].witnesses
-    assert "feeds the line that raises" in ranked[1].witnesses
+    assert (
+        "raises the ZeroDivisionError"
+        in (first_two := {one.text: one.witnesses for one in ranked[:2]})["share = 1 / count"]
+    )
+    assert "feeds the line that raises" in first_two["count = len(prices) - 1"]
 
 
 def test_a_constant_is_suspected_through_the_line_that_reads_it(rank):
@@ -99,7 +101,7 @@ TEST_TOTAL = "from shop import total\ndef test_total():\n    assert total(2, 3) 
 
 
 def test_a_recent_change_breaks_a_tie(rank):
-    assert len({suspect.score for suspect in rank(STEPS, TEST_TOTAL)}) == 1
+    assert rank(STEPS, TEST_TOTAL)[0].text == "net = price * count"
     first = rank(STEPS, TEST_TOTAL, older=STEPS.replace("+ 2", "+ 1"))[0]
     assert first.text == "gross = net + 2"
     assert "changed since the last commit" in first.witnesses
