@@ -16,8 +16,8 @@ FAINT = 1e-7  # a partial patch of less worth is ignored
 FURTHER = 0.2  # a test that gets further counts as so much of one that is mended
 LIKELY = 0.5  # from this chance on, a partial patch is built on at once
 # Estimated seconds that may go into beating a survivor that mends every test: if it is trusted, and if it is not.
-POLISH, DOUBTFUL_POLISH = 3.0, 20.0
-DOUBTFUL_BAR = 1e-5  # the least score that is worth looking for, to beat a survivor that is not trusted
+POLISH, DOUBTFUL_POLISH = 3.0, 15.0
+DOUBTFUL_BAR = 0.02  # a survivor that is not trusted may lose to one with this share of its score
 LEAST_PATIENCE = 4.0  # seconds of search, before any branch is given up
 MOST_SCRUTINIZED, MOST_RIVALS = 6, 4
 
@@ -90,6 +90,6 @@ def challengers(round_: Round, best: Survivor, options: Sequence[Option]) -> tup
         first = min(task.wave for task, report in searched if best.op_id in (patch.op_id for patch in report.survivors))
         left = POLISH if is_trusted else DOUBTFUL_POLISH
         left -= sum(task.cost for task in round_.tasks.values() if task.wave > first)
-    bar = worth(best) if is_trusted else min(worth(best), DOUBTFUL_BAR)
+    bar = worth(best) if is_trusted else DOUBTFUL_BAR * worth(best)
     promising = (option for option in options if option.potential > bar * max(4 * option.cost, 1))
     return [option for option in promising if option.cost <= left], left

@@ -144,7 +144,7 @@ def test_the_best_survivor_is_checked_once_nothing_can_beat_it_or_its_wait_is_ov
     [
         ({}, {"options": []}, True),
         ({}, {"now": 37.0}, True),
-        ({}, {"now": 35.0}, False),
+        ({}, {"now": 29.0}, False),
         ({}, {"now": 60.0}, False),
         ({}, {"now": 37.0, "best": survivor("b")}, False),
         ({"cleared": {False}}, {"options": []}, False),
