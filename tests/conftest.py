@@ -13,18 +13,9 @@ from wheels import make_index
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it, and children would too
-# These are not about the search, and a second engine would cost them a sixth more.
-ONE_ENGINE = {
-    "environment",
-    "partner",
-    "pythons",
-    "review",
-    "updates",
-    "test_ask",
-    "test_inbox",
-    "test_layouts",
-    "test_verify",
-}
+# A second engine costs a sixth more, so only the tests of the search and of running several processes get one.
+ALL_ENGINES = {"fleet", "runtime", "sandbox", "test_choice", "test_django", "test_faults", "test_interruption"}
+ALL_ENGINES |= {"test_limits", "test_settings", "test_slowness", "test_suites"}
 
 
 def pytest_addoption(parser):
@@ -59,7 +50,7 @@ def plain_environment(monkeypatch, tmp_path, request):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("UV_OFFLINE", "1")
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
-    if request.path.parent.name in ONE_ENGINE or request.path.stem in ONE_ENGINE:
+    if ALL_ENGINES.isdisjoint([request.path.parent.name, request.path.stem]):
         monkeypatch.setenv("PFORGE_JOBS", "1")
 
 

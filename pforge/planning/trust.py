@@ -25,12 +25,13 @@ UNDECIDED = 4  # after agreeing on so many inputs, a rival is as likely to be th
 
 def features(survivor: Survivor, scrutiny: Scrutiny) -> dict[str, float]:
     chance, weight = max(survivor.chance, 1e-6), max(survivor.weight, 1e-6)
+    mends = survivor.mends * (MOST_COUNTED if survivor.is_fuzzed else 1)
     return {
         "always": 1.0,
         "chance of the line": math.log(chance),
         "prior of the edit": math.log(weight),
         "naturalness": math.log(max(survivor.score / chance / weight, 1e-3)),
-        "tests mended": math.log1p(min(survivor.mends, MOST_COUNTED)),
+        "tests mended": math.log1p(min(mends, MOST_COUNTED)),
         "tests kept": math.log1p(min(survivor.guarded_by, MOST_COUNTED)),
         "crowd": math.log(max(survivor.crowd, 1)),
         "leaves tests failing": float(survivor.leaves > 0),

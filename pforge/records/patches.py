@@ -38,6 +38,7 @@ class Survivor(Record):
     site: tuple[int, int] | None = None  # the line and column of the suspect
     weight: float = 0.0  # how common such a slip is
     chance: float = 0.0  # that its line holds the fault
+    is_fuzzed: bool = False  # it passes a property-based test, which tries many inputs
     among: int = 0  # how many suspect lines there are
     crowd: int = 0  # how many candidates at the line pass a failing test
     reached_by: int = 0  # failing tests that run the line

@@ -80,6 +80,7 @@ class Survivor(TypedDict):
     replaces: str
     mends: int
     leaves: int
+    is_fuzzed: bool
     among: int
     reached_by: int
     guarded_by: int

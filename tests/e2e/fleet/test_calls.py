@@ -195,7 +195,7 @@ def test_a_patch_that_makes_an_import_cycle_is_blamed_rolled_back_and_not_tried_
     homes = {"tram/a_tariff.py": f"import tram.fares\n{price}", "tram/prices.py": price}
     project.write({"tram/fares.py": "def fare(zones, rate, fee):\n    return price(zones, rate) + fee\n", **homes})
     result = served.fix(project.root)
-    assert (result["status"], "+from tram.prices import price" in result["diff"]) == ("fixed", True)
+    assert (result["stopped"], "+from tram.prices import price" in result["diff"]) == ("proven", True)
     said = [envelope.payload for envelope in served.state(result["job"]).sent.values()]
     refuted = next(one for one in said if one.topic == "SPEC.CHECKED")
     assert [one.constraint for one in refuted.verdict.violations] == ["import-cycle"]
