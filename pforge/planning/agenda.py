@@ -70,7 +70,8 @@ class Agenda:
         self._cold_only = entropy >= COLD_ONLY_ENTROPY
         for task, report in round_.answered():
             # A shard that stopped at its first survivors has more to give if none of them has held.
-            reopened = report.more and report.survivors and all(patch.op_id in refuted for patch in report.survivors)
+            best = [patch for patch in report.survivors if not patch.leaves] or report.survivors
+            reopened = report.more and best and all(patch.op_id in refuted for patch in best)
             for index, action in enumerate(task.actions):
                 target = action.suspect, action.probe
                 if report.routes:

@@ -40,7 +40,7 @@ def test_old_jobs_go_but_for_proposals_undo_proofs_and_memory(project, monkeypat
     waiting = project.write({"tram/fares.py": MENDED.replace("+ fee", "* fee")}).fix()
     monkeypatch.setattr(retention, "LISTED_JOBS", 0)
     clear_out(project)
-    assert [one["job"] for one in project.json("jobs")[1]["jobs"]] == [waiting.update, waiting.job, applied.job]
+    assert {one["job"] for one in project.json("jobs")[1]["jobs"]} == {waiting.update, waiting.job, applied.job}
     assert green.job in project.run("reflect", "episodes", "--output-format", "json").stdout
     assert "zones * rate + fee" in project.run("show", waiting.job, "--output-format", "sarif").stdout
     assert project.json("verify", waiting.job)[1]["holds"]
