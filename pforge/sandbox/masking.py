@@ -26,7 +26,7 @@ SOURCES = (".py", ".pyi", ".toml", ".cfg", ".ini")
 # These fields of an answer hold pForge's own words, names of packages, or an edit's bytes.
 VERBATIM = {"status", "kind", "routes", "strategy", "rule", "op_id", "data", "loaded", "missing", "absent", "trace"}
 VARIABLES = "values"  # the keys of this field are the names of the project's variables
-CANDIDATES = {"survivors", "refused"}
+CANDIDATES = {"survivors", "refused", "updates"}
 TEST_KEY = re.compile(r"[^\n:]+\.\w+::")
 CUTS, PIECE, LONG_PIECE = ("...", "…"), 5, 20
 Span = tuple[int, int]

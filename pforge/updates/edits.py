@@ -33,7 +33,7 @@ def edits_for(workspace: Workspace, digest: str, observation: Observation, deadl
             options={"patience": patience(workspace.request.settings)},
         )
     old = workspace.tree(tree)
-    sides = {path: (workspace.read(old, path), base64.b64decode(data)) for path, data in found["files"].items()}
+    sides = {one["path"]: (workspace.read(old, one["path"]), base64.b64decode(one["data"])) for one in found["updates"]}
 
     def described(edit: Edit) -> Edit:
         nearest = min(found["reasons"], key=lambda reason: (reason[0] != edit.path, abs(reason[1] - edit.line)))

@@ -198,6 +198,11 @@ class Unused(TypedDict):
     dependencies: list[Dependency]
 
 
+class UpdatedFile(TypedDict):
+    path: str
+    data: str  # all its bytes, in base64
+
+
 class UpdateTests(TypedDict):
-    files: dict[str, str]  # the new bytes of each changed file, in base64
+    updates: list[UpdatedFile]
     reasons: list[tuple[str, int, str]]  # a path, a line, and what was done there

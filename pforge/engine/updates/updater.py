@@ -33,7 +33,7 @@ def update_tests(project: Project, brief: Brief, request: requests.UpdateTests) 
         left_alone |= stuck
         updater = _Updater(project, brief, request, deadline, left_alone)
     return {
-        "files": {path: base64.b64encode(source.data).decode() for path, source in updater.texts.items()},
+        "updates": [{"path": one.path, "data": base64.b64encode(one.data).decode()} for one in updater.texts.values()],
         "reasons": updater.reasons,
     }
 

@@ -218,6 +218,13 @@ def test_a_crash_or_a_value_that_will_change_is_never_expected(project, body):
     assert [line for line in result.diff.splitlines() if line.startswith("+ ")] == ['+    assert label(2) == "Zone 2"']
 
 
+def test_a_secret_is_never_written_into_a_test(project):
+    project.write({".gitignore": ".env\n", ".env": "DB_PASSWORD=plum4817tart\n"})
+    changed(project, {'f"zone {zone}"': "open('.env').read()"}, "def test_label():\n    assert label(2) == 'zone 2'\n")
+    result = project.fix(update_tests=True, apply=True)
+    assert (result.status, "plum4817tart" in result.model_dump_json() + project.read(TESTS)) == ("unfixed", False)
+
+
 def test_an_agent_gets_the_update_only_as_a_proposal(project):
     async def ask():
         async with Client(make_server(project.root, {})) as client:
