@@ -6,6 +6,7 @@ import ast
 import contextlib
 import difflib
 import inspect
+import os
 import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
@@ -112,9 +113,9 @@ def _differences(old: str, new: str) -> list[tuple[str, str]]:
     lines = old.split("\n"), new.split("\n")
     if len(lines[0]) == len(lines[1]):
         return [(before, after) for before, after in zip(*lines) if before]
-    same = [difflib.SequenceMatcher(None, old, new, False).get_matching_blocks()[index] for index in (0, -2)]
-    start = old.rfind("\n", 0, max(same[0].size - 1, 0)) + 1 if same[0][:2] == (0, 0) else 0
-    tail = same[1].size if (same[1].a + same[1].size, same[1].b + same[1].size) == (len(old), len(new)) else 0
+    head = len(os.path.commonprefix([old, new]))
+    tail = len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]]))
+    start = old.rfind("\n", 0, max(head - 1, 0)) + 1
     return [(old[start : len(old) - tail], new[start : len(new) - tail])]
 
 
