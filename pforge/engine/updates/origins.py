@@ -14,12 +14,12 @@ CHECKER = re.compile(r"(?i).*(assert|check|equal|verify|compare|expect).*")
 Origin = tuple[ast.expr, ast.expr]  # the node to replace, and the node that gives the old value
 
 
-def operands_of(statement: ast.AST) -> list[ast.expr]:
+def operands_of(statement: ast.AST, calls_a_helper: bool = False) -> list[ast.expr]:
     """What a check compares. For a call of a helper that is all its arguments, the likeliest to be expected last."""
     if isinstance(statement, ast.Assert) and isinstance(test := statement.test, ast.Compare) and len(test.ops) == 1:
         return [test.left, *test.comparators]
     call = statement.value if isinstance(statement, ast.Expr) else None
-    if not (isinstance(call, ast.Call) and CHECKER.fullmatch(name_of(call.func))):
+    if not (isinstance(call, ast.Call) and (calls_a_helper or CHECKER.fullmatch(name_of(call.func)))):
         return []
     keywords = sorted(call.keywords, key=lambda keyword: "expect" in (keyword.arg or ""))
     found = [*call.args, *(keyword.value for keyword in keywords)]

@@ -17,9 +17,10 @@ OPPOSITES = {"assertTrue": "assertFalse", "assertFalse": "assertTrue"}
 
 
 def equalities(check: Check) -> Iterator[Proposal]:
-    sides, operands = check.failure.compared, operands_of(check.site.node)
-    if len(sides) != 2:
+    if len(sides := check.failure.compared) != 2:
         return
+    is_in_the_tests = any(test.path == check.failure.frames[-1][0] for test in check.files.tests)
+    operands = operands_of(check.site.node, calls_a_helper=is_in_the_tests)
     for position, operand in reversed(list(enumerate(operands))):
         if isinstance(operand, ast.Call) and name_of(operand.func) == "approx" and operand.args:
             yield from _literal(check, operand.args[0], sides[1 - position % 2], None)

@@ -102,8 +102,14 @@ CASES = {
         def test_label():
             text = "zone 3"
             assert label(text[-1]) == text
+
+        def labels(zone, text):
+            assert label(zone) == text
+
+        def test_through_a_helper():
+            labels(4, "zone 4")
         """,
-        {"== text": '== "Zone 3"'},
+        {"[-1]) == text": '[-1]) == "Zone 3"', "zone 4": "Zone 4"},
     ),
     "values that are no literals": Case(
         {"age < 14": "age < 16", '"1.5"': '"1.8"', "age < 6": "age < 7"},
