@@ -15,7 +15,7 @@ settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it, and children would too
 # A second engine costs a sixth more, so only the tests of the search and of running several processes get one.
 ALL_ENGINES = {"fleet", "runtime", "sandbox", "test_choice", "test_django", "test_faults", "test_interruption"}
-ALL_ENGINES |= {"test_limits", "test_settings", "test_slowness", "test_suites"}
+ALL_ENGINES |= {"test_limits", "test_mcp", "test_settings", "test_slowness", "test_suites", "test_watch"}
 
 
 def pytest_addoption(parser):

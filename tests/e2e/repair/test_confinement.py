@@ -145,8 +145,8 @@ def test_threads_and_mappings_that_use_little_memory_are_let_be(project):
             gate.wait()
         """
     project.code(project.read(), tests).configure("memory-limit = 300")
-    assert project.fix(apply=True).status == "fixed"
-    assert project.read() == MENDED
+    result = project.fix()
+    assert (result.is_whole, project.run("approve", result.job).returncode, project.read()) == (True, 0, MENDED)
 
 
 def test_a_test_that_needs_more_memory_blocks(project):
