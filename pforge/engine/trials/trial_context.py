@@ -70,6 +70,8 @@ class TrialContext:
 
     def later_budget(self, replay: Replay) -> float:
         """CPU seconds for further runs. Call it right after a run of the unpatched test."""
+        if replay.test.failure and replay.test.failure.random:  # it fails at its first example, and passes after all
+            return self.first_budget(replay)
         return SHORTEST_BUDGET if replay.test.hangs else max(SHORTEST_BUDGET, 10 * self.runner.cpu_seconds)
 
     def wall_seconds(self, replay: Replay, budget: float) -> float:

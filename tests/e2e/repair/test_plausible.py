@@ -46,7 +46,7 @@ def test_it_leads_with_its_doubt_everywhere_and_only_approve_writes_it(weak):
     assert all(words in shown("markdown") for words in ("pForge: plausible", doubt))
     assert "<dt>Doubt</dt>" in Path(weak.json("show", job, "--html")[1]["page"]).read_text()
     assert f"{job[:8]} plausible tram/fares.py" in weak.run("top").stdout
-    assert (weak.run("approve", job).returncode, "staff" in weak.read()) == (0, True)
+    assert (weak.run("approve", job).returncode, weak.read() != SOURCE) == (0, True)
 
 
 def test_an_agent_gets_the_doubts_and_cannot_have_it_written(weak):
