@@ -144,8 +144,5 @@ def _parent_of(context: Context) -> requests.Parent | None:
     if not state.round.path:
         return None
     tree = state.rounds[state.round.ancestors[-1]].tree
-    old, new = context.workspace.tree(tree), context.workspace.tree(state.round.tree)
-    return {
-        "tree": tree,
-        "files": {path: old.entries[path].content for path in old.differences(new) if path in old.entries},
-    }
+    files = context.workspace.tree(tree).differing_blobs(context.workspace.tree(state.round.tree))
+    return {"tree": tree, "files": files}

@@ -96,8 +96,7 @@ class SpecOracleAgent(BaseAgent):
 
 
 def _patched_files(context: Context, tree: str) -> requests.PatchedFiles:
-    old, new = context.workspace.tree(context.state.round.tree), context.workspace.tree(tree)
-    return {path: new.entries[path].content for path in old.differences(new) if path in new.entries}
+    return context.workspace.tree(tree).differing_blobs(context.workspace.tree(context.state.round.tree))
 
 
 def _engine_for(context: Context, patches: list[requests.PatchedFiles]) -> AbstractContextManager[Engine]:

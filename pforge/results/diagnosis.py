@@ -11,7 +11,6 @@ from pforge.records.observation import Observation
 from pforge.records.results import Fault, FixResult, StopReason
 
 PROMISING = 0.15  # the chance that the actions which are still open hold a fix
-SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
 UPDATE = "`pforge fix --update-tests`"
 
 
@@ -52,13 +51,13 @@ def _diagnosis(result: FixResult, failing: Sequence[Outcome], observation: Obser
 
     if not failing:
         return Diagnosis("chance", f"{result.flaky[0]} passes and fails by chance.")
-    if test := first(lambda test: test.failure and test.is_collection and test.failure.kind in SYNTAX_ERRORS):
-        return Diagnosis("source" if result.diff else "unfinished", f"{_place(test)} does not parse.")
+    if test := first(lambda test: test.does_not_parse):
+        return Diagnosis("source" if result.diff else "unfinished", f"{test.place} does not parse.")
     if test := first(lambda test: test.failure and test.failure.gone):
         return _upgrade(test, observation, python)
     if test := first(lambda test: is_in_the_tests(test, observation)):
         assert test.failure
-        return Diagnosis("test", f"{_place(test)} fails by itself, with a {test.failure.kind}.", "Edit that test.")
+        return Diagnosis("test", f"{test.place} fails by itself, with a {test.failure.kind}.", "Edit that test.")
     if test := first(lambda test: test.fails_after):
         others = "the tests before it" if test.fails_after == ["*"] else " and ".join(test.fails_after)
         cause = f"{test.id} passes alone, and fails on what is left behind by {others}."
@@ -72,7 +71,7 @@ def _diagnosis(result: FixResult, failing: Sequence[Outcome], observation: Obser
         return Diagnosis("change", cause, f"If that change is meant, run {UPDATE}.")
     if not result.suspects:
         return Diagnosis(
-            "test", f"{_place(failing[0])} fails, and runs none of the source.", f"Edit it, or try {UPDATE}."
+            "test", f"{failing[0].place} fails, and runs none of the source.", f"Edit it, or try {UPDATE}."
         )
     where = result.changes[0] if result.changes else result.suspects[0]
     place = f"{where.path}:{where.line}" + f" in {where.function}()" * bool(where.function)
@@ -87,13 +86,9 @@ def _upgrade(test: Outcome, observation: Observation, python: str) -> Diagnosis:
     releases = [f"{library.name} {library.version}" for library in observation.libraries if library.raises]
     release = releases[0] if test.failure.library and releases else test.failure.library or f"Python {python}"
     has = "deprecates" if test.failure.kind.endswith("Warning") else "does not have"
-    cause = f"{_place(test)} uses `{test.failure.gone}`, which {release} {has}."
+    cause = f"{test.place} uses `{test.failure.gone}`, which {release} {has}."
     if is_in_the_tests(test, observation):
         return Diagnosis("upgrade", cause, f"The source is not at fault. Edit that line, or try {UPDATE}.")
     return Diagnosis(
         "upgrade", cause, "Its release notes should name what to use now. Or go back to an earlier version."
     )
-
-
-def _place(test: Outcome) -> str:
-    return "{}:{}".format(*test.failure.frames[-1]) if test.failure and test.failure.frames else test.id

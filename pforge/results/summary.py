@@ -49,19 +49,18 @@ def beyond_the_search(observation: Observation, ended: JobEnded, python: str) ->
     """The end of a fruitless search, with its cause and remedy where the failures themselves tell."""
     for test in observation.having("failed"):
         assert test.failure
-        where = "{}:{}".format(*test.failure.frames[-1]) if test.failure.frames else test.id
         if (missing := test.failure.missing) and not test.failure.gone:
             error = missing_module(observation, missing, python)
             if (homes := observation.new_homes.get(missing)) is None:
                 return JobEnded(reason=StopReason.BLOCKED, cause=error.cause, remedy=error.remedy)
-            cause = f"{where} imports `{missing}`, which the project does not have."
+            cause = f"{test.place} imports `{missing}`, which the project does not have."
             if homes:
                 remedy = f"What it wants is defined in `{'`, `'.join(homes[:3])}`: import it from there."
                 return JobEnded(reason=ended.reason, cause=cause, remedy=remedy)
             remedy = "Update the import if the module has moved, or make the module if it is generated."
             return JobEnded(reason=StopReason.BLOCKED, cause=cause, remedy=remedy)
-        if test.is_collection and test.failure.kind in ("SyntaxError", "IndentationError", "TabError"):
-            cause = f"{where} does not parse, and no small edit completes it."
+        if test.does_not_parse:
+            cause = f"{test.place} does not parse, and no small edit completes it."
             return JobEnded(reason=ended.reason, cause=cause, remedy="Finish that line, and try again.")
     return ended
 

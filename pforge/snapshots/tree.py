@@ -68,6 +68,10 @@ class Tree(NamedTuple):
         paths = self.entries.keys() | other.entries.keys()
         return sorted(path for path in paths if self.entries.get(path) != other.entries.get(path))
 
+    def differing_blobs(self, other: "Tree") -> dict[str, str]:
+        """This tree's digest of each of its files that is otherwise in the other."""
+        return {path: self.entries[path].content for path in self.differences(other) if path in self.entries}
+
 
 def matches(path: str, patterns: Sequence[str]) -> bool:
     """Whether a glob of the settings names the file, or a folder around it."""

@@ -89,10 +89,8 @@ def _blocked_by_sandbox(test: Outcome, setting: str, subject: str) -> PForgeErro
 
 def missing_module(run: Run, module: str, python: str) -> PForgeError:
     test = next(test for test in run.having("failed") if test.failure and test.failure.missing == module)
-    assert test.failure
-    where = "{}:{}".format(*test.failure.frames[-1]) if test.failure.frames else test.id
     return PForgeError(
-        f"{where} imports `{module}`, which {python} does not have.",
+        f"{test.place} imports `{module}`, which {python} does not have.",
         "Declare it as a dependency and install it, or name the right interpreter with --python.",
     )
 

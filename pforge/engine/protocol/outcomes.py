@@ -67,6 +67,17 @@ class Outcome:
         return self.key.endswith(COLLECTION)
 
     @property
+    def place(self) -> str:
+        """The line at which it fails, as `path:line`. Its id, if that line is not known."""
+        return "{}:{}".format(*self.failure.frames[-1]) if self.failure and self.failure.frames else self.id
+
+    @property
+    def does_not_parse(self) -> bool:
+        """Whether a syntax error keeps the file from being collected."""
+        kind = self.failure.kind if self.failure else ""
+        return self.is_collection and kind in ("SyntaxError", "IndentationError", "TabError")
+
+    @property
     def hangs(self) -> bool:
         return self.failure is not None and self.failure.kind == HANG
 

@@ -35,15 +35,17 @@ Observed = dict[Any, Any]  # a test's key gives its Conduct; a key with a Pertur
 
 def without_running(project: Project, brief: Brief, request: requests.Scrutinize) -> list[replies.Scrutiny]:
     """For a project that has no warm session."""
-    return [
-        _reply([*_read(project, brief, Patch(project, files)), Finding("not run", 1)]) for files in request["patches"]
-    ]
+    tests, wordings = _failing_text(project, brief), (Wording(Patch(project, files)) for files in request["patches"])
+    return [_reply([*wording.findings(tests), Finding("not run", 1)]) for wording in wordings]
 
 
 def scrutinize(context: TrialContext, project: Project, request: requests.Scrutinize) -> list[replies.Scrutiny]:
     examination = _Examination(context, project, forks.now() + request["seconds"])
-    patches = [Patch(project, files) for files in request["patches"]]
-    return [_reply([*_read(project, context.brief, patch), *examination.findings(patch)]) for patch in patches]
+    tests, found = _failing_text(project, context.brief), []
+    for patch in (Patch(project, files) for files in request["patches"]):
+        wording = Wording(patch)
+        found.append(_reply([*wording.findings(tests), *examination.findings(patch, wording.lost_literals())]))
+    return found
 
 
 def _reply(findings: Sequence[Finding]) -> replies.Scrutiny:
@@ -55,9 +57,9 @@ def _reply(findings: Sequence[Finding]) -> replies.Scrutiny:
     }
 
 
-def _read(project: Project, brief: Brief, patch: Patch) -> Iterator[Finding]:
+def _failing_text(project: Project, brief: Brief) -> str:
     failing = [test for test in brief.tests.values() if test.status == "failed"][:MOST_FAILING]
-    return Wording(patch).findings("\n".join(text_of(test, project) for test in failing))
+    return "\n".join(text_of(test, project) for test in failing)
 
 
 def _sample(tests: Sequence[Outcome], most: int, seconds: float) -> list[Outcome]:
@@ -83,9 +85,9 @@ class _Examination:
         self._nearby: dict[str, list[NearbyTest]] = {}
         self._unpatched: dict[object, Observed] = {}  # patches of one function share these runs
 
-    def findings(self, patch: Patch) -> Iterator[Finding]:
-        brief, lost = self._context.brief, Wording(patch).lost_literals()
-        at_lines, in_functions = brief.near(patch.lines)
+    def findings(self, patch: Patch, lost: Sequence[str]) -> Iterator[Finding]:
+        """`lost` has the strings that the patch removes."""
+        at_lines, in_functions = self._context.brief.near(patch.lines)
         reaching = [test for tests in (at_lines, in_functions) for test in _varied(tests) if not test.is_collection]
         failing = _sample([test for test in reaching if test.status == "failed"], MOST_FAILING, FAILING_SECONDS)
         passing = _sample([test for test in reaching if test.status == "passed"], MOST_PASSING, PASSING_SECONDS)

@@ -72,9 +72,7 @@ def _stem(name: str) -> str:
 
 
 def _keywords(source: Source, callee: str, old: str, new: str) -> list[Piece]:
-    calls = (call for call in source.nodes if isinstance(call, ast.Call) and name_of(call.func) == callee)
-    starts = (source.span(keyword)[0] for call in calls for keyword in call.keywords if keyword.arg == old)
-    return [(start, start + len(old), new) for start in starts]
+    return [(*span, new) for span in signatures.keyword_spans(source, callee, old)]
 
 
 def _complaint(dotted: str) -> str | None:

@@ -11,6 +11,7 @@ from ..code import names
 from ..code.live import UNKNOWN
 from ..code.sites import FUNCTIONS, Function, name_of
 from ..code.smells import defaults_of
+from ..code.source import Source
 from .decorators import definitions
 from .edit_context import EditContext
 
@@ -48,6 +49,13 @@ def _declared(function: Function) -> list[Parameter]:
         for parameter in group
         if parameter.arg not in ("self", "cls")
     ]
+
+
+def keyword_spans(source: Source, callee: str, name: str) -> list[tuple[int, int]]:
+    """Where the file writes the keyword's name, in calls of functions that have the callee's name."""
+    calls = (call for call in source.nodes if isinstance(call, ast.Call) and name_of(call.func) == callee)
+    starts = (source.span(keyword)[0] for call in calls for keyword in call.keywords if keyword.arg == name)
+    return [(start, start + len(name)) for start in starts]
 
 
 def _one_slip_from(word: str) -> list[str]:

@@ -16,7 +16,7 @@ from ..code import names
 from ..code.sites import name_of, sites_of
 from ..code.source import Source
 from ..code.standard_library import RENAMED
-from . import arguments, identifiers
+from . import arguments, identifiers, signatures
 from .edit_context import Change, EditContext, Example, FilePiece, Piece, Propose, joined, strategy
 from .imports import exports, homes, import_at_top
 from .ingredients import is_generator
@@ -96,9 +96,7 @@ def _same_fault(context: EditContext, node: Any, source: Source) -> list[tuple[i
     """The spans of the name, wherever a file uses it in the same way."""
     if isinstance(node, ast.keyword):
         callee = name_of(context.site.parents[node].func)  # type: ignore[attr-defined]
-        calls = (call for call in source.nodes if isinstance(call, ast.Call) and name_of(call.func) == callee)
-        starts = (source.span(keyword)[0] for call in calls for keyword in call.keywords if keyword.arg == node.arg)
-        return [(start, start + len(node.arg or "")) for start in starts]
+        return signatures.keyword_spans(source, callee, node.arg or "")
     if isinstance(node, ast.Attribute):
         same = (use for use in _uses(source, context.text(node.value)) if use.attr == node.attr)
         return [(end - len(node.attr), end) for _, end in map(source.span, same)]

@@ -84,17 +84,20 @@ class _Updater:
     def _batch(self, run: Run, most: int) -> Batch:
         """For each failing test its likeliest untried proposal, unless that is in the way of another."""
         batch: Batch = []
+        files = self._files()
         for test in run.failed():
             if len(batch) >= most or test.key in self._left_alone or self._has_passed(test):
                 continue
-            untried = (one for one in self._proposals(test) if one.pieces and _identity(test, one) not in self._tried)
+            untried = (
+                one for one in self._proposals(test, files) if one.pieces and _identity(test, one) not in self._tried
+            )
             proposal = next(untried, None)
             if proposal and not any(_overlap(proposal, other) for _, other in batch):
                 self._tried.add(_identity(test, proposal))
                 batch.append((test, proposal))
         return batch
 
-    def _proposals(self, test: Outcome) -> Iterator[Proposal]:
+    def _proposals(self, test: Outcome, files: Files) -> Iterator[Proposal]:
         def run_with(proposal: Proposal) -> Failure | None:
             found = self._run(self._with([(test, proposal)]), test).outcomes.get(test.key)
             return found.failure if found else None
@@ -103,7 +106,6 @@ class _Updater:
         assert failure
         if failure.kind == "DoctestFailure" and document and test.file in self._editable:
             yield from doctests.examples(document, failure)
-        files = self._files()
         for path, line in reversed(failure.frames):
             source = next((source for source in files.tests if source.path == path), None)
             if source and (site := site_on(source, line)):
