@@ -1,4 +1,4 @@
-"""How likely a survivor is to be the right patch. `benchmarks/learning/trust.py` fits the weights and the limits.
+"""How likely a survivor is to be the right patch. `benchmarks/learning/trust.py` fits the weights.
 
 Each survivor has odds against the chance that the right patch is none of the survivors. They follow from its features:
 how likely the search found the edit, and what scrutiny has seen.
