@@ -6,7 +6,6 @@ import ast
 import contextlib
 import difflib
 import inspect
-import os
 import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
@@ -113,10 +112,16 @@ def _differences(old: str, new: str) -> list[tuple[str, str]]:
     lines = old.split("\n"), new.split("\n")
     if len(lines[0]) == len(lines[1]):
         return [(before, after) for before, after in zip(*lines) if before]
-    head = len(os.path.commonprefix([old, new]))
-    tail = len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]]))
+    head = _common_start(old, new)
+    tail = _common_start(old[head:][::-1], new[head:][::-1])
     start = old.rfind("\n", 0, max(head - 1, 0)) + 1
     return [(old[start : len(old) - tail], new[start : len(new) - tail])]
+
+
+def _common_start(first: str, second: str) -> int:
+    """How many characters the two texts begin with alike."""
+    differing = (index for index, (ours, theirs) in enumerate(zip(first, second)) if ours != theirs)
+    return next(differing, min(len(first), len(second)))
 
 
 def _items(source: Source, nodes: Sequence[ast.expr], old: list[Any], new: list[Any]) -> Iterator[str]:
