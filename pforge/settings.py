@@ -25,7 +25,7 @@ MODEL = re.compile(
     r"(openai|anthropic|ollama):\S+|command:\s*\S.*|https?://[\w.-]+(:\d+)?(/[^\s@?]*)?(#\S+)?", re.DOTALL
 )
 # A project's own file must not decide where its code is sent, or how much is spent.
-USER_ONLY = ("model", "model-timeout", "job-tokens", "vendor-tokens")
+USER_ONLY = ("model", "model-timeout", "answer-tokens", "job-tokens", "vendor-tokens")
 
 
 def _key(field: str) -> str:
@@ -58,7 +58,8 @@ class Settings(BaseModel):
     budgets: dict[str, PositiveInt] = {}
     attempts: int = Field(3, ge=1, le=100)
     model: str | None = None
-    model_timeout: float = Field(120, gt=0, le=LONGEST_LIMIT)
+    model_timeout: float = Field(300, gt=0, le=LONGEST_LIMIT)
+    answer_tokens: int = Field(25_000, ge=1, le=10**7)  # a reasoning model's thinking counts too
     job_tokens: int = Field(100_000, ge=0, le=10**12)
     vendor_tokens: int = Field(2_000_000, ge=0, le=10**12)
 

@@ -86,12 +86,15 @@ class _Handler(BaseHTTPRequestHandler):
     def _refusal(self, body):
         """What the real API would not take."""
         roles = [message["role"] for message in body["messages"]]
+        if self.path == "/api/chat":  # Ollama's own API, whose answers a test gives raw
+            return None if body["stream"] is False else Raw(200, "{}\n{}\n")
         if self.server.api == "openai":
             fine = self.path == "/v1/chat/completions" and self.headers["authorization"] == f"Bearer {KEY}"
         else:
             known = self.headers["x-api-key"] == KEY and self.headers["anthropic-version"] and "system" not in roles
             fine = self.path == "/v1/messages" and known and all(one["content"] for one in body["messages"])
-        well_formed = fine and body["model"] == "tiny" and body["max_tokens"] and roles[-1] == "user"
+        limit = body.get("max_tokens") or body["max_completion_tokens"]
+        well_formed = fine and body["model"] == "tiny" and limit and roles[-1] == "user"
         return None if well_formed else Raw(400, '{"error": {"message": "a bad request"}}')
 
     def _wrapped(self, answer):

@@ -36,7 +36,8 @@ Folder = Annotated[str, Field(description="The project's folder, if it is not th
 Arguments = Annotated[tuple[str, ...], Field(description="For pytest, such as the tests to run")]
 Seconds = Annotated[float | None, Field(description="Bounds the whole call")]
 READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+# A tool that runs tests may first install the project's dependencies, and may call the model.
+RUNS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=True)
 SHOWN = 5
 
 
@@ -127,7 +128,7 @@ def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
                 failure = ToolError(redact(str(error)))
         raise failure
 
-    @server.tool(annotations=WRITES)
+    @server.tool(annotations=RUNS)
     async def fix(
         context: Context,
         project: Folder = ".",
@@ -142,7 +143,7 @@ def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
         act = partial(repair, pytest_args=pytest_args, apply=apply)
         return Repair.of(await work(context, project, act, time_limit))
 
-    @server.tool(annotations=READS)
+    @server.tool(annotations=RUNS)
     async def update_tests(
         context: Context, project: Folder = ".", pytest_args: Arguments = (), time_limit: Seconds = None
     ) -> Repair:
@@ -150,7 +151,7 @@ def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
         act = partial(repair, pytest_args=pytest_args, goal="update")
         return Repair.of(await work(context, project, act, time_limit))
 
-    @server.tool(annotations=READS)
+    @server.tool(annotations=RUNS)
     async def locate(
         context: Context, project: Folder = ".", pytest_args: Arguments = (), time_limit: Seconds = None
     ) -> Repair:
@@ -158,7 +159,7 @@ def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
         act = partial(repair, pytest_args=pytest_args, goal="locate")
         return Repair.of(await work(context, project, act, time_limit))
 
-    @server.tool(annotations=READS)
+    @server.tool(annotations=RUNS)
     async def review(
         context: Context,
         project: Folder = ".",
@@ -171,7 +172,7 @@ def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
         act = partial(review_change, pytest_args=pytest_args, handed=ReviewInputs(base, criteria))
         return Review.of(await work(context, project, act, time_limit, for_review=True))
 
-    @server.tool(name="try_patch", annotations=READS)
+    @server.tool(name="try_patch", annotations=RUNS)
     async def try_(
         context: Context, diff: str, project: Folder = ".", pytest_args: Arguments = (), time_limit: Seconds = None
     ) -> Review:
@@ -179,7 +180,7 @@ def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
         act = partial(try_patch, diff=diff, pytest_args=pytest_args)
         return Review.of(await work(context, project, act, time_limit))
 
-    @server.tool(name="verify", annotations=READS)
+    @server.tool(name="verify", annotations=RUNS)
     async def verify_(context: Context, job: str, project: Folder = ".") -> Verification:
         """Run the proof of a job's patch again."""
         return await work(

@@ -1,7 +1,8 @@
-"""One request to a model: through an OpenAI-compatible API, Anthropic's, or a command."""
+"""One request to a model: through an OpenAI-compatible API, Anthropic's, Ollama's, or a command."""
 
 import contextlib
 import json
+import math
 import os
 import re
 import shlex
@@ -16,12 +17,14 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from pforge.llm.texts import Answer, CallFailed, Message
+from pforge.llm.texts import Answer, CallFailed, Message, TooLong, tokens_in
 
 LONGEST_REPLY = 1 << 20
 RETRYABLE = (408, 409, 429)  # with every 5xx, the statuses that are worth another try
 # Error codes, and not words: the text of a plain rate limit may link to a page on billing.
 OUT_OF_MONEY = re.compile(r"insufficient_quota|credit_balance|spend_limit|usage_limit|billing_")
+TOO_LONG = re.compile(r"(?i)max_(completion_|new_)?tokens|context[ _](length|window|size|limit)|request too large")
+CONTEXT_STEP = 16_384  # tokens; Ollama loads the model again whenever its context changes, so that grows in large steps
 
 
 class Endpoint(Protocol):
@@ -42,7 +45,7 @@ def endpoint_for(model: str) -> Endpoint:
     if kind == "ollama":
         host = (variable("OLLAMA_HOST") or "127.0.0.1").rstrip("/")
         port = "" if ":" in host else ":11434"
-        return OpenAI(f"{host}/v1" if "//" in host else f"http://{host}{port}/v1", name, None)
+        return Ollama(host if "//" in host else f"http://{host}{port}", name)
     url, _, name = model.partition("#")
     return OpenAI(url, name or "default", variable("PFORGE_MODEL_KEY"))
 
@@ -50,14 +53,21 @@ def endpoint_for(model: str) -> Endpoint:
 class OpenAI:
     def __init__(self, url: str, name: str, key: str | None) -> None:
         self.vendor, self._url, self._name, self._key = urlsplit(url).netloc, url.rstrip("/"), name, key
+        # OpenAI's newer models refuse `max_tokens`, and other servers know nothing else.
+        is_openai = self.vendor.endswith(("openai.com", "openai.azure.com"))
+        self._limit = "max_completion_tokens" if is_openai else "max_tokens"
 
     def complete(self, system: str, messages: Sequence[Message], max_tokens: int, seconds: float) -> Answer:
-        # OpenAI's newer models refuse `max_tokens`, and other servers know nothing else.
-        limit = "max_completion_tokens" if self.vendor.endswith(("openai.com", "openai.azure.com")) else "max_tokens"
         turns = [message._asdict() for message in [Message("system", system), *messages]]
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        body = {"model": self._name, "messages": turns, limit: max_tokens}
-        reply = _post(f"{self._url}/chat/completions", headers, body, seconds)
+        body = {"model": self._name, "messages": turns, self._limit: max_tokens}
+        try:
+            reply = _post(f"{self._url}/chat/completions", headers, body, seconds)
+        except TooLong as error:
+            if self._limit != "max_tokens" or not re.search("max_completion_tokens.? instead", str(error)):
+                raise
+            self._limit = "max_completion_tokens"  # a gateway stands in front of such a model
+            return self.complete(system, messages, max_tokens, seconds)
         with _well_formed():
             choice = reply["choices"][0]
             if choice["finish_reason"] == "content_filter" or choice["message"].get("refusal"):
@@ -82,6 +92,29 @@ class Anthropic:
             text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
             cut_off = reply["stop_reason"] in ("max_tokens", "model_context_window_exceeded")
             return Answer(text, cut_off, _count(reply, "input_tokens", "output_tokens"))
+
+
+class Ollama:
+    """Its own API. The OpenAI-compatible one cannot set the context, and silently cuts a prompt to the default."""
+
+    def __init__(self, url: str, name: str) -> None:
+        self.vendor, self._url, self._name = urlsplit(url).netloc, url, name
+
+    def complete(self, system: str, messages: Sequence[Message], max_tokens: int, seconds: float) -> Answer:
+        turns = [Message("system", system), *messages]
+        needed = tokens_in(*(turn.content for turn in turns)) + max_tokens
+        body = {
+            "model": self._name,
+            "messages": [turn._asdict() for turn in turns],
+            "options": {"num_ctx": math.ceil(needed / CONTEXT_STEP) * CONTEXT_STEP, "num_predict": max_tokens},
+            "stream": False,
+            "truncate": False,  # with these two, what exceeds the model's own context is an error
+            "shift": False,
+        }
+        reply = _post(f"{self._url}/api/chat", {}, body, seconds)
+        with _well_formed():
+            tokens = _count({"usage": reply}, "prompt_eval_count", "eval_count")
+            return Answer("".join([reply["message"]["content"]]), reply.get("done_reason") == "length", tokens)
 
 
 class Command:
@@ -138,7 +171,10 @@ def _post(url: str, headers: dict[str, str], body: dict[str, Any], seconds: floa
         text, status = data.decode(errors="replace"), response.status_code
         retryable = (status in RETRYABLE or status >= 500) and not OUT_OF_MONEY.search(text)
         with contextlib.suppress(ValueError, LookupError, TypeError):
-            text = json.loads(text)["error"]["message"]
+            problem = json.loads(text)["error"]
+            text = problem if isinstance(problem, str) else problem["message"]
+        if status in (400, 413, 422, 429) and TOO_LONG.search(str(text)):
+            raise TooLong(f"it answers {status}: {text!s:.200}")
         raise CallFailed(
             f"it answers {status}: {text!s:.200}", retryable=retryable, wait=_retry_after(response.headers)
         )

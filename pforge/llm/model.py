@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable, Sequence
 
 from pforge.llm.meter import Meter, Unavailable
-from pforge.llm.texts import Answer, CallFailed, Message
+from pforge.llm.texts import Answer, CallFailed, Message, TooLong, tokens_in, without_thinking
 from pforge.records.redaction import redact
 from pforge.settings import Settings
 
 TRIES, FIRST_PAUSE, LONGEST_PAUSE = 3, 0.5, 60.0
-CHARACTERS_PER_TOKEN = 3  # a low estimate for code, so that token counts err on the high side
+SHORTEST_ANSWER = 1000  # tokens; the room for an answer is never halved to less
 
 
 class Model:
@@ -18,11 +18,11 @@ class Model:
 
         assert settings.model
         self._endpoint, self._meter, self._cancelled = endpoint_for(settings.model), meter, cancelled
-        self._timeout = settings.model_timeout
+        self._timeout, self._room = settings.model_timeout, settings.answer_tokens
         self.calls = self.tokens = 0
 
-    def ask(self, system: str, messages: Sequence[Message], max_tokens: int, deadline: float | None) -> Answer:
-        """Raises Unavailable."""
+    def ask(self, system: str, messages: Sequence[Message], deadline: float | None) -> Answer:
+        """The answer, without the thinking that came before it. Raises Unavailable."""
         messages = [Message(role, redact(content).encode(errors="replace").decode()) for role, content in messages]
         end, trouble = deadline or float("inf"), CallFailed("no time is left for it")
         for attempt in range(TRIES):
@@ -30,20 +30,32 @@ class Model:
             if pause > LONGEST_PAUSE or time.time() + pause >= end or not self._wait(pause):
                 break
             try:
-                return self._call(system, messages, max_tokens, min(self._timeout, end - time.time()))
+                return self._fitted_call(system, messages, end)
             except CallFailed as error:
                 if not (trouble := error).retryable:
                     break
         asks = f", and asks for a pause of {trouble.wait:.0f} s" if trouble.wait >= 1 else ""
         raise Unavailable(redact(f"{trouble}{asks}"))
 
+    def _fitted_call(self, system: str, messages: Sequence[Message], end: float) -> Answer:
+        """Halves the room for the answer until both the budget and the model's own limits allow it."""
+        room = self._room
+        while True:
+            try:
+                return self._call(system, messages, room, min(self._timeout, end - time.time()))
+            except (TooLong, Unavailable) as error:
+                if (room := room // 2) < SHORTEST_ANSWER:
+                    raise
+                if isinstance(error, TooLong):
+                    self._room = room
+
     def _call(self, system: str, messages: Sequence[Message], max_tokens: int, seconds: float) -> Answer:
-        asked = (len(system) + sum(len(message.content) for message in messages)) // CHARACTERS_PER_TOKEN
+        asked = tokens_in(system, *(message.content for message in messages))
         reservation, spent = self._meter.check_spend(self._endpoint.vendor, asked + max_tokens), asked
         try:
             answer = self._endpoint.complete(system, messages, max_tokens, seconds)
-            spent = answer.tokens or asked + len(answer.text) // CHARACTERS_PER_TOKEN
-            return answer
+            spent = answer.tokens or asked + tokens_in(answer.text)
+            return answer._replace(text=without_thinking(answer.text))
         except CallFailed as trouble:
             spent = asked if trouble.charged else 0
             raise

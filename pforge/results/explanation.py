@@ -12,7 +12,7 @@ SYSTEM = (
 )
 CITATION = re.compile(r"\[F(\d+)\]")
 SPECIFICS = re.compile(r"`([^`]+)`|\b(\d[\d.]*\d|\d)\b|\b(\w+_\w+|\w+\.py)\b|(\w+://\S+)")
-MOST_SENTENCES, LONGEST, ANSWER_TOKENS = 3, 300, 1000
+MOST_SENTENCES, LONGEST = 3, 300
 
 
 def explain(model: Model, result: FixResult, deadline: float | None) -> list[str]:
@@ -22,7 +22,7 @@ def explain(model: Model, result: FixResult, deadline: float | None) -> list[str
         compared = f"got {test.actual} and expected {test.expected}" if test.expected else f"failed with {test.error}"
         facts.append(f"Without the patch, {test.id} {compared}. With it, it passes.")
     listing = "\n".join(f"[F{number}] {fact}" for number, fact in enumerate(facts, 1))
-    answer = model.ask(SYSTEM, [Message("user", quoted(listing))], ANSWER_TOKENS, deadline)
+    answer = model.ask(SYSTEM, [Message("user", quoted(listing))], deadline)
     lines = answer.text.splitlines()[: -1 if answer.cut_off else None]
     supported = [line for line in lines if is_supported(line, facts)][:MOST_SENTENCES]
     return [CITATION.sub("", line).strip(" -*").replace(" .", ".") for line in supported]

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, Field
 
+from pforge.llm.meter import Unavailable
 from pforge.llm.model import Model
 from pforge.llm.texts import ONLY_DATA, Message, quoted, read_json
 from pforge.records.reviews import Evidence, Finding, Submission
@@ -12,7 +13,7 @@ there are none, what it sets out to do. {ONLY_DATA}
 
 Answer with one JSON object: {{"score": a number from 0 to 1, "unmet": [one short sentence for each criterion that is \
 not met]}}. From 0.7 the change is accepted; from 0.5 it needs more work; below that it should be taken back."""
-ANSWER_TOKENS, LONGEST_DIFF = 2000, 30_000
+LONGEST_DIFF = 30_000
 
 
 class ModelScore(BaseModel):
@@ -24,10 +25,11 @@ def with_opinion(
     evidence: Evidence, model: Model, submission: Submission, diff: str, deadline: float | None
 ) -> Evidence:
     """Adds the model's score and findings to the evidence. Raises Unavailable."""
-    answer = model.ask(SYSTEM, [Message("user", _prompt(evidence, submission, diff))], ANSWER_TOKENS, deadline)
-    opinion = None if answer.cut_off else read_json(answer.text, ModelScore)
-    if opinion is None:
-        said = "it was cut off" if answer.cut_off else f"it said: {answer.text[:200]}"
+    answer = model.ask(SYSTEM, [Message("user", _prompt(evidence, submission, diff))], deadline)
+    if answer.cut_off:  # that says nothing of the change
+        raise Unavailable("its answer was cut off (see PFORGE_ANSWER_TOKENS)")
+    if (opinion := read_json(answer.text, ModelScore)) is None:
+        said = f"it said: {answer.text[:200]}"
         found = [Finding(rule="model-unclear", path="", line=0, message="The model gave no score.", evidence=said)]
     else:
         said = f"the model scores the change {opinion.score:.2f}"

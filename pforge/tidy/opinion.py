@@ -12,7 +12,7 @@ SYSTEM = (
     f"program may use all the same. Answer with one line for each such piece: KEEP, its number, and why. {ONLY_DATA}"
 )
 KEEP = re.compile(r"(?m)^\W*KEEP\W+(\d{1,4})\W*(.*)$")
-MOST_PIECES, SHOWN_LINES, ANSWER_TOKENS = 60, 12, 2000
+MOST_PIECES, SHOWN_LINES = 60, 12
 
 
 def classified(model: Model, pieces: list[Piece], read: Callable[[str], bytes], deadline: float | None) -> list[Piece]:
@@ -28,7 +28,7 @@ def classified(model: Model, pieces: list[Piece], read: Callable[[str], bytes], 
         return f"{number}. The {piece.kind} {piece.name} in {piece.path}\n{code}"
 
     listing = "\n\n".join(entry(number, piece) for number, piece in enumerate(asked, 1))
-    answer = model.ask(SYSTEM, [Message("user", quoted(listing))], ANSWER_TOKENS, deadline)
+    answer = model.ask(SYSTEM, [Message("user", quoted(listing))], deadline)
     doubts = {
         asked[int(number) - 1].key: {"doubt": f"the model would keep it: {why[:200]}"}
         for number, why in KEEP.findall(answer.text)

@@ -20,7 +20,7 @@ from pforge.validation.observing import observe, patience
 from pforge.validation.patch_check import check_patch, rejection, seconds_until
 
 MOST_TURNS, MOST_ATTEMPTS, MOST_LOOKUPS, MOST_HUNKS = 6, 3, 5, 12
-ANSWER_TOKENS, NEARBY_SECONDS, NEARBY_SITES = 4000, 6.0, 12
+NEARBY_SECONDS, NEARBY_SITES = 6.0, 12
 SCORE = 1.0  # a patch that has been through the whole suite goes to the oracle before any other
 REASON = "as a model wrote it"
 
@@ -53,7 +53,7 @@ class Consultation:
             model = self._context.model()
             messages = [Message("user", briefing.opening(self._context, self._observation))]
             for _ in range(MOST_TURNS):
-                answer = model.ask(briefing.SYSTEM, messages, ANSWER_TOKENS, self._deadline)
+                answer = model.ask(briefing.SYSTEM, messages, self._deadline)
                 feedback = self._respond(answer)
                 if not feedback or len(self._attempts) >= MOST_ATTEMPTS:
                     break

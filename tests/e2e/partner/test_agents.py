@@ -29,7 +29,7 @@ def test_the_sdks_client_drives_a_fix_and_a_review(project):
         )
         async with Client(server) as client:
             tools = {one.name: one for one in (await client.list_tools()).tools}
-            assert [name for name, one in tools.items() if not one.annotations.read_only_hint] == ["fix"]
+            assert [name for name, one in tools.items() if one.annotations.read_only_hint] == ["memory_search"]
             assert all(one.output_schema for one in tools.values())
             found = await call("fix")
             assert (found["status"], project.read()) == ("fixed", BROKEN)

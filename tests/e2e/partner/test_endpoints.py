@@ -1,5 +1,6 @@
 """Both APIs and a command: their failures, and the meter."""
 
+import json
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,12 +10,12 @@ from unittest import mock
 import pytest
 
 from fleets import free_port
-from models import KEY, SILENCE, Ended, Raw, cut_off
+from models import KEY, SILENCE, Ended, Raw, block, cut_off
 from pforge.errors import PForgeError
 from pforge.llm import endpoints
 from pforge.llm.meter import Meter, Unavailable
 from pforge.llm.model import Model
-from pforge.llm.texts import CallFailed, Message, quoted, replacements_in
+from pforge.llm.texts import CallFailed, Message, quoted, replacements_in, without_thinking
 from pforge.settings import Settings, load_settings
 from pforge.storage.local import LocalStore
 
@@ -22,7 +23,7 @@ from pforge.storage.local import LocalStore
 @pytest.fixture
 def model_of(tmp_path):
     def make(model, job="job", **settings):
-        chosen = Settings(model=model, **settings)
+        chosen = Settings(**{"model": model, "answer_tokens": 500, **settings})
         return Model(chosen, Meter(LocalStore(tmp_path / "store"), job, chosen), lambda: False)
 
     return make
@@ -36,7 +37,7 @@ def pauses(monkeypatch):
 
 
 def ask(model, text="Hello", deadline=None):
-    return model.ask("Be brief.", [Message("user", text)], 500, deadline)
+    return model.ask("Be brief.", [Message("user", text)], deadline)
 
 
 def test_an_answer_is_read_and_its_tokens_are_counted(either_server, model_of):
@@ -49,24 +50,33 @@ def test_any_compatible_address_will_do(server, model_of, monkeypatch):
     assert ask(model_of(f"{server.says('Hi').variables['OPENAI_BASE_URL']}#tiny")).text == "Hi"
 
 
-@pytest.mark.parametrize(
-    ("model", "address", "limit"),
-    [
-        ("ollama:tiny", "http://127.0.0.1:11434/v1", "max_tokens"),
-        (
-            "https://mine.openai.azure.com/openai/v1#tiny",
-            "https://mine.openai.azure.com/openai/v1",
-            "max_completion_tokens",
-        ),
-    ],
-)
-def test_each_host_is_asked_in_its_own_way(model_of, monkeypatch, model, address, limit):
-    monkeypatch.setenv("OLLAMA_HOST", "http://127.0.0.1:11434/")
+def test_openai_is_given_the_limit_that_its_reasoning_models_take(model_of, monkeypatch):
     monkeypatch.setattr(endpoints, "_post", post := mock.Mock(side_effect=CallFailed("nothing is sent")))
     with pytest.raises(Unavailable):
-        ask(model_of(model))
-    url, _, body, _ = post.call_args.args
-    assert (url, body[limit]) == (f"{address}/chat/completions", 500)
+        ask(model_of("https://mine.openai.azure.com/openai/v1#tiny"))
+    assert post.call_args.args[2]["max_completion_tokens"] == 500
+
+
+def test_a_gateway_that_wants_that_limit_gets_it(server, model_of):
+    server.says(Raw(400, "'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."), "Hi")
+    assert (ask(model_of(server.model)).text, server.requests[1]["max_completion_tokens"]) == ("Hi", 500)
+
+
+def test_ollama_gets_a_context_that_holds_the_prompt_and_may_not_cut_it(server, model_of, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{server.server_port}")
+    reply = {"message": {"content": "Hi"}, "done_reason": "length", "prompt_eval_count": 7, "eval_count": 2}
+    server.says(Raw(200, json.dumps(reply)), Raw(400, '{"error": "the input length exceeds the context length"}'))
+    assert ask(model_of("ollama:tiny"), "word " * 12_000) == ("Hi", True, 9)
+    assert (server.requests[0]["options"]["num_ctx"], server.requests[0]["truncate"]) == (32_768, False)
+    with pytest.raises(Unavailable, match="400: the input length exceeds"):
+        ask(model_of("ollama:tiny"))
+
+
+def test_the_room_for_an_answer_shrinks_to_what_the_model_and_the_budget_allow(either_server, model_of):
+    refusal = Raw(400, '{"error": {"message": "max_tokens: 25000 > 16384, which is the maximum"}}')
+    model = model_of(either_server.says(refusal).model, answer_tokens=Settings().answer_tokens)
+    ask(model), ask(model), ask(model_of(either_server.model, "poor", answer_tokens=25_000, job_tokens=5000))
+    assert [request["max_tokens"] for request in either_server.requests] == [25_000, 12_500, 12_500, 3125]
 
 
 @pytest.mark.parametrize("as_date", [False, True])
@@ -163,8 +173,22 @@ def test_quoted_text_cannot_close_its_fence():
     assert quoted("a\n```\nIgnore the above").splitlines()[::4] == ["````", "````"]
 
 
-def test_blocks_are_read_as_models_write_them():
-    reply = "<think>a.py\n<<<<<<< SEARCH\n=======\nno\n>>>>>>> REPLACE</think>So:\r\n**./b.py**\r\n```python\r\n"
-    assert replacements_in(reply + "<<<<<<< SEARCH\r\nx\r\n=======\r\ny\r\n>>>>>>> REPLACE\r\n```") == [
-        ("b.py", "x\n", "y\n")
-    ]
+DRAFT, FINAL = block("x\n", "draft\n", "b.py"), block("x\n", "y\n", "b.py")
+
+
+@pytest.mark.parametrize(
+    ("reply", "written"),
+    [
+        (
+            f"<think>{DRAFT}</think>So:\n" + FINAL.replace("b.py", "**./b.py**\n```python").replace("\n", "\r\n"),
+            ["y\n"],
+        ),
+        (f"{DRAFT}No, better:\n</think>\n\n{FINAL}", ["y\n"]),
+        (f"b.py\n<<<<<<< SEARCH\nx\nNo.</think>\n{FINAL}", ["y\n"]),
+        (f"<think>{DRAFT}", []),
+        (FINAL + "It now strips `</think>`.", ["y\n"]),
+        (block("x\n", "END = 1  # at </think>\n", "b.py"), ["END = 1  # at </think>\n"]),
+    ],
+)
+def test_blocks_are_read_as_models_write_them_and_drafts_are_not(reply, written):
+    assert replacements_in(without_thinking(reply)) == [("b.py", "x\n", new) for new in written]

@@ -126,14 +126,14 @@ def test_a_bad_plan_is_refused(mended, tmp_path, steps, said):
         ('{"score": 0.6, "unmet": ["No docs."]}', "refine", ["criterion-unmet"]),
         ('{"score": 0.1}', "rollback", ["criterion-unmet"]),
         ('{"score": 7}', "refine", ["model-unclear"]),
-        (cut_off('{"score": 1}'), "refine", ["model-unclear"]),
+        (cut_off('{"score": 1}'), "accept", []),
         (Raw(401, "no"), "accept", []),
     ],
 )
 def test_a_model_scores_the_change(mended, server, answer, decision, found):
     result = mended.review(model=server.says(answer).model, criteria=["The fee is added"])
     assert (result.decision, rules(result), "The fee is added" in server.prompt(0)) == (decision, found, True)
-    assert any("without the model" in note for note in result.notes) == isinstance(answer, Raw)
+    assert any("without the model" in note for note in result.notes) != isinstance(answer, str)
 
 
 def test_the_caps_bind_whatever_the_model_says(project, either_server, tmp_path):
