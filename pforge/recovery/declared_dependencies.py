@@ -1,4 +1,4 @@
-"""Reads the dependencies that a project declares in pyproject.toml, setup.cfg, a Pipfile or requirements files."""
+"""Reads the dependencies that a project declares, in pyproject.toml, requirements files and its tools' settings."""
 
 import configparser
 import contextlib
@@ -14,6 +14,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from pforge.errors import PForgeError
+from pforge.recovery import runner_settings
 from pforge.settings import read_pyproject
 
 Reader = Callable[[str], bytes | None]  # a path in the project -> its contents
@@ -96,19 +97,37 @@ def tables(given: object) -> list[dict[str, Any]]:
 
 
 def read_declared(files: Files) -> Declared:
+    """What tox or Hatch installs counts only if nothing else declares pytest: they may pin what others leave open."""
+    declared = _read(files, runner_settings.RunnerNeeds("", [], []))
+    for runner in () if any(need.name == "pytest" for need in declared.wanted) else _runners(files):
+        if runner.lines or runner.names:
+            return _read(files, runner)
+    return declared
+
+
+def _runners(files: Files) -> Iterator[runner_settings.RunnerNeeds]:
+    yield runner_settings.of_tox("tox.ini", files.ini("tox.ini", "testenv"))
+    yield runner_settings.of_tox("pyproject.toml", files.toml("pyproject.toml", "tool", "tox", "env_run_base"))
+    yield runner_settings.of_tox("tox.toml", files.toml("tox.toml", "env_run_base"))
+    yield runner_settings.of_hatch("hatch.toml", files.toml("hatch.toml", "envs"))
+    yield runner_settings.of_hatch("pyproject.toml", files.toml("pyproject.toml", "tool", "hatch", "envs"))
+
+
+def _read(files: Files, runner: runner_settings.RunnerNeeds) -> Declared:
     pyproject = files.toml("pyproject.toml")
     declared = Declared(builds="build-system" in pyproject or files.has("setup.py"))
-    _from_setup_cfg(declared, files)
+    _from_setup_cfg(declared, files, runner.names)
     if poetry := table(pyproject, "tool", "poetry"):
         _from_poetry(declared, poetry)
-    _from_pyproject(declared, pyproject)
+    _from_pyproject(declared, pyproject, runner.names)
+    _from_pdm(declared, table(pyproject, "tool", "pdm", "dev-dependencies"))
     _from_pipfile(declared, files)
-    _from_requirement_files(declared, files)
+    _from_requirement_files(declared, files, runner)
     declared.wanted = [need for need in declared.wanted if need.name != canonicalize_name(declared.name)]
     return declared
 
 
-def _from_pyproject(declared: Declared, pyproject: dict[str, Any]) -> None:
+def _from_pyproject(declared: Declared, pyproject: dict[str, Any], also: list[str]) -> None:
     project, source = table(pyproject, "project"), "pyproject.toml"
     declared.name = str(project.get("name", declared.name))
     declared.python = str(project.get("requires-python", declared.python))
@@ -129,7 +148,7 @@ def _from_pyproject(declared: Declared, pyproject: dict[str, Any]) -> None:
                 yield from expanded(inner[name], seen | {name})
 
     _add(declared.wanted, expanded(project.get("dependencies")), source)
-    chosen = _chosen([*extras, *groups, *(["dev"] if older_group else [])])
+    chosen = _chosen([*extras, *groups, *(["dev"] if older_group else [])], also)
     for name, items in [*extras.items(), *groups.items(), ("dev", older_group)]:
         _add(declared.wanted if name in chosen else declared.others, expanded(items), source, name == "dev")
     declared.extras += [name for name in chosen if name in extras]
@@ -171,6 +190,22 @@ def _from_poetry(declared: Declared, poetry: dict[str, Any]) -> None:
         raise PForgeError(f"[tool.poetry] cannot be read: {error}.", "`poetry check` says more.") from None
 
 
+def _from_pdm(declared: Declared, groups: dict[str, Any]) -> None:
+    chosen = _chosen(groups)
+    for name, items in groups.items():
+        needs = list(_requirements(items if isinstance(items, list) else []))
+        _add(declared.wanted if name in chosen else declared.others, needs, "pyproject.toml", name == "dev")
+        declared.arguments += needs if name in chosen else []
+
+
+def _requirements(lines: Iterable[object]) -> Iterator[str]:
+    """Leaves out options, folders, and addresses with a variable that only the tool that owns them can fill in."""
+    for line in map(str, lines):
+        with contextlib.suppress(InvalidRequirement):
+            if "{" not in (Requirement(line).url or ""):
+                yield line
+
+
 def _from_pipfile(declared: Declared, files: Files) -> None:
     for group in ("packages", "dev-packages"):
         for name, given in files.toml("Pipfile", group).items():
@@ -203,14 +238,14 @@ def _extras(dependency: dict[str, Any]) -> str:
     return f"[{','.join(map(str, dependency['extras']))}]" if dependency.get("extras") else ""
 
 
-def _from_setup_cfg(declared: Declared, files: Files) -> None:
+def _from_setup_cfg(declared: Declared, files: Files, also: list[str]) -> None:
     def lines(text: str) -> list[str]:
         return [] if text.strip().startswith("file:") else list(_lines(text))
 
     options, extras = files.ini("setup.cfg", "options"), files.ini("setup.cfg", "options.extras_require")
     declared.name = files.ini("setup.cfg", "metadata").get("name", "")
     declared.python = options.get("python_requires", "")
-    declared.extras += _chosen(extras)
+    declared.extras += _chosen(extras, also)
     _add(declared.wanted, lines(options.get("install_requires", "")), "setup.cfg")
     for name, text in extras.items():
         _add(declared.wanted if name in declared.extras else declared.others, lines(text), "setup.cfg", name == "dev")
@@ -218,7 +253,7 @@ def _from_setup_cfg(declared: Declared, files: Files) -> None:
     declared.arguments += [str(need.requirement) for need in declared.wanted if need.name != project]
 
 
-def _from_requirement_files(declared: Declared, files: Files) -> None:
+def _from_requirement_files(declared: Declared, files: Files, runner: runner_settings.RunnerNeeds) -> None:
     def existing(*names: str) -> list[str]:
         return [path for name in names for form in FILE_FORMS if files.has(path := form.format(name))]
 
@@ -234,7 +269,13 @@ def _from_requirement_files(declared: Declared, files: Files) -> None:
                 into.append(Dependency(Requirement(line.partition(" --")[0]), path, for_developers))
 
     for_tests = [*existing(*FOR_TESTS), *filter(files.has, ["tests/requirements.txt"])]
-    for path in [*filter(files.has, ["requirements.txt"]), *(for_tests or existing("dev"))]:
+    inclusions = (
+        found for found in map(INCLUSION.match, runner.lines) if found and found[1] in ("-r", "--requirement")
+    )
+    for_tests += filter(files.has, (posixpath.normpath(found[2]) for found in inclusions))
+    _add(declared.wanted, named := list(_requirements(runner.lines)), runner.source)
+    declared.arguments += named
+    for path in dict.fromkeys([*filter(files.has, ["requirements.txt"]), *(for_tests or existing("dev"))]):
         read(path, declared.wanted, path in existing("dev"))
         declared.arguments.append(f"--requirements={path}")
     for path in existing("dev") if for_tests else ():
@@ -246,10 +287,10 @@ def _lines(text: str) -> Iterator[str]:
     return filter(None, (re.sub(r"(^|\s)#.*", "", line).strip() for line in joined.splitlines()))
 
 
-def _chosen(names: Iterable[str]) -> list[str]:
+def _chosen(names: Iterable[str], also: Iterable[str] = ()) -> list[str]:
     """The extras or groups to install: those for the tests, and `dev` only failing them, since it is often large."""
     known = set(names)
-    return [name for name in FOR_TESTS if name in known] or (["dev"] if "dev" in known else [])
+    return [name for name in dict.fromkeys([*FOR_TESTS, *also]) if name in known] or (["dev"] if "dev" in known else [])
 
 
 def _add(into: list[Dependency], lines: Iterable[str], source: str, for_developers: bool = False) -> None:

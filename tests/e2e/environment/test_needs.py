@@ -33,6 +33,23 @@ WAYS = {
         "requirements/base.txt": "-r test.txt\nzoning==2.0 \\\n    --hash=sha256:00\n",
     },
     "a file from PowerShell": {"requirements.txt": "# maps\r\nzoning>=2\r\n".encode("utf-16")},
+    "pdm": {"pyproject.toml": '[tool.pdm.dev-dependencies]\ntest = ["zoning>=2", "-e ./here"]\nlint = ["y"]'},
+    "pipenv": {"Pipfile": '[dev-packages]\nzoning = ">=2"'},
+    "tox": {"tox.ini": "[testenv]\ndeps =\n  zoning>=2  # maps\n  py38,old: y\n  {[base]deps}\n"},
+    "tox's file": {"tox.ini": "[testenv]\ndeps = -r{toxinidir}/ci/needs.txt", "ci/needs.txt": "zoning>=2"},
+    "tox's extra": {
+        "pyproject.toml": PROJECT + 'optional-dependencies = {maps = ["zoning>=2"], x = ["y"]}',
+        "tox.toml": '[env_run_base]\nextras = ["maps"]',
+    },
+    "hatch": {
+        "pyproject.toml": """
+            [tool.hatch.envs]
+            default.dependencies = ["zoning>=2"]
+            test.extra-dependencies = ["pytest"]
+            lint.dependencies = ["y"]
+        """
+    },
+    "no tox beside a declared pytest": {"requirements.txt": "pytest\nzoning>=2", "tox.ini": "[testenv]\ndeps = y"},
     "required plugins": {"pytest.ini": "[pytest]\nrequired_plugins = zoning>=2"},
     "a hidden pytest.toml": {".pytest.toml": '[pytest]\nrequired_plugins = ["zoning>=2"]'},
 }
