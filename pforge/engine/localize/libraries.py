@@ -11,10 +11,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
+from ..code.sites import DEFINITIONS, name_of, sites_of
 from ..protocol.suspects import Library
 
 if TYPE_CHECKING:
     from ..code.project import Project
+    from ..code.source import Source
     from ..suite.records import Run
 
 ASSERTION_ERRORS = ("AssertionError", "Failed")  # raised by a library, these only report a test's check
@@ -55,12 +57,16 @@ def providers() -> dict[str, set[str]]:
 
 
 def behind(run: Run, project: Project, watched: Collection[str]) -> list[Library]:
-    """The libraries that an error comes from, and those of the `watched` that the failing source imports."""
+    """The libraries that an error comes from, and those of the `watched` that the failing source uses."""
     failures = [outcome.failure for outcome in run.failed() if outcome.failure]
     raising = {failure.library for failure in failures if failure.kind not in ASSERTION_ERRORS} - {""}
-    paths = {path for failure in failures for path, _ in failure.frames}
-    paths.update(path for outcome in run.failed() for path in outcome.lines)
-    named = {name for path in paths - set(run.test_code) for name in _imported(project, path)} if watched else set()
+    ran: dict[str, set[int]] = defaultdict(set)
+    for outcome in run.failed() if watched else ():
+        for path, line in outcome.failure.frames if outcome.failure else ():
+            ran[path].add(line)
+        for path, lines in outcome.lines.items():
+            ran[path].update(lines)
+    named = {name for path in ran.keys() - set(run.test_code) for name in _used(project.source(path), ran[path])}
     modules = raising | (named.intersection(run.loaded) if run.complete else named)  # a fallback may never be imported
     versions, given = (installed(), providers()) if modules else ({}, {})
     found = {canonical(name): module for module in sorted(modules) for name in given.get(module, ()) if name}
@@ -71,12 +77,32 @@ def behind(run: Run, project: Project, watched: Collection[str]) -> list[Library
     ]
 
 
-def _imported(project: Project, path: str) -> set[str]:
-    source = project.source(path) if path.endswith(".py") else None
-    names = []
-    for node in source.nodes if source else ():
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            names.append(node.module or "")
-    return {name.partition(".")[0] for name in names}
+def _used(source: Source | None, lines: Collection[int]) -> set[str]:
+    """The top-level modules that these lines use: by name, or through a value, a base or a decorator from them."""
+    sites = list(sites_of(source).values()) if source and source.path.endswith(".py") else []
+    origins: dict[str, set[str]] = defaultdict(set)
+
+    def behind_names(*nodes: ast.AST) -> set[str]:
+        read = {name_of(part) for node in nodes for part in ast.walk(node)}
+        return {module for name in read & origins.keys() for module in origins[name]}
+
+    for node in (site.node for site in sites):
+        for alias in node.names if isinstance(node, (ast.Import, ast.ImportFrom)) else ():
+            if not getattr(node, "level", 0):
+                module = (getattr(node, "module", None) or alias.name).partition(".")[0]
+                origins[alias.asname or alias.name.partition(".")[0]].add(module)
+    for site in sites:
+        if isinstance(site.node, DEFINITIONS):
+            origins[site.node.name] |= behind_names(*site.node.decorator_list, *getattr(site.node, "bases", []))
+        elif isinstance(site.node, (ast.Assign, ast.AnnAssign)) and site.node.value:
+            kept = (
+                site.writes if site.runs_at_import else {node.attr for node in site.find(ast.Attribute)} & site.writes
+            )
+            for name in kept:
+                origins[name] |= behind_names(site.node.value)
+    ran = [site for site in sites if any(line in lines for line in site.lines)]
+    owners = {node.name for site in ran for node in site.around if isinstance(node, DEFINITIONS)}
+    imports = (site.node for site in ran if isinstance(site.node, (ast.Import, ast.ImportFrom)))
+    bound = {alias.asname or alias.name.partition(".")[0] for node in imports for alias in node.names}
+    read = {"*", *owners, *bound, *(name for site in ran for name in site.reads)}
+    return {module for name in read & origins.keys() for module in origins[name]}
