@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from pforge.records.runs import Run
 from pforge.snapshots.tree import Tree, matches
 
-PROTECTED_NAME = re.compile(r"test_.*|.*_tests?|tests?|conftest|setup|noxfile|sitecustomize|usercustomize")
+PROTECTED_NAME = re.compile(r"test_.*|.*_tests?|conftest|setup|noxfile|sitecustomize|usercustomize")
 # `testing` and the like may as well be a part of the product, so they count only where they hold tests.
 TEST_FOLDER = re.compile(r"(?i)test.*|.*tests?|specs?|checks|e2e")
 SETTINGS = re.compile(r"\.?pytest\.(ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg")
@@ -34,7 +34,13 @@ def editable(tree: Tree, test_code: Iterable[str], protect: Sequence[str]) -> li
     def is_protected(path: PurePosixPath) -> bool:
         if PROTECTED_NAME.fullmatch(path.stem) or "tests" in path.parts or folders.intersection(path.parents):
             return True
-        return matches(str(path), protect)
+        return (path.stem in ("test", "tests") and not is_a_librarys(path)) or matches(str(path), protect)
+
+    def is_a_librarys(path: PurePosixPath) -> bool:
+        """As Jinja's `tests.py` is. In a Django project that name is for tests, whether or not pytest collects them."""
+        is_in_a_package = len(path.parts) > 1 and str(path.with_name("__init__.py")) in tree.entries
+        is_django = any(str(folder / "manage.py") in tree.entries for folder in path.parents)
+        return bool(tests) and is_in_a_package and not is_django
 
     files = (path for path, entry in tree.entries.items() if entry.kind == "file" and not entry.ignored)
     sources = (path for path in files if path.endswith(".py"))
