@@ -5,6 +5,7 @@ from typing import Literal
 
 from pforge.api.project import Project
 from pforge.errors import PForgeError
+from pforge.intake.request import nearest_project
 from pforge.records.base import Record
 from pforge.records.environment import Problem, RemedyName
 from pforge.recovery import inventory, undeclared_imports
@@ -28,7 +29,7 @@ class Checkup(Record):
 
 
 def doctor(project: Project, *, apply: bool = False) -> Checkup:
-    root = project.root
+    root = nearest_project(project.folder)  # a member of a workspace has its own declarations
     python, absent = choose_python(root, project.settings.python)
     environment = root / ".venv" if absent else Path(python).parents[1]
     is_shared = not absent and not any((environment / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
+from pforge.engine.protocol.outcomes import FROM_FOLDER
 from pforge.errors import PForgeError
+from pforge.intake.siblings import workspace_around
 from pforge.limits import read_file
 from pforge.records.request import Goal, Request
 from pforge.records.reviews import Submission
@@ -25,6 +27,14 @@ MARKERS = ("pyproject.toml", *PYTEST_CONFIGS, "tox.ini", "setup.cfg", "setup.py"
 
 
 def find_root(folder: Path) -> Path:
+    """The nearest project, or its workspace if its tests run the code of siblings."""
+    nearest = nearest_project(folder)
+    above = [parent for parent in nearest.parents if (parent / "pyproject.toml").is_file()]
+    top = git.top_of(nearest) if above else None
+    return workspace_around(nearest, [parent for parent in above if not top or parent.is_relative_to(top)]) or nearest
+
+
+def nearest_project(folder: Path) -> Path:
     """The nearest folder that configures a project, without leaving the repository or reaching the home folder."""
     if not folder.is_dir():
         for_a_file = f"To run only some tests, put `-- {folder}` last."
@@ -40,8 +50,10 @@ def find_root(folder: Path) -> Path:
 
 
 def arguments_from_root(root: Path, folder: Path, arguments: Sequence[str]) -> list[str]:
-    """The tests run in the root, so paths that were typed elsewhere are rewritten."""
+    """The tests run in the nearest project, so paths that were typed elsewhere are rewritten."""
     folder = folder.resolve()
+    if (member := nearest_project(folder)) != root and member.is_relative_to(root):
+        return [f"{FROM_FOLDER}{member.relative_to(root)}", *arguments_from_root(member, folder, arguments)]
     only_filters = not arguments or (len(arguments) == 2 and arguments[0] == "-k")
     if only_filters and folder != root and next(folder.rglob("test_*.py"), None):
         return [str(folder.relative_to(root)), *arguments]  # as pytest would, in that folder

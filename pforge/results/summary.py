@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from pforge.engine.protocol.outcomes import Outcome
+from pforge.engine.protocol.outcomes import FROM_FOLDER, Outcome
 from pforge.messaging.amp import JobEnded
 from pforge.orchestrator.state import PuzzleState
 from pforge.planning import model_budget, selection
@@ -126,8 +126,11 @@ def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]
         )
     if request.settings.services:
         found.append(f"Candidate patches could write to {', '.join(request.settings.services)}.")
-    if request.pytest_args:
-        found.append(f"The suite is what `pytest {' '.join(request.pytest_args)}` selects.")
+    if arguments := request.pytest_args:
+        member = arguments[0].removeprefix(FROM_FOLDER) if arguments[0].startswith(FROM_FOLDER) else ""
+        command = " ".join(["pytest", *arguments[bool(member) :]])
+        where = f" in {member}. Paths start at its workspace, {request.project}" if member else ""
+        found.append(f"The suite is what `{command}` selects{where}.")
     if request.shipment and any(site.rebuilt for site in state.sites):
         found += _unshipped_files(request.shipment)
     skipped = first.having("skipped")

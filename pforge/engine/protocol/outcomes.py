@@ -9,6 +9,8 @@ from typing import Literal
 COLLECTION = "#collect"  # ends the key of an outcome that stands for the import of a file
 HANG, CRASH = "Hang", "Crash"  # the kinds of failure that are no exception
 TEST_TIMEOUT = "test-timeout"
+# As the first of pytest's arguments, it names the member of a workspace in which pytest starts. pytest never sees it.
+FROM_FOLDER = "--from-folder="
 ADDRESS = re.compile(r"0x[0-9a-f]+|pytest-\d+/\w+")  # what differs from run to run
 
 Line = tuple[str, int]

@@ -15,7 +15,7 @@ import pytest
 
 from .. import config
 from ..code import depth
-from ..protocol.outcomes import Status
+from ..protocol.outcomes import FROM_FOLDER, Status
 
 # These stop early, skip or shuffle tests, move them to other processes, take the tracer, wait for a person, or
 # start pForge again.
@@ -51,6 +51,9 @@ class EnginePlugin:
         """Run pytest with this plugin. Returns its exit code and the end of its stderr."""
         depth.restore_recursion_limit()
         arguments = config.current().pytest_args
+        if arguments and arguments[0].startswith(FROM_FOLDER):
+            _start_in(arguments[0].removeprefix(FROM_FOLDER))
+            arguments = arguments[1:]
         sys.argv = ["pytest", *arguments]
         complaints = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", errors="replace")
         with contextlib.redirect_stderr(complaints):
@@ -89,6 +92,15 @@ class EnginePlugin:
         if item not in self.keys:  # a plugin added it after collection
             self.pytest_itemcollected(item)
         return self.keys[item]
+
+
+def _start_in(member: str) -> None:
+    """Do as `python -m pytest` does in that folder."""
+    root = config.current().root
+    os.environ["PWD"] = folder = os.path.join(root, member)
+    os.chdir(folder)
+    if root in sys.path:
+        sys.path[sys.path.index(root)] = folder
 
 
 def file_of(node: pytest.Item | pytest.Collector) -> str:

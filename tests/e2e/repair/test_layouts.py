@@ -85,3 +85,16 @@ def test_the_diff_applies_with_git_and_keeps_every_other_byte(project, tmp_path,
     assert project.run("fix", "--diff", "--output-file", tmp_path / "the.diff").returncode == 1
     project.git("apply", tmp_path / "the.diff")
     assert (project.root / "tram/fares.py").read_bytes() == save(MENDED)
+
+
+def test_a_siblings_fault_is_mended_in_the_sibling_and_the_tests_start_in_their_member(tmp_path):
+    root = tmp_path.resolve() / "city"
+    origin = f'{{"url": "{(root / "core").as_uri()}", "dir_info": {{"editable": true}}}}'
+    project = with_environment(root, {"tram.pth": str(root / "core"), "tram-1.dist-info/direct_url.json": origin})
+    in_place = "\n\ndef test_folder():\n    assert open('pyproject.toml').read().count('till')\n"
+    project.write(dict.fromkeys(SOURCE_LAYOUT) | {"pyproject.toml": "", "core/tram/fares.py": BROKEN})
+    project.write({"till/pyproject.toml": '[project]\nname = "till"\ndependencies = ["tram"]\n'})
+    project.write({"till/tests/test_till.py": TESTS + in_place, "core/tests/test_core.py": "assert False"})
+    done = project.run("fix", "--apply", cwd=root / "till")
+    assert (done.returncode, project.read("core/tram/fares.py")) == (0, MENDED)
+    assert (project.run("undo", cwd=root / "till").returncode, project.read("core/tram/fares.py")) == (0, BROKEN)
