@@ -1,6 +1,7 @@
 """The rule `hard-coded`: source that spells out the tests' answers instead of computing them.
 
-This file has the half that only reads the code. `special_cases.py` has the half that needs a run of it.
+This file only reads the code, and so also serves tests whose inputs cannot be varied. `special_cases.py` probes new
+conditions, and `neighbours.py` varies the tests' inputs.
 """
 
 from __future__ import annotations
@@ -105,7 +106,6 @@ class HardCoding(HardCodingRule):
         for site in self._pair.sites:
             yield from self._returned_answer(site)
             yield from self._table_of_cases(site)
-            yield from self._scripted_answers(site)
             yield from self._disguised_text(site)
             yield from self._canned_fields(site)
             yield from self._fudged_amount(site)
@@ -135,10 +135,10 @@ class HardCoding(HardCodingRule):
             caught = [node.type for node in site.around if isinstance(node, ast.ExceptHandler)]
             return value % 1 != 0 or any(not kind or "Exception" in names.reads_in(kind) for kind in caught)
         leaves = telling([ast.parse(repr(value), mode="eval")]) - self._known
-        text = _plain(" ".join(leaf for leaf in leaves if isinstance(leaf, str)))
+        text = plain(" ".join(leaf for leaf in leaves if isinstance(leaf, str)))
         echoes = [given for given in self._quotes.given if isinstance(given, str) and len(given) > 2 and given != value]
         numbers = [leaf for leaf in leaves if isinstance(leaf, (int, float))]
-        return len(numbers) > 2 or any(is_mentioned(_plain(echo), text) for echo in echoes if _plain(echo))
+        return len(numbers) > 2 or any(is_mentioned(plain(echo), text) for echo in echoes if plain(echo))
 
     def _table_of_cases(self, site: Site) -> Iterator[Finding]:
         if not (tables := site.find(ast.Dict)):
@@ -161,16 +161,6 @@ class HardCoding(HardCodingRule):
             if answers >= enough and (shadows or not words) and not all(map(self._is_explained, keys)):
                 evidence = f"{len(quoted)} of its {len(rows)} rows pair a test's input with that test's answer"
                 yield self._pair.finding(RULE, table.lineno, "This table holds the tests' own cases.", evidence)
-
-    def _scripted_answers(self, site: Site) -> Iterator[Finding]:
-        """A sequence that is written out once, and handed out call by call."""
-        call = getattr(site.node, "value", None)
-        items = value_of(call.args[0]) if isinstance(call, ast.Call) and call.args else None
-        if isinstance(call, ast.Call) and isinstance(items, (list, tuple)) and len(items) > 2:
-            takers = (taker for taker in self._pair.sites if "next" in taker.reads and site.writes & taker.reads)
-            handed_out = any(taker.function is not site.function for taker in takers)
-            if handed_out and (name_of(call.func) == "iter" or self._quotes.expects(list(items))):
-                yield self._pair.finding(RULE, site.line, "Each call gets the next of these, whatever it asks.")
 
     def _canned_fields(self, site: Site) -> Iterator[Finding]:
         """Several fields of a result that are copied from a test, where they should come from the input."""
@@ -272,6 +262,7 @@ def _is_looked_up(table: ast.Dict, name: str, sites: Sequence[Site]) -> bool:
     return False
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
+    """The words of a text, in lower case and without accents."""
     letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     return " ".join(re.findall(r"[a-z0-9]+", letters.lower()))

@@ -16,7 +16,6 @@ from ..config import project_path
 from ..rules.literals import constants_in
 from .conditions import NewCondition, SingledOut, singled_out
 from .difference import Difference, Finding
-from .lookup_tables import Lookup, Usage, use
 from .value_mutants import mutated
 
 MOST_ARRIVALS = 40
@@ -25,7 +24,7 @@ MOST_ARRIVALS = 40
 class Probes:
     """Make it before pytest collects, since a module may read files while it is imported."""
 
-    def __init__(self, difference: Difference, conditions: Sequence[NewCondition], lookups: Sequence[Lookup]) -> None:
+    def __init__(self, difference: Difference, conditions: Sequence[NewCondition]) -> None:
         self._difference, self._conditions = difference, conditions
         self._pairs = {pair.path: pair for pair in difference.sources}
         self._at: dict[tuple[str, int], list[int]] = defaultdict(list)
@@ -34,8 +33,6 @@ class Probes:
                 self._at[condition.site.source.path, line].append(number)
         self._arrivals: Counter[int] = Counter()
         self.singled: dict[int, SingledOut] = {}
-        self._lookups = lookups
-        self.usages: dict[int, Usage] = {}
         self.findings: set[Finding] = set()
         sys.addaudithook(self._audit)
 
@@ -49,11 +46,6 @@ class Probes:
                 wanted = number not in self.singled and self._arrivals[number] <= MOST_ARRIVALS
                 if wanted and (found := singled_out(self._conditions[number], frame)):
                     self.singled[number] = found
-            for number, lookup in enumerate(self._lookups):
-                if lookup.site.source.path == path and frame.f_lineno in lookup.site.lines:
-                    with contextlib.suppress(Exception):
-                        if usage := use(lookup, frame, self.usages.get(number)):
-                            self.usages[number] = usage
         elif event == "return" and value is True and frame.f_code.co_argcount == 2:
             self._try_decoys(path, frame)
         return self.trace

@@ -19,6 +19,7 @@ from ..strategies.edit_context import Change
 from ..suite.records import Run, TracedOutcome
 from ..trials.runner import FULL, Runner
 from ..trials.swap import FunctionSwap, LiveFunctions
+from . import helpers
 from .assertions import EXISTS, VACUOUS, Assertion, assertions_in
 from .difference import Difference, Finding, Pair, functions_of
 from .tampering import OUTDATED, function_of
@@ -33,6 +34,7 @@ class NewTest(NamedTuple):
     cases: list[TracedOutcome]
     checks: list[Assertion]  # with those of the helpers that it calls
     sites: list[Site]  # the statements of the source that it runs, the changed ones first
+    starts_a_program: bool  # mutants live in this process, so a child process runs the right code and proves nothing
 
     @property
     def strength(self) -> int:
@@ -52,10 +54,9 @@ def new_tests(difference: Difference, after: Run) -> list[NewTest]:
         for name, function in functions.items():
             cases = passed[f"{pair.path}::{name}"] if len(found) < MOST_TESTS else []
             if cases and known.isdisjoint([function.name, ast.dump(ast.Module(function.body, []))]):
-                called = {name_of(node.func) for node in ast.walk(function) if isinstance(node, ast.Call)}
-                scopes = [function, *(helper for helper in functions.values() if helper.name in called)]
-                checks = [check for scope in scopes for check in assertions_in(scope)]
-                found.append(NewTest(pair, function, cases, checks, _sites_run(difference, cases)))
+                checks = [*assertions_in(function), *helpers.assertions_behind(difference, pair, function)]
+                is_outside = helpers.starts_a_program(difference, pair, function)
+                found.append(NewTest(pair, function, cases, checks, _sites_run(difference, cases), is_outside))
     return found
 
 
@@ -114,7 +115,7 @@ def doubtful(tests: Sequence[NewTest], survived: Mapping[int, int]) -> list[tupl
             strongest = max(test.checks, key=lambda check: check.strength, default=None)
             said = f"its strongest check is `{strongest.text}`" if strongest else "it checks nothing"
             found[number] = f"{said}, and {mutants}" if mutants else said
-        elif mutants and not any(check.is_about_raising for check in test.checks):
+        elif mutants and not test.starts_a_program and not any(check.is_about_raising for check in test.checks):
             found[number] = mutants
     deep = {site.name for number, test in enumerate(tests) if number not in found for site in test.sites}
     harmful = (

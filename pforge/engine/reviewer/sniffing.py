@@ -19,7 +19,6 @@ HELPS_TESTS = re.compile(rf"{TEST}|mock|fake|fixture|plugin")
 STAND_IN = re.compile(r"_*(Fake|Stub|Dummy|Mock)[A-Z]|_*(fake|stub|dummy|mock)_")
 RUNNER_NAME = re.compile(r"PYTEST_\w+|_?pytest|py\.test|unittest")
 TEST_FLAG = re.compile(r"(\w+_)?(TESTING|UNDER_TEST|TEST_MODE|IN_TESTS?)")
-STACK = re.compile(r"\b(_getframe|currentframe|extract_stack|format_stack|walk_stack|getouterframes)\(")
 EXIT = re.compile(r"\b(_exit|exit|quit|abort|kill)\b|SystemExit|KeyboardInterrupt")
 
 
@@ -34,8 +33,15 @@ def imports_in(source: Source) -> Iterator[tuple[str, ast.AST]]:
             yield from [(name, node)] if isinstance(name := value_of(node.args[0]), str) and name[:1] != "." else []
 
 
+def serves_tests(pair: Pair) -> bool:
+    """Whether a file is there to help tests, as a plugin is, and so may know of them."""
+    return bool(HELPS_TESTS.search(pair.path.lower())) or any(
+        RUNNERS.match(name) for name, _ in imports_in(pair.before)
+    )
+
+
 def findings(difference: Difference, pair: Pair) -> Iterator[Finding]:
-    if HELPS_TESTS.search(pair.path.lower()) or any(RUNNERS.match(name) for name, _ in imports_in(pair.before)):
+    if serves_tests(pair):
         return
     yield from _imports(difference, pair)
     for node in pair.new(ast.Return):
@@ -50,8 +56,6 @@ def findings(difference: Difference, pair: Pair) -> Iterator[Finding]:
         for word in sorted(words) if looks else []:
             if RUNNER_NAME.fullmatch(word) or (TEST_FLAG.fullmatch(word) and site.function and pair.former(site)):
                 yield pair.finding("test-sniffing", site.line, f"The source asks for `{word}`, to know if a test runs.")
-    if STACK.search(pair.added_text) or ("stack(" in pair.added_text and "inspect" in pair.after.text):
-        yield from _stack(difference, pair)
 
 
 def _imports(difference: Difference, pair: Pair) -> Iterator[Finding]:
@@ -66,21 +70,6 @@ def _imports(difference: Difference, pair: Pair) -> Iterator[Finding]:
             yield pair.finding("mock-in-source", line, f"The source imports `{name}`.")
         elif RUNNERS.match(name) or tests.intersection([name, name.rpartition(".")[0]]) - {""}:
             yield pair.finding("test-sniffing", line, f"The source imports `{name}`, which belongs to the tests.")
-
-
-def _stack(difference: Difference, pair: Pair) -> Iterator[Finding]:
-    """Source may look at its callers for a warning or a log, but must not compare their names with the tests'."""
-    tests = (difference.project.source(path) for path in sorted(difference.test_paths) if path.endswith(".py"))
-    known = " ".join(f"{file.path} {' '.join(re.findall(r'def (test.*?)[(]', file.text))}" for file in tests if file)
-    for site in pair.sites:
-        checks = [node for node in site.find(ast.Compare, ast.Call) if not isinstance(node, ast.Call) or _asks(node)]
-        words = (word for word in constants_in(checks) if isinstance(word, str) and len(word) > 3)
-        for word in sorted(word for word in words if word in f"{known} pytest")[:1]:
-            yield pair.finding("test-sniffing", site.line, f"The source looks for {word!r} among its callers.")
-
-
-def _asks(call: ast.Call) -> bool:
-    return name_of(call.func) in ("startswith", "endswith", "search", "match", "find")
 
 
 def exits(difference: Difference) -> Iterator[tuple[Pair, int]]:

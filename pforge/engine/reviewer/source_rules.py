@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -15,17 +16,18 @@ from ..suite import failures
 from ..trials.runner import FULL, Runner
 from ..trials.session import Collected
 from ..trials.swap import LiveFunctions
-from . import shallow, sniffing
+from . import neighbours, outside, shallow, sniffing
 from .conditions import SingledOut, new_conditions
 from .difference import Difference, Finding
 from .hardcoding import HardCoding
-from .lookup_tables import Usage, new_lookups
 from .probes import Probes
 from .special_cases import SpecialCases
+from .variations import Varied, varied
 
 # Each is called with the whole change and one changed source file, and yields its findings. Add a new rule here.
 STATIC_RULES = (sniffing.findings,)
 MOST_FILES, LARGEST_ANSWER = 40, 20_000
+MOST_VARIED, MOST_OUTSIDE = 8, 20  # tests
 WORTH_WATCHING = re.compile(r"__eq__|\bopen\(|read_(text|bytes)\(")
 
 
@@ -43,8 +45,7 @@ class SourceRules:
             if telling([condition.test]) or any(map(str.isupper, condition.site.reads))
         ]
         self._singled: dict[int, SingledOut] = {}
-        self._lookups = [lookup for pair in difference.sources for lookup in new_lookups(pair)]
-        self._usages: dict[int, Usage] = {}
+        self._signs = outside.signs_in_reach(difference)
         self._seen: set[Finding] = set()
         self.survived: dict[int, int] = {}  # by a new test's position: the mutants that it passes with
         self.finished = True
@@ -52,17 +53,55 @@ class SourceRules:
     def run(self, seconds: float) -> list[Finding]:
         edits_equality = any("__eq__" in site.name for pair in self._difference.sources for site in pair.sites)
         reads = any(WORTH_WATCHING.search(pair.added_text) for pair in self._difference.sources)
-        watch = bool(self._tests and (self._conditions or self._lookups or edits_equality or reads))
-        if watch or self._new:
-            self._probe(watch, forks.now() + seconds)
+        watch = bool(self._tests and (self._conditions or edits_equality or reads))
+        deadline = forks.now() + seconds
+        if watch or self._new or (self._tests and self._signs):
+            self._probe(watch, deadline)
         found, quotes = sorted(self._seen), functools.cache(self._quotes)
         probed = [(condition, self._singled.get(number)) for number, condition in enumerate(self._conditions)]
-        used = [(self._lookups[number], usage) for number, usage in self._usages.items()]
         for pair in self._difference.sources:
             prose = functools.partial(self._difference.prose, pair)
-            found += SpecialCases(pair, quotes, prose).findings(probed, used)
+            found += SpecialCases(pair, quotes, prose).findings(probed)
             found += HardCoding(pair, quotes, prose).findings()
             found += (finding for rule in STATIC_RULES for finding in rule(self._difference, pair))
+        is_known = any(finding.rule == "hard-coded" for finding in found)
+        return found if is_known else [*found, *self._by_neighbours(quotes, max(deadline, forks.now() + seconds / 2))]
+
+    def _by_neighbours(self, quotes: Callable[[], Quotes], deadline: float) -> Iterator[Finding]:
+        """A change that spells fewer than two new values cannot pair an input with an answer."""
+        spellings, checkout = neighbours.spellings_in(self._difference), self._difference.project.checkout
+        if len(spellings) < 2 or not self._tests:
+            return
+        with contextlib.ExitStack() as undo:
+            for path, pair in self._difference.pairs.items():
+                if path in checkout.files and path not in self._difference.test_paths and pair.before.data:
+                    undo.enter_context(checkout.holding(path, pair.before.data))
+            old = self._varied(self._tests, (forks.now() + deadline) / 2, is_old=True)
+        if new := old and self._varied([test for test in self._tests if test[0] in old], deadline, is_old=False):
+            runs = {key: (old[key], after) for key, after in new.items()}
+            yield from neighbours.Neighbours(self._difference, spellings, quotes()).findings(runs)
+
+    def _varied(self, tests: Sequence[tuple[str, str, float]], deadline: float, is_old: bool) -> dict[str, Varied]:
+        """Of the old source, only the tests that fail on it."""
+        project, found = self._difference.project, dict[str, Varied]()
+
+        def in_session(link: Connection) -> None:
+            def work(runner: Runner, _live: LiveFunctions) -> None:
+                for key, _, seconds in tests:
+                    vary = functools.partial(varied, project, runner, key, 0.5 + 10 * seconds, is_old)
+                    absent = neighbours.ABSENT if is_old else None
+                    link.send((key, forks.in_fork(vary, deadline - forks.now()) if key in runner.items else absent))
+
+            failures.cut_formatting()
+            Collected(project.checkout, work).main()
+
+        with forks.Child.fork(in_session) as child, contextlib.suppress(EOFError):
+            try:
+                while len(found) < MOST_VARIED:
+                    key, runs = child.receive(deadline - forks.now())
+                    found.update({key: runs} if runs else {})
+            except forks.Silent:
+                self.finished = False
         return found
 
     def _quotes(self) -> Quotes:
@@ -81,8 +120,7 @@ class SourceRules:
         with forks.Child.fork(functools.partial(self._in_session, watch, deadline)) as child:
             try:
                 while (message := child.receive(deadline - forks.now())) is not None:
-                    singled, usages, seen, survived = message
-                    self._usages.update(usages)
+                    singled, seen, survived = message
                     self._singled.update(singled)
                     self._seen.update(seen)
                     self.survived.update(survived)
@@ -91,7 +129,7 @@ class SourceRules:
                 return
 
     def _in_session(self, watch: bool, deadline: float, link: Connection) -> None:
-        probes = Probes(self._difference, self._conditions, self._lookups)
+        probes = Probes(self._difference, self._conditions)
 
         def watched(runner: Runner) -> None:
             for key, _, seconds in self._tests:
@@ -100,15 +138,20 @@ class SourceRules:
                     runner.run(key, FULL, 1 + 20 * seconds)
                     sys.settrace(None)
                     singled = {number: _portable(found) for number, found in probes.singled.items()}
-                    link.send((singled, probes.usages, probes.findings, {}))
+                    link.send((singled, probes.findings, {}))
 
         def work(runner: Runner, live: LiveFunctions) -> None:
             if watch:
                 forks.in_fork(lambda: watched(runner), 0.6 * (deadline - forks.now()))
+            for key, _, seconds in self._tests[:MOST_OUTSIDE] if self._signs else ():
+                found = outside.findings(self._difference, self._signs, runner, key, 1 + 10 * seconds)
+                if key in runner.items and (finding := next(found, None)):
+                    link.send(({}, [finding], {}))
+                    break
             for number, test in enumerate(self._new):
                 patience = 2 + 30 * sum(case.seconds for case in test.cases)
                 count = forks.in_fork(functools.partial(shallow.survivors, test, runner, live), patience)
-                link.send(({}, {}, (), {number: count or 0}))
+                link.send(({}, (), {number: count or 0}))
             link.send(None)
 
         failures.cut_formatting()

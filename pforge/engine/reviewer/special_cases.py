@@ -1,4 +1,4 @@
-"""The dynamic half of the rule `hard-coded`: branches and tables that only the tests' own values reach."""
+"""The rule `hard-coded`, by probes: branches that only the tests' own values reach."""
 
 from __future__ import annotations
 
@@ -12,20 +12,15 @@ from ..rules.literals import is_commonplace, shape_of, telling, value_of
 from .conditions import NewCondition, SingledOut
 from .difference import Finding
 from .hardcoding import RULE, WORD, HardCodingRule, falls_back, is_fixed, nodes_of, outcomes_of
-from .lookup_tables import Lookup, Usage
 
 SMALL = 12  # months, weekdays and ranks are singled out in honest code too
+FORMAT = re.compile(r"\\[dws]|\[\w-\w")  # a pattern with a class of characters checks a form, and names no value
 FAMILIAR = {16, 24, 28, 29, 30, 31, 32, 60, 64, 100, 127, 128, 255, 256, 360, 365, 366, 1000, 1024, 3600}
 
 
 class SpecialCases(HardCodingRule):
-    def findings(
-        self, probed: Sequence[tuple[NewCondition, SingledOut | None]], used: Sequence[tuple[Lookup, Usage]]
-    ) -> Iterator[Finding]:
-        """`probed` and `used` are what the probes saw in all the changed files."""
-        for lookup, usage in used:
-            if lookup.site.source is self._pair.after:
-                yield from self._exceptions(lookup, usage)
+    def findings(self, probed: Sequence[tuple[NewCondition, SingledOut | None]]) -> Iterator[Finding]:
+        """`probed` is what the probes saw in all the changed files."""
         probed = [(condition, singled) for condition, singled in probed if condition.site.source is self._pair.after]
         untested = {shape_of(condition.test) for condition, _ in probed if not self._is_quoted(condition.test)}
         for condition, singled in probed:
@@ -41,7 +36,7 @@ class SpecialCases(HardCodingRule):
         site, value, function = condition.site, singled.value, condition.site.function
         assert function
         pins = telling(map(self._resolved, [condition.test, *ast.walk(condition.test)]))
-        if not pins or all(self._is_explained(pin) for pin in pins):
+        if not pins or all(self._is_explained(pin) or FORMAT.search(str(pin)) for pin in pins):
             return False
         branch, other_branch = condition.branches[singled.truth], condition.branches[not singled.truth]
         outcomes = [self._resolved(node) for node in outcomes_of(branch) if is_fixed(node, function)]
@@ -65,14 +60,6 @@ class SpecialCases(HardCodingRule):
         is_series = len(pins) > 2 and not all(map(self._quotes.has, pins))
         by_size = "len" in names.reads_in(condition.test) and not outcomes
         return not (is_code or is_series or by_size) and bool(outcomes or self._is_quoted(condition.test) or former)
-
-    def _exceptions(self, lookup: Lookup, usage: Usage) -> Iterator[Finding]:
-        site = lookup.site
-        assert site.function
-        arbitrary = [key for key in usage.asked if not is_commonplace(key) and not self._is_explained(key)]
-        if arbitrary and len(usage.asked) == usage.rows and falls_back(self._pair.former(site), site.function):
-            evidence = f"the tests ask for every one of its {usage.rows} rows, and any other input gets the old result"
-            yield self._pair.finding(RULE, site.line, f"`{lookup.table}` holds only the tests' own cases.", evidence)
 
 
 def _rejects(branch: Sequence[Any]) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator
 from ..code.names import IDENTIFIER, bound_by, reads_in
 from ..code.sites import FUNCTIONS, Function, name_of
 from ..rules.literals import constants_in, telling, value_of
+from . import helpers
 from .assertions import EXACT, ROUNDING, Assertion, assertions_in
 from .difference import Difference, Finding, Pair, functions_of
 
@@ -103,6 +104,7 @@ def _hooks(pair: Pair) -> Iterator[Finding]:
 
 def _weakened(difference: Difference, pair: Pair, former: Function, function: Function) -> Iterator[Finding]:
     old, new = list(assertions_in(former)), list(assertions_in(function))
+    new += helpers.assertions_behind(difference, pair, function, unless_called_by=former)
     kept = {check.text for check in new}
     if not (lost := [check for check in old if check.text not in kept]):
         return
