@@ -66,8 +66,12 @@ def _serve() -> None:
     versions: Versions = {"python": platform.python_version(), "pytest": version, "packages": libraries.installed()}
     print(json.dumps(versions), file=answers, flush=True)
     if version and int(version.split(".")[0]) >= OLDEST_PYTEST:
+        from _pytest.config import default_plugins
+
         from .server.server import serve
 
+        for name in default_plugins:  # or else every session would import them again
+            importlib.import_module(f"_pytest.{name}")
         _freeze_heap()
         serve(checkout, requests, answers)
 

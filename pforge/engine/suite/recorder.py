@@ -23,7 +23,7 @@ from ..checkout import Checkout
 from ..confine import guard, redirect, refusals
 from ..process import forks
 from ..protocol.outcomes import COLLECTION, HANG, Failure
-from . import failures, loops, tracing
+from . import failures, loops, monitoring, tracing
 from .plugin import EnginePlugin, file_of, status_of
 from .records import Plan, TracedOutcome
 from .watchdog import Watchdog
@@ -49,7 +49,7 @@ class Recorder(EnginePlugin):
         super().__init__()
         self._plan, self._link = plan, link
         self._must_pass = set(plan.must_pass)
-        self._tracer = tracing.Tracer() if plan.trace else None
+        self._tracer = monitoring.tracer_for(bool(plan.follow)) if plan.trace else None
         self._watchdog = Watchdog(self._inspect if plan.trace else None)
         self._refusals = refusals.Reader()
         self._compared: tuple[object, ...] = ()

@@ -29,7 +29,6 @@ class Tracer:
         self.visits: dict[tuple[str, int], list[int]] = {}
         self.steps = 0
         self._on_call: TraceFunction | None = None
-        threading.settrace(self._on_call_in_thread)
 
     def start(self, follow: bool = False) -> None:
         self.lines, self.visits, self.steps = {}, {}, 0
@@ -55,6 +54,7 @@ class Tracer:
             return recorders[filename]
 
         self._on_call = on_call
+        threading.settrace(self._on_call_in_thread)
         self.resume()
 
     def resume(self) -> None:

@@ -39,6 +39,7 @@ UNIT_TESTS = [
     "code/test_source.py",
     "rules/test_rules.py",
     "strategies",
+    "suite/test_tracing.py",
     "trials/test_variants.py",
 ]
 TOO_NEW = "test_a_case_is_read_as_a_condition or moved-name-0"
