@@ -8,6 +8,7 @@ import pkgutil
 from collections import defaultdict
 
 from ..protocol import learned
+from . import tables
 from .edit_context import REGISTRY, Change, EditContext, Strategy
 
 # How many candidates each depth adds at one site. Every depth takes the likeliest that are left.
@@ -26,10 +27,11 @@ def candidates(context: EditContext, depth: int) -> list[Change]:
     pool: dict[tuple[int, int, str], Change] = {}
     taken: dict[tuple[int, int, str], Change] = {}
     chosen: list[Change] = []
+    entries = tables.entries(context)
     for level in range(depth + 1):
         for strategy in strategies():
             if strategy.depth == level and strategy.needs_syntax == (context.source.tree is not None):
-                for change in weighed(strategy, context):
+                for change in tables.focused(weighed(strategy, context), entries):
                     key = change.start, change.end, change.text
                     if key not in taken and (key not in pool or pool[key].weight < change.weight):
                         pool[key] = change

@@ -56,7 +56,20 @@ def _use_fit(context: EditContext, node: ast.expr, old: Any, new: Any) -> float:
     if new is not UNKNOWN and new is not None and isinstance(parent, ast.Attribute) and type(parent.ctx) is ast.Load:
         declared = hasattr(type(new), parent.attr) or parent.attr in getattr(new, "__dict__", ())
         return 1.0 if declared or (isinstance(new, type) and hasattr(new, parent.attr)) else 0.01
+    if new is not UNKNOWN and context.blames(type(old).__name__) and callable(old) == callable(new):
+        return 0.3 if type(new) is type(old) else 1.0  # the error says that the old value's type is wrong
     return fit(old, new)
+
+
+def _receiver(context: EditContext, node: ast.expr) -> str:
+    """The keyword, key or attribute that is given this value. People mostly give it the variable of that name."""
+    parent = context.site.parents[node]
+    if isinstance(parent, ast.keyword):
+        return parent.arg or ""
+    if isinstance(parent, ast.Dict) and node in parent.values:
+        return str(getattr(parent.keys[parent.values.index(node)], "value", ""))
+    targets = parent.targets if isinstance(parent, ast.Assign) and node is parent.value else []
+    return next((target.attr.lstrip("_") for target in targets if isinstance(target, ast.Attribute)), "")
 
 
 @strategy(
@@ -90,6 +103,8 @@ def wrong_name(context: EditContext) -> Iterator[Change]:
         for name, weight in options.items():
             suits = 0.5 if stored else _use_fit(context, node, old, context.live.value(name))
             weights[name] = weight * suits * kinship(node.id, name) ** (3 if blamed and old is UNKNOWN else 1)
+        if (namesake := _receiver(context, node)) in weights and namesake in context.variables:
+            weights[namesake] = max(weights[namesake], sum(weights.values()))  # whatever its type
         refuses = context.clues.failure.kind == "TypeError" and context.clues.failure.message.startswith(f"{node.id}()")
         boost = 10.0 if blamed else 0.3 if stored or node.id in ("self", "cls") else 1.0
         boost *= 5 if node in doubled_names(context.site) else 1

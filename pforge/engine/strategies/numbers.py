@@ -66,7 +66,8 @@ def wrong_constant(context: EditContext) -> Iterator[Change]:
                 options[hex(value) if hexadecimal and isinstance(value, int) else repr(value)] = weight
             options["None"] = 0.3
             for expected in (new for shown, new in numbers if shown == repr(old)):
-                yield context.substitute(node, expected, 1.0).boosted(4.0)
+                weight = 1.0 if abs(old) < 10 else sum(options.values()) / 2  # one digit may be shown by chance
+                yield context.substitute(node, expected, weight).boosted(4.0)
         for text, weight in options.items():
             yield context.substitute(node, text, weight, SIGN if text.startswith("-") else ATOM)
 

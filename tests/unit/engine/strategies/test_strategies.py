@@ -10,7 +10,7 @@ from pforge.engine.code.live import Live
 from pforge.engine.code.sites import site_at, sites_of
 from pforge.engine.code.source import Source
 from pforge.engine.protocol.outcomes import HANG, Failure
-from pforge.engine.strategies.edit_context import Clues, EditContext
+from pforge.engine.strategies.edit_context import Clues, EditContext, Example
 from pforge.engine.suite import upgrades
 
 MOST_STEPS = 5000
@@ -104,3 +104,29 @@ def test_depths_are_disjoint_and_likeliest_first():
     spans = [change[:3] for changes in depths for change in changes]
     assert len(spans) == len(set(spans)) > 100
     assert all(changes == sorted(changes, key=lambda change: -change.weight) for changes in depths)
+
+
+FARES = ", ".join(f"'zone{letter}': {10 * number}" for number, letter in enumerate("abcdefghijklmnop", 3))
+AMONG_THE_FIRST = {
+    "the entry that the test names": Example(
+        f"T = {{{FARES}}}  #!", "'zoneb': 39", "zoneb = 'zoneb'; assert T[zoneb] in [39]"
+    ),
+    "the number that the failure shows": Example(f"T = {{{FARES}}}  #!", "'zonep': 87", "assert T['zonep'] == 87"),
+    "another type than the one that the error names": Example(
+        "def f(a, b, c, d, e, g, z):\n    a + b + c + d + e + g, z\n    found = a  #!\n    return found.real",
+        "found = z",
+        "f(*'abcdeg', 1)",
+    ),
+    "the keyword's namesake": Example(
+        "def f(a, b, c, d, e, g, key):\n    key\n    return dict(key=a, a=a, b=b, c=c, d=d, e=e, g=g)  #!",
+        "key=key",
+        "assert f(1, 2, 3, 4, 5, 6, len)['key'] is len",
+    ),
+}
+
+
+@pytest.mark.parametrize("example", AMONG_THE_FIRST.values(), ids=AMONG_THE_FIRST)
+def test_a_long_statement_has_its_likeliest_edit_among_the_first(example):
+    context = context_of(example)
+    offers = [context.source.replaced(*change[:3]) for change in strategies.candidates(context, 0)[:5]]
+    assert any(example.fixed in offer for offer in offers)
