@@ -40,6 +40,16 @@ class Failure:
         """The signature, with the values that were compared."""
         return self.signature, [ADDRESS.sub("", side) for side in self.compared if not self.random]
 
+    def is_like(self, other: Failure) -> bool:
+        """Whether a trial failed as the observed run did.
+
+        A trial may lose the compared values to a `finally`, and a library may hide frames by their code objects.
+        """
+        if self.signature == other.signature:
+            return self.gist == other.gist or not (self.compared and other.compared)
+        said = [(failure.kind, failure.frames[:1], ADDRESS.sub("", failure.message)) for failure in (self, other)]
+        return bool(self.message) and said[0] == said[1]
+
 
 def is_past(course: list[int], earlier: list[int]) -> bool:
     """Whether a test has got further.

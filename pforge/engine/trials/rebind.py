@@ -5,9 +5,9 @@ from __future__ import annotations
 import abc
 import ast
 import sys
-from collections.abc import Sequence
-from types import ModuleType
-from typing import Any
+from collections.abc import Iterator, Sequence
+from types import CodeType, ModuleType
+from typing import Any, NamedTuple
 
 from ..code.sites import Site, sites_of
 from ..config import project_path
@@ -15,6 +15,14 @@ from ..strategies.edit_context import Change
 from .swap import NeedsCold
 
 SHARED_BY_CHANCE = (int, float, str, bytes, bool, type(None), tuple)
+
+
+class Member(NamedTuple):
+    """An assignment in a class's body that reads a constant of its module."""
+
+    owner: Any
+    code: CodeType
+    before: dict[str, Any]
 
 
 def loaded_modules() -> dict[str, ModuleType]:
@@ -33,9 +41,7 @@ class Rebinding:
         for node in site.around:
             if isinstance(node, ast.ClassDef):
                 self._owner = getattr(self._owner, node.name, None)
-        is_dataclass = hasattr(self._owner, "__dataclass_fields__")
-        ordinary = type(self._owner) in (ModuleType, type, abc.ABCMeta) and not is_dataclass
-        if not (ordinary and _assigned(site) and _assigned(site) <= vars(self._owner).keys()):
+        if not (_is_ordinary(self._owner) and _assigned(site) and _assigned(site) <= vars(self._owner).keys()):
             raise NeedsCold
         self._start, self._end = site.source.span(site.node)
         self._text, self._targets, self._names = site.source.segment(site.node), _assigned(site), _assigned(site)
@@ -52,6 +58,16 @@ class Rebinding:
                 for name, old in self._before.items():
                     if value is old and (alias == name or not isinstance(old, SHARED_BY_CHANCE)):
                         self._holders.append((module, alias, name))
+        self._members = list(self._members_that_read(site)) if self._owner is self._module else []
+
+    def _members_that_read(self, site: Site) -> Iterator[Member]:
+        for later in sites_of(site.source).values():
+            is_member = len(later.around) == 1 and isinstance(later.around[0], ast.ClassDef)
+            if is_member and later.line > site.line and later.reads & self._names and _assigned(later):
+                owner = getattr(self._module, getattr(later.around[0], "name", ""), None)
+                if _is_ordinary(owner) and _assigned(later) <= vars(owner).keys():
+                    code = compile(site.source.segment(later.node), "<derived>", "exec")
+                    yield Member(owner, code, {name: vars(owner)[name] for name in _assigned(later)})
 
     def expect(self, changes: Sequence[Change]) -> None:
         """One statement is quick to compile by itself."""
@@ -67,16 +83,32 @@ class Rebinding:
 
     def remove(self) -> None:
         self._bind(self._before)
+        for owner, _, before in self._members:
+            _set_all(owner, before)
 
     def _run(self, statement: str) -> None:
         names = {**vars(self._module), **vars(self._owner)}
         exec(compile(statement, "<constant>", "exec", dont_inherit=True), names)
         exec(self._derived, names)
         self._bind(names)
+        for owner, code, before in self._members:
+            scope = {**names, **{name: value for name, value in vars(owner).items() if name not in before}}
+            exec(code, scope)
+            _set_all(owner, {name: scope[name] for name in before})
 
     def _bind(self, values: dict[str, Any]) -> None:
         for holder, alias, name in self._holders:
             setattr(holder, alias, values[name])
+
+
+def _set_all(owner: object, values: dict[str, Any]) -> None:
+    for name, value in values.items():
+        setattr(owner, name, value)
+
+
+def _is_ordinary(owner: object) -> bool:
+    """Not an Enum, a dataclass or the like, which make something else of their attributes."""
+    return type(owner) in (ModuleType, type, abc.ABCMeta) and not hasattr(owner, "__dataclass_fields__")
 
 
 def _assigned(site: Site) -> set[str]:

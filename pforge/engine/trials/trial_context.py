@@ -95,7 +95,7 @@ class TrialContext:
             return error is None and test.failure is None
         if test.hangs:
             return isinstance(error, (Stalled, MemoryError))
-        return failures.describe(error).gist == test.failure.gist
+        return failures.describe(error).is_like(test.failure)
 
     def replay_of(self, test: Outcome) -> Replay | None:
         """The replay that has proved faithful, or else the cheapest."""

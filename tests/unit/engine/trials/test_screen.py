@@ -78,3 +78,26 @@ def test_a_slow_set_up_is_not_repeated_for_each_candidate(in_session, tmp_path):
     verdicts, _ = in_session(SHOP, tests, screening(replacements), seconds=0.05, without=["grouping"])
     assert verdicts == [*[FAILED] * 20, PASSED]
     assert len(log.read_text()) < 10
+
+
+def test_a_constant_reaches_the_class_that_has_copied_it(in_session):
+    shop = "DAYS = {'sat': 7}\nclass Week:\n    DAYS = dict(DAYS)\n"
+    tests = "from shop import Week\ndef test_total():\n    assert Week.DAYS['sat'] == 6\n"
+    assert in_session(shop, tests, screening(["8", "6", "5"], old="7"))[0] == [FAILED, PASSED, FAILED]
+
+
+def test_a_failure_is_recognized_although_a_later_check_hides_its_values(in_session):
+    tests = """
+        from shop import total
+        def test_total():
+            try:
+                assert total(3, 4) == 13
+            finally:
+                assert len("ab") == 2
+    """
+
+    def work(context):
+        replay = context.replay("test_total")
+        return context.as_observed(replay.test, context.run(replay, 5))
+
+    assert in_session(SHOP, tests, work)
