@@ -50,13 +50,27 @@ def is_deadlocked(pid: int) -> bool:
     return bool(calls) and all(call[:1] == [futex] and call[4] == b"0x0" for call in calls) and not descendants(pid)
 
 
+def seconds_queued(pid: int) -> float:
+    """How long the process has stood ready to run while others had the cores. Only Linux tells."""
+    fields = _read(f"/proc/{pid}/schedstat").split()
+    return int(fields[1]) / 1e9 if fields else 0.0
+
+
+def waits_for_disk(pid: int) -> bool:
+    return _status(pid)[:1] == [b"D"]
+
+
 def _pids() -> list[int]:
     return [int(entry) for entry in os.listdir("/proc") if entry.isdigit()]
 
 
 def _parent(pid: int) -> int:
-    fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+    fields = _status(pid)
     return int(fields[1]) if fields else 0
+
+
+def _status(pid: int) -> list[bytes]:
+    return _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
 
 
 def _kilobytes(pid: int) -> int:

@@ -26,6 +26,7 @@ MOST_PARTIAL_TRIALS = 10
 MOST_STEPS, LEAST_STEP = 30, 5e-5  # for candidates that only get a test further: how many, and the least prior
 MOST_MISLED = 3  # a run mode is given up once it has misjudged this many tests, since each costs a trial
 SCREENING = 0.7  # the share of the time left for screening, if a candidate passes; its other tests need the rest
+LAST_CHECK_SECONDS = 1.0  # past the deadline, so that a test is not written off as unsound for want of time
 CHEAP_SUITE, PARTIAL_SUITE, RIVAL_SUITE = 0.15, 0.3, 1.0  # estimated seconds
 
 
@@ -141,12 +142,13 @@ class Funnel:
         return self._context.replays[test.key] == used
 
     def _reproduces(self, replay: Replay) -> bool:
-        def check() -> bool:
+        def check(link: Connection) -> None:
             self._context.enter_fork()
-            return self._context.as_observed(replay.test, self._context.run(replay, budget))
+            heartbeat.beat(0, self._context.wall_seconds(replay, budget))
+            link.send(self._context.as_observed(replay.test, self._context.run(replay, budget)))
 
-        budget = self._context.first_budget(replay)
-        return bool(forks.in_fork(check, self._context.wall_seconds(replay, budget)))
+        heartbeat, budget = Heartbeat(), self._context.first_budget(replay)
+        return any(list(heartbeat.follow(check, self._deadline + LAST_CHECK_SECONDS)))
 
     def _trial(self, candidate: Candidate, tests: list[Outcome], whole: bool) -> tuple[Outcome | None, int]:
         """The test that stops a candidate, if any, and how many failing tests it is not known to leave failing."""

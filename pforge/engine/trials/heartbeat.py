@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 from typing import Any
 
-from ..process import forks
+from ..process import forks, processes
 
 LAYOUT = struct.Struct("qd")
 RESTING = -2
@@ -32,14 +32,21 @@ class Heartbeat:
         return None if index == RESTING else index
 
     def follow(self, work: Callable[[Connection], object], deadline: float) -> Iterator[Any]:
-        """Do the work in a fork and pass on its messages, until it ends or is overdue."""
+        """Do the work in a fork and pass on its messages, until it ends or is overdue.
+
+        Time that the fork spends waiting for a core or a disk does not count, so that a busy machine loses no patch.
+        """
         self.beat(-1, START_SECONDS)
+        due = queued = on_disk = 0.0
         with forks.Child.fork(work) as child:
             while forks.now() < deadline:
                 try:
                     yield child.receive(POLL_SECONDS)
                 except forks.Silent:
-                    if forks.now() > LAYOUT.unpack(self._memory)[1]:
+                    if due != (due := LAYOUT.unpack(self._memory)[1]):
+                        queued, on_disk = processes.seconds_queued(child.pid), 0.0
+                    on_disk += POLL_SECONDS * processes.waits_for_disk(child.pid)
+                    if forks.now() > due + processes.seconds_queued(child.pid) - queued + on_disk:
                         return
                 except EOFError:
                     return
