@@ -17,7 +17,13 @@ def test_approve_and_undo_keep_the_mode_and_the_index(project):
     file.chmod(0o751)
     project.commit().write({"NOTES": "staged"}).git("add", "NOTES")
     index, job = (project.root / ".git/index").read_bytes(), project.fix().job
-    assert waiting(project) == [job]
+    project.git("config", "user.name", "tests")
+    project.git("config", "user.email", "tests@invalid")
+    code, made = project.json("approve", job, "--branch", "fix/fares")
+    assert (code, made["applied"], project.read(), waiting(project)) == (0, False, BROKEN, [job])
+    assert project.git("show", f"{made['commit']}:tram/fares.py").decode() == MENDED
+    assert project.git("log", "-1", "--format=%s", "fix/fares").startswith(b"tram/fares.py:2: ")
+    assert "proven with another NOTES, so" in project.run("approve", job, "--branch", "again").stdout
     assert project.run("approve", job[:6]).returncode == 0
     assert (project.read(), file.stat().st_mode & 0o777, waiting(project)) == (MENDED, 0o751, [])
     assert project.run("undo").returncode == 0
