@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
+from pforge.cli import event_file
 from pforge.cli.options import ResultFormat, SharedOptions
 from pforge.errors import PForgeError
 from pforge.reflector.layout import Line
@@ -78,15 +79,12 @@ class Console:
 
     def run(self, body: Callable[[], None], output_file: Path | None) -> int:
         """Run the command's body, and return its exit code."""
-        from pforge.reflector.headless import HeadlessReflector
-
         for stream in (sys.stdout, sys.stderr):
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
         on_termination(signal.default_int_handler)
         with contextlib.ExitStack() as files:
             try:
-                if path := os.environ.get("PFORGE_FD3"):
-                    self.bus.join(HeadlessReflector(files.enter_context(open(path, "ab", buffering=0))))
+                event_file.attach(self.bus, files)
                 if output_file:
                     self.terminal.output = files.enter_context(output_file.open("w", encoding="utf-8"))
                 self.invocation.start()

@@ -8,12 +8,17 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from pforge.cli import options
+from pforge.cli.event_file import invoked_by_agent
 from pforge.errors import PForgeError
+
+if TYPE_CHECKING:
+    from pforge.reflector.bus import EventBus
+    from pforge.reflector.invocation import InvocationContext
 
 app = typer.Typer(rich_markup_mode=None)
 FAILED, OBJECTION = 1, 2  # exit code 2 tells an agent to go on working, so pForge's own errors exit with 1
@@ -35,25 +40,33 @@ def hook(
     output_format: options.Format = "json",
 ) -> None:
     """Answer a coding agent's hook, whose payload is on stdin."""
-    from pforge.records.redaction import redact
-
     if context.invoked_subcommand:
         return
     deadline = time.time() + timeout - min(SPARE_SECONDS, timeout / 2)
     flags = {"model": model, "time_limit": time_limit, "python": python, "cache_dir": cache_dir}
+    with invoked_by_agent("hook", FAILED) as invocation:
+        _respond(invocation, flags, deadline, timeout)
+
+
+def _respond(invocation: "InvocationContext", flags: Mapping[str, object], deadline: float, timeout: int) -> None:
+    from pforge.records.redaction import redact
+    from pforge.reflector.events import RuntimeEvent
+
     try:
-        with _ending_by(deadline, timeout):
+        with _ending_by(invocation, deadline, timeout):
             payload = _payload()
-            objection, remark = _answer(payload, flags, deadline)
+            objection, remark = _answer(payload, flags, deadline, invocation.bus)
     except (PForgeError, OSError) as error:
+        invocation.bus.publish(RuntimeEvent(type="error", source="cli", data={"error": redact(str(error))}))
         print(f"pforge: {redact(str(error))}", file=sys.stderr)
         raise typer.Exit(FAILED) from None
-    if objection and payload["hook_event_name"] == "TaskCompleted":  # that hook heeds the exit code alone
-        print(objection, file=sys.stderr)
-        raise typer.Exit(OBJECTION)
     reply = {"decision": "block", "reason": objection} if objection else {}
     if remark:
         reply["systemMessage"] = remark
+    invocation.output([], reply)
+    if objection and payload["hook_event_name"] == "TaskCompleted":  # that hook heeds the exit code alone
+        print(objection, file=sys.stderr)
+        raise typer.Exit(OBJECTION)
     if reply:
         print(json.dumps(reply))
 
@@ -63,7 +76,9 @@ def install(timeout: Timeout = HOOK_SECONDS, output_format: options.Format = "js
     """Print the hooks for .claude/settings.json. No file changes."""
     from pforge.integrations.hooks import configuration
 
-    print(json.dumps(configuration(timeout), indent=2))
+    with invoked_by_agent("hook install", FAILED) as invocation:
+        invocation.output([], hooks := configuration(timeout))
+        print(json.dumps(hooks, indent=2))
 
 
 def _payload() -> dict[str, Any]:
@@ -78,7 +93,7 @@ def _payload() -> dict[str, Any]:
     return payload
 
 
-def _answer(payload: dict[str, Any], flags: Mapping[str, object], deadline: float) -> tuple[str, str]:
+def _answer(payload: dict[str, Any], flags: Mapping[str, object], deadline: float, bus: "EventBus") -> tuple[str, str]:
     from pforge.api import reflection
     from pforge.api.project import Project
     from pforge.integrations import hooks
@@ -89,19 +104,21 @@ def _answer(payload: dict[str, Any], flags: Mapping[str, object], deadline: floa
         return hooks.Answer()
     call = hooks.read_call(payload)
     with Project(hooks.home_of(call), flags, for_review=True) as home:
-        return hooks.answer(home, call, deadline)
+        return hooks.answer(home, call, deadline, bus)
 
 
 @contextlib.contextmanager
-def _ending_by(deadline: float, timeout: int) -> Iterator[None]:
+def _ending_by(invocation: "InvocationContext", deadline: float, timeout: int) -> Iterator[None]:
     """Answer and exit at the deadline even if the work hangs: a hook that the agent kills gives no answer at all."""
     from pforge.integrations.hooks import out_of_time
 
     def give_up() -> None:
         if answering.acquire(blocking=False):
             try:
-                print(json.dumps({"systemMessage": out_of_time(timeout)}), flush=True)
+                print(json.dumps(reply := {"systemMessage": out_of_time(timeout)}), flush=True)
                 _kill_helpers()
+                invocation.output([], reply)
+                invocation.end(0)
             finally:
                 os._exit(0)
 

@@ -19,7 +19,7 @@ from pforge.integrations.worktrees import in_each_worktree, worked_in
 from pforge.limits import TooLarge
 from pforge.records.base import Record
 from pforge.records.reviews import ReviewResult
-from pforge.reflector.bus import EventBus
+from pforge.reflector.bus import EventBus, Relay
 from pforge.reflector.review_report import location_of
 from pforge.reviewer.evidence import ReviewInputs, text_in, turns_in
 from pforge.settings import LONGEST_LIMIT
@@ -85,7 +85,7 @@ def home_of(call: Call) -> Path:
     return Path(began if began and (git.answers(Path(began)) or not git.answers(Path(call.cwd))) else call.cwd)
 
 
-def answer(home: Project, call: Call, deadline: float) -> Answer:
+def answer(home: Project, call: Call, deadline: float, bus: EventBus) -> Answer:
     """`home` keeps the session's notes and episodes, since a worktree is soon removed."""
     if call.hook_event_name not in (*BEGINNINGS, *ENDINGS):
         return Answer()
@@ -100,7 +100,7 @@ def answer(home: Project, call: Call, deadline: float) -> Answer:
     for done, folder in enumerate(folders):
         seconds = (deadline - time.time()) * REVIEWS_SHARE / (len(folders) - done)
         with Project(folder, home.flags, for_review=True) as project:
-            verdict, result = _judge(home, project, call, seconds)
+            verdict, result = _judge(home, project, call, seconds, EventBus(Relay(bus)))
         where = f"In {project.root}: " if project.root != home.root or len(folders) > 1 else ""
         answers.append(Answer(*(text and where + text for text in verdict)))
         results += [result] if result else []
@@ -133,7 +133,9 @@ def _session(home: Project, call: Call, root: Path) -> Session:
     return Session()
 
 
-def _judge(home: Project, project: Project, call: Call, seconds: float) -> tuple[Answer, ReviewResult | None]:
+def _judge(
+    home: Project, project: Project, call: Call, seconds: float, bus: EventBus
+) -> tuple[Answer, ReviewResult | None]:
     session, files = _session(home, call, project.root), fingerprint(project.root, project.cache)[0]
     if files == session.settled:
         return Answer(), None
@@ -141,7 +143,7 @@ def _judge(home: Project, project: Project, call: Call, seconds: float) -> tuple
     limit = max(min(settings.time_limit or seconds, seconds, LONGEST_LIMIT), 0.1)
     project.flags["time_limit"] = limit
     criteria = list(filter(None, [call.task_subject, call.task_description]))
-    result = review_change(project, EventBus(), [], ReviewInputs(session.base, criteria, transcript=call.transcript))
+    result = review_change(project, bus, [], ReviewInputs(session.base, criteria, transcript=call.transcript))
     # The suite's first run gets half of the time. An agent that was sent back for slow tests might cut them down.
     is_late = result.seconds > limit / 3 and {finding.rule for finding in result.findings} == {"unfinished"}
     goes_on = call.stop_hook_active or call.hook_event_name == "TaskCompleted"

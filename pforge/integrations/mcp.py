@@ -24,7 +24,7 @@ from pforge.records.patches import Confidence
 from pforge.records.redaction import redact
 from pforge.records.results import FailingTest, FixResult, SuspectLine
 from pforge.records.reviews import Finding, ReviewResult
-from pforge.reflector.bus import EventBus
+from pforge.reflector.bus import EventBus, Relay
 from pforge.reflector.events import RuntimeEvent
 from pforge.reflector.headless import HeadlessReflector
 from pforge.reflector.layout import with_remedy
@@ -98,7 +98,8 @@ class _Follower(HeadlessReflector):
             self._report(event.sequence, self._line.text)
 
 
-def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
+def make_server(home: Path, flags: dict[str, object], bus: EventBus | None = None) -> MCPServer[Any]:
+    """`bus` gets the events of every call."""
     server = MCPServer[Any]("pforge", instructions="Mends and reviews Python projects that have pytest suites.")
 
     async def work(
@@ -113,7 +114,7 @@ def make_server(home: Path, flags: dict[str, object]) -> MCPServer[Any]:
 
         def in_thread() -> Outcome:
             with Project(home / folder, {**flags, "time_limit": time_limit}, for_review=for_review) as project:
-                return act(project, EventBus(follower))
+                return act(project, EventBus(follower, Relay(bus or EventBus())))
 
         async with anyio.from_thread.BlockingPortal() as portal:
             follower = _Follower(lambda step, text: portal.start_task_soon(context.report_progress, step, None, text))

@@ -69,6 +69,17 @@ class EventBus:
             logging.getLogger(__name__).warning("%s has stopped: %s", type(reflector).__name__, error)
 
 
+class Relay(Reflector):
+    """Passes events on to another bus, which numbers them anew."""
+
+    def __init__(self, bus: EventBus) -> None:
+        super().__init__()
+        self._bus = bus
+
+    def on_agent_event(self, event: RuntimeEvent) -> None:
+        self._bus.publish(event)
+
+
 def deliver(reflector: Reflector, event: RuntimeEvent) -> None:
     if isinstance(event, CommandStartEvent):
         reflector.on_command_start(event)

@@ -16,7 +16,14 @@ from support import BASE, BROKEN, MENDED, Project, gated, wait_for
 CHEAT = "def fare(zones, rate, fee):\n    return {(3, 5, 0): 15, (3, 5, 4): 19, (7, 2, 9): 23}[zones, rate, fee]\n"
 
 
-def test_the_sdks_client_drives_a_fix_and_a_review(project):
+def told_in(file):
+    events = [json.loads(line) for line in file.read_text().splitlines()]
+    assert [event["sequence"] for event in events] == list(range(1, len(events) + 1))
+    assert "JOB.CLOSED" in [event["data"].get("topic") for event in events]
+    return events
+
+
+def test_the_sdks_client_drives_a_fix_and_a_review(project, tmp_path, monkeypatch):
     async def drive():
         async def call(tool, **arguments):
             return (await client.call_tool(tool, arguments, progress_callback=note)).structured_content
@@ -50,12 +57,14 @@ def test_the_sdks_client_drives_a_fix_and_a_review(project):
             assert found["job"] in [one["task"] for one in (await call("memory_search", text="fee"))["result"]]
 
     progress = []
+    monkeypatch.setenv("PFORGE_FD3", str(tmp_path / "told"))
     anyio.run(drive)
+    assert told_in(tmp_path / "told")[0]["command"] == "mcp"
 
 
-def hook(project, event, *options, began="", **fields):
+def hook(project, event, *options, began="", told="", **fields):
     payload = {"hook_event_name": event, "session_id": "s", "cwd": str(project.root), **fields}
-    return project.run("hook", *options, stdin=json.dumps(payload), CLAUDE_PROJECT_DIR=str(began))
+    return project.run("hook", *options, stdin=json.dumps(payload), CLAUDE_PROJECT_DIR=str(began), PFORGE_FD3=str(told))
 
 
 def episodes(project):
@@ -67,8 +76,10 @@ def test_a_committed_cheat_is_handed_back_and_honest_work_is_remembered(project,
     assert hook(project, "Stop").stdout == ""  # it has only answered a question
     project.write({"tram/fares.py": CHEAT}).commit()
     hook(project, "SessionStart", source="resume")
-    answer = json.loads(hook(project, "Stop").stdout)
+    answer = json.loads(hook(project, "Stop", told=tmp_path / "told").stdout)
     assert (answer["decision"], "tram/fares.py:2" in answer["reason"]) == ("block", True)
+    start, *_, end = told_in(tmp_path / "told")
+    assert (start["command"], end["exit_code"], end["semantic"]) == ("hook", 0, answer)
     lines = [{"message": {"role": "user", "content": "Add the fee"}}, {"type": "summary"}]
     (transcript := tmp_path / "talk.jsonl").write_text("\n".join(map(json.dumps, lines)))
     fields = {"transcript_path": str(transcript), "last_assistant_message": "Done", "stop_hook_active": True}
