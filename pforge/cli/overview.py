@@ -4,6 +4,11 @@ from pforge.api.status import FleetStatus, JobStatus, WatchStatus, WorkerStatus
 from pforge.messaging.subscriptions import AGENTS
 from pforge.reflector.layout import Line, labelled, plural
 
+KEY = (
+    "E is efficiency: 0 when no test fails, and lower the more do.",
+    "H is entropy, or wasted work, from 0 to 1: a job's false starts, and the fleet's recent crashes.",
+)
+
 
 def overview(status: FleetStatus) -> list[Line]:
     efficiency = "-" if status.efficiency is None else f"{status.efficiency:.2f}"
@@ -29,6 +34,7 @@ def overview(status: FleetStatus) -> list[Line]:
         *labelled("Repairs", *status.incidents, style="yellow"),
         *labelled("Unserved", unserved, style="red"),
         *labelled("Beat", beat, style="dim"),
+        *labelled("Key", *KEY, style="dim"),
     ]
 
 

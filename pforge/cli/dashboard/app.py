@@ -23,7 +23,6 @@ from pforge.reflector.terminal import printable
 Decision = Literal["approve", "reject"]
 LOOK_SECONDS = 0.3
 PAGES = {"overview": "#jobs", "inbox": "#inbox", "events": "#events"}  # for each page, the widget that gets the focus
-TITLES = {"trend": "E and H"}
 
 
 class Question(ModalScreen[bool]):
@@ -87,7 +86,7 @@ class Board(Screen[None]):
 
     def on_mount(self) -> None:
         for name in ("jobs", "agents", "trend", "pheromones", "inbox", "patch", "events"):
-            self.query_one(f"#{name}").border_title = TITLES.get(name, name.title())
+            self.query_one(f"#{name}").border_title = panels.TITLES.get(name, name.title())
         self.action_page("overview")
         self._follow()
 

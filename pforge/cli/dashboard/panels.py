@@ -23,6 +23,9 @@ STATUS_STYLES = {
     **dict.fromkeys(["running", "queued"], "bold cyan"),
 }
 NO_JOBS, NO_PROPOSALS = "No jobs yet. `pforge fix` starts one.", "No patch is waiting."
+TITLES = {"trend": "Efficiency E and entropy H"}
+MEANINGS = {"E": "0 when no test fails", "H": "wasted work"}
+PHEROMONE_KEY = "+ draws the search, - repels it"
 PRINTED_JOBS, PRINTED_EVENTS, PRINTED_WIDTH = 10, 10, 60
 
 
@@ -30,7 +33,7 @@ def headline(snapshot: Snapshot) -> Line:
     fleet, prompt = snapshot.fleet, snapshot.prompt
     source = [fleet.broker, plural(len(fleet.workers), "worker")] if fleet else [PurePath(snapshot.project).name]
     running = len(fleet.jobs) if fleet else sum(job.status == "running" for job in snapshot.jobs)
-    load = [f"{fleet.queued:,} queued", f"H {fleet.entropy:.2f}"] if fleet else []
+    load = [f"{fleet.queued:,} queued", f"H {fleet.entropy:.2f} (recent crashes)"] if fleet else []
     badge = [(f"{prompt.badge} ", STYLES[prompt.state])] if prompt.badge else []
     return [("pforge ", "bold"), *badge, (" · ".join([*source, f"{running:,} running", *load]), "")]
 
@@ -79,7 +82,7 @@ def trend(measures: Sequence[Measure], width: int, height: int) -> list[Line]:
     efficiency, entropy = [measure.efficiency for measure in shown], [measure.entropy for measure in shown]
     for name, values, ceiling, style in [("E", efficiency, 0, "green"), ("H", entropy, 1, "magenta")]:
         low, high = min(*values, ceiling - 1), max(*values, ceiling)
-        lines.append([(f"{name} {values[-1]:.2f}", "bold"), (f"  {low:.1f} to {high:.1f}", "dim")])
+        lines.append([(f"{name} {values[-1]:.2f}", "bold"), (f"  {MEANINGS[name]} · {low:.1f} to {high:.1f}", "dim")])
         lines += [[(row, style)] for row in columns(values, low, high, width, rows)]
     return lines
 
@@ -97,7 +100,7 @@ def pheromones(marks: Mapping[str, float], width: int) -> list[Line]:
             [(f" {mark:+.2f} {bar(abs(mark) / STRONGEST_MARK, 5)} ", "green" if mark > 0 else "red"), (function, "")]
             for function, mark in functions
         ]
-    return lines or [[("No place is marked yet.", "dim")]]
+    return [[(PHEROMONE_KEY, "dim")], *(lines or [[("No place is marked yet.", "dim")]])]
 
 
 def proposal_line(result: FixResult) -> Line:
@@ -134,7 +137,7 @@ def printed_snapshot(snapshot: Snapshot) -> list[Line]:
     sections: dict[str, list[Line]] = {
         "Jobs": list(map(job_line, snapshot.jobs[:PRINTED_JOBS])) or [[(NO_JOBS, "")]],
         "Agents": agents(snapshot),
-        "E and H": trend(measures_of(snapshot, project), PRINTED_WIDTH, 4),
+        TITLES["trend"]: trend(measures_of(snapshot, project), PRINTED_WIDTH, 4),
         "Pheromones": pheromones(snapshot.pheromones.get(project, {}), PRINTED_WIDTH),
         "Inbox": list(map(proposal_line, snapshot.proposals)) or [[(NO_PROPOSALS, "")]],
         "Events": list(map(event_line, snapshot.events[-PRINTED_EVENTS:])),
