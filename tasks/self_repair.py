@@ -122,14 +122,14 @@ def _carry_out(task: AgentTask, intervention: Intervention) -> None:
     match action:
         case "resend" | "hurry":
             if action == "resend":
-                incident(f"Job {job[:8]} had stalled; {subject} is sent again.", job=job)
+                incident("message_resent", f"Job {job[:8]} had stalled; {subject} is sent again.", job=job)
                 connection.leases.reopen(subject)
             for subscription, envelope in dispatcher.runtime.journal.state(job).pending():
                 if subscription.delivery(envelope.id) == subject:
                     send(task.app, subscription, envelope)
         case "recall":
             if call := connection.job_queue.calls().get(job):
-                incident(f"The call of job {job[:8]} was lost, and is sent again.", job=job)
+                incident("call_resent", f"The call of job {job[:8]} was lost, and is sent again.", job=job)
                 connection.leases.reopen(job)
                 task.app.send_task(call.task, call.arguments, call.keywords, task_id=job, ignore_result=True)
         case "finish":
@@ -137,8 +137,9 @@ def _carry_out(task: AgentTask, intervention: Intervention) -> None:
         case "abandon":
             dispatcher.publish(dispatcher.give_up(job, PForgeError(subject)))
         case "bury":
+            jobs = connection.roster.last_jobs(subject)
             if connection.roster.remove(subject):
-                incident(f"The worker {subject} has died.")
+                incident("worker_lost", f"The worker {subject} has died.", jobs=jobs)
         case "warm":
             connection.postpone(f"warm:{subject}", connection.settings.retention_seconds)
             if connection.store.jobs() or connection.watched():

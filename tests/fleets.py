@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import hmac
 import json
 import os
 import shutil
@@ -9,17 +10,20 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import urllib.request
 import zlib
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote
 
 import psutil
+from prometheus_client.parser import text_string_to_metric_families
 
 from pforge.fleet.connection import FleetConnection
 from pforge.fleet.settings import FleetSettings
 from pforge.orchestrator.journal import Journal
 from pforge.workers.client import FleetApp
-from support import COMMAND, wait_for
+from support import COMMAND, MENDED, wait_for
 
 REDIS = shutil.which("redis-server") or shutil.which("valkey-server")
 NO_REDIS = "the fleet's tests need Redis: `apt install redis-server`, or `brew install valkey`"
@@ -30,6 +34,16 @@ UNWANTED = ("PFORGE_", "PYTEST_", "FORCE_COLOR", "PYTHONDONTWRITEBYTECODE", "CEL
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
+
+
+def green(project):
+    """For a test that needs a job and no patch. A search costs several times as much as the rest of a job."""
+    return project.write({"tram/fares.py": MENDED})
+
+
+def logged(worker, event):
+    """The lines of a worker's log about one kind of event."""
+    return [line for line in worker.said().splitlines() if line.split(" ")[2:3] == [event]]
 
 
 def kill_tree(pid):
@@ -174,6 +188,46 @@ class Fleet:
     def _run(self, command, cwd):
         options = {"capture_output": True, "text": True, "timeout": 200}
         return subprocess.run(command, cwd=cwd or self.home, env=self.variables, **options)
+
+
+class Receiver(ThreadingHTTPServer):
+    """A webhook that keeps the notices whose signature fits. Each answer is a status, or an event to wait for."""
+
+    SECRET = "known-to-both-sides"
+
+    def __init__(self, *answers):
+        super().__init__(("127.0.0.1", 0), _Notices)
+        self.answers, self.notices, self.url = list(answers), [], f"http://127.0.0.1:{self.server_port}/token"
+        self.variables = {"PFORGE_WEBHOOK_URL": self.url, "PFORGE_WEBHOOK_SECRET": self.SECRET}
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _Notices(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        signed = self.headers["PForge-Timestamp"].encode() + b"." + body
+        if self.headers["PForge-Signature"] == hmac.new(Receiver.SECRET.encode(), signed, "sha256").hexdigest():
+            self.server.notices.append(json.loads(body))
+        answer = self.server.answers.pop(0) if self.server.answers else 204
+        if isinstance(answer, threading.Event):
+            answer.wait(120)
+        with contextlib.suppress(OSError):  # the sender has stopped waiting
+            self.send_response(answer if isinstance(answer, int) else 204)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+def samples(metrics):
+    """The values on a page of metrics, each under its name and the values of its labels."""
+    families = text_string_to_metric_families(metrics)
+    return {(one.name, *one.labels.values()): one.value for family in families for one in family.samples}
 
 
 def fetch(url, login=None):

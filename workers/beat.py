@@ -15,6 +15,12 @@ MAX_BACKLOG = 200
 class Scheduler(beat.Scheduler):
     """Writes no state file, sends nothing while Redis is down, and does not fill a queue that no worker serves."""
 
+    def setup_schedule(self) -> None:
+        super().setup_schedule()
+        assert isinstance(self.app, FleetApp)
+        with contextlib.suppress(redis.RedisError):
+            self.app.fleet_connection.note_beat()  # the first entry is not due for some seconds
+
     def apply_entry(self, entry: Any, producer: Any = None) -> None:
         assert isinstance(self.app, FleetApp)
         connection = self.app.fleet_connection

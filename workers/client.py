@@ -3,6 +3,7 @@
 import contextlib
 import os
 import ssl
+import time
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -18,7 +19,7 @@ from pforge.errors import PForgeError
 from pforge.fleet.connection import OUTAGE_SECONDS, RETRY_SECONDS, FleetConnection, explained
 from pforge.fleet.job_queue import RecordedCall
 from pforge.fleet.login import login_for
-from pforge.fleet.queues import TRANSPORT_OPTIONS
+from pforge.fleet.queues import SENT, TRANSPORT_OPTIONS
 from pforge.fleet.settings import FleetSettings
 from pforge.records.redaction import redact
 from pforge.tasks import names
@@ -78,6 +79,7 @@ class FleetApp(App):
 class _Messages(AMQP):
     def as_task_v2(self, task_id: str, name: str, *arguments: Any, **options: Any) -> Any:
         message: Any = super().as_task_v2(task_id, name, *arguments, **options)
+        message.headers[SENT] = round(time.time(), 1)
         return message._replace(sent_event=None) if name in names.QUIET else message
 
 

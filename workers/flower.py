@@ -1,10 +1,14 @@
-"""Keeps Flower behind a login, and by default on loopback. Its own default is every interface, with no login."""
+"""Sets Flower up: a login, loopback and the fleet's metrics. Its own default is every interface, with no login."""
 
 import logging
 import socket
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException
 from typing import Any
 
+from pforge.fleet.connection import FleetConnection
 from pforge.fleet.login import LOOPBACK, login_for
+from pforge.fleet.settings import FleetSettings
 from pforge.passwords import new_password, password_folder, read_private, write_private
 
 
@@ -19,6 +23,14 @@ def guard() -> None:
 
     secure(options)
     original, Redis._get_redis_client_args = Redis._get_redis_client_args, with_login
+
+
+def add_metrics(settings: FleetSettings) -> None:
+    from prometheus_client import REGISTRY
+
+    from pforge.workers.metrics import FleetCollector
+
+    REGISTRY.register(FleetCollector(FleetConnection(settings, None, outage=0)))
 
 
 def secure(options: Any) -> None:
@@ -40,6 +52,19 @@ def login_file(port: int) -> str:
 def is_listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+def is_ready(port: int) -> bool:
+    """Flower opens its port before it receives events, and would miss the name of a task that is sent in between."""
+    try:
+        with closing(HTTPConnection(LOOPBACK, port, timeout=10)) as connection:
+            connection.request("GET", "/metrics")
+            answer = connection.getresponse()
+            return answer.status != 200 or b"flower_worker_online{" in answer.read()
+    except ConnectionRefusedError:
+        return False
+    except (OSError, HTTPException):  # `FLOWER_*` variables can turn on TLS, or move the page
+        return True
 
 
 def _make_login(port: int) -> str:

@@ -31,12 +31,14 @@ class Housekeeping:
         self._app, self._consumer = app, consumer
         self._connection, self._most = FleetConnection(app.settings, None, outage=0), consumer.pool.num_processes
         self._task_count, self._worked_at, self._tidied_at = 0, time.monotonic(), -float("inf")
+        self._jobs: list[str] = []
 
     def heartbeat(self) -> None:
         connection, held = self._connection, [*state.reserved_requests, *state.requests.values()]
         try:
             connection.queues.renew(request.message.delivery_tag for request in held)
             connection.roster.report(worker := self._describe())
+            self._note_jobs()
             self._resize_pools()
             overdue = "self_repair" in worker.agents and not connection.is_postponed("sweep")
             if overdue and connection.is_due("nudge", 5):
@@ -66,6 +68,15 @@ class Housekeeping:
             idle=time.monotonic() - self._worked_at > self._app.settings.idle_seconds,
             key=key_digest(self._connection),
         )
+
+    def _note_jobs(self) -> None:
+        requests = state.active_requests
+        found = {
+            request.id if request.name in names.ENTRIES else request.request_dict.get(names.JOB) for request in requests
+        }
+        if (jobs := sorted(map(str, filter(None, found)))) != self._jobs:
+            self._connection.roster.note_jobs(self._app.worker_id, jobs)
+            self._jobs = jobs
 
     def _resize_pools(self) -> None:
         """Each second, the first worker to get here resizes the pools of all workers."""

@@ -20,7 +20,7 @@ from pforge.errors import PForgeError
 from pforge.fleet.connection import FleetConnection
 from pforge.fleet.login import LOOPBACK, login_for
 from pforge.fleet.settings import FleetSettings
-from pforge.workers.flower import is_listening
+from pforge.workers.flower import is_ready
 
 START_SECONDS, STOP_SECONDS, STEADY_SECONDS = 60, 6, 5
 PR_SET_PDEATHSIG = 1
@@ -59,8 +59,8 @@ class LocalFleet:
             Service("redis", [_find_redis(), "-"], self._redis_answers, stdin=self._redis_config(password)),
             Service("worker", [*python, "pforge", "worker", f"--name={name}", *size], lambda: self._has_joined(name)),
             # `celery` imports from the folder that it starts in, and Flower runs a flowerconfig.py that lies there.
-            Service("beat", [*celery, "beat"], lambda: True, self.folder),
-            Service("flower", flower, lambda: is_listening(flower_port), self.folder),
+            Service("beat", [*celery, "beat"], self._connection.has_beat, self.folder),
+            Service("flower", flower, lambda: is_ready(flower_port), self.folder),
         ]
 
     @contextlib.contextmanager
@@ -68,9 +68,12 @@ class LocalFleet:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (self.folder / "redis.conf").unlink(missing_ok=True)  # version 0.1 left the password in it
         try:
-            for service in self._services:  # Flower asks for the workers' queues only when it starts
-                self._start(service)
-                self._await(service)
+            server, worker, beat, flower = self._services
+            for group in ([server], [worker, beat], [flower]):  # Flower asks for the queues only when it starts
+                for service in group:
+                    self._start(service)
+                for service in group:
+                    self._await(service)
             yield
         finally:
             self._stop()
@@ -101,7 +104,12 @@ class LocalFleet:
         return any(worker.name == name for worker in self._connection.roster.living())
 
     def _start(self, service: Service) -> None:
-        resolved = {"PFORGE_BROKER_URL": self._settings.broker_url, "PFORGE_WATCH": ",".join(self._settings.watch)}
+        resolved = {
+            "PFORGE_BROKER_URL": self._settings.broker_url,
+            "PFORGE_WATCH": ",".join(self._settings.watch),
+            "PFORGE_LOG_LEVEL": self._settings.log_level,
+            "PFORGE_LOG_FORMAT": self._settings.log_format,
+        }
         with (self.folder / f"{service.name}.log").open("ab" if service.process else "wb") as log:
             service.started = time.monotonic()
             service.process = subprocess.Popen(

@@ -12,6 +12,7 @@ from celery import bootsteps, signals
 
 from pforge.errors import PForgeError
 from pforge.fleet.connection import TRANSIENT, FleetConnection, explained
+from pforge.fleet.settings import check_webhook
 from pforge.sandbox.levels import choose_level, keep_environment_private
 from pforge.settings import load_settings
 from pforge.tasks import names
@@ -63,6 +64,7 @@ def install(app: FleetApp) -> None:
 def _check_can_join(app: FleetApp) -> None:
     """Raise if this worker is misconfigured. A Redis that is down or full is no error, since the worker waits."""
     choose_level(load_settings(Path(), {}, isolated=True).sandbox)
+    check_webhook(app.settings)
     try:
         (app.settings.worker_cache / "objects").mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:

@@ -88,7 +88,7 @@ def status_of(connection: FleetConnection) -> FleetStatus:
         unserved=[queue.agent for queue in queues if not queue.workers],
         beat=connection.has_beat(),
         jobs=jobs,
-        queued=len(connection.job_queue.calls().keys() | {ticket.job for ticket in connection.job_queue.waiting()}),
+        queued=connection.job_queue.count_queued(),
         efficiency=round(statistics.mean(job.efficiency for job in jobs), 3) if jobs else None,
         entropy=round(connection.roster.entropy(), 3),
         incidents=[text for text, _ in connection.roster.incidents()[-SHOWN_INCIDENTS:]],

@@ -87,6 +87,11 @@ Concurrency = Annotated[
         "--concurrency", "-c", min=1, max=256, metavar="N", help="The most processes. By default, one for each core."
     ),
 ]
+LogLevel = Annotated[
+    Literal["debug", "info", "warning", "error"] | None,
+    Option("--log-level", case_sensitive=False, help="By default info, which has each job's start and end."),
+]
+LogFormat = Annotated[Literal["text", "json"] | None, Option("--log-format", help="Text, or JSON lines.")]
 
 
 @dataclass

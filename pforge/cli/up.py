@@ -19,6 +19,8 @@ def up(
     ] = None,
     flower_port: Annotated[int, Option("--flower-port", min=1, max=65535, metavar="PORT", help="Flower's.")] = 5555,
     concurrency: options.Concurrency = None,
+    log_level: options.LogLevel = None,
+    log_format: options.LogFormat = None,
 ) -> None:
     """Run Redis, a worker, beat and Flower, until Ctrl-C.
 
@@ -31,7 +33,7 @@ def up(
     from pforge.workers.local_fleet import LocalFleet
 
     out.ends_by_signal = True
-    settings = load_fleet_settings(broker)
+    settings = load_fleet_settings(broker, log_level=log_level, log_format=log_format)
     local_fleet = LocalFleet(settings, flower_port, concurrency)
     url, flower = URL_PASSWORD.sub(rf"\1{MASK}", settings.broker_url), f"http://127.0.0.1:{flower_port}"
     choice = broker_option(None if settings.broker_url == DEFAULT_BROKER else broker, fleet=True)

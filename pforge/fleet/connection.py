@@ -21,6 +21,7 @@ from pforge.fleet.queues import Queues
 from pforge.fleet.roster import Roster
 from pforge.fleet.settings import FleetSettings
 from pforge.fleet.stream import Stream
+from pforge.fleet.tally import Tally
 from pforge.storage.blobs import BlobFolder
 from pforge.storage.remote import RedisStore
 
@@ -58,6 +59,7 @@ class FleetConnection:
         )
         self.leases, self.queues, self.roster = Leases(self.redis), Queues(self.redis), Roster(self.redis)
         self.job_queue, self.stream = JobQueue(self.redis, retention), Stream(self.redis, retention)
+        self.tally = Tally(self.redis, retention)
 
     @cached_property
     def store(self) -> RedisStore:

@@ -45,6 +45,10 @@ class JobQueue:
         pipeline = self._redis.pipeline(transaction=False)
         return any(pipeline.hexists(CALLED, job).hexists(WAITING, job).hexists(RUNNING, job).execute())
 
+    def count_queued(self) -> int:
+        """The calls and jobs that have yet to start."""
+        return len({*self._redis.hkeys(CALLED), *self._redis.hkeys(WAITING)})
+
     def waiting(self) -> list[Ticket]:
         return _tickets(self._redis.hgetall(WAITING))
 

@@ -28,12 +28,22 @@ RELEASE = """
 if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end
 if ARGV[2] == '' then redis.call('DEL', KEYS[2]) else redis.call('SET', KEYS[2], 'done', 'EX', ARGV[2]) end
 """
+GIVE_BACK = """
+if redis.call('GET', KEYS[1]) ~= ARGV[1] then return end
+redis.call('DEL', KEYS[1])
+if tonumber(redis.call('GET', KEYS[2])) then redis.call('DECR', KEYS[2]) end
+"""
+
+
+class HandedBack(Exception):
+    """The worker is stopping, and leaves this work to another. The lease is freed, and the try does not count."""
 
 
 class Leases:
     def __init__(self, redis: Any) -> None:
         self._redis = redis
         self._claim, self._renew, self._release = map(redis.register_script, (CLAIM, RENEW, RELEASE))
+        self._give_back = redis.register_script(GIVE_BACK)
         self._held: dict[str, str] = {}
         self._renewing = threading.Lock()
 
@@ -87,16 +97,20 @@ class Leases:
 
     @contextlib.contextmanager
     def _holding(self, name: str, holder: str, answer: int, done_seconds: int | None = None) -> Iterator[None]:
-        """If the body raises, the lease is left to expire, as if the process had been killed."""
+        """If the body raises an error, the lease is left to expire, as if the process had been killed."""
         if answer <= 0:
             yield
             return
         self._held[name] = holder
         try:
-            yield
-        finally:
-            with self._renewing:  # otherwise a late renewal could bring back the lease
-                self._held.pop(name, None)
+            try:
+                yield
+            finally:
+                with self._renewing:  # otherwise a late renewal could bring back the lease
+                    self._held.pop(name, None)
+        except HandedBack:
+            self._give_back(_keys(name), [holder])
+            raise
         self._release(_keys(name), [holder, done_seconds or ""])
 
 

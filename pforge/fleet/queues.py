@@ -27,6 +27,7 @@ TRANSPORT_OPTIONS = {
     "health_check_interval": 10,
 }
 DELIVERY = "pforge_delivery"  # the header that names a message and its reader
+SENT = "pforge_sent"  # the header that says when a message was sent
 
 
 class Queues:
@@ -39,6 +40,15 @@ class Queues:
             pipeline.llen(agent).llen(f"{agent}{SEPARATOR}{LATER}")
         sizes = pipeline.execute()
         return {agent: sum(sizes[2 * index : 2 * index + 2]) for index, agent in enumerate(AGENTS)}
+
+    def waits(self) -> dict[str, float]:
+        """For each queue, the seconds since its oldest message was sent. Other apps' messages do not say."""
+        pipeline = self._redis.pipeline(transaction=False)
+        for agent in AGENTS:
+            pipeline.lindex(agent, -1).lindex(f"{agent}{SEPARATOR}{LATER}", -1)  # kombu takes from the right
+        now = time.time()
+        waits = [max(now - _sent_at(text, now), 0.0) for text in pipeline.execute()]
+        return {agent: max(waits[2 * index : 2 * index + 2]) for index, agent in enumerate(AGENTS)}
 
     def contents(self) -> tuple[set[str], set[str]]:
         """The ids of the deliveries that are running or queued as FIRST, and of those queued only as LATER."""
@@ -53,6 +63,12 @@ class Queues:
         """Keep kombu from taking back messages that this worker still holds."""
         if held := dict.fromkeys(tags, time.time()):
             self._redis.zadd(UNACKED_INDEX, held, xx=True)
+
+
+def _sent_at(message: bytes | None, default: float) -> float:
+    with contextlib.suppress(ValueError, LookupError, TypeError):
+        return float(json.loads(message or b"{}")["headers"][SENT])
+    return default
 
 
 def _delivery_ids(messages: Iterable[bytes]) -> set[str]:

@@ -26,8 +26,15 @@ class Roster:
 
     def remove(self, worker: str) -> bool:
         """Returns whether the worker was on the roster."""
-        pipeline = self._redis.pipeline().srem(WORKERS, worker).delete(f"pforge:worker:{worker}", _health(worker))
-        return bool(pipeline.execute()[0])
+        keys = f"pforge:worker:{worker}", _health(worker), _jobs(worker)
+        return bool(self._redis.pipeline().srem(WORKERS, worker).delete(*keys).execute()[0])
+
+    def note_jobs(self, worker: str, jobs: list[str]) -> None:
+        """The jobs whose tasks a worker is running. They outlast its report, for the line that says it has died."""
+        self._redis.set(_jobs(worker), " ".join(jobs), ex=MEMORY_SECONDS)
+
+    def last_jobs(self, worker: str) -> list[str]:
+        return list((self._redis.get(_jobs(worker)) or b"").decode().split())
 
     def living_and_dead(self) -> tuple[list[Worker], list[str]]:
         """The living workers, and the ids of those that stopped reporting without a clean shutdown."""
@@ -60,6 +67,10 @@ class Roster:
     def entropy(self) -> float:
         """H_process of the fleet. It is kept out of the jobs' journals, so that a crash changes no result."""
         return entropy(Deltas(waste=sum(0.5 ** (max(time.time() - at, 0) / HALF_LIFE) for _, at in self.incidents())))
+
+
+def _jobs(worker: str) -> str:
+    return f"pforge:jobs-of:{worker}"
 
 
 def _health(worker: str) -> str:

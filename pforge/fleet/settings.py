@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 from pathlib import Path
+from typing import Literal
 from urllib.parse import parse_qsl, urlsplit
 
 import platformdirs
@@ -13,6 +14,7 @@ from pforge.errors import PForgeError
 from pforge.intake.clone import is_url
 
 DEFAULT_BROKER = "redis://127.0.0.1:6379/0"
+SHORTEST_WEBHOOK_SECRET = 16
 
 
 class FleetSettings(BaseModel):
@@ -26,6 +28,10 @@ class FleetSettings(BaseModel):
     retention_seconds: int = Field(7 * 86400, ge=60, le=10**9)
     idle_seconds: float = Field(120, gt=0, le=10**9)
     worker_cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("pforge"))
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_format: Literal["text", "json"] = "text"
+    webhook_url: str = Field("", repr=False)
+    webhook_secret: str = Field("", repr=False)
 
     @field_validator("broker_url")
     @classmethod
@@ -53,6 +59,11 @@ class FleetSettings(BaseModel):
         parts = (part for item in items for part in ([item] if is_url(item) else re.split(r":(?!//)", item)))
         return [part if is_url(part) else os.path.realpath(os.path.expanduser(part)) for part in parts if part]
 
+    @field_validator("log_level", "log_format", mode="before")
+    @classmethod
+    def _lower(cls, word: str) -> str:
+        return word.lower()
+
     @field_validator("worker_cache")
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
@@ -64,16 +75,33 @@ class FleetSettings(BaseModel):
         return urlsplit(self.broker_url).netloc.rpartition("@")[2]
 
 
-def load_fleet_settings(broker: str | None = None) -> FleetSettings:
+def load_fleet_settings(broker: str | None = None, **flags: str | None) -> FleetSettings:
+    """`flags` override the variables, unless None."""
     variables = {field: f"PFORGE_{field.upper()}" for field in FleetSettings.model_fields}
     values = {field: text for field, name in variables.items() if (text := os.environ.get(name, "").strip())}
     if broker:
         values["broker_url"], variables["broker_url"] = broker, "--broker"
     try:
-        return FleetSettings.model_validate(values)
+        return FleetSettings.model_validate(values | {field: text for field, text in flags.items() if text})
     except ValidationError as error:
         problem = error.errors()[0]
         given = re.sub(r"(?s)[^/]*:(?!//).*@", "…@", str(problem["input"]))
         given, why = re.sub(r"(?s)(?<=password=).*", "…", given), problem["msg"].removeprefix("Value error, ")
         variable = variables[str(problem["loc"][0])]
         raise PForgeError(f"{variable} cannot be {given!r}.", f"{why[0].upper()}{why[1:]}.") from None
+
+
+def check_webhook(settings: FleetSettings) -> None:
+    """The errors quote neither value, since many a webhook's URL holds a token."""
+    if not settings.webhook_url:
+        return
+    try:
+        parts = urlsplit(settings.webhook_url)
+        is_usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        is_usable = False
+    if not is_usable or re.search(r"\s", settings.webhook_url):
+        raise PForgeError("PFORGE_WEBHOOK_URL is not a URL.", "It has to look like https://HOST[:PORT]/PATH.")
+    if len(settings.webhook_secret) < SHORTEST_WEBHOOK_SECRET:
+        cause = f"A webhook needs a PFORGE_WEBHOOK_SECRET of {SHORTEST_WEBHOOK_SECRET} characters or more."
+        raise PForgeError(cause, "Make one with `openssl rand -hex 24`, and give it to the receiver too.")

@@ -1,18 +1,21 @@
 """One worker process: its agents, its engines, and the heartbeat that keeps its leases alive."""
 
 import contextlib
-import logging
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import redis
 
+from pforge.fleet import log
 from pforge.fleet.connection import FleetConnection
-from pforge.fleet.leases import RENEWAL_SECONDS
+from pforge.fleet.leases import RENEWAL_SECONDS, HandedBack
 from pforge.fleet.placement import Placer
 from pforge.fleet.settings import FleetSettings
+from pforge.fleet.webhook import WebhookReflector
+from pforge.records.environment import Placement
+from pforge.records.request import Request
 from pforge.reflector.bus import EventBus
 from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
 from pforge.reflector.headless import HeadlessReflector
@@ -38,16 +41,19 @@ class StreamReflector(HeadlessReflector):
 
 
 class WorkerProcess:
-    def __init__(self, settings: FleetSettings, worker: str) -> None:
-        self.connection = FleetConnection(settings, settings.worker_cache)
+    def __init__(self, settings: FleetSettings, worker: str, is_stopping: Callable[[], bool]) -> None:
+        self.connection, self._is_stopping = FleetConnection(settings, settings.worker_cache), is_stopping
         self.placer = Placer(self.connection)
         bus = EventBus(StreamReflector(self.connection, worker))
-        self.runtime = Runtime(self.connection.store, EnginePool(ENGINES, spares=False), b"", bus, self.placer.host)
+        self.runtime = Runtime(self.connection.store, EnginePool(ENGINES, spares=False), b"", bus, self._host)
         self.runtime.models = [load_settings(Path(), {}, isolated=True).model or ""]
         self._jobs: list[str] = []
         self._leaving = threading.Event()
         self._joining = threading.Lock()
         threading.Thread(target=self._heartbeat, name="pforge-heartbeat", daemon=True).start()
+        if settings.webhook_url:
+            bus.join(webhook := WebhookReflector(self.connection))
+            threading.Thread(target=webhook.serve, args=[self._leaving], name="pforge-webhook", daemon=True).start()
 
     def join(self, agents: Sequence[str]) -> None:
         """Start the agents in the background: Celery kills a process that is slow to start, and Redis may be down."""
@@ -68,8 +74,8 @@ class WorkerProcess:
         finally:
             self._jobs.remove(job)
 
-    def incident(self, text: str, **data: str) -> None:
-        logging.getLogger("pforge").warning("%s", text)
+    def incident(self, event: str, text: str, **data: object) -> None:
+        log.warning(event, text, **data)
         self.connection.roster.note_incident(text)
         self.runtime.bus.publish(RuntimeEvent(type="error", source="self_repair", data={"error": text, **data}))
 
@@ -80,12 +86,26 @@ class WorkerProcess:
             FleetConnection(self.connection.settings, None, outage=0).redis.ping()  # fails at once if Redis is down
             self.runtime.stop()
 
+    @contextlib.contextmanager
+    def _host(self, request: Request) -> Iterator[Placement]:
+        """Whatever an agent has concluded while its engines were being closed is unsound, and must not be committed."""
+        with self.placer.host(request) as placement:
+            if self._is_stopping():
+                raise HandedBack
+            try:
+                yield placement
+            finally:
+                if self.runtime.pool.closed:
+                    raise HandedBack
+
     def _start(self, agents: Sequence[str]) -> None:
         with self._joining:
             self.runtime.start(agents)
 
     def _heartbeat(self) -> None:
         while not self._leaving.wait(RENEWAL_SECONDS):
+            if self._is_stopping():
+                self.runtime.pool.close()  # which ends any wait for an engine
             with contextlib.suppress(redis.RedisError):
                 self.connection.leases.renew()
                 for job in filter(self.runtime.journal.is_cancelled, list(self._jobs)):

@@ -54,7 +54,7 @@ class FluxReflector(Reflector):
         self.seen += 1
         self.prompt.take(event)
         self._take_health(event)
-        if (job := event.data.get("job")) and not event.type.startswith("proposal_"):
+        if (job := event.data.get("job")) and not event.type.startswith(("proposal_", "job_ended")):
             self._take_step(job, event)
         if event.type == "command_end":
             self.abandon(event.data.get("worker", ""))

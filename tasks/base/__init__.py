@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from celery import Celery, Task
 
 from pforge.errors import PForgeError
+from pforge.fleet.leases import HandedBack
 from pforge.messaging.amp import Envelope
+from pforge.messaging.capabilities import Refused
 from pforge.messaging.subscriptions import AGENTS, SUBSCRIPTIONS, Subscription
 from pforge.reflector.adapters import describe
 from pforge.tasks import names
@@ -24,6 +26,7 @@ _declared: dict[str, tuple[Callable[..., object], dict[str, Any]]] = {}
 class AgentTask(Task):  # type: ignore[type-arg]
     deliver: Deliver
     dispatcher: Callable[[], "Dispatcher"]  # that of the current process; only a fleet has one
+    throws: tuple[type[Exception], ...] = (Refused, HandedBack)  # Celery logs no traceback for these
 
     def handle(self, message: str) -> str:
         """Give an AMP message to this task's agent, publish its replies, and describe them for Flower."""

@@ -9,24 +9,26 @@ from typing import Any
 import redis
 from celery import Celery, Task, current_task, states
 from celery.exceptions import Ignore
-from celery.utils.log import get_task_logger
 
 from pforge.errors import PForgeError
-from pforge.fleet import scheduler
+from pforge.fleet import log, scheduler
 from pforge.fleet.calls import Call, build_request
-from pforge.fleet.leases import MAX_TRIES
+from pforge.fleet.leases import MAX_TRIES, HandedBack
 from pforge.fleet.queues import LATER
 from pforge.fleet.worker_process import WorkerProcess
 from pforge.memory import past_jobs
 from pforge.messaging import amp
+from pforge.messaging.capabilities import Refused
 from pforge.messaging.subscriptions import Subscription
 from pforge.proof.delivery import deliver
 from pforge.records.intents import Answer
 from pforge.records.redaction import redact
 from pforge.records.request import Request
-from pforge.records.results import FixResult, StopReason
+from pforge.records.results import StopReason
+from pforge.reflector import notice
+from pforge.reflector.events import RuntimeEvent
 from pforge.tasks import names
-from pforge.tasks.base.publishing import publish
+from pforge.tasks.base.publishing import publish, send
 
 JOB_ID = re.compile(r"[\w-]{1,64}", re.ASCII)  # a job's id becomes part of file names
 MAX_WARMED_ENGINES, WARM_WITHIN_SECONDS = 4, 3
@@ -57,13 +59,14 @@ class Dispatcher:
             except redis.RedisError:
                 raise
             except Exception as error:
-                self.fail(job, failure := _explain(error, task.name))
+                self.fail(job, failure := _explain(error, task.name, job))
             else:
                 if opened := runtime.journal.state(job).opened:
                     self.connection.job_queue.enter(job, opened.project)
                     self.end_if_cancelled(job)
                     self.admit()
                 else:
+                    self.connection.tally.add(job, "")
                     self._succeed(job, None, "no job was asked for", 0.0)
         raise failure or Ignore()
 
@@ -74,18 +77,31 @@ class Dispatcher:
             self.publish(self.runtime.end_job(job, amp.JobEnded(reason=StopReason.CANCELLED)))
 
     def deliver(self, subscription: Subscription, text: str) -> list[amp.Envelope]:
+        agent = self.process.ready(subscription.agent).agents[subscription.agent]
+        try:
+            envelope = agent.read_amp(text)
+        except PForgeError as error:
+            log.warning("message_refused", str(error), job=current_task.request.get(names.JOB), task=subscription.task)
+            raise Refused(error.cause, error.remedy) from None
+        try:
+            return self._deliver_once(subscription, envelope)
+        except HandedBack:
+            send(self.app, subscription, envelope)
+            log.info("task_handed_back", "The worker is stopping.", job=envelope.job, task=subscription.task)
+            return []
+
+    def _deliver_once(self, subscription: Subscription, envelope: amp.Envelope) -> list[amp.Envelope]:
         agent, leases = subscription.agent, self.connection.leases
-        envelope = self.process.ready(agent).agents[agent].read_amp(text)
         with leases.once(subscription.delivery(envelope.id)) as attempt, self.process.serving(envelope.job):
             if not attempt:
                 return []
             try:
                 self.check_attempt(attempt, subscription.task, envelope.job)
                 replies = self.runtime.activate(agent, envelope)
-            except redis.RedisError:
+            except (redis.RedisError, HandedBack):
                 raise
             except Exception as error:  # a retry would fail in the same way
-                replies = self.give_up(envelope.job, _explain(error, subscription.task))
+                replies = self.give_up(envelope.job, _explain(error, subscription.task, envelope.job))
             self.publish(replies)
             return replies
 
@@ -94,7 +110,9 @@ class Dispatcher:
             cause = f"The worker's process died {MAX_TRIES} times in {task}, so this job is given up."
             raise PForgeError(cause, "See the workers' logs: the tests may kill it, or the machine be short of memory.")
         if attempt > 1:
-            self.process.incident(f"{task} of job {job[:8]} was cut short; this is try {attempt}.", job=job)
+            self.process.incident(
+                "task_retried", f"{task} of job {job[:8]} was cut short; this is try {attempt}.", job=job
+            )
 
     def give_up(self, job: str, error: PForgeError) -> list[amp.Envelope]:
         state = self.runtime.journal.state(job)
@@ -124,6 +142,7 @@ class Dispatcher:
                 if state.closed or not state.opened:
                     self.finish(job)
                 else:
+                    log.info("job_started", state.opened.project, job=job, waited=_since(state.opened_at))
                     publish(self.app, self.runtime.bus, [envelope for _, envelope in state.pending()])
                     self._warm_engines(job)
 
@@ -139,10 +158,10 @@ class Dispatcher:
             return self.fail(job, error)
         assert state.opened
         past_jobs.note_job(self.connection.store, self.runtime.request(state.opened.request), state)
-        edits = result.changes if isinstance(result, FixResult) else []
-        changes = "; ".join(f"{change.path}:{change.line}: {change.reason}" for change in edits)
-        summary = f"{result.status}: {changes or result.message}"
-        return self._succeed(job, result.model_dump(mode="json"), summary, result.seconds)
+        told, seconds = notice.of_result(result), _since(state.opened_at)
+        if self._announce(job, told.status, seconds if told.diff else None):
+            log.info("job_ended", told.summary, job=job, status=told.status, seconds=seconds)
+        return self._succeed(job, result.model_dump(mode="json"), told.text, result.seconds)
 
     def note_answer(self, job: str, answer: Answer) -> None:
         """For `pforge.ask`, whose result is this answer with the job's result inside it."""
@@ -158,8 +177,15 @@ class Dispatcher:
     def fail(self, job: str, error: PForgeError) -> None:
         """Store an error as the result of the job's entry task."""
         self.connection.store.remember(f"failure:{job}", str(error))
+        if self._announce(job, notice.FAILED):
+            log.warning("call_failed", str(error), job=job)
         self.app.backend.store_result(job, error, states.FAILURE)
         self.connection.job_queue.leave(job)
+
+    def _announce(self, job: str, status: str, patch_seconds: float | None = None) -> bool:
+        """Tell the reflectors of a job's end, and count it. A crash may repeat this; it is true the first time."""
+        self.runtime.bus.publish(RuntimeEvent(type="job_ended", source="fleet", data={"job": job, "status": status}))
+        return self.connection.tally.add(job, status, patch_seconds)
 
     def report(self, outcome: str) -> None:
         """Show the current task in Flower. The tasks in `names.QUIET` call this when they have found work."""
@@ -183,11 +209,16 @@ class Dispatcher:
                 )
 
 
-def _explain(error: Exception, task: str) -> PForgeError:
+def _since(moment: float) -> float:
+    """The moment may be from another machine's clock."""
+    return round(max(time.time() - moment, 0), 1)
+
+
+def _explain(error: Exception, task: str, job: str) -> PForgeError:
     if isinstance(error, PForgeError):
         return PForgeError(redact(error.cause), redact(error.remedy))
     if isinstance(error, OSError):
         cause = f"A worker cannot use {error.filename or 'a file'} in {task}: {error.strerror}."
         return PForgeError(redact(cause), "Check the path, its permissions and the room on that worker's disk.")
-    get_task_logger("pforge").error("%s has failed", task, exc_info=error)
+    log.LOGGER.error("%s has failed.", task, exc_info=error, extra={"event": "task_failed", "facts": {"job": job}})
     return PForgeError(redact(f"{task} has failed: {error!r}."), "This is a fault in pForge. Please report it.")

@@ -6,7 +6,7 @@ from unittest import mock
 
 import pytest
 
-from fleets import CELERY
+from fleets import CELERY, logged
 from pforge.agents.base_agent import seal
 from pforge.fleet.roots import is_allowed
 from pforge.fleet.settings import FleetSettings
@@ -81,6 +81,7 @@ def test_forged_expired_and_pickled_messages_are_refused_and_harm_no_job(fleet, 
         headers = {"task": "pforge.fix", "id": "pickled"}
         producer.publish(pickle.dumps(Explosive()), routing_key="recovery", headers=headers, **body)
     wait_for(lambda: all(words in worker.said() for words in ("is forged", "has expired", "untrusted content")))
+    wait_for(lambda: [job in line for line in logged(worker, "message_refused")] == [True, True])
     gate.touch()
     assert (fleet.result(job)["status"], (tmp_path / "exploded").exists()) == ("fixed", False)
 

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import threading
 import urllib.error
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ import psutil
 import pytest
 import redis
 
-from fleets import Fleet, fetch, free_port
+from fleets import Fleet, Receiver, fetch, free_port, green, samples
 from pforge.errors import PForgeError
 from pforge.fleet.connection import FleetConnection
 from pforge.fleet.login import OwnLogin, login_for
@@ -17,7 +18,7 @@ from pforge.fleet.settings import FleetSettings
 from pforge.messaging.subscriptions import agents_for
 from pforge.passwords import password_folder
 from pforge.workers.flower import secure
-from support import wait_for
+from support import BROKEN, wait_for
 
 
 @pytest.fixture
@@ -29,19 +30,34 @@ def idle(redis_server, tmp_path, monkeypatch):
     fleet.__exit__()
 
 
-def test_up_starts_everything_on_loopback_behind_passwords_revives_it_and_stops_it(idle, project, tmp_path):
+@pytest.fixture
+def receiver():
+    """It does not answer the first notice while the test runs."""
+    with Receiver(held := threading.Event()) as started:
+        yield started
+        held.set()
+
+
+def test_up_starts_all_behind_passwords_shows_a_job_revives_and_stops(idle, project, receiver, tmp_path):
     def flower(path):
         return fetch(f"http://127.0.0.1:{fleet.flower_port}/{path}", login)
 
     for name in ("flowerconfig.py", "platformdirs.py"):
         (tmp_path / name).write_text("raise SystemExit('a file of the project was run')")
     fleet, login = idle, None
-    up = fleet.up(cwd=tmp_path, FLOWER_UNAUTHENTICATED_API="true", PFORGE_WATCH="gone")
+    up = fleet.up(
+        cwd=tmp_path,
+        FLOWER_UNAUTHENTICATED_API="true",
+        PFORGE_WATCH="gone",
+        PFORGE_LOG_FORMAT="json",
+        **receiver.variables,
+    )
+    refused = fleet.call("/private")
+    assert fleet.hub.watched() == [str(tmp_path / "gone")]  # so beat has reported
     family = psutil.Process(up.pid).children(recursive=True)
     listening = {one.laddr for process in family for one in process.net_connections() if one.status == "LISTEN"}
     assert listening == {("127.0.0.1", fleet.port), ("127.0.0.1", fleet.flower_port)}
     assert f"port {fleet.port} cannot be had" in fleet.pforge("up").stderr
-    assert wait_for(fleet.hub.watched) == [str(tmp_path / "gone")]
 
     with pytest.raises(redis.AuthenticationError):
         redis.Redis("127.0.0.1", fleet.port, retry=None).ping()
@@ -50,10 +66,24 @@ def test_up_starts_everything_on_loopback_behind_passwords_revives_it_and_stops_
     password, login = fleet.password(f"redis-{fleet.port}"), fleet.password(f"flower-{fleet.flower_port}")
     assert not any(path.stat().st_mode & 0o077 for path in [password_folder(), *password_folder().iterdir()])
 
+    assert wait_for(lambda: receiver.notices)[0]["status"] == "failed"
+    project.write({"tram/fares.py": BROKEN + "# <b>markup</b>\n"})
     job = fleet.celery("call", "pforge.fix", "--kwargs", json.dumps({"project": str(project.root)})).stdout.strip()
     assert "'status': 'fixed'" in fleet.celery("result", job).stdout
     shown = wait_for(lambda: (now := json.loads(flower("api/tasks")))[job]["state"] == "SUCCESS" and now)
-    assert shown[job]["result"].startswith("fixed: tram/fares.py:2")
+    assert (shown[refused]["name"], shown[job]["result"][:22]) == ("pforge.fix", "fixed: tram/fares.py:2")
+    page = flower(f"task/{job}")
+    assert all(words in page for words in ("Cause", "Trust", "+    return zones * rate + fee", "&lt;b&gt;markup"))
+    told = wait_for(lambda: next((notice for notice in receiver.notices if notice["job"] == job), None))
+    assert (told["diff"], told["text"]) == (fleet.result(job)["diff"], shown[job]["result"])
+    counts = samples(metrics := fetch(f"http://127.0.0.1:{fleet.flower_port}/metrics"))
+    assert [counts["pforge_jobs_ended_total", status] for status in ("fixed", "failed", "green")] == [1, 1, 0]
+    assert counts["pforge_time_to_patch_seconds_count",] == 1
+    assert not any(word in metrics for word in ("private", "tram", job, receiver.url))
+    log = (fleet.home / f"cache/up-{fleet.port}/worker.log").read_text()
+    entries = [json.loads(line) for line in log.splitlines() if line.startswith("{")]
+    life = [(entry["event"], entry["job"]) for entry in entries if entry["event"].startswith(("job_", "call_"))]
+    assert life == [("call_failed", refused), ("job_started", job), ("job_ended", job)]
     own = [task for task in shown.values() if f"job={job[:8]}" in str(task["args"])]
     assert {task["routing_key"] for task in own} == set(agents_for("fix")) - {"conflict_detector", "backtracker"}
     assert "OBS.TICK" in next(task["result"] for task in own if task["name"] == "pforge.observer.observe")
@@ -63,12 +93,12 @@ def test_up_starts_everything_on_loopback_behind_passwords_revives_it_and_stops_
     files = [path for path in tmp_path.rglob("*") if path.is_file() and path.parent != password_folder()]
     lines = [" ".join(one.cmdline()) for one in family if one.is_running()]
     seen = "".join([workers, *lines, *(path.read_text(errors="replace") for path in files)])
-    assert (password in seen, login.partition(":")[2] in seen) == (False, False)
+    assert not any(secret in seen for secret in (password, login.partition(":")[2], *receiver.variables.values()))
 
     psutil.Process(fleet.hub.redis.info("server")["process_id"]).kill()
     wait_for(lambda: "Restarted" in up.said())
     assert fleet.hub.redis.ping()
-    assert fleet.pforge("fix", "--fleet", "--apply", cwd=project.root).returncode == 0
+    assert fleet.pforge("fix", "--fleet", cwd=green(project).root).returncode == 0
     family = psutil.Process(up.pid).children(recursive=True)
     up.send_signal(signal.SIGINT)
     assert up.wait(60) == 130
