@@ -1,4 +1,5 @@
-# A fleet with a service for each agent: `docker compose up --scale fixer=4`. See docs/fleet.md.
+# A fleet: `docker compose up --scale fixer=4`. The service `agents` serves every agent but the fixer.
+# For a service for each agent, add `--profile each-agent` before `up`, and `--scale agents=0`. See docs/fleet.md.
 # It does not start without PFORGE_REDIS_PASSWORD.
 name: pforge
 
@@ -18,6 +19,10 @@ x-pforge: &pforge
     PFORGE_SIGNING_KEY: ${PFORGE_SIGNING_KEY:-} # if it is empty, the workers agree on one through Redis
     PFORGE_ALLOWED_ROOTS: /projects,${PFORGE_ALLOWED_URLS:-}
     PFORGE_WATCH: ${PFORGE_WATCH:-}
+    PFORGE_LOG_LEVEL: ${PFORGE_LOG_LEVEL:-}
+    PFORGE_LOG_FORMAT: ${PFORGE_LOG_FORMAT:-}
+    PFORGE_WEBHOOK_URL: ${PFORGE_WEBHOOK_URL:-}
+    PFORGE_WEBHOOK_SECRET: ${PFORGE_WEBHOOK_SECRET:-}
     PFORGE_MODEL: ${PFORGE_MODEL:-}
     PFORGE_MODEL_TIMEOUT: ${PFORGE_MODEL_TIMEOUT:-}
     PFORGE_JOB_TOKENS: ${PFORGE_JOB_TOKENS:-}
@@ -26,7 +31,7 @@ x-pforge: &pforge
     - ${PFORGE_PROJECTS:-./examples}:/projects:ro
     - cache:/home/pforge/.cache
 
-# Only the agents that call a model get its address and its key.
+# Only the services whose agents call a model get its address and its key.
 x-with-keys: &with-keys
   <<: *environment
   PFORGE_MODEL_KEY: ${PFORGE_MODEL_KEY:-}
@@ -67,54 +72,15 @@ services:
       interval: 5s
       test: [CMD-SHELL, "redis-cli -p 6379 ping | grep -q PONG"]
 
-  recovery:
+  agents:
     <<: *pforge
-    command: pforge worker recovery --concurrency 2 --name recovery@%h
+    command: >-
+      pforge worker recovery observer efficiency_analyst predictor planner spec_oracle conflict_detector backtracker
+      misfit false_piece summarizer intent_router self_repair --concurrency 4 --name agents@%h
+    environment: *with-keys
     healthcheck:
       <<: *check
-      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d recovery@$$(hostname)"]
-
-  observer:
-    <<: *pforge
-    command: pforge worker observer --concurrency 2 --name observer@%h
-    healthcheck:
-      <<: *check
-      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d observer@$$(hostname)"]
-
-  efficiency_analyst:
-    <<: *pforge
-    command: pforge worker efficiency_analyst --concurrency 1 --name efficiency_analyst@%h
-    healthcheck:
-      <<: *check
-      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d efficiency_analyst@$$(hostname)"]
-
-  planner:
-    <<: *pforge
-    command: pforge worker planner --concurrency 1 --name planner@%h
-    healthcheck:
-      <<: *check
-      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d planner@$$(hostname)"]
-
-  predictor:
-    <<: *pforge
-    command: pforge worker predictor --concurrency 1 --name predictor@%h
-    healthcheck:
-      <<: *check
-      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d predictor@$$(hostname)"]
-
-  conflict_detector:
-    <<: *pforge
-    command: pforge worker conflict_detector --concurrency 1 --name conflict_detector@%h
-    healthcheck:
-      <<: *check
-      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d conflict_detector@$$(hostname)"]
-
-  backtracker:
-    <<: *pforge
-    command: pforge worker backtracker --concurrency 1 --name backtracker@%h
-    healthcheck:
-      <<: *check
-      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d backtracker@$$(hostname)"]
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d agents@$$(hostname)"]
 
   fixer:
     <<: *pforge
@@ -124,8 +90,65 @@ services:
       <<: *check
       test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d fixer@$$(hostname)"]
 
+  recovery:
+    <<: *pforge
+    profiles: [each-agent]
+    command: pforge worker recovery --concurrency 2 --name recovery@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d recovery@$$(hostname)"]
+
+  observer:
+    <<: *pforge
+    profiles: [each-agent]
+    command: pforge worker observer --concurrency 2 --name observer@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d observer@$$(hostname)"]
+
+  efficiency_analyst:
+    <<: *pforge
+    profiles: [each-agent]
+    command: pforge worker efficiency_analyst --concurrency 1 --name efficiency_analyst@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d efficiency_analyst@$$(hostname)"]
+
+  planner:
+    <<: *pforge
+    profiles: [each-agent]
+    command: pforge worker planner --concurrency 1 --name planner@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d planner@$$(hostname)"]
+
+  predictor:
+    <<: *pforge
+    profiles: [each-agent]
+    command: pforge worker predictor --concurrency 1 --name predictor@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d predictor@$$(hostname)"]
+
+  conflict_detector:
+    <<: *pforge
+    profiles: [each-agent]
+    command: pforge worker conflict_detector --concurrency 1 --name conflict_detector@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d conflict_detector@$$(hostname)"]
+
+  backtracker:
+    <<: *pforge
+    profiles: [each-agent]
+    command: pforge worker backtracker --concurrency 1 --name backtracker@%h
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, "celery -A pforge inspect ping -t 10 -d backtracker@$$(hostname)"]
+
   spec_oracle:
     <<: *pforge
+    profiles: [each-agent]
     command: pforge worker spec_oracle --concurrency 2 --name spec_oracle@%h
     environment: *with-keys
     healthcheck:
@@ -134,6 +157,7 @@ services:
 
   summarizer:
     <<: *pforge
+    profiles: [each-agent]
     command: pforge worker summarizer --concurrency 1 --name summarizer@%h
     environment: *with-keys
     healthcheck:
@@ -142,6 +166,7 @@ services:
 
   misfit:
     <<: *pforge
+    profiles: [each-agent]
     command: pforge worker misfit --concurrency 1 --name misfit@%h
     healthcheck:
       <<: *check
@@ -149,6 +174,7 @@ services:
 
   false_piece:
     <<: *pforge
+    profiles: [each-agent]
     command: pforge worker false_piece --concurrency 1 --name false_piece@%h
     environment: *with-keys
     healthcheck:
@@ -157,6 +183,7 @@ services:
 
   intent_router:
     <<: *pforge
+    profiles: [each-agent]
     command: pforge worker intent_router --concurrency 1 --name intent_router@%h
     environment: *with-keys
     healthcheck:
@@ -165,6 +192,7 @@ services:
 
   self_repair:
     <<: *pforge
+    profiles: [each-agent]
     command: pforge worker self_repair --concurrency 1 --name self_repair@%h
     healthcheck:
       <<: *check

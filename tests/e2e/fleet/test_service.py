@@ -19,7 +19,8 @@ import redis
 import yaml
 
 from faults import slipped
-from fleets import CELERY, Fleet, fetch, free_port
+from fleets import CELERY, Fleet, fetch, free_port, green, logged
+from pforge.api.status import status_of
 from pforge.fleet import job_queue, stream
 from pforge.fleet.queues import UNACKED
 from pforge.messaging.subscriptions import AGENTS
@@ -29,14 +30,15 @@ from support import BROKEN, COMMAND, MENDED, Project, gated, wait_for
 
 CHECKOUT = Path(__file__).parents[3]
 PASSWORD = 'the-user"s-own'
+DEFAULT_SERVICES = {"redis", "agents", "fixer", "beat", "flower"}
 
 
 def test_beat_sees_a_new_failure_and_leaves_one_proposal(fleet, project):
     def watched():
-        return fleet.json("status")["watched"]
+        return status_of(fleet.hub).model_dump()["watched"]
 
     project.write({"tram/fares.py": MENDED})
-    fleet.worker()
+    fleet.worker(processes=1)
     for _ in range(2):  # a second beat must do no harm
         fleet.spawn([*CELERY, "beat"], PFORGE_WATCH=f"{project.root},/elsewhere", PFORGE_WATCH_SECONDS="0.5")
     seen = wait_for(lambda: (now := watched()) and now[0]["failing"] == 0 and now[1]["problem"] and now)
@@ -54,13 +56,18 @@ def test_beat_sees_a_new_failure_and_leaves_one_proposal(fleet, project):
     assert not list(fleet.home.glob("celerybeat*"))
 
 
-def test_an_idle_pool_shrinks_and_a_backlog_grows_it(fleet, project, tmp_path):
-    worker, gate = fleet.worker(processes=2, PFORGE_IDLE_SECONDS="2"), gated(project)
+def test_a_pool_shrinks_and_grows_and_a_stopping_worker_hands_back_its_task(fleet, project, tmp_path):
+    worker, gate = fleet.worker(processes=2, PFORGE_IDLE_SECONDS="2"), gated(green(project))
     wait_for(lambda: len(psutil.Process(worker.pid).children()) == 1)
-    blocked, quick = fleet.call(project.root), fleet.call(slipped(tmp_path, 0).root)
-    assert (fleet.result(quick)["status"], fleet.report_of(worker).processes) == ("fixed", 2)
+    blocked, quick = fleet.call(project.root), fleet.call(green(slipped(tmp_path, 0)).root)
+    assert (fleet.result(quick)["status"], fleet.report_of(worker).processes) == ("green", 2)
+    wait_for(lambda: fleet.hub.redis.keys("pforge:lease:*observer*"))
+    worker.terminate()
+    assert (worker.wait(60), [blocked in line for line in logged(worker, "task_handed_back")]) == (0, [True])
+    assert (fleet.hub.queues.backlog()["observer"], fleet.hub.redis.keys("pforge:lease:*")) == (1, [])
     gate.touch()
-    assert fleet.result(blocked)["status"] == "fixed"
+    fleet.worker(processes=1)
+    assert (fleet.result(blocked)["status"], fleet.incidents(), fleet.state(blocked).entropy) == ("green", "", 0)
 
 
 def test_a_project_with_one_job_does_not_wait_behind_anothers_many(fleet, tmp_path):
@@ -116,7 +123,7 @@ def test_followers_see_every_event_in_order_though_one_stops_and_redis_restarts(
     fleet.kill(fleet.redis)
     wait_for(lambda: "waiting for Redis" in steady.said())
     fleet.start_redis()
-    assert fleet.fix(project.root)["status"] == "fixed"
+    assert fleet.fix(green(project).root)["status"] == "green"
     wait_for(lambda: not fleet.hub.redis.exists(UNACKED))  # a task that was in hand at the kill has to come round again
     worker.terminate()
     assert (worker.wait(60), fleet.hub.roster.living_and_dead()) == (0, ([], []))
@@ -179,10 +186,17 @@ def services():
     return json.loads(text.replace("$$", "$"))["services"]
 
 
-def test_compose_names_the_model_to_all_agents_and_gives_keys_to_those_that_call_it(services):
-    for name, agent in AGENT_CLASSES.items():
-        given = services[name]["environment"]
-        assert ("PFORGE_MODEL" in given, "OPENAI_API_KEY" in given) == (True, "llm.call" in agent.capabilities)
+def test_compose_serves_every_agent_both_ways_and_gives_keys_only_to_those_that_call_a_model(services):
+    served = {"agents": set(AGENTS) - {"fixer"}} | {agent: {agent} for agent in AGENTS}
+    for name, agents in served.items():
+        words, given = shlex.split(services[name]["command"]), services[name]["environment"]
+        assert (words[:2], set(words[2:-4]), words[-2:]) == (["pforge", "worker"], agents, ["--name", f"{name}@%h"])
+        assert (words[-4], int(words[-3]) > 0) == ("--concurrency", True)
+        assert json.dumps(services[name]["healthcheck"]).replace(name, "fixer") == json.dumps(
+            services["fixer"]["healthcheck"]
+        )
+        calls_model = any("llm.call" in AGENT_CLASSES[agent].capabilities for agent in agents)
+        assert ("PFORGE_MODEL" in given, "OPENAI_API_KEY" in given) == (True, calls_model)
 
 
 def test_compose_accepts_the_file_and_reads_it_as_these_tests_do(services, monkeypatch):
@@ -196,9 +210,11 @@ def test_compose_accepts_the_file_and_reads_it_as_these_tests_do(services, monke
     refused = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
     assert (refused.returncode != 0, "PFORGE_REDIS_PASSWORD" in refused.stderr) == (True, True)
     monkeypatch.setenv("PFORGE_REDIS_PASSWORD", PASSWORD)
-    done = subprocess.run(command, cwd=CHECKOUT, capture_output=True)
-    read = json.loads(done.stdout)["services"]
-    assert read.keys() == services.keys() == {*AGENTS, "redis", "beat", "flower"}
+    assert json.loads(subprocess.check_output(command, cwd=CHECKOUT))["services"].keys() == DEFAULT_SERVICES
+    monkeypatch.setenv("COMPOSE_PROFILES", "each-agent")
+    read = json.loads(subprocess.check_output(command, cwd=CHECKOUT))["services"]
+    assert read.keys() == services.keys() == {*AGENTS, *DEFAULT_SERVICES}
+    assert not {"container_name", "ports"} & read["fixer"].keys()  # either would forbid --scale
     for name, service in read.items():
         assert (service["restart"], service["user"] in ("redis", "pforge")) == ("unless-stopped", True)
         assert service["environment"] == services[name]["environment"]
@@ -235,13 +251,11 @@ def test_the_commands_of_the_compose_file_make_a_healthy_fleet(redis_server, ser
         with pytest.raises(redis.AuthenticationError):
             redis.Redis("127.0.0.1", fleet.port, retry=None).ping()
         assert not is_healthy(services["beat"])
-        for name in services.keys() - {"redis"}:
+        for name in DEFAULT_SERVICES - {"redis"}:
             fleet.spawn(shlex.split(services[name]["command"]), **services[name]["environment"])
-        assert fleet.fix(project.root)["status"] == "fixed"
+        assert fleet.fix(green(project).root)["status"] == "green"
         for name in ("redis", "fixer", "beat", "flower"):
             wait_for(lambda name=name: is_healthy(services[name]))
-        checks = {json.dumps(services[agent]["healthcheck"]).replace(agent, "AGENT") for agent in AGENTS}
-        assert len(checks) == 1
         with pytest.raises(urllib.error.HTTPError, match="401"):
             fetch(f"http://127.0.0.1:{port}/tasks")
         assert "Flower" in fetch(f"http://127.0.0.1:{port}/tasks", login := fleet.password(f"flower-{port}"))
