@@ -5,11 +5,15 @@ import json
 import shutil
 import sys
 from pathlib import Path
+from statistics import mean
 
 import pytest
 
-from fleets import CELERY, free_port
+from fleets import CELERY, free_port, green
+from pforge.errors import PForgeError
+from pforge.fleet.settings import load_fleet_settings
 from pforge.messaging.subscriptions import AGENTS
+from pforge.orchestrator.journal import Journal
 from support import BROKEN, MENDED, Project, gated, wait_for
 
 
@@ -28,13 +32,21 @@ def test_a_call_gives_the_embedded_patch_and_is_one_command_from_the_tree(served
     assert (result["job"], result["status"], result["diff"]) == (job, "fixed", embedded.diff)
     assert (result.keys(), result["candidates"]) == (embedded.model_dump().keys(), embedded.candidates)
 
+    other = Project(tmp_path / "other").write({"pyproject.toml": ""})
+    assert {one["job"]: one["patch"] for one in served.json("jobs", cwd=other.root)["jobs"]}[job] == "elsewhere"
+    assert f"is for {project.root}" in served.json("approve", job, cwd=other.root)["error"]
+    shown = served.json("show", job[:8], cwd=other.root)
+    assert (shown["diff"], (other.root / ".pforge").exists()) == (embedded.diff, False)
+
     listed = {one["job"]: one for one in served.json("jobs", cwd=mine.root)["jobs"]}[job]
     assert (listed["status"], listed["patch"], listed["fleet"]) == ("fixed", "pending", True)
-    assert served.json("show", job[:8], cwd=mine.root)["diff"] == embedded.diff
     assert served.json("verify", job[:8], cwd=mine.root)["holds"]
     assert served.json("replay", job[:8], cwd=mine.root)["same"]
-    assert served.pforge("approve", job[:8], cwd=mine.root).returncode == 0
-    assert mine.read() == MENDED
+    mine.write({"tram/fares.py": BROKEN + "# since\n"})
+    assert (served.pforge("approve", job, cwd=mine.root).returncode, mine.read()) == (2, BROKEN + "# since\n")
+    mine.write({"tram/fares.py": BROKEN, "tram/__init__.py": "# since\n"})
+    done = served.pforge("approve", job[:8], cwd=mine.root)
+    assert (done.returncode, mine.read(), "proven with another tram/__init__.py" in done.stdout) == (0, MENDED, True)
     assert (mine.run("undo").returncode, mine.read()) == (0, BROKEN)  # without the fleet
     assert mine.json("replay", job)[1]["same"]
 
@@ -94,30 +106,9 @@ def test_cancel_stops_a_running_job_and_frees_its_worker(served, project):
     assert served.json("replay", job, cwd=project.root)["same"]
 
 
-def test_a_call_is_listed_and_can_be_cancelled_before_any_worker_has_seen_it(fleet, project):
-    job = fleet.call(project.root)
-    assert [one["status"] for one in fleet.json("jobs", cwd=project.root)["jobs"]] == ["queued"]
-    assert fleet.pforge("cancel", job[:8], cwd=project.root).returncode == 0
-    fleet.worker(processes=1)
-    assert (fleet.result(job)["stopped"], fleet.state(job).activations["observer"]) == ("cancelled", 0)
-
-
-def test_time_in_a_queue_is_not_the_jobs(fleet, project):
-    fleet.worker("recovery", processes=1)
-    job = fleet.call(project.root, time_limit=60)
-    wait_for(lambda: fleet.state(job).environment)
-    prepared, moment = fleet.state(job).now, fleet.state(job).opened_at
-    fleet.worker("observer", processes=1)
-    state = wait_for(lambda: (state := fleet.state(job)).round.tick and state)
-    started = next(event for event in fleet.events() if event.type == "task_started" and event.source == "observer")
-    answered = list(state.sent.values())[-1].at
-    assert state.now - prepared <= answered - started.timestamp + 0.01 < answered - moment - prepared
-
-
 @pytest.mark.parametrize(
     ("broker", "words"),
     [
-        ("redis://:hunter22@127.0.0.1:{}", "No Redis answers at 127.0.0.1"),
         ("127.0.0.1:{}", "has to look like redis://"),
         ("amqp://me:hunter22@127.0.0.1:{}", "has to look like redis://"),
         ("redis://:hunter22#x@127.0.0.1:{}", "between `redis://:` and `@HOST`, with %23"),
@@ -127,29 +118,19 @@ def test_time_in_a_queue_is_not_the_jobs(fleet, project):
         ("redis://127.0.0.1:port{}", "--broker cannot be"),
     ],
 )
-def test_a_bad_broker_is_named_without_its_password(project, broker, words):
-    done = project.run("fix", "--broker", broker.format(free_port()))
-    assert (done.returncode, words in done.stderr, "hunter22" in done.stderr) == (2, True, False)
+def test_a_bad_broker_is_named_without_its_password(broker, words):
+    with pytest.raises(PForgeError) as raised:
+        load_fleet_settings(broker.format(6379))
+    assert (words in str(raised.value), "hunter22" in str(raised.value)) == (True, False)
 
 
-def test_a_patch_from_another_tree_is_not_written_over_other_code(served, project):
-    job = served.fix(project.root)["job"]
-    project.write({"tram/fares.py": BROKEN + "# since\n"})
-    done = served.pforge("approve", job, cwd=project.root)
-    assert (done.returncode, project.read()) == (2, BROKEN + "# since\n")
-    project.write({"tram/fares.py": BROKEN, "tram/__init__.py": "# since\n"})
-    assert "proven with another tram/__init__.py" in served.pforge("approve", job, cwd=project.root).stdout
-
-
-def test_another_projects_patch_is_named_as_that_and_leaves_nothing_here(served, project, tmp_path):
-    job, other = served.fix(project.root)["job"], Project(tmp_path / "other").write({"pyproject.toml": ""})
-    assert {one["job"]: one["patch"] for one in served.json("jobs", cwd=other.root)["jobs"]}[job] == "elsewhere"
-    assert f"is for {project.root}" in served.json("approve", job, cwd=other.root)["error"]
-    assert (served.json("show", job, cwd=other.root)["status"], (other.root / ".pforge").exists()) == ("fixed", False)
+def test_a_broker_that_is_down_is_named_without_its_password(project):
+    done = project.run("fix", "--broker", f"redis://:hunter22@127.0.0.1:{free_port()}")
+    assert (done.returncode, "No Redis answers at" in done.stderr, "hunter22" in done.stderr) == (2, True, False)
 
 
 def test_own_jobs_are_listed_while_the_fleet_is_down(fleet, project):
-    job = project.fix().job
+    job = green(project).fix().job
     assert "names a database" in fleet.json("jobs", "--broker", f"{fleet.url[:-1]}99", cwd=project.root)["remedy"]
     fleet.kill(fleet.redis)
     listed = fleet.json("jobs", cwd=project.root)
@@ -157,21 +138,37 @@ def test_own_jobs_are_listed_while_the_fleet_is_down(fleet, project):
     assert fleet.pforge("jobs", "--fleet", cwd=project.root).returncode == 2
 
 
-def test_every_agent_can_have_a_worker_of_its_own_started_by_plain_celery(fleet, project):
-    fixer = fleet.spawn([*CELERY, "worker", "-Q", "fixer", "-c1", "-n", "plain@here"])
-    fixer.name = "plain@here"
-    fleet.worker("recovery", "observer", "efficiency_analyst", "predictor", "planner", processes=1)
-    fleet.joined(fixer)
-    job = fleet.call(project.root)
-    status = wait_for(
-        lambda: (now := fleet.json("status"))["jobs"] and now["jobs"][0]["awaits"] == ["spec_oracle"] and now
+def test_jobs_wait_with_their_clocks_stopped_while_workers_come_one_by_one(fleet, project):
+    """The first call is cancelled before any worker has seen it. Plain Celery starts the fixer."""
+    unwanted = fleet.call(project.root)
+    assert [one["status"] for one in fleet.json("jobs", cwd=project.root)["jobs"]] == ["queued"]
+    assert fleet.pforge("cancel", unwanted[:8], cwd=project.root).returncode == 0
+    job = fleet.call(project.root, time_limit=300)
+    fleet.worker("recovery", "efficiency_analyst", "predictor", "planner", processes=1)
+    waiting = wait_for(lambda: (state := fleet.state(job)).environment and state)
+
+    fleet.spawn([*CELERY, "worker", "-Q", "observer,fixer", "-c1", "-n", "plain@here"])
+    state = wait_for(lambda: (state := fleet.state(job)).round.tick and state)
+    events = (event for event in fleet.events() if event.data.get("job") == job)
+    started = next(event for event in events if event.type == "task_started" and event.source == "observer")
+    answered = next(sent for sent in state.sent.values() if sent.sender == "observer").at
+    spent = (
+        next(entry for entry in Journal(fleet.hub.store).entries(job) if entry.agent == "observer").clock - waiting.now
     )
+    assert spent <= answered - started.timestamp + 0.01 < answered - waiting.opened_at - waiting.now
+
+    wait_for(lambda: fleet.hub.queues.backlog()["spec_oracle"], 300)
+    status = fleet.json("status")
+    (running,) = (one for one in status["jobs"] if one["job"] == job)
+    assert (running["awaits"], running["efficiency"] < 0) == (["spec_oracle"], True)
+    assert status["efficiency"] == pytest.approx(mean(one["efficiency"] for one in status["jobs"]), abs=0.001)
     assert status["unserved"] == list(AGENTS[AGENTS.index("spec_oracle") :])
     assert {queue["agent"]: queue["backlog"] for queue in status["queues"]}["spec_oracle"] == 1
-    assert status["efficiency"] == status["jobs"][0]["efficiency"] < 0
-    assert f"Start `pforge worker {' '.join(status['unserved'])}`" in fleet.pforge("status").stdout
+    said = fleet.pforge("status").stdout
+    assert (f"Start `pforge worker {' '.join(status['unserved'])}`" in said, "E is efficiency" in said) == (True, True)
     fleet.worker("spec_oracle", "summarizer", processes=1)
     assert "+ fee" in fleet.result(job)["diff"]
+    assert (fleet.result(unwanted)["stopped"], fleet.state(unwanted).activations["observer"]) == ("cancelled", 0)
     searched = {event.data["worker"] for event in fleet.events() if event.source == "fixer"}
     assert [name.partition("/")[0] for name in searched] == ["plain@here"]
 
@@ -181,7 +178,7 @@ def test_every_agent_can_have_a_worker_of_its_own_started_by_plain_celery(fleet,
     [
         ("mender", {}, "`mender` is not an agent"),
         ("fixer", {"PFORGE_TIME_LIMIT": "soon"}, "PFORGE_TIME_LIMIT cannot be"),
-        ("fixer", {"PFORGE_IDLE_SECONDS": "-1"}, "PFORGE_IDLE_SECONDS cannot be"),
+        ("fixer", {"PFORGE_WEBHOOK_URL": "http://127.0.0.1/"}, "needs a PFORGE_WEBHOOK_SECRET"),
         ("fixer", {"PFORGE_WORKER_CACHE": "/dev/null/cache"}, "cannot keep its files"),
     ],
 )

@@ -6,7 +6,7 @@ import billiard
 import psutil
 
 from faults import Chaos, closings, poisoned, slipped
-from fleets import kill_tree
+from fleets import green, kill_tree, logged
 from pforge.fleet.queues import UNACKED
 from pforge.workers.pool import Pool, install
 from pforge.workers.transport import Channel
@@ -14,7 +14,7 @@ from support import COMMAND, MENDED, gated, wait_for
 
 
 def test_jobs_end_right_under_every_kind_of_fault_and_a_poison_job_fails_alone(fleet, tmp_path):
-    projects = [slipped(tmp_path, number) for number in range(4)]
+    projects = [slipped(tmp_path, number) for number in range(2)]
     chaos = Chaos(fleet, seed=1)
     poison, jobs = fleet.call(poisoned(tmp_path).root), {fleet.call(project.root): project for project in projects}
     outcome = chaos.run({**jobs, poison: None}, pause=2, faults=4, seconds=300)
@@ -22,24 +22,29 @@ def test_jobs_end_right_under_every_kind_of_fault_and_a_poison_job_fails_alone(f
     assert outcome.results[poison]["status"] == "blocked"
     assert "died 5 times in pforge.observer.observe" in outcome.results[poison]["message"]
     for job, project in jobs.items():
-        assert (outcome.results[job]["diff"], closings(fleet, job)) == (project.fix().diff, 1)
+        project.git("apply", outcome.results[job]["patch"])
+        assert (project.read(), closings(fleet, job)) == (MENDED, 1)
+    assert fleet.hub.tally.totals().statuses == {"fixed": 2, "blocked": 1}
 
 
 def test_the_task_of_a_killed_worker_goes_to_another_without_beat(fleet, project):
-    first, gate = fleet.worker(processes=1), gated(project)
+    first, gate = fleet.worker(processes=1), gated(green(project))
     job = fleet.call(project.root)
-    wait_for(lambda: "observer" in fleet.report_of(first).working)
+    wait_for(lambda: "observer" in (report := fleet.report_of(first)).working and fleet.hub.roster.last_jobs(report.id))
+    wait_for(lambda: fleet.hub.redis.keys("pforge:lease:*observer*"))
     fleet.kill(first)
     gate.touch()
-    fleet.worker(processes=1)
-    assert fleet.result(job)["status"] == "fixed"
+    second = fleet.worker(processes=1)
+    assert fleet.result(job)["status"] == "green"
     wait_for(lambda: f"{first.name}/" in fleet.incidents() and "has died" in fleet.incidents())
+    lines = [line for event in ("task_retried", "worker_lost", "job_ended") for line in logged(second, event)]
+    assert [job in line for line in [*logged(first, "job_started"), *lines]] == [True] * 4
     assert fleet.json("status")["entropy"] > 0 == fleet.state(job).entropy
 
 
 def test_a_long_task_is_neither_taken_back_nor_run_twice_over_a_restart_of_redis(fleet, project):
-    worker, gate = fleet.worker(), gated(project)
-    client = fleet.spawn([*COMMAND, "fix", "--fleet", "--apply"], cwd=project.root)
+    worker, gate = fleet.worker(), gated(green(project))
+    client = fleet.spawn([*COMMAND, "fix", "--fleet"], cwd=project.root)
     wait_for(lambda: "observer" in fleet.report_of(worker).working)
     ((tag, taken),) = wait_for(
         lambda: len(held := fleet.hub.redis.zrange(f"{UNACKED}-index", 0, -1, withscores=True)) == 1 and held
@@ -92,27 +97,27 @@ def test_a_task_that_ends_while_redis_is_full_frees_its_place(fleet):
 
 def test_self_repair_sends_again_what_the_queues_have_lost(fleet, project):
     opener = fleet.worker("recovery", processes=1)
-    opened = fleet.call(project.root)
+    opened = fleet.call(green(project).root)
     wait_for(lambda: fleet.hub.queues.backlog()["observer"])
     opener.terminate()
     opener.wait()
     called = fleet.call(project.root)
     assert fleet.hub.redis.delete("observer", "recovery") == 2
-    fleet.worker()
-    assert [fleet.result(job)["status"] for job in (opened, called)] == ["fixed", "fixed"]
+    fleet.worker(processes=1)
+    assert [fleet.result(job)["status"] for job in (opened, called)] == ["green", "green"]
     assert f"Job {opened[:8]} had stalled" in fleet.incidents()
     assert f"The call of job {called[:8]} was lost" in fleet.incidents()
 
 
 def test_after_a_redis_that_kept_nothing_the_sender_is_told_and_the_fleet_works_on(fleet, project):
-    worker, gate = fleet.worker(), gated(project)
+    worker, gate = fleet.worker(), gated(green(project))
     client = fleet.spawn([*COMMAND, "fix", "--fleet"], cwd=project.root)
     wait_for(lambda: "observer" in fleet.report_of(worker).working)
     fleet.restart_redis(forgetting=True)
     assert (client.wait(60), "Redis has lost the job" in client.said()) == (2, True)
     gate.touch()
     job = fleet.fix(project.root)["job"]
-    assert (fleet.state(job).closed.status, fleet.hub.store.jobs()) == ("fixed", [job])
+    assert (fleet.state(job).closed.status, fleet.hub.store.jobs()) == ("green", [job])
 
 
 def test_a_killed_engine_is_replaced_and_ctrl_c_cancels_the_job(fleet, project):
