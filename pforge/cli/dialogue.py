@@ -13,8 +13,7 @@ from pforge.cli.options import SharedOptions
 from pforge.cli.repl.grammar import Command, arguments_of, options_of, subcommands
 from pforge.intent.router import OFFERS
 from pforge.records.intents import KINDS, Answer, Intent
-from pforge.reflector.layout import Line, labelled
-from pforge.reflector.terminal import printable
+from pforge.reflector.layout import Line, labelled, printable
 
 
 def reading(answer: Answer) -> list[Line]:

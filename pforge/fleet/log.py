@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from pforge.records.redaction import redact
-from pforge.reflector.terminal import printable
+from pforge.reflector.layout import printable
 
 LOGGER = logging.getLogger("pforge")
 

@@ -1,5 +1,6 @@
 """The building blocks of text output: labelled lines, counts and shortened lists."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,12 @@ if TYPE_CHECKING:  # `pforge --help` imports this module, and must stay quick
 # A line of output: pieces of text, each with the name of a style. The text is never read as markup.
 Line = list[tuple[str, str]]
 LABEL = 10  # the width of the column of labels
+# Characters that could move the cursor, or make code read in another order than it runs.
+UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def plural(count: int, noun: str) -> str:

@@ -7,9 +7,8 @@ from pforge.records.patches import Confidence
 from pforge.records.redaction import Text, redact
 from pforge.records.results import Result
 from pforge.records.reviews import ReviewResult
-from pforge.reflector.layout import first_few, labelled, next_step, truncated, with_remedy
+from pforge.reflector.layout import first_few, labelled, next_step, printable, truncated, with_remedy
 from pforge.reflector.review_report import location_of
-from pforge.reflector.terminal import printable
 
 FAILED = "failed"  # the status of a call that has no result
 LONGEST_DIFF, SHOWN_ITEMS = 20_000, 10  # Flower keeps 100,000 tasks in memory

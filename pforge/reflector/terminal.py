@@ -2,26 +2,18 @@
 
 import json
 import os
-import re
 import sys
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TextIO
 
 from pforge.reflector.bus import Reflector
 from pforge.reflector.events import CommandEndEvent, CommandStartEvent, RuntimeEvent
-from pforge.reflector.layout import Line
+from pforge.reflector.layout import Line, printable
 from pforge.reflector.progress import ProgressLine
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.status import Status
-
-# Characters that could move the cursor, or make code read in another order than it runs.
-UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 class TerminalReflector(Reflector):

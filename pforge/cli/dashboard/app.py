@@ -18,7 +18,7 @@ from pforge.cli.dashboard.widgets import Events, Panel, Rows, Wrapped, text_of
 from pforge.errors import PForgeError
 from pforge.records.results import FixResult
 from pforge.reflector.bus import EventBus
-from pforge.reflector.terminal import printable
+from pforge.reflector.layout import printable
 
 Decision = Literal["approve", "reject"]
 LOOK_SECONDS = 0.3

@@ -12,8 +12,7 @@ from textual.widgets.option_list import Option
 from pforge.cli.dashboard.panels import event_line
 from pforge.reflector.events import RuntimeEvent
 from pforge.reflector.flux import KEPT_EVENTS
-from pforge.reflector.layout import LABEL, Line
-from pforge.reflector.terminal import printable
+from pforge.reflector.layout import LABEL, Line, printable
 
 
 def text_of(*lines: Line) -> Text:

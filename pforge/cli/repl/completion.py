@@ -13,7 +13,7 @@ from prompt_toolkit.document import Document
 from pforge.api.dashboard import JobView
 from pforge.cli.repl.grammar import Command, Grammar, Parameter, arguments_of, options_of, subcommands
 from pforge.messaging.subscriptions import AGENTS
-from pforge.reflector.terminal import printable
+from pforge.reflector.layout import printable
 
 BUILT_IN = {"help": "List the commands, or explain one.", "exit": "Leave the shell."}
 PATCH_STATES = {"approve": "pending", "reject": "pending", "undo": "applied"}  # the patches that each can act on

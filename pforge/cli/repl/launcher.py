@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pforge.reflector.terminal import printable
+from pforge.reflector.layout import printable
 
 COMMAND = [sys.executable, "-P", "-m", "pforge"]  # -P keeps the project's own modules out of pForge
 STOP_SECONDS = 30

@@ -21,8 +21,8 @@ from pforge.cli.repl.grammar import Grammar
 from pforge.cli.repl.launcher import Launcher, Terminated
 from pforge.errors import PForgeError
 from pforge.records.redaction import redact
+from pforge.reflector.layout import printable
 from pforge.reflector.prompt import PromptInfo
-from pforge.reflector.terminal import printable
 
 LOOK_SECONDS = 0.25
 EXIT_WORDS = ("exit", "quit")

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from pforge.records.results import FixResult
 from pforge.reflector.exports.sources import Remark, ResultSources, plain
-from pforge.reflector.layout import first_few, plural
-from pforge.reflector.terminal import printable
+from pforge.reflector.layout import first_few, plural, printable
 
 MOST_ITEMS, LONGEST_DIFF, LONGEST_TEXT = 20, 30_000, 500  # a comment on GitHub holds 65,536 characters
 

@@ -10,9 +10,8 @@ from typing import Literal, NamedTuple
 from pforge.limits import LONG_FILE
 from pforge.records.results import FixResult, Result
 from pforge.records.reviews import ReviewResult
-from pforge.reflector.layout import plural, with_remedy
+from pforge.reflector.layout import plural, printable, with_remedy
 from pforge.reflector.report import headline
-from pforge.reflector.terminal import printable
 
 SHOWN_SUSPECTS = 3
 
