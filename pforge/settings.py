@@ -42,6 +42,7 @@ class Settings(BaseModel):
     python: str | None = None
     sandbox: Level | None = None
     allow_revert: bool = False
+    fetch_previous: bool = True
     protect: list[str] = []
     commands: list[str] = []
     skip_checks: list[CheckName] = []

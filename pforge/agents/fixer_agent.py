@@ -4,6 +4,7 @@ from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.agents.dialogue.consultation import Consultation
 from pforge.memory import past_patches
 from pforge.messaging import amp
+from pforge.planning.steps import failing_on_an_upgrade
 from pforge.records.patches import Survivor
 from pforge.records.planning import Deltas
 from pforge.sandbox.process import EngineLost
@@ -14,7 +15,7 @@ from pforge.validation.patch_check import seconds_until
 
 class FixerAgent(BaseAgent):
     name = "fixer"
-    capabilities = ("fs.read", "fs.write", "exec.test", "llm.call")
+    capabilities = ("fs.read", "fs.write", "exec.test", "llm.call", "env.write")
 
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         assert isinstance(message, amp.FixTask)
@@ -24,6 +25,8 @@ class FixerAgent(BaseAgent):
             report = self._tidy(message, context)
         elif message.source == "update":
             report = self._update(context)
+        elif message.source == "upgrade":
+            report = self._migrate(message, context)
         elif message.source == "model":
             report = Consultation(context, message.until).run()
         else:
@@ -54,6 +57,15 @@ class FixerAgent(BaseAgent):
         digest = context.state.round.observation
         edits = updates.edits_for(context.workspace, digest, context.observation(digest), context.deadline)
         return amp.FixReport(survivors=[Survivor(edits=edits, score=1, mends=0, leaves=0)] if edits else [])
+
+    def _migrate(self, message: amp.FixTask, context: Context) -> amp.FixReport:
+        from pforge.agents.upgrades.edits import migration  # imported late, so that other repairs start sooner
+
+        round_, until = context.state.round, context.started + message.until
+        observation = context.observation(round_.observation)
+        test, gaps = failing_on_an_upgrade(context.state, observation), len(observation.having("failed"))
+        assert test
+        return migration(context.workspace, round_.tree, round_.observation, test, gaps, until)
 
     def _search(self, message: amp.FixTask, context: Context) -> amp.FixReport:
         workspace, round_ = context.workspace, context.state.round

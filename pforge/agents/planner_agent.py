@@ -45,7 +45,9 @@ def _continue_search(state: PuzzleState, request: Request, observation: Observat
     is_new = request.goal == "fix" and not (round_.path or round_.tasks)
     if is_new and past_patches.known_for(observation, request.remedies):
         return [amp.FixTask(source="memory", until=deadline)]
-    if request.goal == "fix" and (step := steps.scrutinize(round_)):
+    if request.goal == "fix" and (
+        step := steps.follow_upgrade(state, observation, deadline) or steps.scrutinize(round_)
+    ):
         return [step]
     search = steps.assess(state, observation, deadline)
     step = (

@@ -83,7 +83,7 @@ class BetaUpdated(Record):
 
 class FixTask(Record):
     topic: Literal["FIX.TASK"] = "FIX.TASK"
-    source: Literal["search", "memory", "model", "tidy", "update"] = "search"
+    source: Literal["search", "memory", "model", "tidy", "update", "upgrade"] = "search"
     pieces: list[str] = []  # in a tidy job, the keys of the pieces to mend
     wave: int = -1
     actions: list[Action] = []
@@ -112,6 +112,7 @@ class FixReport(Record):
     killers: dict[str, int] = {}
     refused: list[tuple[Edit, Text]] = []
     survivors: list[Survivor] = []
+    notes: list[Text] = []  # for the user
 
 
 class PatchApplied(FixReport):

@@ -7,7 +7,7 @@ from pforge.orchestrator.state import Round
 from pforge.planning import trust
 from pforge.planning.agenda import Option
 from pforge.planning.risk import favour
-from pforge.records.patches import MODEL, Scrutiny, Survivor
+from pforge.records.patches import MODEL, SUCCESSOR, Scrutiny, Survivor
 from pforge.records.planning import Outlook
 
 # A patch that leaves tests failing more often hides a fault than mends one of several.
@@ -82,7 +82,7 @@ def is_stuck(round_: Round, now: float, until: float) -> bool:
 
 def challengers(round_: Round, best: Survivor, options: Sequence[Option]) -> tuple[list[Option], float]:
     """The open actions that might yield a better survivor, and the budget that is left for them."""
-    if best.recalled or best.edit.strategy == MODEL:  # a remembered patch, or the model's, is checked at once
+    if best.recalled or best.edit.strategy in (MODEL, SUCCESSOR):  # what no search has found is checked at once
         return [], 0.0
     left, is_trusted = math.inf, chance(round_, best) >= trust.TRUSTED
     if not best.leaves:

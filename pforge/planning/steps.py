@@ -5,6 +5,7 @@ Each step returns the message to send, or None to leave the decision to the next
 
 from typing import NamedTuple
 
+from pforge.engine.protocol.outcomes import Outcome
 from pforge.messaging import amp
 from pforge.orchestrator.state import PuzzleState, Round
 from pforge.planning import conflicts, model_budget, selection, stopping, waves
@@ -52,6 +53,25 @@ def build_on_accepted(state: PuzzleState, deadline: float) -> amp.Payload | None
     if not (accepted := state.round.accepted):
         return None
     return amp.ObsRequested(tree=accepted.tree) if state.now < deadline else amp.JobEnded(reason=StopReason.TIME)
+
+
+def failing_on_an_upgrade(state: PuzzleState, observation: Observation) -> Outcome | None:
+    """A test in which the source asks for what is gone. Any missing name counts if its library has changed."""
+    has_moved = any(library.raises and library.name in state.findings.moved for library in observation.libraries)
+    for test in observation.having("failed"):
+        if (failure := test.failure) and any(path in observation.editable for path, _ in failure.frames):
+            lacks_a_name = failure.library and failure.kind in ("AttributeError", "ImportError")
+            if failure.gone or (has_moved and lacks_a_name):
+                return test
+    return None
+
+
+def follow_upgrade(state: PuzzleState, observation: Observation, deadline: float) -> amp.Payload | None:
+    """Before a round's search, have the source migrated by evidence."""
+    is_new = all(task.source == "memory" for task in state.round.tasks.values()) and not state.round.survivors()
+    return (
+        amp.FixTask(source="upgrade", until=deadline) if is_new and failing_on_an_upgrade(state, observation) else None
+    )
 
 
 def scrutinize(round_: Round) -> amp.Payload | None:

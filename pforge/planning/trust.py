@@ -15,7 +15,7 @@ HOPELESS = 0.05  # below this, a survivor is only a clue
 # These two are not fitted. A model's patch was right in 15 of 16 cases. A retraction is a last resort.
 MODEL_ODDS, RETRACTION_ODDS = 15.0, 0.2
 # After an upgrade, a name that merely passes the tests is a guess. One that the error or the table names is not.
-SUCCESSOR_ODDS, GUESS_ODDS = 30.0, 0.5
+SUCCESSOR_ODDS, DOUBTED_SUCCESSOR_ODDS, GUESS_ODDS = 30.0, 2.0, 0.5
 # The records hold few failures that run so little code, so this factor is not fitted either.
 PLAIN_FACTOR, FEW_LINES, FEW_PASSING, COMMON = 6.0, 50, 12, 0.05
 LEAST_DOUBT = 0.25  # a feature that takes less than this from the logarithm of the odds is not worth a mention
@@ -44,7 +44,7 @@ def features(survivor: Survivor, scrutiny: Scrutiny) -> dict[str, float]:
 
 def odds(survivor: Survivor, scrutiny: Scrutiny) -> float:
     if survivor.edit.strategy == SUCCESSOR:
-        return SUCCESSOR_ODDS
+        return DOUBTED_SUCCESSOR_ODDS if survivor.doubts else SUCCESSOR_ODDS
     if survivor.site:
         fitted = math.exp(learned.weighted_sum(learned.table("trust"), features(survivor, scrutiny)))
         if survivor.replaces:

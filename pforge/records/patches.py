@@ -44,6 +44,8 @@ class Survivor(Record):
     reached_by: int = 0  # failing tests that run the line
     guarded_by: int = 0  # passing tests that run the line
     replaces: str = ""  # what an upgrade has taken away, if that is why the tests fail
+    evidence: list[Text] = []  # for a migration: what names its successors, and what speaks against it
+    doubts: list[Text] = []
     recalled: str = ""  # for a remembered patch, the job that found it first
 
     @property

@@ -67,6 +67,20 @@ class Installer(contextlib.ExitStack):
         compiled = ["--compile-bytecode"] if self._builds.allowed else []
         self._run_with_mirrors(["pip", "install", "--python", python, *compiled, *options, *wanted], variables, failure)
 
+    def unpack(self, wanted: Sequence[str], python: Path, target: Path, failure: str, *, last: bool = False) -> None:
+        """Puts wheels for that Python into `target`, and writes nowhere else. `last` asks only the last index."""
+        self._writable = [target]
+        variables, options = self._index_settings
+        variables = {**variables, **NO_PYTHON_STARTS, **({"UV_INDEX": ""} if last and self.has_untied_indexes else {})}
+        arguments = ["pip", "install", "--python", str(python), "--target", str(target), "--no-compile-bytecode"]
+        self._uv([*arguments, *options, "--only-binary=:all:", "--no-deps", *wanted], variables, failure)
+
+    @property
+    def has_untied_indexes(self) -> bool:
+        """Whether the project has several indexes, and ties no package to one of them."""
+        variables = self._index_settings[0]
+        return "UV_INDEX" in variables and "UV_INDEX_STRATEGY" not in variables
+
     def lock(self, failure: str) -> None:
         """A lock records its indexes, so uv is left to its own settings."""
         self._run_with_mirrors(["lock"], {"NETRC": self._index_settings[0]["NETRC"]}, failure)

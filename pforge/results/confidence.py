@@ -48,10 +48,10 @@ class Repair(NamedTuple):
 
     def reasons(self) -> list[str]:
         patch, close = self.survivor, len(self.close_opponents())
+        if patch.edit.strategy == SUCCESSOR:
+            return list(patch.evidence) or ["the library names the successor"]
         if not patch.site:
             return ["a model wrote it" if patch.edit.strategy == MODEL else "it retracts recent work"]
-        if patch.edit.strategy == SUCCESSOR:
-            return ["the error, the new signature or Python's own notes name the successor"]
         weight = patch.weight
         slip = "a common slip" if weight >= trust.COMMON else "a rare slip" if weight >= RARE else "a far-fetched edit"
         rivals = f"{close} close rival{'s' if close > 1 else ''}" if close else "no close rival"
@@ -59,7 +59,7 @@ class Repair(NamedTuple):
         return [slip, rivals, tests]
 
     def doubts(self) -> list[str]:
-        found = trust.doubts(self.round.scrutiny.get(self.survivor.op_id, Scrutiny()))
+        found = [*self.survivor.doubts, *trust.doubts(self.round.scrutiny.get(self.survivor.op_id, Scrutiny()))]
         if self.survivor.replaces and self.survivor.edit.strategy != SUCCESSOR:
             found.insert(0, f"Nothing but the tests shows that this does what `{self.survivor.replaces}` did.")
         for rival, contrast in self.close_opponents()[:1]:

@@ -120,6 +120,9 @@ def _failing_test(test: Outcome, source: bytes) -> FailingTest:
 def notes(state: PuzzleState, request: Request, first: Observation) -> list[str]:
     is_mended = bool(state.patches and not state.patches[-1].verdict.remaining)
     found = [*environment_faults.notes(first, state.findings, is_mended), *model_budget.notes(state)]
+    found += dict.fromkeys(
+        note for round_ in state.rounds for report in round_.reports.values() for note in report.notes
+    )
     if any(site.sandbox == "audit" for site in state.sites):
         found.append(
             "Confinement is weak: only Python's audit hook guards your files. Bubblewrap or Landlock would do better."

@@ -80,6 +80,9 @@ class Engine(EngineProcess):
     def unused(self, **request: Unpack[requests.Unused]) -> replies.Unused | None:
         return cast(replies.Unused | None, self._ask("unused", request))
 
+    def migrate(self, **request: Unpack[requests.Migrate]) -> replies.Migrate:
+        return cast(replies.Migrate, self._ask("migrate", request))
+
     def update_tests(self, **request: Unpack[requests.UpdateTests]) -> replies.UpdateTests:
         return cast(replies.UpdateTests, self._ask("update_tests", request))
 

@@ -5,7 +5,7 @@ import difflib
 import io
 import re
 import tokenize
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pforge.errors import PForgeError
@@ -78,6 +78,15 @@ def edits_between(files: Mapping[str, tuple[bytes, bytes]], reason: str, strateg
         for path, sides in sorted(files.items())
         for hunk in reversed(hunks(*sides))
     ]  # fmt: skip
+
+
+def with_reasons(edits: Iterable[Edit], reasons: Sequence[tuple[str, int, str]]) -> list[Edit]:
+    """Each edit with the reason that was given nearest to it. A reason follows a path and a line."""
+
+    def nearest(edit: Edit) -> str:
+        return min(reasons, key=lambda reason: (reason[0] != edit.path, abs(reason[1] - edit.line)))[2]
+
+    return [edit.model_copy(update={"reason": nearest(edit)}) for edit in edits]
 
 
 def fingerprint(files: Iterable[tuple[str, tuple[bytes, bytes]]]) -> str:

@@ -34,9 +34,4 @@ def edits_for(workspace: Workspace, digest: str, observation: Observation, deadl
         )
     old = workspace.tree(tree)
     sides = {one["path"]: (workspace.read(old, one["path"]), base64.b64decode(one["data"])) for one in found["updates"]}
-
-    def described(edit: Edit) -> Edit:
-        nearest = min(found["reasons"], key=lambda reason: (reason[0] != edit.path, abs(reason[1] - edit.line)))
-        return edit.model_copy(update={"reason": nearest[2]})
-
-    return list(map(described, text_edits.edits_between(sides, "", STRATEGY)))
+    return text_edits.with_reasons(text_edits.edits_between(sides, "", STRATEGY), found["reasons"])

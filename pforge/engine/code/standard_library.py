@@ -9,6 +9,7 @@ Generator Hashable ItemsView Iterable Iterator KeysView Mapping MappingView Muta
 Reversible Sequence Set Sized ValuesView"""
 SUCCESSORS = {
     **{f"collections.{name}": f"collections.abc.{name}" for name in _ABSTRACT.split()},
+    "asyncio.Task.current_task": "asyncio.current_task",
     "base64.decodestring": "base64.decodebytes",
     "base64.encodestring": "base64.encodebytes",
     "cgi.parse_qs": "urllib.parse.parse_qs",
@@ -24,14 +25,23 @@ SUCCESSORS = {
     "threading.currentThread": "threading.current_thread",
     "time.clock": "time.perf_counter",
 }
-# These need other arguments too. `{owner}` and `{arguments}` are as written, and `{0}` is the name in the second place.
+# These need other arguments too: the text before the call's own argument, and that after it. `{owner}` is as written,
+# and `{0}` is the name in the third place.
 CALLS = {
-    "cgi.escape": ("{0}({arguments}, quote=False)", "html.escape"),
+    "cgi.escape": ("{0}(", ", quote=False)", "html.escape"),
     "datetime.datetime.utcfromtimestamp": (
-        "{owner}.fromtimestamp({arguments}, {0}.utc).replace(tzinfo=None)",
+        "{owner}.fromtimestamp(",
+        ", {0}.utc).replace(tzinfo=None)",
         "datetime.timezone",
     ),
-    "datetime.datetime.utcnow": ("{owner}.now({0}.utc).replace(tzinfo=None)", "datetime.timezone"),
+    "datetime.datetime.utcnow": ("{owner}.now(", "{0}.utc).replace(tzinfo=None)", "datetime.timezone"),
+}
+# Where a successor is not quite the same: a pattern for the files that may notice, and what to say of such a file.
+CAVEATS = {
+    "inspect.getargspec": (
+        r"\.keywords\b|(,\s*\w+[)\]]?\s*=|\*)\s*[\w.]*getargspec\([^()]*\)(?![\[.])",
+        "`getfullargspec` has more fields, and calls `keywords` `varkw`. {} may rely on the old ones.",
+    ),
 }
 # Methods and built-in names. These are known by the name alone, so a test has to show that they are meant.
 RENAMED = {

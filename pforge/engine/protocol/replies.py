@@ -206,3 +206,11 @@ class UpdatedFile(TypedDict):
 class UpdateTests(TypedDict):
     updates: list[UpdatedFile]
     reasons: list[tuple[str, int, str]]  # a path, a line, and what was done there
+
+
+class Migrate(TypedDict):
+    files: list[UpdatedFile]  # none if the previous version that was given lacks what is gone too
+    reasons: list[tuple[str, int, str]]  # as in `UpdateTests`
+    evidence: list[str]
+    doubts: list[str]
+    leaves: int  # how many tests still fail

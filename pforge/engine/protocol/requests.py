@@ -156,6 +156,20 @@ class UpdateTests(OfObservation):
     options: Options
 
 
+class Release(TypedDict):
+    """An earlier version of a library."""
+
+    name: str  # with its version
+    folder: str  # that it is unpacked in
+
+
+class Migrate(OfObservation):
+    test: str  # the key of a test that fails on the upgrade
+    previous: Release | None
+    oldest: Release | None  # that the project allows
+    options: Options
+
+
 class CheckUpdate(CheckRemovals):
     sources: list[str]  # in these, only docstrings may change
 

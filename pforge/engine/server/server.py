@@ -149,6 +149,12 @@ class Server:
 
         return finder.find_unused(self._project, request)
 
+    def migrate(self, request: requests.Migrate) -> replies.Migrate:
+        """Move the source from what an upgrade has taken away to its successors."""
+        from ..updates.upgrades.migration import migrate
+
+        return migrate(self._project, brief_of(request["observation"]), request)
+
     def update_tests(self, request: requests.UpdateTests) -> replies.UpdateTests:
         """Make the failing tests expect what the source does now."""
         from ..updates.updater import update_tests

@@ -15,6 +15,8 @@ from ..config import project_path
 
 NAMED = re.compile(r"(?:cannot import name|has no attribute|No module named) '([\w.]+)'|^`([\w.]+)`")
 KEYWORD = re.compile(r"^(\w+)([\w.]*)\(\) got an unexpected keyword argument '(\w+)'")
+MEMBER = re.compile(r"^'(\w+)' object has no attribute '(\w+)'")
+OTHER_CALL = re.compile(r"`(\w+\.[\w.]+\([^`]*\))`,? (?:replace it with|use) `(\w+\.[\w.]+\([^`]*\))`")
 ON_PURPOSE = re.compile(r"(?i)removed|deprecated|moved to|renamed")
 
 
@@ -26,11 +28,16 @@ def library_of(module: object) -> str:
 
 
 def refusing_callee(error: BaseException) -> object:
-    """The function that does not take a keyword, if the caller's module names it or its class."""
+    """The function that does not take a keyword or its value, if the caller's module names it or its class."""
     said, frames = KEYWORD.match(str(error)), [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    if not (isinstance(error, TypeError) and said and frames):
+    advised = OTHER_CALL.search(str(error))
+    if not (frames and (advised or (isinstance(error, TypeError) and said))):
         return None
     scopes = [frames[-1].f_globals, *(vars(one) for one in frames[-1].f_globals.values() if inspect.ismodule(one))]
+    if not said:
+        name = advised[1].partition("(")[0].rpartition(".")[2] if advised else ""
+        found = (scope[name] for scope in scopes if name in scope)
+        return next((one for one in found if library_of(getattr(one, "__module__", None))), None)
     owner = next((scope[said[1]] for scope in scopes if said[1] in scope), None)
     return inspect.getattr_static(owner, said[2][1:], None) if said[2] else owner
 
@@ -41,6 +48,8 @@ def gone(error: BaseException, library: str) -> str:
     if isinstance(error, (DeprecationWarning, PendingDeprecationWarning, FutureWarning)):
         standard = next((name for name in [*SUCCESSORS, *CALLS] if name.rpartition(".")[2] in message), "")
         return standard or (re.split(r"(?<=\w)[ (]", message)[0].strip("`'\"") if library else "")
+    if library and (advised := OTHER_CALL.search(message)):
+        return advised[1]
     if (callee := refusing_callee(error)) and library:
         with contextlib.suppress(TypeError, ValueError):
             return _unless_a_typo(message.split("'")[1], inspect.signature(callee).parameters)  # type: ignore[arg-type]

@@ -13,26 +13,26 @@ from ..code.naturalness import tokens_of
 from ..code.sites import FUNCTIONS, Function, name_of
 from ..code.source import Source
 from ..code.standard_library import RENAMED
+from ..process import forks
 from ..strategies.edit_context import FilePiece
-from ..strategies.migration import Migration
 from .checks import Check, Proposal
+from .upgrades.migration import planned
+from .upgrades.plan import Versions
 
 GONE = re.compile(
     r"(?:no attribute|not have the attribute|cannot import name|unexpected keyword argument|^name) '(\w+)'"
     r"|No module named '([\w.]+)'"
 )
 TOO_MANY = re.compile(r"(\w+)\(\) takes .*positional arguments? but \d+ .*given")
-MOST_SUCCESSORS, ALIKE = 3, 0.8
+MOST_SUCCESSORS, ALIKE, LOOKUP_SECONDS = 3, 0.8, 20.0
 
 
 def renames(check: Check) -> Iterator[Proposal]:
     """Only where the test itself asks for what is gone."""
     said, failure = GONE.search(check.failure.message), check.failure
     if failure.gone and failure.frames[-1][0] == check.source.path:
-        found = ((test.path, Migration(test, failure.library, failure.gone).pieces()) for test in check.files.tests)
-        yield Proposal(
-            tuple((path, *piece) for path, all_ in found for piece in all_), f"use the successor of `{failure.gone}`"
-        )
+        pieces = planned(check.files.tests, failure, Versions(forks.now() + LOOKUP_SECONDS)).pieces()
+        yield Proposal(tuple(pieces), f"use the successor of `{failure.gone}`")
     if not said or check.failure.frames[-1][0] != check.source.path:
         return
     if said[2] or "cannot import" in said[0]:

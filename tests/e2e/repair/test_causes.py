@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from support import CONFIG, MENDED, added
+from support import MENDED, added
 
 ZONING = """
     def __getattr__(name):
@@ -23,11 +23,12 @@ ZONING = """
 
 
 @pytest.fixture
-def upgraded(project, tmp_path):
+def upgraded(project, tmp_path, monkeypatch):
     """A project whose library `zoning` has changed."""
     (packages := tmp_path / "site-packages").mkdir()
     (packages / "zoning.py").write_text(textwrap.dedent(ZONING))
-    return project.write({"pyproject.toml": CONFIG.replace('["."]', f'[".", "{packages}"]')})
+    monkeypatch.setenv("PYTHONPATH", str(packages))
+    return project
 
 
 def test_every_removed_name_gets_the_successor_that_its_error_names(upgraded):
@@ -60,7 +61,7 @@ def test_the_standard_librarys_successor_is_used_in_every_file_but_not_under_a_g
     source = "from inspect import getargspec\n\n\ndef arity(function):\n    return len(getargspec(function).args)\n"
     result = project.code(source, "def test_it():\n    assert arity(lambda a, b: 0) == 2\n").fix(apply=True)
     assert (result.status, "getfullargspec(function)" in project.read()) == ("fixed", True)
-    assert project.read("tram/kinds.py") == "from collections.abc import Mapping\nfrom collections import deque\n"
+    assert project.read("tram/kinds.py") == "from collections import deque\nfrom collections.abc import Mapping\n"
     assert project.read("tram/compat.py") == guarded
 
 

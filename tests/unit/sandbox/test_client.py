@@ -84,6 +84,7 @@ def test_every_operation_keeps_to_its_types(workspace, monkeypatch):
         assert engine.search(**observed, actions=actions, refuted=[], partial=False)["survivors"]
         engine.compare(**observed, patches=[mended, mended])
         engine.update_tests(**observed, editable=["tests/test_fares.py"], options=options)
+        engine.migrate(**observed, test=suspect.probes[0], previous=None, oldest=None, options=options)
         engine.check_update(**task, originals=originals, sources=files)
         engine.scrutinize(**observed, patches=[mended])
         engine.model_context(**observed, suspects=[suspect.probed_by(suspect.probes[0])])
