@@ -73,7 +73,7 @@ class SpecOracleAgent(BaseAgent):
     def _review(self, context: Context) -> Evidence:
         workspace, submission = context.workspace, context.request.submission
         assert submission
-        evidence = audit(workspace, submission, context.deadline, context.progress)
+        evidence = audit(workspace, context.state, submission, context.deadline, context.progress)
         if not (evidence.files and context.request.settings.model):
             return evidence
         try:

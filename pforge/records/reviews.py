@@ -60,6 +60,13 @@ class Finding(Record):
     remedy: Text = ""
 
 
+class Doubt(Record):
+    """Something that scrutiny has seen, with the input that shows it."""
+
+    text: Text
+    breaks: bool = False  # an input that worked before the change no longer does
+
+
 class FileChange(Record):
     path: str
     change: Literal["added", "changed", "removed"]
@@ -71,6 +78,8 @@ class Evidence(Record):
     files: list[FileChange] = []
     findings: list[Finding] = []
     tests: dict[str, int] = {}  # how many had each status
+    cause: Text = ""
+    doubts: list[Doubt] = []
     opinion: float | None = None  # a model's score
     notes: list[Text] = []
 
@@ -85,6 +94,8 @@ class ReviewResult(Record):
     message: Text
     remedy: Text = ""
     findings: list[Finding] = []
+    cause: Text = ""  # why tests fail with the change
+    doubts: list[Doubt] = []  # they do not count towards the decision
     files: list[FileChange] = []
     tests: dict[str, int] = {}
     step: Step | None = None  # as this review leaves it

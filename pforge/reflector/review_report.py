@@ -22,6 +22,7 @@ def review_report(result: ReviewResult) -> list[Line]:
     lines += [[]]
     if (left_out := len(result.findings) - SHOWN_FINDINGS) > 0:
         lines += labelled("", f"and {left_out:,} more, in the report")
+    lines += [*labelled("Cause", result.cause), *labelled("Doubt", *(doubt.text for doubt in result.doubts))]
     if step := result.step:
         lines += labelled("Step", f"{step.id} is {step.status}, after {plural(step.attempts, 'attempt')}")
     return [*lines, *labelled("Note", *result.notes, style="dim"), *labelled("Report", result.report or "")]

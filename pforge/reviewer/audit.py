@@ -1,16 +1,18 @@
 """Gathers the evidence for a review: runs the tests, asks the engine for its findings, and adds the host's own."""
 
+import contextlib
 import difflib
 import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
 
+from pforge.orchestrator.state import PuzzleState
 from pforge.records.reviews import Claims, Evidence, FileChange, Finding, Submission
 from pforge.records.runs import Run
 from pforge.records.verdicts import Conformity
-from pforge.reviewer import declarations
-from pforge.sandbox.process import Progress
+from pforge.reviewer import declarations, rules, scrutiny
+from pforge.sandbox.process import EngineLost, Progress
 from pforge.sandbox.workspace import Workspace
 from pforge.snapshots.tree import Tree
 from pforge.validation import blockers
@@ -23,7 +25,9 @@ WORSE = "A check that the project has set itself fails, and did not before."
 SHOWN = re.compile(r".*\.(pyi?|md|rst|toml|cfg|ini)")
 
 
-def audit(workspace: Workspace, submission: Submission, deadline: float | None, progress: Progress) -> Evidence:
+def audit(
+    workspace: Workspace, state: PuzzleState, submission: Submission, deadline: float | None, progress: Progress
+) -> Evidence:
     request, store = workspace.request, workspace.store
     base, tree = workspace.tree(submission.base), workspace.tree(request.tree)
     if not (files := changes(base, tree)):
@@ -50,6 +54,8 @@ def audit(workspace: Workspace, submission: Submission, deadline: float | None, 
             old_tests_on_change=old_tests,
             new_tests_on_base=new_tests,
         )
+        cause = scrutiny.cause_of(state, engine, request.tree, run, trace, sources) if run.having("failed") else ""
+        index = engine.index(tree=request.tree, seconds=seconds_until(deadline), trace=trace)
     manifests = {path: workspace.read(tree, path) for path in filter(declarations.MANIFEST.fullmatch, tree.files())}
     checks = conformity(workspace, submission.base, request.tree, deadline)
     findings = [
@@ -64,7 +70,13 @@ def audit(workspace: Workspace, submission: Submission, deadline: float | None, 
     if not run.having("passed", "failed"):
         notes.append("No test ran, so the change was only read.")
     counts = Counter[str](test.status for test in run.tests)
-    return Evidence(files=files, findings=findings, tests=dict(counts), notes=notes)
+    evidence = Evidence(files=files, findings=findings, tests=dict(counts), cause=cause, notes=notes)
+    is_worth_it = run.complete and not cause and rules.decide(findings, None)[0] != "rollback"
+    if is_worth_it and (reaching := scrutiny.tests_reaching(workspace, index, submission.base, sources)):
+        with contextlib.suppress(EngineLost):  # the old source may be what ends an engine
+            doubts = scrutiny.doubts_about(workspace, new_tests, sources, reaching, seconds_until(deadline) / 2)
+            return evidence.model_copy(update={"doubts": doubts})
+    return evidence
 
 
 def changes(base: Tree, tree: Tree) -> list[FileChange]:

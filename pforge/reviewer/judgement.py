@@ -43,5 +43,6 @@ def result_of(state: PuzzleState, request: Request) -> ReviewResult:
     if step and step.status == "failed" and decision == "refine":
         notes.append(f"Step {step.id} has had its {request.settings.attempts} attempts.")
     facts = {"decision": decision, "score": score, "message": MESSAGES[decision], "step": step, "notes": notes}
+    found = {"cause": evidence.cause, "doubts": evidence.doubts, "files": evidence.files, "tests": evidence.tests}
     findings = rules.ordered(evidence.findings)
-    return result.model_copy(update={**facts, "findings": findings, "files": evidence.files, "tests": evidence.tests})
+    return result.model_copy(update={**facts, **found, "findings": findings})

@@ -153,3 +153,13 @@ def test_a_fleet_reviews_a_folder_a_ref_and_what_is_sent(served, mended):
     code, result = mended.write({"tests/test_fares.py": SKIP}).commit().json("review", "--broker", served.url)
     assert (code, result["decision"], json.loads(mended.read(".pforge/report.json"))) == (1, "rollback", result)
     assert served.result(served.call(mended.root, "pforge.review", ref="work", base="main"))["decision"] == "rollback"
+
+
+def test_a_change_gets_the_cause_of_what_still_fails_or_else_its_doubts(project):
+    source = "def zone(name):\n    if name == 'inner':\n        return 1\n    return len(name) * 3\n"
+    project.code(source, "def test_it():\n    assert zone('centre') == 1\n    assert zone('port') == 12\n").commit()
+    result = project.edit("tram/fares.py", "'inner'", "'middle'").review()
+    assert (result.decision, "tram/fares.py" in result.cause, result.doubts) == ("refine", True, [])
+    result = project.edit("tram/fares.py", "'middle'", "'centre'").review()
+    assert (result.decision, result.cause, result.doubts[0].breaks) == ("accept", "", True)
+    assert "`zone('inner')` gives 1 without the patch, and gives 15 with it" in result.doubts[0].text
