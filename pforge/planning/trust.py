@@ -10,14 +10,14 @@ from collections.abc import Iterable
 from pforge.engine.protocol import learned
 from pforge.records.patches import MODEL, SUCCESSOR, Scrutiny, Survivor
 
-TRUSTED = 0.85  # from this chance on, a patch is `fixed`
+TRUSTED = 0.95  # from this chance on, a patch is `fixed`
 HOPELESS = 0.05  # below this, a survivor is only a clue
 # These two are not fitted. A model's patch was right in 15 of 16 cases. A retraction is a last resort.
-MODEL_ODDS, RETRACTION_ODDS = 15.0, 0.2
+MODEL_ODDS, RETRACTION_ODDS = 20.0, 0.2
 # After an upgrade, a name that merely passes the tests is a guess. One that the error or the table names is not.
 SUCCESSOR_ODDS, DOUBTED_SUCCESSOR_ODDS, GUESS_ODDS = 30.0, 2.0, 0.5
 # The records hold few failures that run so little code, so this factor is not fitted either.
-PLAIN_FACTOR, FEW_LINES, FEW_PASSING, COMMON = 6.0, 50, 12, 0.05
+PLAIN_FACTOR, FEW_LINES, FEW_PASSING, COMMON = 21.0, 50, 12, 0.05
 LEAST_DOUBT = 0.25  # a feature that takes less than this from the logarithm of the odds is not worth a mention
 MOST_COUNTED = 20
 UNDECIDED = 4  # after agreeing on so many inputs, a rival is as likely to be the same patch as not

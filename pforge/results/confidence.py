@@ -9,7 +9,7 @@ from pforge.planning import conflicts, selection, trust
 from pforge.records.patches import MODEL, SUCCESSOR, Confidence, Contrast, Rival, Scrutiny, Survivor
 from pforge.records.planning import Outlook
 
-HIGH, LOW = 0.9, 0.5
+HIGH, LOW = trust.TRUSTED, 0.5
 RARE = 0.005  # a weight of an edit
 CLOSE = 0.1  # a rival is close from this share of the patch's odds
 MOST_DOUBTS = 3
