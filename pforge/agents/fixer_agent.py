@@ -5,12 +5,16 @@ from pforge.agents.dialogue.consultation import Consultation
 from pforge.memory import past_patches
 from pforge.messaging import amp
 from pforge.planning.steps import failing_on_an_upgrade
+from pforge.proof import diff
 from pforge.records.patches import Survivor
 from pforge.records.planning import Deltas
 from pforge.sandbox.process import EngineLost
+from pforge.sandbox.workspace import Workspace
 from pforge.tidy.edits import edits_for
 from pforge.updates import edits as updates
 from pforge.validation.patch_check import seconds_until
+
+PREVIEW_LINES = 8
 
 
 class FixerAgent(BaseAgent):
@@ -33,6 +37,8 @@ class FixerAgent(BaseAgent):
             report = self._search(message, context)
         parent = context.state.round.tree
         trees = {survivor.op_id: context.workspace.edited(parent, survivor.edits) for survivor in report.survivors}
+        shown = [_with_preview(context.workspace, parent, trees[patch.op_id], patch) for patch in report.survivors]
+        report = report.model_copy(update={"survivors": shown})
         reply = amp.PatchApplied(**dict(report), trees=trees) if trees else amp.PatchRejected(**dict(report))
         return Reply([reply])
 
@@ -95,3 +101,12 @@ class FixerAgent(BaseAgent):
     def without_engine(self, error: EngineLost) -> Reply:
         """A candidate has killed the engine. Give up this shard only, since the others may still find a patch."""
         return Reply([amp.PatchRejected()], Deltas(waste=1))
+
+
+def _with_preview(workspace: Workspace, parent: str, tree: str, survivor: Survivor) -> Survivor:
+    old, new, path = workspace.tree(parent), workspace.tree(tree), survivor.edit.path
+    if survivor.leaves or not (survivor.mends and old.blob(path) and new.blob(path)):
+        return survivor
+    lines = diff.unified(path, workspace.read(old, path), workspace.read(new, path)).splitlines()[2:]
+    changed = [line.decode(errors="replace") for line in lines if line.startswith((b"-", b"+"))]
+    return survivor.model_copy(update={"preview": changed[:PREVIEW_LINES]})

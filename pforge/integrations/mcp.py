@@ -95,7 +95,7 @@ class _Follower(HeadlessReflector):
     def on_agent_event(self, event: RuntimeEvent) -> None:
         self.job = event.data.get("job", self.job)
         if self._line.take(event):
-            self._report(event.sequence, self._line.text)
+            self._report(event.sequence, self._line.with_patch)
 
 
 def make_server(home: Path, flags: dict[str, object], bus: EventBus | None = None) -> MCPServer[Any]:

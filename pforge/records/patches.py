@@ -46,6 +46,7 @@ class Survivor(Record):
     replaces: str = ""  # what an upgrade has taken away, if that is why the tests fail
     evidence: list[Text] = []  # for a migration: what names its successors, and what speaks against it
     doubts: list[Text] = []
+    preview: list[Text] = []  # the first lines that it removes and adds, if it mends every failing test
     recalled: str = ""  # for a remembered patch, the job that found it first
 
     @property

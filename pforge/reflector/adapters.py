@@ -3,6 +3,7 @@
 from typing import Any
 
 from pforge.messaging import amp
+from pforge.records.patches import Survivor
 from pforge.reflector.events import RuntimeEvent
 
 SHOWN_FIELDS = ("tests", "gaps", "efficiency", "entropy", "wave", "judged", "reason", "status")
@@ -35,7 +36,18 @@ def events_of(envelope: amp.Envelope) -> list[RuntimeEvent]:
     if isinstance(message, amp.BetaUpdated) and message.outlook.marks:
         marks = {location: round(mark, 2) for location, mark in message.outlook.marks.items()}
         events.append(RuntimeEvent(type="pheromone_emitted", source=envelope.sender, data={**job, "marks": marks}))
+    if patch := _leading_patch(message):
+        found = {"path": patch.edit.path, "line": patch.edit.line, "lines": patch.preview, "score": patch.score}
+        found |= {"chosen": isinstance(message, amp.SpecRequested), "proven": False}
+        events.append(RuntimeEvent(type="patch_found", source=envelope.sender, data={**job, **found}))
     if isinstance(message, amp.JobClosed) and message.patch:
         proposal = {**job, "status": message.status}
         events.append(RuntimeEvent(type="proposal_added", source=envelope.sender, data=proposal))
     return events
+
+
+def _leading_patch(message: amp.Payload) -> Survivor | None:
+    """The best of a shard's patches that mend every failing test, or the one that is about to be proven."""
+    patches = message.survivors if isinstance(message, amp.PatchApplied) else []
+    patches = [message.patch] if isinstance(message, amp.SpecRequested) else patches
+    return max((patch for patch in patches if patch.preview), key=lambda patch: patch.score, default=None)

@@ -1,6 +1,9 @@
-"""Folds events into the one line that says what a job is doing."""
+"""Folds events into the one line that says what a job is doing, and the best patch that it has so far."""
+
+from typing import Any
 
 from pforge.reflector.events import RuntimeEvent
+from pforge.reflector.layout import printable
 
 STAGES = {
     "recovery": "checking the environment",
@@ -18,6 +21,14 @@ class ProgressLine:
         self._failing = self._stage = self._tests = ""
         self._judged, self._seen = 0, set[str]()
         self._stages = STAGES  # reworded while the job reviews, or asks a model
+        self._patch: dict[str, Any] = {}
+
+    @property
+    def with_patch(self) -> str:
+        """The line, and under it the patch."""
+        patch = self._patch
+        lines = [f"Not yet proven, at {patch['path']}:{patch['line']}:", *patch["lines"]] if patch else []
+        return "\n".join(map(printable, [self.text, *lines]))
 
     @property
     def text(self) -> str:
@@ -25,8 +36,12 @@ class ProgressLine:
         return " · ".join(filter(None, [self._failing, judged, self._stage + self._tests]))
 
     def take(self, event: RuntimeEvent) -> bool:
-        """Take in an event, and return whether the line has changed."""
-        before, data = self.text, event.data
+        """Take in an event, and return whether the line or the patch has changed."""
+        before, data = (self.text, self._patch), event.data
+        if event.type == "patch_found" and (data["chosen"] or data["score"] > self._patch.get("score", -1)):
+            self._patch = data
+        elif event.type == "message" and data.get("violations"):
+            self._patch = {}
         if event.type == "message" and data["topic"] == "REVIEW.REQUESTED":
             self._stages = STAGES | {"spec_oracle": "reviewing"}
         elif event.type == "message" and data["topic"] == "FIX.TASK":
@@ -44,4 +59,4 @@ class ProgressLine:
             self._judged += data.get("judged", 0)
             if "gaps" in data:
                 self._failing = f"{data['gaps']:,} of {data['tests']:,} tests fail"
-        return self.text != before
+        return (self.text, self._patch) != before

@@ -37,7 +37,7 @@ class TerminalReflector(Reflector):
         if self._line.take(event) and self._animated:
             from rich.text import Text
 
-            self._status.update(Text(self._line.text))
+            self._status.update(Text(self._line.with_patch))
 
     def emit_human(self, lines: list[Line]) -> None:
         self.clear()

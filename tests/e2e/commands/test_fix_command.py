@@ -69,6 +69,8 @@ def test_a_terminal_gets_live_progress(project):
                 shown += os.read(ours, 4096)
     os.close(ours)
     assert b"running the tests" in shown
+    assert b"Not yet proven, at tram/fares.py:2:" in shown
+    assert b"+    return zones * rate + fee" in shown
 
 
 def test_arguments_after_the_dashes_narrow_the_suite_and_the_proof_says_so(project):

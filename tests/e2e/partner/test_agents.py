@@ -40,6 +40,7 @@ def test_the_sdks_client_drives_a_fix_and_a_review(project, tmp_path, monkeypatc
             assert all(one.output_schema for one in tools.values())
             found = await call("fix")
             assert (found["status"], project.read()) == ("fixed", BROKEN)
+            assert any("Not yet proven" in text and "rate + fee" in text for _, text in progress)
             assert ([step for step, _ in progress] == sorted(dict(progress)), "searching" in str(progress)) == (
                 True,
                 True,
