@@ -4,15 +4,19 @@ from typing import Any, NamedTuple
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.engine.protocol import replies, requests
+from pforge.errors import PForgeError
 from pforge.messaging import amp
 from pforge.proof.document import manifest
 from pforge.records.observation import Observation
 from pforge.records.runs import Run
+from pforge.recovery.declared_dependencies import Files
+from pforge.recovery.plugins import pytest_settings, words_of
 from pforge.sandbox.client import Engine
+from pforge.sandbox.process import Progress
 from pforge.sandbox.workspace import Workspace
 from pforge.snapshots.impact import Index
 from pforge.storage.store import save
-from pforge.validation import blockers, environment_faults
+from pforge.validation import blockers, environment_faults, shares
 from pforge.validation.observing import observe, patience
 from pforge.validation.patch_check import FOREVER, seconds_until
 from pforge.validation.protection import editable
@@ -35,11 +39,12 @@ class ObserverAgent(BaseAgent):
 
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         workspace, request, tree = context.workspace, context.request, context.state.round.tree
-        parent = _parent_of(context)
+        parent, count = _parent_of(context), _shares_of(context)
+        parts = self._trace_in_shares(context, count) if count > 1 and not parent else []
         with workspace.engine(tree, *(parent["files"].values() if parent else ())) as engine:
             if searches := request.goal in ("fix", "locate"):
                 workspace.warm_spares(tree)
-            run, trace = self._run(engine, context, parent)
+            run, trace = self._run(engine, context, parent, parts)
             environment_faults.explain_error(run, environment := context.state.findings)
             blockers.check_run(run, request.pytest_args)
             files = editable(workspace.tree(tree), run.test_code, request.settings.protect)
@@ -56,7 +61,7 @@ class ObserverAgent(BaseAgent):
             raise declared or blockers.missing_module(run, module, engine.confinement.placement.python)
         environment_faults.check_causes(run, found["libraries"], environment)
         observation = Observation(
-            **dict(run),
+            **dict(run.model_copy(update={"shares": count})),
             **self._history(found["regression"], context),
             suspects=found["suspects"],
             libraries=found["libraries"],
@@ -122,20 +127,46 @@ class ObserverAgent(BaseAgent):
                 older[path] = [*older.get(path, []), green[path]]
         return {"older": older, "retraction": regression["retraction"], "blamed": regression["hunks"]}
 
-    def _run(self, engine: Engine, context: Context, parent: requests.Parent | None) -> tuple[Run, str]:
+    def _trace_in_shares(self, context: Context, count: int) -> list[str]:
+        request, tree, left = context.request, context.state.round.tree, seconds_until(context.deadline)
+        options = _options(context, request.named_files) | {"patience": patience(request.settings)}
+
+        def trace(share: requests.Options, progress: Progress | None) -> str:
+            with context.workspace.engine(tree) as engine:
+                return engine.trace(progress, tree=tree, seconds=AT_MOST * left, options=options | share)["trace"]
+
+        return shares.at_once(count, context.progress, trace)
+
+    def _run(
+        self, engine: Engine, context: Context, parent: requests.Parent | None, parts: list[str]
+    ) -> tuple[Run, str]:
         """Tests keep their usual order, unless the user names some or the suite proves too slow for that."""
         request, state = context.request, context.state
-        idle = 0 if request.goal == "tidy" else IDLE_SECONDS
 
         def within(share: float, first: list[str]) -> tuple[Run, str]:
             left, tree = seconds_until(context.deadline), state.round.tree
-            options: requests.Options = {"enough": ENOUGH * left, "first": first, "idle": idle}
-            return observe(engine, tree, share * left, context.progress, trusted=not parent, parent=parent, **options)
+            limits, options = (share * left, context.progress), _options(context, first)
+            return observe(engine, tree, *limits, trusted=not parent, parent=parent, parts=parts, **options)
 
-        if request.named_files or not request.last_failed_files:
+        if parts or request.named_files or not request.last_failed_files:
             return within(AT_MOST, request.named_files)
         run, trace = within(ENOUGH, [])
         return (run, trace) if run.complete or run.having("failed") else within(AT_MOST, request.last_failed_files)
+
+
+def _options(context: Context, first: list[str]) -> requests.Options:
+    idle = 0 if context.request.goal == "tidy" else IDLE_SECONDS
+    return {"enough": ENOUGH * seconds_until(context.deadline), "first": first, "idle": idle}
+
+
+def _shares_of(context: Context) -> int:
+    workspace, tree = context.workspace, context.workspace.tree(context.request.tree)
+    files = Files(lambda path: workspace.read(tree, path) if tree.blob(path) else None)
+    try:
+        options = words_of(pytest_settings(files).get("addopts"))
+    except PForgeError:  # pytest will say what is wrong with its settings
+        return 1
+    return shares.wanted_by([*options, *context.request.pytest_args], workspace)
 
 
 def _parent_of(context: Context) -> requests.Parent | None:

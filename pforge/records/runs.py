@@ -15,6 +15,7 @@ class Run(Record):
     collect_seconds: float = 0.0
     setup_seconds: float = 0.0
     import_refusals: list[tuple[str, str]] = []
+    shares: int = 1  # among how many engines a whole run of this suite is split
     test_code: list[str] = []
     foreign: dict[str, str] = {}
     loaded: list[str] = []  # the top-level modules of the installed packages that the run imported

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import Unpack
 
 from pforge.engine.protocol import requests
@@ -41,6 +42,7 @@ def observe(
     *,
     trusted: bool,
     parent: requests.Parent | None = None,
+    parts: Sequence[str] = (),
     **options: Unpack[requests.Options],
 ) -> tuple[Run, str]:
     """Returns the run and the name of its trace.
@@ -52,7 +54,14 @@ def observe(
     most = options.get("patience", longest(settings))
     options.setdefault("patience", patience(settings))
     return engine.observe(
-        progress, tree=tree, seconds=seconds, options=options, parent=parent, longest=most, withheld=values
+        progress,
+        tree=tree,
+        seconds=seconds,
+        options=options,
+        parent=parent,
+        parts=[*parts],
+        longest=most,
+        withheld=values,
     )
 
 

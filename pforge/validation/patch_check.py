@@ -15,7 +15,7 @@ from pforge.sandbox.process import Progress
 from pforge.sandbox.workspace import Workspace
 from pforge.snapshots.text_edits import fingerprint
 from pforge.storage.store import load, save
-from pforge.validation import outcomes
+from pforge.validation import outcomes, shares
 from pforge.validation.observing import allowances, patience
 from pforge.validation.protection import editable
 from pforge.validation.specification import conformity
@@ -139,8 +139,13 @@ def _run_both(
     is_hurried = before.complete and seconds_until(deadline) < 2 * before.seconds
     run = functools.partial(fresh_run, workspace, allowances=allowances(before, workspace.request.settings))
     repeat = functools.partial(run, repeats=REPEATS, repeat_seconds=REPEAT_SECONDS)
+
+    def run_share(share: requests.Options, progress: Progress | None) -> Run:
+        return repeat(tree, deadline, progress, **share | {"first": first, "repeat_keys": repeated})
+
+    count = 1 if any(test.dependent for test in gaps) else before.shares
     with ThreadPoolExecutor(1) as beside:
-        patched = beside.submit(repeat, tree, deadline, progress, first=first, repeat_keys=repeated)
+        patched = beside.submit(shares.at_once, count, progress, run_share)
         control = ahead = Run(tests=[])
         if is_hurried and steady:  # the suite may not get as far as these
             ahead = repeat(tree, deadline, keys=keys, files=files)
@@ -151,7 +156,7 @@ def _run_both(
         elif steady:
             control = repeat(parent, deadline, keys=keys, files=files)
         meanwhile()
-        return outcomes.filled(patched.result(), ahead), control
+        return outcomes.filled(shares.joined(patched.result()), ahead), control
 
 
 def _endless(run: Run) -> list[str]:

@@ -19,6 +19,8 @@ class Options(TypedDict, total=False):
     files: list[str] | None
     first: list[str]
     done: list[str]
+    share: int
+    shares: int
     must_pass: list[str]
     idle: float
     enough: float
@@ -37,8 +39,12 @@ class Parent(TypedDict):
     files: PatchedFiles  # as they were
 
 
-class Observe(Request):
+class Trace(Request):
     options: Options
+
+
+class Observe(Trace):
+    parts: list[str]  # the traced run, if `trace` has made it in shares
     parent: Parent | None
     longest: float  # seconds, for a test that is slow and not shown to be endless
     withheld: dict[str, str]  # the variables with which failing tests are tried again

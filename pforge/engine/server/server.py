@@ -19,8 +19,8 @@ from ..protocol import replies, requests
 from ..reviewer.patch_review import review
 from ..scrutiny import examination, rivals
 from ..spec import commands, examples, routes
-from ..suite import carry_over, withheld
-from ..suite.observe import observe
+from ..suite import carry_over, shares, withheld
+from ..suite.observe import observe, traced_run
 from ..suite.records import Plan, Run
 from ..suite.runs import run_suite
 from ..tidy import operations as tidying
@@ -48,13 +48,19 @@ class Server:
         plan, deadline = Plan(request["seconds"], **request["options"]), forks.now() + request["seconds"]
         earlier, moves = self._trace_of(request["parent"])
         narrow = carry_over.narrowed(plan, earlier) if earlier else plan
-        run = observe(self._checkout, narrow, request["longest"], self._report)
+        traced = shares.joined(request["parts"]) if request["parts"] else None
+        run = observe(self._checkout, narrow, request["longest"], self._report, traced)
         run = carry_over.merged(earlier, run, moves) if earlier else run
         plan.seconds = deadline - forks.now()
         withheld.blame(self._checkout, run, plan, request["withheld"])
         trace = f"{request['tree']}/{self._checkout.suites_run}"
         self._traces = {trace: run}
         return {"run": answers.of_run(run), "trace": trace}
+
+    def trace(self, request: requests.Trace) -> dict[str, str]:
+        """Run one share of the suite with coverage, for another engine to `observe`."""
+        run = traced_run(self._checkout, Plan(request["seconds"], **request["options"]), self._report)
+        return {"trace": shares.packed(run)}
 
     def run(self, request: requests.Run) -> replies.Run:
         """Run tests in a new interpreter, as the user would."""

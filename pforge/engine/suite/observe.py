@@ -9,15 +9,20 @@ from ..checkout import Checkout
 from ..process import forks
 from .ddmin import smallest
 from .records import Plan, Run, TracedOutcome
-from .runs import run_suite
+from .runs import Report, run_suite
 
 STALL_SECONDS = 0.8
 FOLLOWED = 8
 BISECTING_SECONDS, MOST_POLLUTERS = 5.0, 3
 
 
-def observe(checkout: Checkout, plan: Plan, longest: float, report: Callable[[int, int], None]) -> Run:
-    """Run the suite traced, rerun its failures alone, and find out why any of them passes alone.
+def traced_run(checkout: Checkout, plan: Plan, report: Report) -> Run:
+    traced = dataclasses.replace(plan, trace=True, stall=STALL_SECONDS, idle=plan.idle or plan.patience / 6)
+    return run_suite(checkout, traced, report=report)
+
+
+def observe(checkout: Checkout, plan: Plan, longest: float, report: Report, run: Run | None = None) -> Run:
+    """Run the suite traced, unless `run` is given. Rerun its failures alone, and find out why any passes alone.
 
     A test that outlasts the plan's patience, and is not shown to be endless, may have `longest` seconds.
     """
@@ -27,7 +32,7 @@ def observe(checkout: Checkout, plan: Plan, longest: float, report: Callable[[in
         return dataclasses.replace(plan, seconds=deadline - forks.now(), **changes)  # type: ignore[arg-type]
 
     traced = {"trace": True, "idle": plan.idle or plan.patience / 6}
-    run = run_suite(checkout, revised(stall=STALL_SECONDS, **traced), report=report)
+    run = run or traced_run(checkout, plan, report)
     if _mark_slow_as_unrun(run) and not run.failed() and longest > plan.patience:  # only they can fail now
         plan = dataclasses.replace(plan, patience=longest)
         run = _with_slow_tests(checkout, run, revised(**traced))

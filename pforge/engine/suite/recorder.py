@@ -23,7 +23,7 @@ from ..checkout import Checkout
 from ..confine import guard, redirect, refusals
 from ..process import forks
 from ..protocol.outcomes import COLLECTION, HANG, Failure
-from . import failures, loops, monitoring, tracing
+from . import failures, loops, monitoring, shares, tracing
 from .plugin import EnginePlugin, file_of, status_of
 from .records import Plan, TracedOutcome
 from .watchdog import Watchdog
@@ -128,6 +128,9 @@ class Recorder(EnginePlugin):
             if isinstance(module, type(sys)):
                 self._test_code.add(config.project_path(vars(module).get("__file__") or "<none>"))
         self._end_collection(session.items)
+        if self._plan.shares > 1:
+            files = shares.files_of(self._plan.share, self._plan.shares, map(file_of, self.keys))
+            session.items[:] = [item for item in session.items if file_of(item) in files]
         wanted = self._plan.repeat_keys
         repeated = [item for item in session.items if wanted is None or self.key(item) in wanted]
         if self._plan.repeats and repeated and threading.active_count() == 1:  # a fork would lose the threads

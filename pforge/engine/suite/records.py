@@ -30,6 +30,8 @@ class Plan:
     files: list[str] | None = None  # None: collect everything
     first: list[str] = field(default_factory=list)  # files to run before the others
     done: list[str] = field(default_factory=list)  # tests to leave out
+    share: int = 0  # run only the files of this share, of so many `shares`
+    shares: int = 1
     must_pass: list[str] = field(default_factory=list)  # stop as soon as one of these does not
     trace: bool = False
     follow: list[str] = field(default_factory=list)  # tests whose every step is recorded

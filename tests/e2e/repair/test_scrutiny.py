@@ -202,7 +202,9 @@ def scrutinize(project, edits, seconds=60):
         workspace = dataclasses.replace(workspace, placement=equip(workspace, build=False).placement)
         tree, options = workspace.request.tree, {"patience": 60}
         with workspace.engine(tree) as engine:
-            run, trace = engine.observe(tree=tree, seconds=60, options=options, parent=None, longest=60, withheld={})
+            run, trace = engine.observe(
+                tree=tree, seconds=60, options=options, parent=None, parts=[], longest=60, withheld={}
+            )
             history = {"older": {}, "bases": [], "blame_seconds": 1, "watched": []}
             found = engine.locate(tree=tree, seconds=60, trace=trace, editable=[FARES], options=options, **history)
         tests = [dataclasses.replace(test, cost=0.0001) for test in run.tests]  # a busy machine gets the same sample

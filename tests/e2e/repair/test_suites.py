@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from support import BROKEN, CONFIG, MENDED, added
+from support import BROKEN, CONFIG, MENDED, TESTS, added
 
 ROWS = "[(3, 5, 4, 19), (7, 2, 9, 23)]"
 IMPORT = "import pytest\nfrom tram.fares import fare\n"
@@ -85,11 +85,11 @@ def test_the_right_patch_is_found(project, tests):
     assert project.contents() == {**before, "tram/fares.py": MENDED.encode()}
 
 
-def test_options_that_stop_early_or_move_tests_away_are_overridden(project):
+def test_a_suite_that_uses_xdist_is_split_among_the_engines_and_does_not_stop_early(project):
     project.write({"pyproject.toml": CONFIG + 'addopts = "-x -p xdist -n 2"\nfilterwarnings = ["error"]\n'})
-    project.write({"tests/test_after.py": "def test_later():\n    assert True\n"})
-    result = project.fix()
-    assert (result.status, result.passed) == ("fixed", 3)
+    apart = "import sys\ndef test_apart():\n    assert not hasattr(sys, 'was_here')\n    sys.was_here = True\n"
+    result = project.write({"tests/test_fares.py": TESTS + apart, "tests/test_later.py": apart}).fix(jobs=2)
+    assert (result.status, result.passed) == ("fixed", 4)
 
 
 def test_doctests_are_tests_and_stay_as_they_are(project):

@@ -57,7 +57,8 @@ def test_every_operation_keeps_to_its_types(workspace, monkeypatch):
     task, files = {"tree": tree, "seconds": 60}, [FARES, "tram/spare.py"]
     originals = {FARES: workspace.tree(tree).blob(FARES)}
     with workspace.engine(tree) as engine:
-        run, trace = engine.observe(**task, options=options, parent=None, longest=60, withheld={})
+        parts = [engine.trace(**task, options=options)["trace"]]
+        run, trace = engine.observe(**task, options=options, parent=None, parts=parts, longest=60, withheld={})
         traced = {**task, "trace": trace}
         found = engine.locate(
             **traced, editable=files, older={}, bases=[], blame_seconds=1, options=options, watched=[]
