@@ -4,6 +4,7 @@ from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.agents.dialogue.consultation import Consultation
 from pforge.memory import past_patches
 from pforge.messaging import amp
+from pforge.order.edits import clean_ups
 from pforge.planning.steps import failing_on_an_upgrade
 from pforge.proof import diff
 from pforge.records.patches import Survivor
@@ -29,6 +30,11 @@ class FixerAgent(BaseAgent):
             report = self._tidy(message, context)
         elif message.source == "update":
             report = self._update(context)
+        elif message.source == "clean-up":
+            observation = context.observation(context.state.round.observation)
+            report = amp.FixReport(
+                survivors=clean_ups(context.workspace, context.state.round, observation, context.deadline)
+            )
         elif message.source == "upgrade":
             report = self._migrate(message, context)
         elif message.source == "model":

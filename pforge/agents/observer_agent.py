@@ -6,6 +6,7 @@ from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.engine.protocol import replies, requests
 from pforge.errors import PForgeError
 from pforge.messaging import amp
+from pforge.order import reproduction
 from pforge.proof.document import manifest
 from pforge.records.observation import Observation
 from pforge.records.runs import Run
@@ -49,6 +50,7 @@ class ObserverAgent(BaseAgent):
             blockers.check_run(run, request.pytest_args)
             files = editable(workspace.tree(tree), run.test_code, request.settings.protect)
             found = replies.Locate(suspects=[], regression=None, libraries=[], absent=[], new_homes={})
+            attempt = None if parent else reproduction.attempt(engine, request, run, context.deadline)
             executed = {}
             if request.goal == "tidy":
                 executed = engine.coverage(tree=tree, seconds=FOREVER, trace=trace)
@@ -68,6 +70,7 @@ class ObserverAgent(BaseAgent):
             new_homes=found["new_homes"],
             editable=files,
             executed=executed,
+            attempt=attempt,
             without=list(request.settings.without),
         )
         digest = save(workspace.store, observation)

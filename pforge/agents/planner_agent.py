@@ -4,6 +4,7 @@ from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.memory import past_patches
 from pforge.messaging import amp
 from pforge.orchestrator.state import PuzzleState
+from pforge.order import planning as cleaning
 from pforge.planning import steps, stopping
 from pforge.records.observation import Observation
 from pforge.records.request import Request
@@ -25,6 +26,8 @@ class PlannerAgent(BaseAgent):
         observation = context.observation(state.round.observation)
         if request.goal == "tidy":
             return Reply([tidying.next_step(state, request, observation)])
+        if step := cleaning.next_step(state, request, observation):
+            return Reply([step])
         if request.goal == "update":
             return Reply([updating.next_step(state, observation)])
         if step := steps.resolve_conflict(state):

@@ -6,7 +6,7 @@ from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.engine.protocol import requests
 from pforge.llm.meter import Unavailable
 from pforge.messaging import amp
-from pforge.records.patches import Contrast, Scrutiny, Survivor
+from pforge.records.patches import TEST_CLEAN_UP, Contrast, Scrutiny, Survivor
 from pforge.records.planning import Deltas
 from pforge.records.results import StopReason
 from pforge.records.reviews import Evidence
@@ -61,7 +61,7 @@ class SpecOracleAgent(BaseAgent):
             keys = {edit.op_id for edit in message.patch.edits}
             dropped = [module for piece in tidying.pieces if piece.key in keys for module in piece.modules]
             return examine_tidying(workspace, round_.observation, message.tree, *limits, dropped)
-        if context.request.goal == "update":
+        if context.request.goal == "update" or message.patch.edit.strategy == TEST_CLEAN_UP:
             return examine_update(workspace, round_.observation, message.tree, *limits)
 
         def compare() -> None:

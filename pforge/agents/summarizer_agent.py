@@ -13,7 +13,7 @@ from pforge.records.patches import EditSummary
 from pforge.records.results import FixResult, Result, Status, StopReason
 from pforge.records.reviews import ReviewResult
 from pforge.records.runs import Run
-from pforge.results import completion, confidence, diagnosis, summary
+from pforge.results import completion, confidence, diagnosis, order, summary
 from pforge.results.explanation import explain
 from pforge.reviewer import judgement
 from pforge.storage.store import load, save
@@ -45,7 +45,9 @@ class SummarizerAgent(BaseAgent):
                 result = self._explained(self._with_patch(result, written, context, observations[0]), context)
                 proof = store.put(written.model_dump_json(indent=1).encode())
                 patch = store.put(exact_diff(store, written.files))
-            result = diagnosis.diagnosed(result, state, observations)
+            result = diagnosis.diagnosed(order.with_doubts(result, observations[0]), state, observations)
+            if attempt := observations[0].attempt:
+                result = order.with_attempt(result, attempt, observations[0])
         completed = amp.TaskCompleted(event=save(store, completion.event_of(state, context.request, result)))
         is_review = isinstance(result, ReviewResult)
         closed = amp.JobClosed(
@@ -81,6 +83,7 @@ class SummarizerAgent(BaseAgent):
             ref=context.request.ref or None,
             status=statuses.get(ended.reason, "unconfirmed" if undecided else "unfixed"),
             stopped=ended.reason,
+            conditions=context.request.conditions,
             message=message,
             remedy=remedy,
             suspects=summary.suspect_lines(state, observations),
@@ -98,7 +101,7 @@ class SummarizerAgent(BaseAgent):
         state, store = context.state, context.workspace.store
         last, mended = load(store, Run, state.patches[-1].verdict.run), {claim.key for claim in proof.mended}
         failing = {claim.key for claim in proof.failing}
-        repairs = confidence.repairs_of(state) if context.request.goal == "fix" else []
+        repairs = confidence.repairs_of(state) if proof.goal == "fix" else []
         facts = {
             "status": _status(proof),
             "diff": proof.diff,

@@ -15,6 +15,7 @@ from pforge.intake.request import arguments_from_root, make_request
 from pforge.memory import past_jobs
 from pforge.orchestrator.journal import Journal
 from pforge.proof.delivery import deliver
+from pforge.records.patches import CLEAN_UP, TEST_CLEAN_UP
 from pforge.records.request import Goal, Request
 from pforge.records.results import FixResult, Result
 from pforge.recovery.preparation import equip
@@ -40,6 +41,10 @@ def repair(
     inputs = Inputs(project, request) if apply else None
     result = run(project, bus, request)
     assert isinstance(result, FixResult)
+    if result.status == "green" and result.conditions:  # the report's failure shows only under these
+        request = request.model_copy(update={"conditions": result.conditions, "named_files": []})
+        result = run(project, bus, request)
+        assert isinstance(result, FixResult)
     if goal == "fix" and result.revert and not (apply and project.settings.allow_revert):
         result = result.model_copy(update={"update": _other_way_out(project, request)})
     if inputs is None or not result.is_whole:
@@ -61,7 +66,7 @@ def _other_way_out(project: Project, request: Request) -> str | None:
 def _reason_to_hold_back(project: Project, result: FixResult, inputs: Inputs) -> str:
     if result.revert and not project.settings.allow_revert:
         return "The change that it takes back may be meant. Only `pforge approve` or --allow-revert writes it."
-    is_leak_mended = all(change.strategy == "shared-default" for change in result.changes)  # no test can set that
+    is_leak_mended = all(change.strategy in ("shared-default", CLEAN_UP, TEST_CLEAN_UP) for change in result.changes)
     if any(test.fails_after for test in result.mended) and not is_leak_mended:
         return "A test that it mends passes alone, so the fault may be in an earlier test."
     if result.status == "plausible":

@@ -19,6 +19,7 @@ def verify(project: Project, bus: EventBus, file: Path) -> Verification:
         proof = read_proof(file)
         settings = project.settings.model_copy(update={"mend_docs": proof.with_docs})
         request = make_request(project.root, project.store.blobs, settings, proof.pytest_args)
+        request = request.model_copy(update={"conditions": proof.conditions})
         with own_workspace(project, request) as workspace:
             before, after = trees_of(proof, workspace.tree(request.tree), project.store)
             workspace = equip(workspace)

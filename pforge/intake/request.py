@@ -5,12 +5,11 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from xml.etree import ElementTree
 
 from pforge.engine.protocol.outcomes import FROM_FOLDER
 from pforge.errors import PForgeError
+from pforge.intake.junit import files_of, read_report
 from pforge.intake.siblings import workspace_around
-from pforge.limits import read_file
 from pforge.records.request import Goal, Request
 from pforge.records.reviews import Submission
 from pforge.reviewer.evidence import ReviewInputs, submission_of
@@ -19,7 +18,6 @@ from pforge.settings import Settings, read_pyproject
 from pforge.snapshots import git
 from pforge.snapshots.base_tree import find_base, tree_at
 from pforge.snapshots.snapshot import earlier_trees, older_versions, take_snapshot
-from pforge.snapshots.tree import Tree
 from pforge.storage.blobs import BlobFolder
 
 PYTEST_CONFIGS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
@@ -76,6 +74,7 @@ def make_request(
     junit: Path | None = None,
 ) -> Request:
     tree = take_snapshot(root, blobs, blobs.path.parent, blobs.put_aside)
+    report = read_report(junit) if junit else None
     return Request(
         goal=goal,
         project=str(root),
@@ -86,7 +85,8 @@ def make_request(
         older=older_versions(root, tree, blobs),
         in_git=bool(git.top_of(root)),
         bases=earlier_trees(root, tree, blobs),
-        named_files=_failing_in_report(junit, tree) if junit else [],
+        report=report,
+        named_files=files_of(report, tree) if report else [],
         last_failed_files=_last_failed(root),
     )
 
@@ -120,15 +120,3 @@ def _last_failed(root: Path) -> list[str]:
         tests = json.loads((root / ".pytest_cache/v/cache/lastfailed").read_bytes())
         return sorted({test.partition("::")[0] for test in tests})
     return []
-
-
-def _failing_in_report(report: Path, tree: Tree) -> list[str]:
-    try:
-        cases = list(ElementTree.fromstring(read_file(report)).iter("testcase"))
-    except (OSError, ElementTree.ParseError, LookupError, ValueError) as error:
-        remedy = "Give the file that `pytest --junitxml` wrote."
-        raise PForgeError(f"{report} cannot be read: {error}.", remedy) from None
-    failed = (case for case in cases if case.find("failure") is not None or case.find("error") is not None)
-    names = {case.get("classname") or case.get("name", "") for case in failed}
-    prefixes = {"/".join(name.split(".")[:count]) + ".py" for name in names for count in range(1, name.count(".") + 2)}
-    return sorted(prefixes & tree.entries.keys())

@@ -83,7 +83,7 @@ class BetaUpdated(Record):
 
 class FixTask(Record):
     topic: Literal["FIX.TASK"] = "FIX.TASK"
-    source: Literal["search", "memory", "model", "tidy", "update", "upgrade"] = "search"
+    source: Literal["search", "memory", "model", "tidy", "update", "upgrade", "clean-up"] = "search"
     pieces: list[str] = []  # in a tidy job, the keys of the pieces to mend
     wave: int = -1
     actions: list[Action] = []

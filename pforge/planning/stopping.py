@@ -32,11 +32,12 @@ def _proving_seconds(observation: Observation) -> float:
 
 
 def is_in_the_tests(test: Outcome, observation: Observation) -> bool:
-    """Whether the test fails by its own fault: it asks for a fixture that is missing, or for something that is gone."""
+    """Whether the test fails by its own fault: it asks for something that is missing or gone."""
     failure = test.failure
     if not failure or any(path in observation.editable for path, _ in failure.frames):
         return False
-    return failure.kind == "FixtureLookupError" or bool(failure.gone and failure.frames)
+    # What a recent change has taken away is no fault of the test's.
+    return bool((failure.own_fault and not observation.blamed) or (failure.gone and failure.frames))
 
 
 def verdict(state: PuzzleState, request: Request, observation: Observation) -> StopReason | None:

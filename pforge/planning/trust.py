@@ -8,13 +8,14 @@ import math
 from collections.abc import Iterable
 
 from pforge.engine.protocol import learned
-from pforge.records.patches import MODEL, SUCCESSOR, Scrutiny, Survivor
+from pforge.records.patches import CLEAN_UP, MODEL, SUCCESSOR, Scrutiny, Survivor
 
 TRUSTED = 0.95  # from this chance on, a patch is `fixed`
 HOPELESS = 0.05  # below this, a survivor is only a clue
 # These two are not fitted. A model's patch was right in 15 of 16 cases. A retraction is a last resort.
 MODEL_ODDS, RETRACTION_ODDS = 20.0, 0.2
-# After an upgrade, a name that merely passes the tests is a guess. One that the error or the table names is not.
+# After an upgrade, a name that merely passes the tests is a guess. One that the error or the table names is not,
+# and neither is the clean-up of a leak that was seen.
 SUCCESSOR_ODDS, DOUBTED_SUCCESSOR_ODDS, GUESS_ODDS = 30.0, 2.0, 0.5
 # The records hold few failures that run so little code, so this factor is not fitted either.
 PLAIN_FACTOR, FEW_LINES, FEW_PASSING, COMMON = 21.0, 50, 12, 0.05
@@ -45,6 +46,8 @@ def features(survivor: Survivor, scrutiny: Scrutiny) -> dict[str, float]:
 def odds(survivor: Survivor, scrutiny: Scrutiny) -> float:
     if survivor.edit.strategy == SUCCESSOR:
         return DOUBTED_SUCCESSOR_ODDS if survivor.doubts else SUCCESSOR_ODDS
+    if survivor.edit.strategy == CLEAN_UP:
+        return SUCCESSOR_ODDS
     if survivor.site:
         fitted = math.exp(learned.weighted_sum(learned.table("trust"), features(survivor, scrutiny)))
         if survivor.replaces:

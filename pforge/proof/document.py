@@ -8,7 +8,9 @@ from typing import Literal, Self
 from pforge.messaging.amp import SpecChecked
 from pforge.proof import diff
 from pforge.records.base import Record
+from pforge.records.conditions import Conditions
 from pforge.records.environment import Environment
+from pforge.records.patches import TEST_CLEAN_UP
 from pforge.records.redaction import Text
 from pforge.records.request import Goal, Request
 from pforge.records.results import ChangedFile
@@ -49,6 +51,7 @@ class Proof(Record):
     with_docs: bool  # the examples in the documents counted as tests
     checks: list[Text]  # those beside the tests that are no worse with the patch
     hash_seed: str
+    conditions: Conditions | None = None
     mended: list[Claim]
     failing: list[Claim]
     flaky: list[Claim]
@@ -59,7 +62,8 @@ class Proof(Record):
     seal: str = ""
 
     def sealed(self) -> Self:
-        content = json.dumps(self.model_dump(mode="json", exclude={"seal"}), sort_keys=True)
+        left_out = {"seal"} if self.conditions else {"seal", "conditions"}  # stored proofs may lack that field
+        content = json.dumps(self.model_dump(mode="json", exclude=left_out), sort_keys=True)
         return self.model_copy(update={"seal": digest_of(content.encode())})
 
 
@@ -102,7 +106,7 @@ def write_proof(store: Store, job: str, request: Request, first: Run, patches: S
     reverts = [revert.uncommitted for patch in patches for revert in patch.verdict.reverts]
     return Proof(
         job=job,
-        goal=request.goal,
+        goal="update" if patches[0].patch.edit.strategy == TEST_CLEAN_UP else request.goal,
         diff=readable_diff(store, files),
         splices=splices,
         files=files,
@@ -112,6 +116,7 @@ def write_proof(store: Store, job: str, request: Request, first: Run, patches: S
         with_docs=request.settings.mend_docs,
         checks=verdict.conformity.checked,
         hash_seed=verdict.hash_seed,
+        conditions=request.conditions,
         mended=[Claim(key=test.key, id=test.id) for test in first.having("failed") if test.key in mended],
         failing=[Claim(key=test.key, id=test.id) for test in last.tests if test.key in verdict.remaining],
         flaky=[Claim(key=test.key, id=test.id) for test in last.tests if test.key in flaky],

@@ -1,6 +1,7 @@
 """A run of the suite, with the lines that are suspected of its failures."""
 
 from pforge.engine.protocol.suspects import Blamed, Library, Suspect
+from pforge.records.conditions import Attempt
 from pforge.records.patches import Edit
 from pforge.records.request import Older
 from pforge.records.runs import Run
@@ -15,4 +16,5 @@ class Observation(Run):
     without: list[str] = []
     retraction: list[Edit] = []  # of the fewest recent changes without which the failing tests pass
     blamed: list[Blamed] = []
+    attempt: Attempt | None = None
     new_homes: dict[str, list[str]] = {}  # the project's own missing modules, and where their names are now

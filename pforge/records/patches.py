@@ -8,6 +8,7 @@ from pforge.records.redaction import Text
 
 MODEL = "model"  # the strategy of the edits that a model has written
 SUCCESSOR = "successor"  # that of the edits which follow an upgrade by evidence
+CLEAN_UP, TEST_CLEAN_UP = "clean-up", "test-clean-up"  # those that end a leak between tests: in the source, in a test
 
 
 class Edit(Record):

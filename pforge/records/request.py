@@ -3,6 +3,7 @@
 from typing import Literal
 
 from pforge.records.base import Record
+from pforge.records.conditions import Conditions, Report
 from pforge.records.environment import Shipment
 from pforge.records.memory import Lesson, PastPatch
 from pforge.records.reviews import Submission
@@ -36,7 +37,9 @@ class Request(Record):
     remedies: list[PastPatch] = []
     rejected: list[str] = []  # the fingerprints of the patches that the user has rejected
     submission: Submission | None = None  # for a review
-    named_files: list[str] = []  # where a report says that tests fail
+    report: Report | None = None
+    named_files: list[str] = []  # where the report says that tests fail
+    conditions: Conditions | None = None  # under which all tests of the job run
     last_failed_files: list[str] = []
     shipment: Shipment | None = None  # None for a job that stays in one process
 

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import Literal
 
 from pforge.records.base import Record
+from pforge.records.conditions import Conditions
 from pforge.records.patches import Confidence, EditSummary, Rival
 from pforge.records.pieces import Kind
 from pforge.records.redaction import Text
@@ -74,6 +75,8 @@ class FixResult(Record):
     stopped: StopReason
     cause: Text = ""  # why the suite is red
     fault: Fault | None = None  # the kind of that cause
+    reproduce: Text = ""  # a command that shows a failure of order or chance
+    conditions: Conditions | None = None  # under which the tests fail, if they do not fail as they usually run
     message: Text  # why the job ended as it did
     remedy: Text = ""
     applied: bool = False

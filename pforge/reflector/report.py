@@ -23,7 +23,8 @@ def report(result: FixResult, options: str = "", shown_suspects: int = 3) -> lis
         return tidy_report(result, options)
     lines: list[Line] = [[(f"  {headline(result)}", "bold")]]
     if result.cause or result.doubts:
-        lines += [[], *labelled("Cause", result.cause), *labelled("Doubt", *result.doubts, style="yellow")]
+        lines += [[], *labelled("Cause", result.cause), *labelled("To see it", result.reproduce, style="cyan")]
+        lines += labelled("Doubt", *result.doubts, style="yellow")
     if result.diff:
         lines += [[], *_patch(result), [], *_evidence(result)]
     if result.failing:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from pforge.orchestrator.state import PuzzleState, Round
 from pforge.planning import conflicts, selection, trust
-from pforge.records.patches import MODEL, SUCCESSOR, Confidence, Contrast, Rival, Scrutiny, Survivor
+from pforge.records.patches import CLEAN_UP, MODEL, SUCCESSOR, Confidence, Contrast, Rival, Scrutiny, Survivor
 from pforge.records.planning import Outlook
 
 HIGH, LOW = trust.TRUSTED, 0.5
@@ -50,6 +50,8 @@ class Repair(NamedTuple):
         patch, close = self.survivor, len(self.close_opponents())
         if patch.edit.strategy == SUCCESSOR:
             return list(patch.evidence) or ["the library names the successor"]
+        if patch.edit.strategy == CLEAN_UP:
+            return ["the tests pass once that state is put back"]
         if not patch.site:
             return ["a model wrote it" if patch.edit.strategy == MODEL else "it retracts recent work"]
         weight = patch.weight

@@ -9,6 +9,7 @@ from pforge.planning.agenda import Agenda
 from pforge.planning.stopping import is_in_the_tests
 from pforge.records.observation import Observation
 from pforge.records.results import Fault, FixResult, StopReason
+from pforge.results import order
 
 PROMISING = 0.15  # the chance that the actions which are still open hold a fix
 UPDATE = "`pforge fix --update-tests`"
@@ -30,6 +31,7 @@ def diagnosed(result: FixResult, state: PuzzleState, observations: Sequence[Obse
     python = state.environment.python_version if state.environment else ""
     found = _diagnosis(result, failing, observations[0], python)
     facts: dict[str, object] = {"fault": found.fault, "cause": found.cause}
+    facts["reproduce"] = order.reproduction(failing, observations[0], result.conditions)
     is_fruitless = result.stopped in (StopReason.TIME, StopReason.EXHAUSTED, StopReason.NO_SUSPECTS)
     if result.goal == "fix" and is_fruitless and not result.remedy:
         is_cut_short = found.fault in ("source", "change") and was_promising(state, observations[-1])
@@ -57,11 +59,13 @@ def _diagnosis(result: FixResult, failing: Sequence[Outcome], observation: Obser
         return _upgrade(test, observation, python)
     if test := first(lambda test: is_in_the_tests(test, observation)):
         assert test.failure
-        return Diagnosis("test", f"{test.place} fails by itself, with a {test.failure.kind}.", "Edit that test.")
+        next_step = f"Edit that test, or try {UPDATE}." if test.failure.kind == "AttributeError" else "Edit that test."
+        return Diagnosis("test", f"{test.place} {test.failure.own_fault}.", next_step)
     if test := first(lambda test: test.fails_after):
-        others = "the tests before it" if test.fails_after == ["*"] else " and ".join(test.fails_after)
-        cause = f"{test.id} passes alone, and fails on what is left behind by {others}."
-        return Diagnosis("order", cause, "Have the earlier test restore what it changes, as `monkeypatch` does.")
+        test = first(lambda test: test.leaks) or test
+        return Diagnosis("order", order.pollution(test), order.advice(test))
+    if result.conditions and result.conditions.variables:
+        return Diagnosis("chance", order.under(result.conditions, failing[0]), order.advice_under(result.conditions))
     if result.goal == "update":
         return Diagnosis("change", "The tests expect what the source no longer does.")
     if observation.blamed and (result.revert or not result.is_whole):

@@ -89,5 +89,11 @@ class Engine(EngineProcess):
     def update_tests(self, **request: Unpack[requests.UpdateTests]) -> replies.UpdateTests:
         return cast(replies.UpdateTests, self._ask("update_tests", request))
 
+    def clean_up(self, **request: Unpack[requests.CleanUp]) -> replies.UpdateTests:
+        return cast(replies.UpdateTests, self._ask("clean_up", request))
+
+    def failing_order(self, **request: Unpack[requests.FailingOrder]) -> list[str] | None:
+        return cast(list[str] | None, self._ask("failing_order", request))
+
     def check_update(self, **request: Unpack[requests.CheckUpdate]) -> dict[str, str]:
         return cast(dict[str, str], self._ask("check_update", request))

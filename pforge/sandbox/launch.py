@@ -51,6 +51,7 @@ class Confinement(NamedTuple):
     pytest_args: tuple[str, ...]
     settings: Settings
     aside: Path | None = None  # holds the blobs of ignored files, if they are not with the others
+    variables: tuple[tuple[str, str], ...] = ()  # of the job's conditions
 
 
 class Launch(NamedTuple):
@@ -178,7 +179,7 @@ def _config(confinement: Confinement, layout: Layout, tree: str, files: list[str
 def _variables(confinement: Confinement, layout: Layout, config: dict[str, Any]) -> dict[str, str]:
     placement, dropped = confinement.placement, UNHELPFUL.union(config["withheld"])
     variables = {name: value for name, value in without_own_variables().items() if name not in dropped}
-    variables.setdefault("PYTHONHASHSEED", SEARCH_HASH_SEED)
+    variables = {"PYTHONHASHSEED": SEARCH_HASH_SEED, **variables, **dict(confinement.variables)}
     return variables | {
         "PFORGE_ENGINE_CONFIG": CONFIG if placement.sandbox == "bubblewrap" else str(layout.config),
         "TMPDIR": f"{config['temporary']}/{TMPDIR_NAME}",

@@ -62,7 +62,10 @@ class Workspace:
         assert self.placement
         request, tree = self.request, Tree.load(self.store, digest)
         linked, arguments, aside = tuple(tree.linked), tuple(request.pytest_args), self.store.aside()
-        confinement = Confinement(self.job, self.placement, request.name, linked, arguments, request.settings, aside)
+        variables = tuple(request.conditions.environment.items()) if request.conditions else ()
+        confinement = Confinement(
+            self.job, self.placement, request.name, linked, arguments, request.settings, aside, variables
+        )
         kept_back = request.kept_back
         if base := request.submission and request.submission.base:
             blobs += (base, *Tree.load(self.store, base).blobs(kept_back))

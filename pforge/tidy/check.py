@@ -41,7 +41,7 @@ def examine_tidying(
         flaky=[test.key for test in before.having("flaky")],
         complete=after.complete and not after.having("unrun"),
         run=save(workspace.store, after),
-        hash_seed=hash_seed(),
+        hash_seed=hash_seed(workspace.request),
     )
     return verdict if witnesses else joined(verdict, conformity(workspace, workspace.request.tree, tree, deadline))
 

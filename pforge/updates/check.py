@@ -34,7 +34,7 @@ def examine_update(
         repeat_seconds=REPEAT_SECONDS,
         repeat_keys=[test.key for test in before.having("failed") if not test.dependent],
     )
-    facts = {"run": save(workspace.store, after), "hash_seed": hash_seed()}
+    facts = {"run": save(workspace.store, after), "hash_seed": hash_seed(request)}
     verdict = outcomes.compare(before, after, Run(tests=[])).model_copy(update=facts)
     if verdict.violations:
         return verdict
@@ -63,9 +63,9 @@ def _on_old_source(
 ) -> Run | None:
     """Run the updated tests without the change that broke the old ones. None if that change is not known."""
     changed = workspace.tree(workspace.request.tree).differences(workspace.tree(tree))
-    if not before.retraction or any(edit.path in changed for edit in before.retraction):
+    tests = [test for test in before.tests if test.key in keys and not test.fails_after]  # those pass alone anyway
+    if not (before.retraction and tests) or any(edit.path in changed for edit in before.retraction):
         return None
-    tests = [test for test in before.tests if test.key in keys]
     old = workspace.tree(tree)
     for edit in before.retraction:
         old = old.edited(workspace.store, edit)

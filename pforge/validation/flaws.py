@@ -41,15 +41,15 @@ class Asker(NamedTuple):
     deadline: float | None
 
     def command(self, tree: str, command: list[str]) -> replies.Command:
-        return _in_time(self.engine.command(tree=tree, seconds=self._seconds(), command=command))
+        return _in_time(self.engine.command(tree=tree, seconds=self.seconds(), command=command))
 
     def examples(self, tree: str, path: str) -> list[replies.FailedExample]:
-        return _in_time(self.engine.examples(tree=tree, seconds=self._seconds(), path=path))
+        return _in_time(self.engine.examples(tree=tree, seconds=self.seconds(), path=path))
 
     def routes(self, tree: str, app: str | None, sources: list[str]) -> replies.Routes:
-        return _in_time(self.engine.routes(tree=tree, seconds=self._seconds(), app=app, sources=sources))
+        return _in_time(self.engine.routes(tree=tree, seconds=self.seconds(), app=app, sources=sources))
 
-    def _seconds(self) -> float:
+    def seconds(self) -> float:
         seconds = LONGEST_CHECK if self.deadline is None else min(self.deadline - time.time(), LONGEST_CHECK)
         return _in_time(seconds if seconds > 0 else None)
 

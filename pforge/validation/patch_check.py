@@ -9,6 +9,7 @@ from typing import Unpack
 
 from pforge.engine.protocol import requests
 from pforge.records.observation import Observation
+from pforge.records.request import Request
 from pforge.records.runs import Run
 from pforge.records.verdicts import Conformity, Revert, Verdict, Violation
 from pforge.sandbox.process import Progress
@@ -30,8 +31,9 @@ def seconds_until(deadline: float | None) -> float:
     return FOREVER if deadline is None else max(deadline - time.time(), 0.0)
 
 
-def hash_seed() -> str:
-    return os.environ.get("PYTHONHASHSEED") or PROOF_HASH_SEED
+def hash_seed(request: Request) -> str:
+    variables = {**os.environ, **(request.conditions.variables if request.conditions else {})}
+    return variables.get("PYTHONHASHSEED") or PROOF_HASH_SEED
 
 
 def fresh_run(
@@ -42,7 +44,7 @@ def fresh_run(
     **options: Unpack[requests.Options],
 ) -> Run:
     options.setdefault("patience", patience(workspace.request.settings))
-    variables = {"PYTHONHASHSEED": hash_seed()}
+    variables = {"PYTHONHASHSEED": hash_seed(workspace.request)}
     with workspace.engine(tree) as engine:
         return engine.run(progress, tree=tree, seconds=seconds_until(deadline), options=options, variables=variables)
 
@@ -89,7 +91,7 @@ def check_patch(
         run = functools.partial(fresh_run, done=_endless(before), allowances=allowances(before, request.settings))
         again = run(workspace, parent, deadline, repeat_keys=broken, repeats=60, repeat_seconds=1.5)
         control = Run(tests=[*control.tests, *(test for test in again.tests if test.key in broken)])
-    facts = {"reverts": reverts, "run": save(workspace.store, after), "hash_seed": hash_seed()}
+    facts = {"reverts": reverts, "run": save(workspace.store, after), "hash_seed": hash_seed(request)}
     return joined(outcomes.compare(before, after, control).model_copy(update=facts), beside[0])
 
 

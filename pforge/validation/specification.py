@@ -9,7 +9,7 @@ from pforge.records.verdicts import Conformity, Violation
 from pforge.sandbox.pool import takes_turns
 from pforge.sandbox.workspace import Workspace
 from pforge.snapshots.documents import documents
-from pforge.validation import openapi, tools
+from pforge.validation import conditions, openapi, tools
 from pforge.validation.flaws import Asker, Check, Flaw, OutOfTime, Unusable
 from pforge.validation.protection import editable
 
@@ -32,6 +32,8 @@ def conformity(workspace: Workspace, before: str, after: str, deadline: float | 
             else:
                 found.checked.append(check.name)
                 found.violations.extend(_violation(check, flaw) for flaw in flaws[:MOST_WITNESSES])
+        if workspace.request.conditions and not found.violations:
+            conditions.check(Asker(engine, deadline), after, workspace.request, found)
     return found
 
 

@@ -11,6 +11,8 @@ HANG, CRASH = "Hang", "Crash"  # the kinds of failure that are no exception
 TEST_TIMEOUT = "test-timeout"
 # As the first of pytest's arguments, it names the member of a workspace in which pytest starts. pytest never sees it.
 FROM_FOLDER = "--from-folder="
+FIRST_VARIABLE = "PFORGE_FIRST_TESTS"  # has, as JSON, the keys of tests that run before all others, in that order
+UNKNOWN_POLLUTERS = ["*"]
 ADDRESS = re.compile(r"0x[0-9a-f]+|pytest-\d+/\w+")  # what differs from run to run
 
 Line = tuple[str, int]
@@ -27,6 +29,7 @@ class Failure:
     missing: str = ""  # the module that could not be found
     library: str = ""  # the top-level module of the package that the error comes from
     gone: str = ""  # the name that this package, or else Python, has removed or deprecated
+    own_fault: str = ""  # what the test does wrong, if no edit to the source could help
     random: bool = False  # the test draws new inputs on every run
     course: list[int] = field(default_factory=list)  # how far the test got: see `is_past`
 
@@ -61,6 +64,19 @@ def is_past(course: list[int], earlier: list[int]) -> bool:
 
 
 @dataclass
+class Leak:
+    """A piece of state that one test leaves behind for another."""
+
+    kind: str
+    name: str  # as the user reads it
+    module: str = ""  # the one that `code` starts with
+    code: str = ""  # an expression for the state
+    save: str = ""  # an expression for what has to be kept, to put the state back
+    restore: list[str] = field(default_factory=list)  # the lines that put it back; `{}` stands for what was kept
+    frames: list[Line] = field(default_factory=list)  # the project's calls when the state changed, outermost first
+
+
+@dataclass
 class Outcome:
     key: str  # file, function and ordinal: the same in every run, even if the id is not
     id: str
@@ -73,6 +89,7 @@ class Outcome:
     repeats: list[bool] = field(default_factory=list)  # whether it passed, each time that it was run again
     dependent: bool = False  # it fails in this way only when the earlier tests have run
     fails_after: list[str] = field(default_factory=list)  # it passes alone, and fails after these; `*` if unknown
+    leaks: list[Leak] = field(default_factory=list)  # what those tests leave behind
 
     @property
     def is_collection(self) -> bool:

@@ -162,6 +162,18 @@ class UpdateTests(OfObservation):
     options: Options
 
 
+class CleanUp(OfObservation):
+    sources: list[str]  # the files of each kind that may be edited
+    tests: list[str]
+    thorough: bool  # run the whole suite after each edit, to find further leaks
+    options: Options
+
+
+class FailingOrder(Request):
+    victim: str
+    orders: list[list[str]]  # the keys of tests to run before the victim
+
+
 class Release(TypedDict):
     """An earlier version of a library."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import tempfile
 import traceback
@@ -12,7 +13,7 @@ from ..checkout import Checkout
 from ..code import depth
 from ..code.project import Project
 from ..confine import temporary
-from ..localize import libraries, regression
+from ..localize import libraries, own_faults, regression
 from ..localize.locate import Locator
 from ..process import forks
 from ..protocol import replies, requests
@@ -50,7 +51,12 @@ class Server:
         narrow = carry_over.narrowed(plan, earlier) if earlier else plan
         traced = shares.joined(request["parts"]) if request["parts"] else None
         run = observe(self._checkout, narrow, request["longest"], self._report, traced)
+        if any(test.fails_after for test in run.failed()):
+            from ..order import polluters
+
+            polluters.explain(self._checkout, run, dataclasses.replace(narrow, seconds=deadline - forks.now()))
         run = carry_over.merged(earlier, run, moves) if earlier else run
+        own_faults.mark(run, self._project)
         plan.seconds = deadline - forks.now()
         withheld.blame(self._checkout, run, plan, request["withheld"])
         trace = f"{request['tree']}/{self._checkout.suites_run}"
@@ -166,6 +172,17 @@ class Server:
         from ..updates.updater import update_tests
 
         return update_tests(self._project, brief_of(request["observation"]), request)
+
+    def clean_up(self, request: requests.CleanUp) -> replies.UpdateTests:
+        """Put back what polluting tests leave behind."""
+        from ..order.operations import clean_up
+
+        return clean_up(self._project, brief_of(request["observation"]), request)
+
+    def failing_order(self, request: requests.FailingOrder) -> list[str] | None:
+        from ..order.operations import failing_order
+
+        return failing_order(self._project, request)
 
     def check_update(self, request: requests.CheckUpdate) -> dict[str, str]:
         from ..updates.objections import objections

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
 
 from ..checkout import Checkout
 from ..process import forks
-from .ddmin import smallest
+from ..protocol.outcomes import UNKNOWN_POLLUTERS
 from .records import Plan, Run, TracedOutcome
 from .runs import Report, run_suite
 
 STALL_SECONDS = 0.8
 FOLLOWED = 8
-BISECTING_SECONDS, MOST_POLLUTERS = 5.0, 3
 
 
 def traced_run(checkout: Checkout, plan: Plan, report: Report) -> Run:
@@ -22,7 +20,7 @@ def traced_run(checkout: Checkout, plan: Plan, report: Report) -> Run:
 
 
 def observe(checkout: Checkout, plan: Plan, longest: float, report: Report, run: Run | None = None) -> Run:
-    """Run the suite traced, unless `run` is given. Rerun its failures alone, and find out why any passes alone.
+    """Run the suite traced, unless `run` is given. Then rerun its failures alone.
 
     A test that outlasts the plan's patience, and is not shown to be endless, may have `longest` seconds.
     """
@@ -62,36 +60,12 @@ def observe(checkout: Checkout, plan: Plan, longest: float, report: Report, run:
     )
     for key, outcome in chosen.items():
         outcome.dependent = not _merge(outcome, alone.outcomes.get(key))
-    dependent = [key for key, outcome in chosen.items() if outcome.dependent]
-    if passed_alone := [key for key in dependent if alone.outcomes[key].status == "passed"]:
-        plan = dataclasses.replace(plan, done=[key for key, test in run.outcomes.items() if test.is_undecided])
-        untraced = run_suite(checkout, revised())  # the tracer alone may have made a timed test fail
-        if any(outcome.key in passed_alone for outcome in untraced.failed()):
-            untraced = run_suite(checkout, revised(repeats=4, repeat_seconds=2 * run.seconds))
-        for key in passed_alone:
-            if key in untraced.outcomes and untraced.outcomes[key].status in ("passed", "flaky"):
-                run.outcomes[key].status = "flaky"
-        polluted = [outcome for outcome in run.failed() if outcome.key in passed_alone]
-        deadline = min(deadline, forks.now() + BISECTING_SECONDS + 3 * run.seconds)
-        for outcome in polluted:
-            outcome.fails_after = _polluters(checkout, run, outcome, revised, narrow=outcome is polluted[0])
+        if outcome.dependent and alone.outcomes[key].status == "passed":
+            if all(alone.outcomes[key].repeats):
+                outcome.fails_after = UNKNOWN_POLLUTERS
+            else:
+                outcome.status = "flaky"
     return run
-
-
-def _polluters(
-    checkout: Checkout, run: Run, victim: TracedOutcome, plan: Callable[..., Plan], narrow: bool
-) -> list[str]:
-    """The ids of the fewest earlier tests that make `victim` fail, as far as time allows. `*` stands for too many."""
-    tests = list(run.outcomes.values())
-    earlier = [test for test in tests[: tests.index(victim)] if not test.is_collection and test.status != "unrun"]
-
-    def pollute(polluters: list[TracedOutcome]) -> bool:
-        chosen = [*polluters, victim]
-        trial = plan(keys=[test.key for test in chosen], files=list(dict.fromkeys(test.file for test in chosen)))
-        return trial.seconds > 0 and any(test.key == victim.key for test in run_suite(checkout, trial).failed())
-
-    found = smallest(earlier, pollute) if narrow and earlier and pollute(earlier) else []
-    return [test.id for test in found] if 0 < len(found) <= MOST_POLLUTERS else ["*"]
 
 
 def _mark_slow_as_unrun(run: Run) -> list[str]:

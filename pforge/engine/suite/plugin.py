@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import json
 import os
 import sys
 from collections import Counter
@@ -15,7 +16,7 @@ import pytest
 
 from .. import config
 from ..code import depth
-from ..protocol.outcomes import FROM_FOLDER, Status
+from ..protocol.outcomes import FIRST_VARIABLE, FROM_FOLDER, Status
 
 # These stop early, skip or shuffle tests, move them to other processes, take the tracer, wait for a person, or
 # start pForge again.
@@ -80,6 +81,11 @@ class EnginePlugin:
             from ..spec.examples import Document
 
             items += session.genitems(Document.from_parent(session, path=Path(root, path), nodeid=path))
+
+    @pytest.hookimpl(trylast=True, specname="pytest_collection_modifyitems")
+    def pytest_reproduce_order(self, items: list[pytest.Item]) -> None:
+        if first := {key: place for place, key in enumerate(json.loads(os.environ.get(FIRST_VARIABLE, "[]")))}:
+            items.sort(key=lambda item: first.get(self.key(item), len(first)))
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         file, separator, name = item.nodeid.partition("::")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..code.sites import Site
-from ..protocol.outcomes import Failure, Outcome
+from ..protocol.outcomes import Failure, Leak, Outcome
 from ..protocol.suspects import Blamed
 from ..strategies.edit_context import Change
 
@@ -78,7 +78,8 @@ class Brief:
 def _outcome(stored: dict[str, Any]) -> Outcome:
     found = stored["failure"]
     failure = found and Failure(**{**found, "frames": [tuple(frame) for frame in found["frames"]]})
-    return Outcome(**{**stored, "failure": failure})
+    leaks = [Leak(**leak) for leak in stored.get("leaks", ())]
+    return Outcome(**{**stored, "failure": failure, "leaks": leaks})
 
 
 class Action(NamedTuple):

@@ -86,6 +86,8 @@ def test_every_operation_keeps_to_its_types(workspace, monkeypatch):
         engine.compare(**observed, patches=[mended, mended])
         engine.update_tests(**observed, editable=["tests/test_fares.py"], options=options)
         engine.migrate(**observed, test=suspect.probes[0], previous=None, oldest=None, options=options)
+        engine.clean_up(**observed, sources=files, tests=[], thorough=False, options=options)
+        engine.failing_order(**task, victim=suspect.probes[0], orders=[])
         engine.check_update(**task, originals=originals, sources=files)
         engine.scrutinize(**observed, patches=[mended])
         engine.model_context(**observed, suspects=[suspect.probed_by(suspect.probes[0])])

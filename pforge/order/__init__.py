@@ -1,0 +1,1 @@
+"""Order and chance: clean-ups after polluting tests, and the conditions under which a reported failure shows."""
