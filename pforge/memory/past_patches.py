@@ -18,13 +18,15 @@ def fingerprint_of(store: Store, result: FixResult) -> str:
 
 
 def _sides(store: Store, file: ChangedFile) -> tuple[bytes, bytes]:
-    return store.get(file.before), store.get(file.after) if file.after else b""
+    return store.get(file.before) if file.before else b"", store.get(file.after) if file.after else b""
 
 
 def past_patch_of(store: Store, result: FixResult, tests: Sequence[str]) -> PastPatch | None:
-    """None for a patch that is too large to keep."""
+    """None for a patch that adds a file, or is too large to keep."""
     passages = []
     for file in result.files:
+        if file.before is None:
+            return None
         for hunk in reversed(text_edits.hunks(*_sides(store, file), CONTEXT)):
             old, new = hunk.old.decode(BYTES), hunk.new.decode(BYTES)
             passages.append(Passage(path=file.path, before=file.before, start=hunk.start, old=old, new=new))

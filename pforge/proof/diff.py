@@ -6,25 +6,24 @@ import os
 import tokenize
 
 
-def unified(path: str, before: bytes, after: bytes | None, mode: int = 0o644) -> bytes:
-    """`after` is None for a deleted file."""
+def unified(path: str, before: bytes | None, after: bytes | None, mode: int = 0o644) -> bytes:
+    """`before` is None for a new file, and `after` for a deleted one."""
     plain = os.fsencode(path)
     name = plain + (b"\t" if " " in path else b"")
-    old, new = io.BytesIO(before).readlines(), io.BytesIO(after or b"").readlines()
-    lines = difflib.diff_bytes(
-        difflib.unified_diff, old, new, b"a/" + name, b"/dev/null" if after is None else b"b/" + name
-    )
+    old, new = io.BytesIO(before or b"").readlines(), io.BytesIO(after or b"").readlines()
+    names = (b"/dev/null" if data is None else side + name for side, data in ((b"a/", before), (b"b/", after)))
+    lines = difflib.diff_bytes(difflib.unified_diff, old, new, *names)
     header = b"diff --git a/%s b/%s\ndeleted file mode 100%o\n" % (plain, plain, 0o755 if mode & 0o100 else 0o644)
     body = b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
     return header + body if after is None else body
 
 
-def readable(path: str, before: bytes, after: bytes | None, mode: int = 0o644) -> str:
+def readable(path: str, before: bytes | None, after: bytes | None, mode: int = 0o644) -> str:
     """The same diff as text, whatever the file's encoding. A deleted file that is not code is only named."""
     if after is None or not path.endswith(".py"):
         shown = before if after is not None or path.endswith(".py") else b""
         return unified(path, shown, after, mode).decode(errors="replace")
-    return unified(path, decoded(before).encode(), decoded(after).encode()).decode(errors="replace")
+    return unified(path, before and decoded(before).encode(), decoded(after).encode()).decode(errors="replace")
 
 
 def decoded(source: bytes) -> str:

@@ -79,16 +79,16 @@ def exact_diff(store: Store, files: Sequence[ChangedFile]) -> bytes:
     return b"".join(diff.unified(file.path, *contents(store, file), file.mode) for file in files)
 
 
-def contents(store: Store, file: ChangedFile) -> tuple[bytes, bytes | None]:
-    return store.get(file.before), store.get(file.after) if file.after else None
+def contents(store: Store, file: ChangedFile) -> tuple[bytes | None, bytes | None]:
+    return store.get(file.before) if file.before else None, store.get(file.after) if file.after else None
 
 
 def changed_files(before: Tree, after: Tree) -> list[ChangedFile]:
     """Only a deleted file keeps its mode, for undoing. The modes of other files may differ between checkouts."""
-    entries = ((path, before.entries[path], after.blob(path)) for path in before.differences(after))
+    sides = ((path, before.blob(path), after.blob(path)) for path in before.differences(after))
     return [
-        ChangedFile(path=path, before=old.content, after=new, mode=0o644 if new else old.mode)
-        for path, old, new in entries
+        ChangedFile(path=path, before=old, after=new, mode=0o644 if new else before.entries[path].mode)
+        for path, old, new in sides
     ]
 
 
@@ -96,7 +96,7 @@ def write_proof(store: Store, job: str, request: Request, first: Run, patches: S
     original = tree = Tree.load(store, request.tree)
     splices = []
     for edit in (edit for check in patches for edit in check.patch.edits):
-        old = base64.b64encode(store.get(tree.entries[edit.path].content)[edit.start : edit.end]).decode()
+        old = base64.b64encode(tree.read(store, edit.path)[edit.start : edit.end]).decode()
         splices.append(Splice(path=edit.path, start=edit.start, old=old, new=edit.data, removes=edit.removes))
         tree = tree.edited(store, edit)
     verdict, files = patches[-1].verdict, changed_files(original, tree)

@@ -81,18 +81,19 @@ def trees_of(proof: Proof, present: Tree, store: Store) -> tuple[Tree, Tree]:
     raise Rejected("The proof has been altered: its diff, its edits and its digests do not agree.")
 
 
-def _sides(files: list[ChangedFile]) -> list[tuple[str, str, str | None]]:
+def _sides(files: list[ChangedFile]) -> list[tuple[str, str | None, str | None]]:
     return [(file.path, file.before, file.after) for file in files]
 
 
 def _spliced(tree: Tree, splice: Splice, proof: Proof, store: Store, *, backwards: bool) -> Tree:
-    if not splice.removes:
-        data = splice.applied_to(store.get(tree.entries[splice.path].content), backwards=backwards)
-        return tree.with_contents({splice.path: store.put(data)})
-    if not backwards:
-        return tree.taking(Tree({}, []), [splice.path])
     if {"", ".", ".."}.intersection(splice.path.split("/")):
         raise KeyError(splice.path)
+    if not splice.removes:
+        data = splice.applied_to(tree.read(store, splice.path), backwards=backwards)
+        if data or not any(file.path == splice.path and file.before is None for file in proof.files):
+            return tree.with_file(splice.path, store.put(data))
+    if not (splice.removes and backwards):  # a deletion, or a new file that is taken back
+        return tree.taking(Tree({}, []), [splice.path])
     mode = {file.path: file.mode for file in proof.files}[splice.path]
     entry = Entry("file", store.put(splice.applied_to(b"", backwards=True)), mode, False)
     return tree.taking(Tree({splice.path: entry}, []), [splice.path])

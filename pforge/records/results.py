@@ -51,7 +51,7 @@ class FailingTest(Record):
 
 class ChangedFile(Record):
     path: str
-    before: str  # SHA-256 digests
+    before: str | None  # SHA-256 digests; None if the file is new
     after: str | None  # None if the file is deleted
     mode: int = 0o644
 

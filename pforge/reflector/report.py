@@ -1,5 +1,6 @@
 """The text report of a repair job."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from pforge.records.patches import EditSummary, Rival
@@ -78,7 +79,7 @@ def _location(where: EditSummary | SuspectLine) -> str:
 
 
 def _patch(result: FixResult) -> Iterator[Line]:
-    for file, section in zip(result.files, f"\n{result.diff}".split("\n--- a/")[1:], strict=False):
+    for file, section in zip(result.files, re.split(r"(?m)^--- (?:a/|/dev/null$)", result.diff)[1:], strict=False):
         changes = [change for change in result.changes if change.path == file.path]
         for change in sorted(changes, key=lambda change: change.line):
             yield [(f"  {_location(change)}", "cyan"), (f": {change.reason}", "")]

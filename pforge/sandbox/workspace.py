@@ -35,7 +35,7 @@ class Workspace:
 
     def read(self, tree: Tree, path: str) -> bytes:
         self.require("fs.read")
-        return self.store.get(tree.entries[path].content)
+        return tree.read(self.store, path)
 
     def edited(self, digest: str, edits: Sequence[Edit]) -> str:
         """A new snapshot. No agent can write to the user's tree."""

@@ -31,10 +31,11 @@ def commit(root: Path, store: Store, files: Sequence[ChangedFile], parent: str, 
     prefix = _git(root, "rev-parse", "--show-prefix")  # from the top of the repository to the project
     for file in files:
         hashing = ["hash-object", "--stdin", f"--path={file.path}"]  # with that path's line ends and filters
-        mode, blob = tracked.get(file.path, ("", ""))
-        before = store.get(file.before)
+        mode, blob = tracked.get(file.path, ("100644", ""))
+        before = store.get(file.before) if file.before else b""
         as_it_is = _git(root, "hash-object", "--stdin", "--no-filters", given=before) == blob
-        if not (as_it_is or _git(root, *hashing, given=before) == blob):
+        is_the_same = (as_it_is or _git(root, *hashing, given=before) == blob) if file.before else not blob
+        if not is_the_same:
             cause = f"The patch was proven on a version of {file.path} that the commit {parent[:8]} does not have."
             raise PForgeError(cause, "Commit that version or check it out, or run `pforge fix` again.")
         if file.after is None:

@@ -55,14 +55,19 @@ class Tree(NamedTuple):
         missing = (path for path in needed if path not in self.entries or self.entries[path].kind != "folder")
         return self._replace(entries={**self.entries, **dict.fromkeys(missing, Entry("folder", "", 0o755, False))})
 
-    def with_contents(self, digests: Mapping[str, str]) -> Self:
-        changed = {path: self.entries[path]._replace(content=digest) for path, digest in digests.items()}
-        return self._replace(entries={**self.entries, **changed})
+    def with_file(self, path: str, digest: str) -> Self:
+        """The file keeps its mode, if the tree has it already."""
+        entry = self.entries.get(path, Entry("file", "", 0o644, False))
+        return self._replace(entries={**self.entries, path: entry._replace(content=digest)})
+
+    def read(self, store: Store, path: str) -> bytes:
+        """A file that the tree lacks is empty."""
+        return store.get(self.entries[path].content) if path in self.entries else b""
 
     def edited(self, store: Store, edit: Edit) -> Self:
         if edit.removes:
             return self.taking(Tree({}, []), [edit.path])
-        return self.with_contents({edit.path: store.put(edit.applied_to(store.get(self.entries[edit.path].content)))})
+        return self.with_file(edit.path, store.put(edit.applied_to(self.read(store, edit.path))))
 
     def differences(self, other: "Tree") -> list[str]:
         paths = self.entries.keys() | other.entries.keys()

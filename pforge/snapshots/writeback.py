@@ -140,7 +140,7 @@ class Ledger:
                 continue
             target.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(staged, self._store.get(digest), durable=True)
-            if file.after is None:
+            if None in (file.before, file.after):
                 staged.chmod(file.mode)
                 continue
             found = target.stat()

@@ -18,7 +18,7 @@ from pforge.snapshots.text_edits import fingerprint
 from pforge.storage.store import load, save
 from pforge.validation import outcomes, shares
 from pforge.validation.observing import allowances, patience
-from pforge.validation.protection import editable
+from pforge.validation.protection import can_be_added, editable
 from pforge.validation.specification import conformity
 
 FOREVER = 1e6
@@ -72,10 +72,11 @@ def check_patch(
     request, before = workspace.request, load(workspace.store, Observation, observation)
     original = workspace.tree(request.tree)
     changed = original.differences(workspace.tree(tree))
-    if forbidden := set(changed).difference(editable(original, before.test_code, request.settings.protect)):
+    new = [path for path in changed if can_be_added(original, path, before.test_code, request.settings.protect)]
+    if forbidden := set(changed).difference(editable(original, before.test_code, request.settings.protect), new):
         witnesses = (f"it changes {path}, which is not the project's source" for path in sorted(forbidden))
         return Verdict(violations=[Violation(constraint="tests-untouched", witness=witness) for witness in witnesses])
-    originals = {path: original.entries[path].content for path in changed}
+    originals = {path: original.blob(path) or workspace.store.put(b"") for path in changed}
     violations, reverts = _check_rules(workspace, observation, tree, originals, seconds_until(deadline) / 2)
     if violations:
         return Verdict(violations=violations)

@@ -45,3 +45,11 @@ def editable(tree: Tree, test_code: Iterable[str], protect: Sequence[str]) -> li
     files = (path for path, entry in tree.entries.items() if entry.kind == "file" and not entry.ignored)
     sources = (path for path in files if path.endswith(".py"))
     return sorted(path for path in sources if path not in tests and not is_protected(PurePosixPath(path)))
+
+
+def can_be_added(tree: Tree, path: str, test_code: Iterable[str], protect: Sequence[str]) -> bool:
+    """Whether a path is free for a new module of one of the source's packages. Elsewhere it could shadow a library."""
+    folder, _, name = path.rpartition("/")
+    if path in tree.entries or not (name.endswith(".py") and name.removesuffix(".py").isidentifier()):
+        return False
+    return {path, f"{folder}/__init__.py"} <= set(editable(tree.with_file(path, ""), test_code, protect))

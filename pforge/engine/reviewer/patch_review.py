@@ -52,8 +52,9 @@ def review(
 def _source_findings(
     project: Project, brief: Brief, originals: dict[str, str], failing: list[Outcome], seconds: float
 ) -> list[Finding]:
-    folders = {path.rpartition("/")[0] for path in brief.editable}
+    sources = {*brief.editable, *originals}  # a patch may add a file
+    folders = {path.rpartition("/")[0] for path in sources}
     test_folders = {test.file.partition("/")[0] for test in brief.tests.values()} - folders
     tests = {path for path in project.checkout.files if path.endswith(".py") or path.partition("/")[0] in test_folders}
-    difference = Difference(project, originals, brief.editable, tests.difference(brief.editable))
+    difference = Difference(project, originals, sources, tests - sources)
     return SourceRules(difference, [(test.key, test.file, test.seconds) for test in failing]).run(min(seconds, 10))

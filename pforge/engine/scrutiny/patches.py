@@ -30,7 +30,8 @@ class Part(NamedTuple):
 
 class Patch:
     def __init__(self, project: Project, files: requests.PatchedFiles) -> None:
-        pairs = ((project.source(path), project.source(path, digest)) for path, digest in files.items())
+        unpatched = (project.source(path) if path in project.checkout.files else Source(path, b"") for path in files)
+        pairs = zip(unpatched, (project.source(path, digest) for path, digest in files.items()))
         self.files: list[tuple[Source, Source]] = [(old, new) for old, new in pairs if old and new]
 
     @cached_property
