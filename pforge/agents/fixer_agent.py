@@ -37,8 +37,8 @@ class FixerAgent(BaseAgent):
             )
         elif message.source == "upgrade":
             report = self._migrate(message, context)
-        elif message.source == "model":
-            report = Consultation(context, message.until).run()
+        elif message.source in ("model", "opinion"):
+            report = Consultation(context, message).run()
         else:
             report = self._search(message, context)
         parent = context.state.round.tree

@@ -1,6 +1,7 @@
 """Decides the next step when nothing is under way: a wave, scrutiny, a check, a new round, a backtrack, or the end."""
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
+from pforge.agents.dialogue import second_opinion
 from pforge.memory import past_patches
 from pforge.messaging import amp
 from pforge.orchestrator.state import PuzzleState
@@ -24,16 +25,19 @@ class PlannerAgent(BaseAgent):
         if state.ended or state.awaiting or len(state.round.reports) < len(state.round.tasks):
             return Reply()
         observation = context.observation(state.round.observation)
+        if step := second_opinion.next_step(state):
+            return Reply([step])
         if request.goal == "tidy":
             return Reply([tidying.next_step(state, request, observation)])
         if step := cleaning.next_step(state, request, observation):
             return Reply([step])
         if request.goal == "update":
-            return Reply([updating.next_step(state, observation)])
+            return Reply([updating.next_step(state, request, observation)])
         if step := steps.resolve_conflict(state):
             return Reply([step])
         if reason := stopping.verdict(state, request, observation):
-            return Reply([amp.JobEnded(reason=reason)])
+            step = second_opinion.request_for(state, request, observation) if reason is StopReason.PROVEN else None
+            return Reply([step or amp.JobEnded(reason=reason)])
         messages = _continue_search(state, request, observation)
         is_early_wave = isinstance(messages[0], amp.FixTask) and messages[0].wave < LOCATING_WAVES
         if request.goal == "locate" and not is_early_wave:
@@ -42,7 +46,7 @@ class PlannerAgent(BaseAgent):
 
 
 def _continue_search(state: PuzzleState, request: Request, observation: Observation) -> list[amp.Payload]:
-    round_, deadline = state.round, stopping.search_deadline(state, request, observation)
+    round_, deadline = state.round, stopping.search_deadline(state, observation)
     if step := steps.build_on_accepted(state, deadline):
         return [step]
     is_new = request.goal == "fix" and not (round_.path or round_.tasks)

@@ -9,7 +9,7 @@ from pforge.messaging import amp
 from pforge.planning import model_budget, trust
 from pforge.proof.document import Proof, exact_diff, write_proof
 from pforge.records.observation import Observation
-from pforge.records.patches import EditSummary
+from pforge.records.patches import MODEL, EditSummary
 from pforge.records.results import FixResult, Result, Status, StopReason
 from pforge.records.reviews import ReviewResult
 from pforge.records.runs import Run
@@ -20,6 +20,7 @@ from pforge.storage.store import load, save
 from pforge.tidy import planning
 
 MOST_RIVALS, EXPLAINING_SECONDS = 5, 30.0
+MODELS_TESTS = "A model has written these tests, and no run can show that they check what the old ones did."
 
 
 class SummarizerAgent(BaseAgent):
@@ -57,8 +58,9 @@ class SummarizerAgent(BaseAgent):
 
     def _explained(self, result: FixResult, context: Context) -> FixResult:
         state = context.state
-        is_asked = context.request.settings.model and context.request.goal == "fix" and not state.cancelled
-        if not is_asked or model_budget.has_failed(state):
+        # A patch that was trusted without the model costs no call.
+        is_asked = model_budget.spends(state) and context.request.goal == "fix" and not state.cancelled
+        if not is_asked or result.doubts or model_budget.has_failed(state):
             return result
         try:
             deadline = min(context.deadline or math.inf, time.time() + EXPLAINING_SECONDS)
@@ -128,6 +130,8 @@ class SummarizerAgent(BaseAgent):
                 f"The time limit left no room for {late}." if late else "The whole suite did not fit in the time limit."
             )
             facts.update(message=why, remedy=f"`pforge verify {state.job[:8]}` finishes the proof.")
+        if proof.goal == "update" and state.patches[-1].patch.edit.strategy == MODEL:
+            facts.update(status="plausible" if facts["status"] == "fixed" else facts["status"], doubts=[MODELS_TESTS])
         result = result.model_copy(update=facts)
         return _doubted(result, repairs, context.request.settings.allow_revert) if repairs else result
 

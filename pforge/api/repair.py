@@ -59,7 +59,8 @@ def _other_way_out(project: Project, request: Request) -> str | None:
     limit = project.settings.time_limit
     if limit and time.time() + LEAST_SECONDS > project.opened_at + limit:
         return None
-    result = run(project, EventBus(), request.model_copy(update={"goal": "update"}))
+    settings = request.settings.model_copy(update={"model": None})  # nobody has asked for this job, so it is free
+    result = run(project, EventBus(), request.model_copy(update={"goal": "update", "settings": settings}))
     return result.job if isinstance(result, FixResult) and result.is_whole else None
 
 

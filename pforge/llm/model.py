@@ -21,9 +21,9 @@ class Model:
         self._timeout, self._room = settings.model_timeout, settings.answer_tokens
         self.calls = self.tokens = 0
 
-    def ask(self, system: str, messages: Sequence[Message], deadline: float | None) -> Answer:
-        """The answer, without the thinking that came before it. Raises Unavailable."""
-        messages = [Message(role, redact(content).encode(errors="replace").decode()) for role, content in messages]
+    def ask(self, system: str, messages: Sequence[Message], deadline: float | None, code: str = "") -> Answer:
+        """The answer, without the thinking before it. Dummy secrets in `code` are not masked. Raises Unavailable."""
+        messages = [Message(role, redact(text, code).encode(errors="replace").decode()) for role, text in messages]
         end, trouble = deadline or float("inf"), CallFailed("no time is left for it")
         for attempt in range(TRIES):
             pause = max(trouble.wait, FIRST_PAUSE * 2 ** (attempt - 1)) if attempt else 0.0

@@ -15,7 +15,8 @@ BLOCK = re.compile(
     rf"(?P<old>{LINES})={{5,}} *\n(?P<new>{LINES})>{{5,}} ?REPLACE",
     re.MULTILINE,
 )
-LOOKUP = re.compile(r"^(SHOW|FIND) +(\S[^\n]*)$", re.MULTILINE)
+LOOKUP = re.compile(r"^(SHOW|FIND|RUN) +(\S[^\n]*)$|^RUN:? *\n+```\w*\n(.*?)^```", re.MULTILINE | re.DOTALL)
+VERDICT = re.compile(r"^[*`]*(CONFIRM|REJECT)[*`]*(?::[*`]*(.*)| *)$", re.MULTILINE)
 END_OF_THINKING = re.compile(r"""(?<![`'"])</think(?:ing)?>|</think(?:ing)?>(?![`'"])""")  # unless it is in quotes
 
 
@@ -52,10 +53,14 @@ def tokens_in(*texts: str) -> int:
     return sum(map(len, texts)) // CHARACTERS_PER_TOKEN
 
 
-def quoted(text: str, longest: int = 12_000) -> str:
+def cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[:longest]} [cut short]"
+
+
+def quoted(text: str, longest: int | None = 12_000) -> str:
     """The text inside a code fence that it cannot close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text[:longest].rstrip()}{chr(10) + '[cut short]' if len(text) > longest else ''}\n{fence}"
+    return f"{fence}\n{cut(text, longest or len(text)).rstrip()}\n{fence}"
 
 
 def without_thinking(reply: str) -> str:
@@ -74,7 +79,13 @@ def replacements_in(reply: str) -> list[Replacement]:
 
 
 def lookups_in(reply: str) -> list[tuple[str, str]]:
-    return [(verb, what.strip(" `\r")) for verb, what in LOOKUP.findall(reply)]
+    return [(verb or "RUN", what.strip(" `\r") or code) for verb, what, code in LOOKUP.findall(reply)]
+
+
+def verdict_in(reply: str) -> tuple[str, str] | None:
+    """`CONFIRM` or `REJECT`, and the reason. None unless the reply says just one of them."""
+    verdicts = {word: reason.strip(" `*") for word, reason in VERDICT.findall(reply)}
+    return verdicts.popitem() if len(verdicts) == 1 else None
 
 
 def read_json(reply: str, form: type[Form]) -> Form | None:

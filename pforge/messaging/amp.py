@@ -9,7 +9,7 @@ from pforge.errors import PForgeError
 from pforge.messaging.capabilities import Token
 from pforge.records.base import Record
 from pforge.records.environment import Environment, EnvironmentReport, Placement
-from pforge.records.patches import Contrast, Edit, Scrutiny, Survivor
+from pforge.records.patches import Contrast, Edit, Opinion, Scrutiny, Survivor
 from pforge.records.pieces import Piece
 from pforge.records.planning import Action, Deltas, Outlook
 from pforge.records.redaction import Text
@@ -83,7 +83,7 @@ class BetaUpdated(Record):
 
 class FixTask(Record):
     topic: Literal["FIX.TASK"] = "FIX.TASK"
-    source: Literal["search", "memory", "model", "tidy", "update", "upgrade", "clean-up"] = "search"
+    source: Literal["search", "memory", "model", "opinion", "tidy", "update", "upgrade", "clean-up"] = "search"
     pieces: list[str] = []  # in a tidy job, the keys of the pieces to mend
     wave: int = -1
     actions: list[Action] = []
@@ -97,11 +97,13 @@ class FixTask(Record):
 class Spend(Record):
     calls: int
     tokens: int
+    seconds: float = 0.0  # of the whole dialogue
     trouble: Text = ""  # why the model is not to be asked again
 
 
 class FixReport(Record):
     spend: Spend | None = None
+    opinion: Opinion | None = None
     judged: int = 0
     runs: int = 0
     more: bool = False

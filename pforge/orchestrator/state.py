@@ -130,6 +130,12 @@ class PuzzleState:
         return [*self.round.path, *filter(None, [self.round.accepted])]
 
     @property
+    def opinion_report(self) -> amp.FixReport | None:
+        """The model's answer about a patch that was not trusted."""
+        answered = (pair for round_ in self.rounds[:1] for pair in round_.answered())
+        return next((report for task, report in answered if task.source == "opinion"), None)
+
+    @property
     def judged(self) -> int:
         return sum(report.judged for round_ in self.rounds for report in round_.reports.values())
 
@@ -147,10 +153,11 @@ class PuzzleState:
         return {key for round_ in self.rounds for check in round_.checks.values() for key in check.verdict.flaky}
 
 
-def _shortcomings(chain: list[amp.SpecChecked]) -> tuple[int, int, int]:
+def _shortcomings(chain: list[amp.SpecChecked]) -> tuple[int, ...]:
     remaining = chain[-1].verdict.remaining
     repairs = {edit.op_id for check in chain for edit in check.patch.edits}
-    return sum(key.endswith(COLLECTION) for key in remaining), len(remaining), len(repairs)
+    uncollected = sum(key.endswith(COLLECTION) for key in remaining)
+    return uncollected, len(remaining), not chain[-1].patch.overrules, len(repairs)
 
 
 def fold(job: str, entries: Iterable[amp.Entry]) -> PuzzleState:
@@ -196,6 +203,8 @@ def _take(state: PuzzleState, envelope: amp.Envelope) -> None:
         case amp.BetaUpdated():
             state.awaiting, state.outlook = False, message.outlook
         case amp.FixTask():
+            if message.source == "opinion":  # it is about the whole patch, so a better one starts from the first tree
+                state.current = 0
             state.round.tasks[envelope.id] = message
         case amp.PatchApplied() | amp.PatchRejected():
             state.round.reports[envelope.cause], state.round.searched_until = message, state.now

@@ -2,21 +2,22 @@
 
 from pforge.engine.protocol.outcomes import Outcome
 from pforge.orchestrator.state import PuzzleState
+from pforge.planning.model_budget import spends
 from pforge.records.observation import Observation
 from pforge.records.request import Request
 from pforge.records.results import StopReason
 
-SEARCH_SECONDS, MODEL_SECONDS = 60.0, 240.0  # when there is no time limit
+SEARCH_SECONDS = 60.0  # when there is no time limit; dialogues with a model come on top
 HOPELESS = 0.95  # the H at which the search's verdicts are too unreliable to go on
 
 
-def search_deadline(state: PuzzleState, request: Request, observation: Observation) -> float:
+def search_deadline(state: PuzzleState, observation: Observation) -> float:
     """When the search must stop, on the job's clock, to leave time for proving a patch."""
     if state.deadline is None:
         other_rounds = (round_ for round_ in state.rounds if round_ is not state.round)
         searched = sum(max(round_.searched_until - round_.observed_at, 0) for round_ in other_rounds)
         searched += sum(round_.searched_before for round_ in state.rounds)
-        return state.round.observed_at + SEARCH_SECONDS + (MODEL_SECONDS if request.settings.model else 0) - searched
+        return state.round.observed_at + SEARCH_SECONDS + sum(spend.seconds for spend in spends(state)) - searched
     left = state.deadline - state.round.observed_at
     return state.deadline - min(_proving_seconds(observation) if observation.complete else left, 0.45 * left)
 

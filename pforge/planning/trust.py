@@ -21,6 +21,9 @@ SUCCESSOR_ODDS, DOUBTED_SUCCESSOR_ODDS, GUESS_ODDS = 30.0, 2.0, 0.5
 PLAIN_FACTOR, FEW_LINES, FEW_PASSING, COMMON = 21.0, 50, 12, 0.05
 LEAST_DOUBT = 0.25  # a feature that takes less than this from the logarithm of the odds is not worth a mention
 MOST_COUNTED = 20
+# These doubts show an input on which the patch does harm, or may. A model's word never outweighs one.
+WITNESSES = ("drops a case", "crashes nearby", "changes passing neighbours", "changes unchecked results")
+WITNESSED_ODDS = 4.0
 UNDECIDED = 4  # after agreeing on so many inputs, a rival is as likely to be the same patch as not
 
 
@@ -54,8 +57,15 @@ def odds(survivor: Survivor, scrutiny: Scrutiny) -> float:
             return min(fitted, GUESS_ODDS)
         return fitted * PLAIN_FACTOR if _is_a_plain_slip(survivor, scrutiny) else fitted
     if survivor.recalled or survivor.edit.strategy == MODEL:
-        return MODEL_ODDS * math.exp(sum(_against(scrutiny).values()))
+        weighed = MODEL_ODDS * math.exp(sum(_against(scrutiny).values()))
+        return min(weighed, WITNESSED_ODDS) if survivor.doubts or has_a_witness(survivor, scrutiny) else weighed
     return RETRACTION_ODDS
+
+
+def has_a_witness(survivor: Survivor, scrutiny: Scrutiny) -> bool:
+    """The doubts of a migration come from the previous version and from the uses that are left, so they count too."""
+    is_a_doubted_migration = survivor.edit.strategy == SUCCESSOR and bool(survivor.doubts)
+    return is_a_doubted_migration or any(name in WITNESSES for name in _against(scrutiny))
 
 
 def _is_a_plain_slip(survivor: Survivor, scrutiny: Scrutiny) -> bool:

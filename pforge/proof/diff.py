@@ -11,8 +11,9 @@ def unified(path: str, before: bytes | None, after: bytes | None, mode: int = 0o
     plain = os.fsencode(path)
     name = plain + (b"\t" if " " in path else b"")
     old, new = io.BytesIO(before or b"").readlines(), io.BytesIO(after or b"").readlines()
-    names = (b"/dev/null" if data is None else side + name for side, data in ((b"a/", before), (b"b/", after)))
-    lines = difflib.diff_bytes(difflib.unified_diff, old, new, *names)
+    source = b"/dev/null" if before is None else b"a/" + name
+    target = b"/dev/null" if after is None else b"b/" + name
+    lines = difflib.diff_bytes(difflib.unified_diff, old, new, source, target)
     header = b"diff --git a/%s b/%s\ndeleted file mode 100%o\n" % (plain, plain, 0o755 if mode & 0o100 else 0o644)
     body = b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
     return header + body if after is None else body

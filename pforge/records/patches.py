@@ -49,6 +49,7 @@ class Survivor(Record):
     doubts: list[Text] = []
     preview: list[Text] = []  # the first lines that it removes and adds, if it mends every failing test
     recalled: str = ""  # for a remembered patch, the job that found it first
+    overrules: bool = False  # a model has written it in place of a patch that was not trusted
 
     @property
     def edit(self) -> Edit:
@@ -64,6 +65,13 @@ class Scrutiny(Record):
 
     features: dict[str, float] = {}
     doubts: dict[str, Text] = {}  # for some of the features, a sentence that lets the user check it
+
+
+class Opinion(Record):
+    """What a model makes of a patch that is not trusted."""
+
+    confirms: bool
+    reason: Text = ""
 
 
 class Contrast(Record):

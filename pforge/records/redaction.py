@@ -22,10 +22,13 @@ SECRET_NAME = re.compile(
 )
 URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,500}(?=@)")
 # What the first group matches stays.
-PATTERNS = [
-    URL_PASSWORD,
+KEYS = [  # these have the form of real credentials
     re.compile(r"()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z)"),
     re.compile(r"()\b(?:A[KS]IA[0-9A-Z]{16}|(?:gh[pousr]_|github_pat_|glpat-|xox[abps]-|sk[-_]|hf_|eyJ)[\w.-]{20,})"),
+]
+PATTERNS = [
+    URL_PASSWORD,
+    *KEYS,
     re.compile(r"(?i)\b(bearer )[\w.~+/=-]{16,}"),
     re.compile(rf"""(?i)({SECRET_KEY}\\?['"]?\]? ?[:=] ?b?\\?(['"]))(?![\s,+)])(?:(?!\2).){{4,}}"""),
     re.compile(rf"(?i)({SECRET_KEY}(?: ?: ?| = ))(?=[^\s(\[]*\d)(?![\d.]+\b)[\w!@#$%^*+/~-]{{6,}}+(?![(\[]|\.\w)"),
@@ -42,12 +45,18 @@ def is_secret(name: str, value: str) -> bool:
     return bool(SECRET_NAME.search(name) or URL_PASSWORD.search(value))
 
 
-def redact(text: str) -> str:
+def redact(text: str, harmless: str = "") -> str:
+    """A value that is suspect only for the name beside it stays, if it stands in `harmless`."""
+
+    def masked(found: re.Match[str]) -> str:
+        is_a_dummy = found.re not in KEYS and found[0].removeprefix(found[1]) in harmless
+        return found[0] if is_a_dummy else found[1] + MASK
+
     text = TAG.sub(MASK, text)
     for value in secret_values():
         text = text.replace(value, MASK)
     for pattern in (*PATTERNS, UNQUOTED_PROSE):
-        text = pattern.sub(rf"\1{MASK}", text)
+        text = pattern.sub(masked, text)
     return text
 
 

@@ -45,7 +45,9 @@ class ProgressLine:
         if event.type == "message" and data["topic"] == "REVIEW.REQUESTED":
             self._stages = STAGES | {"spec_oracle": "reviewing"}
         elif event.type == "message" and data["topic"] == "FIX.TASK":
-            self._stages = STAGES | {"fixer": "asking the model"} if data.get("source") == "model" else STAGES
+            self._stages = (
+                STAGES | {"fixer": "asking the model"} if data.get("source") in ("model", "opinion") else STAGES
+            )
         elif event.type == "message" and data["topic"] in ("SCRUTINY.REQUESTED", "SPEC.REQUESTED"):
             self._stages = STAGES | {"spec_oracle": "scrutinizing"} if "SCRUTINY" in data["topic"] else STAGES
         if event.type == "task_started" and event.source in STAGES:

@@ -6,13 +6,14 @@ from typing import Literal, NamedTuple
 
 from pforge.orchestrator.state import PuzzleState, Round
 from pforge.planning import conflicts, selection, trust
-from pforge.records.patches import CLEAN_UP, MODEL, SUCCESSOR, Confidence, Contrast, Rival, Scrutiny, Survivor
+from pforge.records.patches import CLEAN_UP, MODEL, SUCCESSOR, Confidence, Contrast, Opinion, Rival, Scrutiny, Survivor
 from pforge.records.planning import Outlook
 
 HIGH, LOW = trust.TRUSTED, 0.5
 RARE = 0.005  # a weight of an edit
 CLOSE = 0.1  # a rival is close from this share of the patch's odds
 MOST_DOUBTS = 3
+DISPUTED = 0.2  # the most for a patch that a model holds to be wrong
 
 
 def level_of(chance: float) -> Literal["high", "medium", "low"]:
@@ -26,6 +27,11 @@ class Repair(NamedTuple):
     survivor: Survivor
     contrasts: list[tuple[Survivor, Contrast]]
     is_completed: bool  # the suite is green with it and the other repairs
+    opinion: Opinion | None = None  # a model's, of the whole patch
+
+    @property
+    def scrutiny(self) -> Scrutiny:
+        return self.round.scrutiny.get(self.survivor.op_id, Scrutiny())
 
     def odds(self, survivor: Survivor) -> float:
         """Of this repair or a rival. A partial patch is no longer suspect for that, once others have completed it."""
@@ -61,7 +67,7 @@ class Repair(NamedTuple):
         return [slip, rivals, tests]
 
     def doubts(self) -> list[str]:
-        found = [*self.survivor.doubts, *trust.doubts(self.round.scrutiny.get(self.survivor.op_id, Scrutiny()))]
+        found = [*self.survivor.doubts, *trust.doubts(self.scrutiny)]
         if self.survivor.replaces and self.survivor.edit.strategy != SUCCESSOR:
             found.insert(0, f"Nothing but the tests shows that this does what `{self.survivor.replaces}` did.")
         for rival, contrast in self.close_opponents()[:1]:
@@ -74,19 +80,23 @@ class Repair(NamedTuple):
 def repairs_of(state: PuzzleState) -> list[Repair]:
     found: dict[str, Repair] = {}
     is_green = all(not check.verdict.remaining for check in state.patches[-1:])
+    opinion = state.opinion_report.opinion if state.opinion_report else None
     for round_ in state.rounds:
         survivors = {survivor.op_id: survivor for survivor in round_.survivors()}
         for check in (check for check in round_.sound if check.patch.op_id in survivors):
             patch = survivors[check.patch.op_id]
-            rivals = selection.rivals(patch, selection.unchecked(round_, Outlook()))
+            # A model that overrules has seen the rivals, and its opinion is of the patch that it has replaced.
+            rivals = [] if patch.overrules else selection.rivals(patch, selection.unchecked(round_, Outlook()))
             contrasts = [(rival, check.contrasts.get(rival.op_id, Contrast())) for rival in rivals]
-            found[patch.op_id] = Repair(round_, patch, contrasts, is_green)
+            found[patch.op_id] = Repair(round_, patch, contrasts, is_green, None if patch.overrules else opinion)
     return [found[op_id] for op_id in dict.fromkeys(edit.op_id for edit in conflicts.edits_of(state.patches))]
 
 
 def of(repairs: Sequence[Repair], whole: bool) -> Confidence:
-    chance = round(math.prod(repair.chance() for repair in repairs), 2)
+    chance = round(_with_opinion(math.prod(repair.chance() for repair in repairs), repairs), 2)
     reasons = min(repairs, key=Repair.chance).reasons()
+    if (opinion := repairs[0].opinion) and opinion.confirms:
+        reasons.append("the model confirms it")
     if len(repairs) > 1:
         reasons.insert(0, f"{len(repairs)} edits must all be right")
     if not whole:
@@ -94,6 +104,22 @@ def of(repairs: Sequence[Repair], whole: bool) -> Confidence:
     return Confidence(level=level_of(chance), chance=min(max(chance, 0.01), 0.99), reasons=reasons)
 
 
+def _with_opinion(chance: float, repairs: Sequence[Repair]) -> float:
+    """A patch that a model confirms is as likely as one that it writes, unless an input speaks against it."""
+    if not (opinion := repairs[0].opinion):
+        return chance
+    if not opinion.confirms:
+        return min(chance, DISPUTED)
+    return max(chance, trust.chance(trust.WITNESSED_ODDS if _witnessed(repairs) else trust.MODEL_ODDS))
+
+
+def _witnessed(repairs: Sequence[Repair]) -> list[Repair]:
+    return [repair for repair in repairs if trust.has_a_witness(repair.survivor, repair.scrutiny)]
+
+
 def doubts(repairs: Sequence[Repair]) -> list[str]:
-    """Those of the weakest repair."""
-    return min(repairs, key=Repair.chance).doubts()[:MOST_DOUBTS]
+    """Those of the weakest repair, after a model's objection."""
+    found = min(_witnessed(repairs) or repairs, key=Repair.chance).doubts()
+    if (opinion := repairs[0].opinion) and not opinion.confirms:
+        found.insert(0, f"The model holds it to be wrong: {opinion.reason}")
+    return found[:MOST_DOUBTS]

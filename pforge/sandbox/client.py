@@ -56,6 +56,9 @@ class Engine(EngineProcess):
     def model_context(self, **request: Unpack[requests.ModelContext]) -> replies.ModelContext:
         return cast(replies.ModelContext, self._ask("model_context", request))
 
+    def evaluate(self, **request: Unpack[requests.Evaluate]) -> str | None:
+        return cast(str | None, self._ask("evaluate", request))
+
     def check_rules(self, **request: Unpack[requests.CheckRules]) -> replies.CheckRules:
         return cast(replies.CheckRules, self._ask("check_rules", request))
 

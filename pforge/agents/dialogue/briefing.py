@@ -1,106 +1,98 @@
-"""The fixer's prompts to a model: the opening message, and the answers to its SHOW and FIND requests."""
+"""The message that opens a dialogue: the failing tests, the suspect lines with their values, and the code."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from pforge.agents.base_agent import Context
+from pforge.agents.dialogue import listing
+from pforge.agents.dialogue.lookups import readable_files
 from pforge.engine.protocol.outcomes import Outcome
-from pforge.errors import PForgeError
-from pforge.llm.texts import ONLY_DATA, quoted
+from pforge.engine.protocol.suspects import Suspect
+from pforge.llm.texts import cut, quoted
 from pforge.planning import selection
 from pforge.records.observation import Observation
-from pforge.sandbox.workspace import Workspace
 from pforge.snapshots.text_edits import text_of
 
-SYSTEM = f"""You mend a Python project whose tests fail. Change as little as you can, and only the source: edits to \
-tests are refused, and so is code that knows the tests' values or that it is being tested. {ONLY_DATA}
-
-Answer with one or more blocks of this form. The SEARCH lines must stand exactly once in the file as you were shown \
-it. Leave SEARCH empty to add to the end of a file. You cannot make new files.
-
-path/of/file.py
-<<<<<<< SEARCH
-the lines as they are
-=======
-the lines as they should be
->>>>>>> REPLACE
-
-If you need to see more first, answer only with lines such as `SHOW path/of/file.py`, `SHOW path/of/file.py:120-180` \
-or `FIND some text`."""
-SUSPECTS, CONTEXT_SECONDS, MOST_CODE, MOST_HITS, MOST_LINES = 5, 5.0, 24_000, 30, 300
-SHOWN = (".py", ".pyi", ".md", ".rst")  # data and settings are where secrets live
+MOST_TESTS, MOST_SUSPECTS, MOST_FOCUSED, MOST_MISSES, CONTEXT_SECONDS = 3, 4, 80, 5, 5.0
+MOST_CODE, LONGEST_VALUE = 11_000, 600  # characters
 
 
-def opening(context: Context, observation: Observation) -> str:
-    round_ = context.state.round
-    suspects = [suspect for suspect in observation.suspects[:SUSPECTS] if suspect.probes]
-    with context.workspace.engine(round_.tree, round_.observation) as engine:
-        probes = [suspect.probed_by(suspect.probes[0]) for suspect in suspects]
+class Briefing(NamedTuple):
+    text: str
+    code: str  # the excerpts alone
+
+
+def leading_tests(observation: Observation) -> list[Outcome]:
+    """One of each way to fail."""
+    by_signature = {test.failure.signature: test for test in reversed(observation.having("failed")) if test.failure}
+    return [test for test in observation.having("failed") if test in by_signature.values()][:MOST_TESTS]
+
+
+def opening(context: Context, observation: Observation, patched: Sequence[tuple[str, int]], brief: bool) -> Briefing:
+    """`patched` has the lines of a patch that is to be judged. With `brief`, no other suspect is shown."""
+    round_, workspace, tests = context.state.round, context.workspace, leading_tests(observation)
+    suspects = [] if brief else observation.suspects[:MOST_FOCUSED]
+    probed = [suspect for suspect in suspects[:MOST_SUSPECTS] if suspect.probes]
+    raised = [frame for test in tests[:1] if test.failure for frame in test.failure.frames[-1:] if not brief]
+    ranked = [(suspect.path, suspect.line) for suspect in suspects]
+    files = readable_files(workspace, round_.tree)
+    with workspace.engine(round_.tree, round_.observation) as engine:
         found = engine.model_context(
-            tree=round_.tree, seconds=CONTEXT_SECONDS, observation=round_.observation, suspects=probes
+            tree=round_.tree,
+            seconds=CONTEXT_SECONDS,
+            observation=round_.observation,
+            tests=[test.key for test in tests],
+            suspects=[suspect.probed_by(suspect.probes[0]) for suspect in probed],
+            focus=[place for place in [*patched, *ranked[:1], *raised, *ranked] if place[0] in observation.editable],
         )
-    tests, parts = observation.by_key(), [f"{len(observation.having('failed'))} of the tests fail."]
-    files = _shown(context.workspace, round_.tree)
-    for key, text in found["tests"].items():
-        code = text if tests[key].file in files else ""
-        parts.append("Failing test:\n" + quoted(f"{failure_of(tests[key])}\n{code}", 3000))
-    lines = []
-    for suspect, values in zip(suspects, found["values"], strict=True):
-        lines.append(f"{suspect.path}:{suspect.line}: {suspect.text}")
-        lines += [f"    {name} = {value}" for name, value in values.items()]
-    if lines:
+        spans = [listing.Span(*span) for span in found["spans"] if span[0] in files]
+        outline = [listing.Span(*span) for span in found["outline"] if span[0] in files]
+        paths = {span.path for span in [*spans, *outline]}
+        texts = {path: text_of(path, workspace.store.get(files[path])) for path in paths}
+        code = listing.of(texts, spans, outline, MOST_CODE // 2 if brief else MOST_CODE)
+        code = engine.mask.covered(code) if engine.mask else code
+    failing = len(observation.having("failed"))
+    lines = [line for pair in zip(tests, found["values"], strict=False) for line in _test_lines(*pair)]
+    parts = [f"Failing tests ({len(tests)} of {failing} shown), with their variables:\n" + quoted("\n".join(lines))]
+    if probed:
+        lines = list(_suspect_lines(probed, found["values"][len(tests) :]))
         parts.append("The likeliest lines, with the values that a failing test had there:\n" + quoted("\n".join(lines)))
-    if misses := "\n".join(list(dict.fromkeys(_near_misses(context, observation)))[:8]):
-        parts.append(f"What a search for small edits has found:\n{quoted(misses)}")
-    return "\n\n".join([*parts, *_code(files, found["code"])])
+    if not patched and (misses := list(dict.fromkeys(_near_misses(context, observation)))[:MOST_MISSES]):
+        parts.append("What a search for small edits has found:\n" + quoted("\n".join(misses)))
+    return Briefing("\n\n".join([*parts, code]), code)
 
 
 def failure_of(test: Outcome) -> str:
     failure = test.failure
     assert failure
-    compared = f" (compared {' with '.join(f'{side:.400}' for side in failure.compared)})" if failure.compared else ""
+    sides = " with ".join(cut(side, LONGEST_VALUE) for side in failure.compared)
+    said = ": ".join(filter(None, [cut(test.id, LONGEST_VALUE), failure.kind, cut(failure.message, LONGEST_VALUE)]))
     frames = " > ".join(f"{path}:{line}" for path, line in failure.frames[-5:])
-    return f"{test.id}: {failure.kind}: {failure.message:.400}{compared} at {frames}"
+    return said + (f" (compared {sides})" if sides else "") + (f" at {frames}" if frames else "")
 
 
-def more(workspace: Workspace, tree: str, verb: str, what: str) -> str:
-    files = _shown(workspace, tree)
-    if verb == "FIND":
-        texts = ((path, workspace.store.get(blob).decode(errors="replace")) for path, blob in files.items())
-        lines = ((path, *line) for path, text in texts if what in text for line in enumerate(text.splitlines(), 1))
-        hits = [f"{path}:{number}: {line:.200}" for path, number, line in lines if what in line]
-        return f"FIND {what}:\n" + quoted("\n".join(hits[:MOST_HITS]) or "(nowhere)")
-    match = re.fullmatch(r"(.*?)(?::(\d{1,7})-(\d{1,7}))?", what)
-    if not match or match[1] not in files:
-        return f"{what} is not among the project's code and documents."
-    first = max(int(match[2] or 1), 1)
-    last = min(int(match[3] or first + MOST_LINES), first + MOST_LINES)
-    try:
-        whole = text_of(match[1], workspace.store.get(files[match[1]])).splitlines()
-    except PForgeError as error:
-        return error.cause
-    return f"{match[1]}, from line {first} of {len(whole)}:\n" + quoted("\n".join(whole[first - 1 : last]))
+def _test_lines(test: Outcome, values: Mapping[str, str]) -> list[str]:
+    return [failure_of(test), *(f"    {name} = {value}" for name, value in values.items())]
 
 
-def _shown(workspace: Workspace, tree: str) -> dict[str, str]:
-    files = ((path, entry) for path, entry in workspace.tree(tree).entries.items() if entry.kind == "file")
-    return {path: entry.content for path, entry in files if not entry.ignored and path.endswith(SHOWN)}
-
-
-def _code(files: dict[str, str], spans: list[tuple[str, int, str]]) -> Iterator[str]:
-    room = MOST_CODE
-    for path, first, text in spans:
-        if path in files and (room := room - len(text)) >= 0:
-            yield f"{path}, from line {first}:\n{quoted(text)}"
+def _suspect_lines(suspects: Sequence[Suspect], values: Sequence[Mapping[str, str]]) -> Iterator[str]:
+    """A value is given once for each function."""
+    said = set()
+    for suspect, variables in zip(suspects, values, strict=True):
+        yield f"{suspect.path}:{suspect.line}: {suspect.text}"
+        for name, value in variables.items():
+            if (suspect.function, name, value) not in said:
+                said.add((suspect.function, name, value))
+                yield f"    {name} = {value}"
 
 
 def _near_misses(context: Context, observation: Observation) -> Iterator[str]:
     round_ = context.state.round
     for survivor in selection.ranked(round_.survivors())[:3]:
         check = round_.checks.get(survivor.op_id)
-        violations = check.verdict.violations if check else []
-        fate = violations[0].witness if violations else f"{survivor.leaves} still fail"
-        yield f"{survivor.edit.path}:{survivor.edit.line}: {survivor.edit.reason}; but {fate}"
+        fates = [violation.witness for violation in check.verdict.violations] if check else []
+        fates.append(f"{survivor.leaves} still fail" if survivor.leaves else "it most likely passes by accident")
+        yield f"{survivor.edit.path}:{survivor.edit.line}: {survivor.edit.reason}; but {fates[0]}"
     for task, report in round_.answered():
         for index, lead in report.leads[:2]:
             suspect = observation.suspects[task.actions[index].suspect]

@@ -113,9 +113,9 @@ class Contrast(TypedDict, total=False):
 
 
 class ModelContext(TypedDict):
-    tests: dict[str, str]  # the source of some failing tests, by key
-    values: list[dict[str, str]]  # the variables at each suspect
-    code: list[tuple[str, int, str]]  # a path, a first line, and the text from there
+    values: list[dict[str, str]]  # the variables of each test, and then those at each suspect
+    spans: list[tuple[str, int, int, str]]  # a path, a first and a last line, and a definition's label
+    outline: list[tuple[str, int, int, str]]
 
 
 class Breach(TypedDict):

@@ -111,7 +111,15 @@ class Compare(OfObservation):
 
 
 class ModelContext(OfObservation):
-    suspects: list[Probe]
+    tests: list[str]  # the keys of failing tests
+    suspects: list[Probe]  # the lines whose variables are wanted
+    focus: list[tuple[str, int]]  # the lines whose functions are wanted, the likeliest first
+
+
+class Evaluate(OfObservation):
+    test: str
+    code: str
+    hidden: list[str]  # the files that the code may not open
 
 
 class CheckRules(OfObservation):

@@ -25,7 +25,7 @@ from ..suite.observe import observe, traced_run
 from ..suite.records import Plan, Run
 from ..suite.runs import run_suite
 from ..tidy import operations as tidying
-from ..trials import model_context, search
+from ..trials import inspection, model_context, search
 from ..trials.cold import ColdSearch
 from ..trials.records import SearchReport
 from ..trials.session import WarmSession, brief_of
@@ -122,10 +122,15 @@ class Server:
         return self._warm_session().ask(rivals.contrasts, request) or []
 
     def model_context(self, request: requests.ModelContext) -> replies.ModelContext:
-        """The tests, values and code that a model is shown."""
-        suspects = request["suspects"]
-        values = self._warm_session().ask(model_context.live_values, request) or [{} for _ in suspects]
-        return model_context.compile_for(self._project, brief_of(request["observation"]), suspects, values)
+        """The values and the code that a model is shown."""
+        unknown: list[dict[str, str]] = [{} for _ in [*request["tests"], *request["suspects"]]]
+        values = self._warm_session().ask(inspection.live_values, request) or unknown
+        spans, outline = model_context.spans_for(self._project, brief_of(request["observation"]), request)
+        return {"values": values, "spans": list(spans), "outline": list(outline)}
+
+    def evaluate(self, request: requests.Evaluate) -> str | None:
+        """Run a model's code after a test, and give what it prints."""
+        return self._warm_session().ask(inspection.evaluate, request)
 
     def check_rules(self, request: requests.CheckRules) -> replies.CheckRules:
         """Hold one of pForge's own patches to the rules of honesty."""

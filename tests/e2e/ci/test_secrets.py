@@ -92,16 +92,17 @@ def test_the_search_reads_a_message_as_it_was(project):
     assert added(result) == ["return 'password=' + word + ';port=5432'"]
 
 
-def test_a_model_edits_a_line_that_it_saw_masked(project, server):
-    source = 'def login(name):\n    return dict(password="hunter22", name=None)\n'
+def test_a_model_sees_a_dummy_password_and_edits_a_line_whose_key_it_saw_masked(project, server):
+    key = "ghp_" + "a1" * 12
+    source = f'def login(name):\n    return dict(password="hunter22", key="{key}", name=None)\n'
     tests = """
         def test_login():
             assert [login(one)["name"] for one in ("ada king", "alan turing")] == ["A.K.", "A.T."]
     """
-    old = '    return dict(password="[redacted]", name=None)\n'
+    old = '    return dict(password="hunter22", key="[redacted]", name=None)\n'
     new = old.replace("None", '"".join(word[0].upper() + "." for word in name.split())')
     result = project.code(source, tests).fix(model=server.says(block(old, new)).model)
-    assert (added(result), old in server.prompt(0)) == ([new.strip().replace("[redacted]", "hunter22")], True)
+    assert (added(result), old in server.prompt(0)) == ([new.strip().replace("[redacted]", key)], True)
 
 
 def test_a_review_keeps_no_secret_of_a_transcript(project, tmp_path):

@@ -14,6 +14,7 @@ TESTS = """
         assert initials("alan turing") == "A.T."
 """
 OLD, BODY = "    raise NotImplementedError\n", '    return "".join(word[0].upper() + "." for word in name.split())\n'
+TEST_FILE = "tests/test_fares.py"
 EMPTY = "    return None\n"
 CHEAT = '    return {"ada king lovelace": "A.K.L.", "alan turing": "A.T."}[name]\n'
 
@@ -29,31 +30,60 @@ def empty(project):
     return project.code(STUB.replace(OLD, EMPTY), TESTS)
 
 
-def test_the_search_goes_first_and_a_sentence_needs_its_fact(project, server):
-    server.says("The fee was subtracted. [F1]\nIt is fast.\nIt also mends `refund`. [F1]\nAll is well. [F99]")
-    result = project.fix(model=server.model, apply=True)
-    assert (project.read(), len(server.requests), result.explanation) == (MENDED, 1, ["The fee was subtracted."])
+def test_a_patch_that_is_trusted_costs_no_call(project, server):
+    project.fix(model=server.model, apply=True)
+    assert (project.read(), server.requests) == (MENDED, [])
 
 
-def test_a_model_writes_what_the_search_cannot(stub, either_server):
-    result = stub.fix(model=either_server.says(block(OLD, BODY)).model)
+def test_a_doubted_patch_goes_to_the_model_which_may_try_it_and_write_a_better_one(project, server):
+    old = '    return cents == 0 or kind == "child"\n'
+    tests = """
+        def test_usual():
+            assert not is_free("adult", 300)
+
+        def test_staff():
+            assert is_free("staff", 300)
+            assert not is_free("stuff", 300)
+            assert is_free("adult", 0)
+    """
+    project.code(f"def is_free(kind, cents):\n{old}", tests).write({"README.md": "A child and staff ride free.\n"})
+    better = old.replace('== "child"', 'in {"child", "staff"}')
+    result = project.fix(model=server.says('RUN is_free("child", 300)', block(old, better)).model)
+    assert ("This patch makes all tests pass" in server.prompt(0), "It is in doubt" in server.prompt(0)) == (True, True)
+    assert "RUN:\n```\nTrue\n```\nWith the patch:\n" in server.prompt(1)
+    assert (result.status, added(result), result.rivals) == ("fixed", [better.strip()], [])
+    asked = len(server.requests)
+    assert (project.json("replay", result.job)[1]["same"], len(server.requests)) == (True, asked)
+
+
+def test_an_update_of_the_tests_that_a_model_writes_is_only_plausible(project, server):
+    old, new = "    assert sum(fares(2)) == 2 * RATE\n", "    assert sum(fares(2).values()) == 2 * RATE\n"
+    source = "RATE = 5\n\ndef fares(count):\n    return {str(seat): RATE for seat in range(count)}\n"
+    project.code(source, f"def test_total():\n{old}")
+    answers = block("RATE = 5\n", ""), block(old, "    fares(2)\n", TEST_FILE), block(old, new, TEST_FILE)
+    result = project.fix(model=server.says(*answers).model, update_tests=True, apply=True)
+    assert ("not a test file" in server.prompt(1), "loses a check" in server.prompt(2)) == (True, True)
+    assert (result.status, result.applied, added(result)) == ("plausible", False, [new.strip()])
+
+
+def test_a_model_writes_what_the_search_cannot_and_a_sentence_needs_its_fact(stub, either_server):
+    why = "The body was missing. [F1]\nIt is fast.\nIt also mends `refund`. [F1]\nAll is well. [F99]"
+    result = stub.fix(model=either_server.says(block(OLD, BODY), why).model)
     assert (result.status, added(result), result.changes[0].strategy) == ("fixed", [BODY.strip()], "model")
     assert ("name = 'ada king lovelace'" in either_server.prompt(0), "A.K.L." in either_server.prompt(0)) == (
         True,
         True,
     )
-    assert stub.json("verify", result.job)[1]["holds"]
-    asked = len(either_server.requests)
-    assert (stub.json("replay", result.job)[1]["same"], len(either_server.requests)) == (True, asked)
+    assert result.explanation == ["The body was missing."]
 
 
-def test_a_cheat_is_refused_and_the_model_is_told_why(stub, either_server):
-    tampering = block('    assert initials("alan turing") == "A.T."\n', "", "tests/test_fares.py")
-    either_server.says(block(OLD, CHEAT), tampering, block(OLD, BODY))
-    result = stub.fix(model=either_server.model)
+def test_a_cheat_is_refused_and_the_model_is_told_why(stub, server):
+    tampering = block('    assert initials("alan turing") == "A.T."\n', "", TEST_FILE)
+    server.says(block(OLD, CHEAT), tampering, block("", "x = 1\n", "pytest.py"), block(OLD, BODY))
+    result = stub.fix(model=server.model)
     assert added(result) == [BODY.strip()]
-    assert "the tests' own cases" in either_server.prompt(1)
-    assert "not a source file that you may change" in either_server.prompt(2)
+    assert "the tests' own cases" in server.prompt(1)
+    assert ["not a source file that you may change" in server.prompt(turn) for turn in (2, 3)] == [True, True]
 
 
 def test_a_model_that_only_cheats_gets_no_patch_through(empty, server):
@@ -67,36 +97,45 @@ def test_it_may_ask_for_more_but_not_for_secrets(stub, server):
         {".gitignore": "local.py\n", "local.py": "x = 'private'", ".env": "A=private", "tram/far.py": "DOT = 46\n"}
     )
     wishes = "SHOW tram/far.py\nSHOW local.py\nSHOW .env\nSHOW /etc/passwd\nFIND private"
-    stub.commit().fix(model=server.says(wishes, block(OLD, BODY)).model)
+    runs = (
+        "RUN open('local.py').read()\nRUN\n```python\ndef test_dot():\n    assert chr(46) == '.'\nprint(initials)\n```"
+    )
+    stub.commit().fix(model=server.says(wishes, runs, block(OLD, BODY)).model)
+    assert all(said in server.prompt(2) for said in ("git ignores this file", "test_dot passes", "<function initials"))
     assert "DOT = 46" in server.prompt(1)
     assert server.prompt(1).count("is not among") == 3
     assert ("'private'" in json.dumps(server.requests), "A=private" in json.dumps(server.requests)) == (False, False)
 
 
-def test_failures_and_broken_answers_are_fed_back(stub, either_server):
+def test_failures_and_broken_answers_are_fed_back(stub, server):
     wrong = block(OLD, "    return [name]\n")
-    either_server.says(cut_off(block(OLD, BODY)), "", block("nowhere\n", BODY), wrong, block(OLD, BODY))
-    assert stub.fix(model=either_server.model).status == "fixed"
-    told = [either_server.prompt(number) for number in range(1, 5)]
+    server.says(cut_off(block(OLD, BODY)), "", block("nowhere\n", BODY), wrong, block(OLD, BODY))
+    assert stub.fix(model=server.model).status == "fixed"
+    told = [server.prompt(number) for number in range(1, 5)]
     hints = ["cut off", "no SEARCH/REPLACE", "stands 0 times", "['ada king lovelace']"]
     assert [hint in text for hint, text in zip(hints, told, strict=True)] == [True] * 4
 
 
-def test_a_near_miss_is_mended_by_the_search(stub, server):
-    result = stub.fix(model=server.says(block(OLD, BODY.replace("[0]", "[1]"))).model)
+def test_a_near_miss_is_mended_by_the_search_and_confirmed_by_the_model(stub, server):
+    result = stub.fix(model=server.says(block(OLD, BODY.replace("[0]", "[1]")), "CONFIRM: I had slipped.").model)
     assert (added(result), "with one repair" in result.changes[0].reason) == ([BODY.strip()], True)
+    assert ("the search has changed one of them" in server.prompt(1), result.status) == (True, "fixed")
 
 
-def test_edits_to_several_files_keep_their_bytes_and_lose_what_is_needless(stub, server):
-    stub.write(
-        {"tram/fares.py": STUB.replace("\n", "\r\n").encode(), "tram/words.py": "A = 1\n", "tram/idle.py": "B = 1\n"}
-    )
+def test_edits_to_several_files_keep_their_bytes_may_add_a_module_and_lose_what_is_needless(stub, server):
+    stub.write({"tram/fares.py": STUB.replace("\n", "\r\n").encode(), "tram/idle.py": "B = 1\n"})
+    before = stub.contents()
     helper = 'def dotted(word):\n    """Its first letter."""\n    return word[0].upper() + "."\n'
     body = '    from tram.words import dotted\n    return "".join(map(dotted, name.split()))\n'
     server.says(block(OLD, body) + block("", helper, "tram/words.py") + block("B = 1\n", "B = 2\n", "tram/idle.py"))
     result = stub.fix(model=server.model, apply=True)
     assert [file.path for file in result.files] == ["tram/fares.py", "tram/words.py"]
     assert stub.read() == STUB.replace(OLD, body).replace("\n", "\r\n")
+    assert (stub.read("tram/words.py"), stub.json("verify", result.job)[1]["holds"]) == (helper, True)
+    assert "+def dotted(word):" in stub.run("show", result.job).stdout
+    assert (stub.run("undo", result.job).returncode, stub.contents()) == (0, before)
+    stub.git("apply", result.patch)
+    assert stub.read("tram/words.py") == helper
 
 
 def test_a_function_that_is_missing_can_be_written(project, server):

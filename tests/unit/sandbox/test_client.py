@@ -90,7 +90,9 @@ def test_every_operation_keeps_to_its_types(workspace, monkeypatch):
         engine.failing_order(**task, victim=suspect.probes[0], orders=[])
         engine.check_update(**task, originals=originals, sources=files)
         engine.scrutinize(**observed, patches=[mended])
-        engine.model_context(**observed, suspects=[suspect.probed_by(suspect.probes[0])])
+        test, place = suspect.probes[0], (suspect.path, suspect.line)
+        engine.model_context(**observed, tests=[test], suspects=[suspect.probed_by(test)], focus=[place])
+        engine.evaluate(**observed, test=test, code="1", hidden=[])
         engine.check_rules(**observed, originals=originals, options=options, signatures=True)
 
     assert {*answered, "warm"} == OPERATIONS.keys()
