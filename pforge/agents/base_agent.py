@@ -16,6 +16,7 @@ from pforge.messaging.capabilities import Authority, Capability, Refused
 from pforge.messaging.subscriptions import subscribers
 from pforge.orchestrator.state import PuzzleState
 from pforge.records.observation import Observation
+from pforge.records.patches import Survivor
 from pforge.records.planning import Deltas
 from pforge.records.request import Request
 from pforge.records.results import StopReason
@@ -55,6 +56,7 @@ class Context:
     cancelled: Callable[[], bool] = lambda: False
     started: float = 0.0  # the job's start as a Unix time, moved later by any time for which its clock was paused
     models: Container[str] | None = None  # the models that this process may call; None for any
+    show_patch: Callable[[Survivor], None] = lambda _patch: None  # one that no message holds
 
     def model(self) -> Model:
         """The job's model. Raises Unavailable if it cannot be called."""

@@ -2,20 +2,16 @@
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.agents.dialogue.consultation import Consultation
+from pforge.agents.searching import search, with_preview
 from pforge.memory import past_patches
 from pforge.messaging import amp
 from pforge.order.edits import clean_ups
 from pforge.planning.steps import failing_on_an_upgrade
-from pforge.proof import diff
 from pforge.records.patches import Survivor
 from pforge.records.planning import Deltas
 from pforge.sandbox.process import EngineLost
-from pforge.sandbox.workspace import Workspace
 from pforge.tidy.edits import edits_for
 from pforge.updates import edits as updates
-from pforge.validation.patch_check import seconds_until
-
-PREVIEW_LINES = 8
 
 
 class FixerAgent(BaseAgent):
@@ -43,7 +39,7 @@ class FixerAgent(BaseAgent):
             report = self._search(message, context)
         parent = context.state.round.tree
         trees = {survivor.op_id: context.workspace.edited(parent, survivor.edits) for survivor in report.survivors}
-        shown = [_with_preview(context.workspace, parent, trees[patch.op_id], patch) for patch in report.survivors]
+        shown = [with_preview(context.workspace, parent, trees[patch.op_id], patch) for patch in report.survivors]
         report = report.model_copy(update={"survivors": shown})
         reply = amp.PatchApplied(**dict(report), trees=trees) if trees else amp.PatchRejected(**dict(report))
         return Reply([reply])
@@ -80,25 +76,9 @@ class FixerAgent(BaseAgent):
         return migration(context.workspace, round_.tree, round_.observation, test, gaps, until)
 
     def _search(self, message: amp.FixTask, context: Context) -> amp.FixReport:
-        workspace, round_ = context.workspace, context.state.round
+        round_, until = context.state.round, context.started + message.until
         observation = context.observation(round_.observation)
-        actions = [
-            observation.suspects[step.suspect].action(step.probe, step.depth, step.cold, step.skip, step.take)
-            for step in message.actions
-        ]
-        with workspace.engine(round_.tree, round_.observation) as engine:
-            if not (seconds := seconds_until(context.started + message.until)):
-                return amp.FixReport()
-            engine.warm_for = round_.tree
-            answer = engine.search(
-                tree=round_.tree,
-                seconds=seconds,
-                observation=round_.observation,
-                actions=actions,
-                refuted=message.refuted,
-                partial=message.partial,
-            )
-        report = amp.FixReport.model_validate(answer)
+        report = search(context.workspace, round_.tree, round_.observation, observation, message, until)
         if message.retract and observation.retraction:
             gaps = len(observation.having("failed"))
             report.survivors.append(Survivor(edits=observation.retraction, score=1, mends=gaps, leaves=0))
@@ -107,12 +87,3 @@ class FixerAgent(BaseAgent):
     def without_engine(self, error: EngineLost) -> Reply:
         """A candidate has killed the engine. Give up this shard only, since the others may still find a patch."""
         return Reply([amp.PatchRejected()], Deltas(waste=1))
-
-
-def _with_preview(workspace: Workspace, parent: str, tree: str, survivor: Survivor) -> Survivor:
-    old, new, path = workspace.tree(parent), workspace.tree(tree), survivor.edit.path
-    if survivor.leaves or not (survivor.mends and old.blob(path) and new.blob(path)):
-        return survivor
-    lines = diff.unified(path, workspace.read(old, path), workspace.read(new, path)).splitlines()[2:]
-    changed = [line.decode(errors="replace") for line in lines if line.startswith((b"-", b"+"))]
-    return survivor.model_copy(update={"preview": changed[:PREVIEW_LINES]})

@@ -1,7 +1,9 @@
 """Establishes the facts of a tree: what each test does, which are flaky, and which lines are under suspicion."""
 
+import contextlib
 from typing import Any, NamedTuple
 
+from pforge.agents import scout
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.engine.protocol import replies, requests
 from pforge.errors import PForgeError
@@ -36,7 +38,7 @@ class WatchResult(NamedTuple):
 
 class ObserverAgent(BaseAgent):
     name = "observer"
-    capabilities = ("fs.read", "exec.test")
+    capabilities = ("fs.read", "fs.write", "exec.test")
 
     def handle(self, message: amp.Payload, context: Context) -> Reply:
         workspace, request, tree = context.workspace, context.request, context.state.round.tree
@@ -45,7 +47,9 @@ class ObserverAgent(BaseAgent):
         with workspace.engine(tree, *(parent["files"].values() if parent else ())) as engine:
             if searches := request.goal in ("fix", "locate"):
                 workspace.warm_spares(tree)
-            run, trace = self._run(engine, context, parent, parts)
+            is_scouted = request.goal == "fix" and not (parent or parts)
+            with scout.beside(context, engine) if is_scouted else contextlib.nullcontext():
+                run, trace = self._run(engine, context, parent, parts)
             environment_faults.explain_error(run, environment := context.state.findings)
             blockers.check_run(run, request.pytest_args)
             files = editable(workspace.tree(tree), run.test_code, request.settings.protect)

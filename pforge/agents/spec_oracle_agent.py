@@ -1,11 +1,13 @@
 """Scrutinizes the survivors, and checks a patched tree against every constraint, independently of the search."""
 
+import dataclasses
 from contextlib import AbstractContextManager
 
 from pforge.agents.base_agent import BaseAgent, Context, Reply
 from pforge.engine.protocol import requests
 from pforge.llm.meter import Unavailable
 from pforge.messaging import amp
+from pforge.planning import selection
 from pforge.records.patches import TEST_CLEAN_UP, Contrast, Scrutiny, Survivor
 from pforge.records.planning import Deltas
 from pforge.records.results import StopReason
@@ -17,7 +19,7 @@ from pforge.reviewer.audit import audit, diff_of
 from pforge.sandbox.client import Engine
 from pforge.tidy.check import examine_tidying
 from pforge.updates.check import examine_update
-from pforge.validation.patch_check import check_patch, rejection, seconds_until
+from pforge.validation.patch_check import SLOW_SUITE, check_patch, rejection, seconds_until, start_early
 
 COMPARING_SECONDS, SCRUTINY_SECONDS = 0.5, 8.0
 
@@ -30,7 +32,9 @@ class SpecOracleAgent(BaseAgent):
         if isinstance(message, amp.ReviewRequested):
             return Reply([amp.JobEnded(reason=StopReason.REVIEWED, evidence=self._review(context))])
         if isinstance(message, amp.ScrutinyRequested):
-            return Reply([amp.ScrutinyDone(findings=self._scrutinize(message, context))])
+            findings = self._scrutinize(message, context)
+            _start_the_likeliest(context, findings)
+            return Reply([amp.ScrutinyDone(findings=findings)])
         assert isinstance(message, amp.SpecRequested)
         contrasts = dict[str, Contrast]()
         verdict = self._check(message, context, contrasts)
@@ -93,6 +97,15 @@ class SpecOracleAgent(BaseAgent):
             found = engine.compare(tree=round_.tree, seconds=seconds, observation=round_.observation, patches=patches)
         pairs = zip(message.rivals, found, strict=False)
         return {rival.op_id: Contrast.model_validate(contrast) for rival, contrast in pairs}
+
+
+def _start_the_likeliest(context: Context, findings: dict[str, Scrutiny]) -> None:
+    """On a slow suite, the proof's run need not wait while the search looks for a better patch."""
+    round_ = dataclasses.replace(context.state.round, scrutiny=context.state.round.scrutiny | findings)
+    observation = context.observation(round_.observation)
+    for best in selection.unchecked(round_, context.state.outlook)[:1]:
+        if not best.leaves and observation.shares == 1 and observation.seconds >= SLOW_SUITE:
+            start_early(context.workspace, round_.tree_with(best.op_id), context.deadline, replacing=True)
 
 
 def _patched_files(context: Context, tree: str) -> requests.PatchedFiles:

@@ -15,9 +15,10 @@ PARTIAL_WORTH = 0.01
 FAINT = 1e-7  # a partial patch of less worth is ignored
 FURTHER = 0.2  # a test that gets further counts as so much of one that is mended
 LIKELY = 0.5  # from this chance on, a partial patch is built on at once
-# Estimated seconds that may go into beating a survivor that mends every test: if it is trusted, and if it is not.
+SETTLED = 0.85  # from this chance on, a better patch is seldom found
+# Estimated seconds that may go into beating a survivor that mends every test: if it is settled, and if it is not.
 POLISH, DOUBTFUL_POLISH = 3.0, 15.0
-DOUBTFUL_BAR = 0.02  # a survivor that is not trusted may lose to one with this share of its score
+DOUBTFUL_BAR = 0.02  # a survivor that is not settled may lose to one with this share of its score
 LEAST_PATIENCE = 4.0  # seconds of search, before any branch is given up
 MOST_SCRUTINIZED, MOST_RIVALS = 6, 4
 
@@ -84,12 +85,12 @@ def challengers(round_: Round, best: Survivor, options: Sequence[Option]) -> tup
     """The open actions that might yield a better survivor, and the budget that is left for them."""
     if best.recalled or best.edit.strategy in (MODEL, SUCCESSOR):  # what no search has found is checked at once
         return [], 0.0
-    left, is_trusted = math.inf, chance(round_, best) >= trust.TRUSTED
+    left, is_settled = math.inf, chance(round_, best) >= SETTLED
     if not best.leaves:
         searched = ((task, report) for task, report in round_.answered() if task.source == "search")
         first = min(task.wave for task, report in searched if best.op_id in (patch.op_id for patch in report.survivors))
-        left = POLISH if is_trusted else DOUBTFUL_POLISH
+        left = POLISH if is_settled else DOUBTFUL_POLISH
         left -= sum(task.cost for task in round_.tasks.values() if task.wave > first)
-    bar = worth(best) if is_trusted else DOUBTFUL_BAR * worth(best)
+    bar = worth(best) if is_settled else DOUBTFUL_BAR * worth(best)
     promising = (option for option in options if option.potential > bar * max(4 * option.cost, 1))
     return [option for option in promising if option.cost <= left], left

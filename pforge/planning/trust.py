@@ -74,7 +74,9 @@ def _is_a_plain_slip(survivor: Survivor, scrutiny: Scrutiny) -> bool:
         round(math.expm1(scrutiny.features.get(f"tokens {way}", 0))) == 1 for way in ("removed", "added")
     )
     is_small = survivor.among <= FEW_LINES and survivor.crowd <= FEW_PASSING
-    return is_one_token and is_small and survivor.weight >= COMMON and not _against(scrutiny)
+    # The right token changes the results for other inputs too, and the fit has weighed how many.
+    is_doubted = _against(scrutiny).keys() - {"changes passing neighbours"}
+    return is_one_token and is_small and survivor.weight >= COMMON and not is_doubted
 
 
 def chance(own: float, rivals: Iterable[tuple[float, int]] = ()) -> float:

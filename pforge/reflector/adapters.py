@@ -37,13 +37,18 @@ def events_of(envelope: amp.Envelope) -> list[RuntimeEvent]:
         marks = {location: round(mark, 2) for location, mark in message.outlook.marks.items()}
         events.append(RuntimeEvent(type="pheromone_emitted", source=envelope.sender, data={**job, "marks": marks}))
     if patch := _leading_patch(message):
-        found = {"path": patch.edit.path, "line": patch.edit.line, "lines": patch.preview, "score": patch.score}
-        found |= {"chosen": isinstance(message, amp.SpecRequested), "proven": False}
-        events.append(RuntimeEvent(type="patch_found", source=envelope.sender, data={**job, **found}))
+        events.append(patch_found(envelope.job, envelope.sender, patch, isinstance(message, amp.SpecRequested)))
     if isinstance(message, amp.JobClosed) and message.patch:
         proposal = {**job, "status": message.status}
         events.append(RuntimeEvent(type="proposal_added", source=envelope.sender, data=proposal))
     return events
+
+
+def patch_found(job: str, source: str, patch: Survivor, chosen: bool = False) -> RuntimeEvent:
+    found = {"path": patch.edit.path, "line": patch.edit.line, "lines": patch.preview, "score": patch.score}
+    return RuntimeEvent(
+        type="patch_found", source=source, data={"job": job, **found, "chosen": chosen, "proven": False}
+    )
 
 
 def _leading_patch(message: amp.Payload) -> Survivor | None:

@@ -14,9 +14,11 @@ from pforge.orchestrator.journal import Journal
 from pforge.orchestrator.state import PuzzleState
 from pforge.records.environment import Placement
 from pforge.records.observation import Observation
+from pforge.records.patches import Survivor
 from pforge.records.request import Request
 from pforge.records.results import FixResult, StopReason
 from pforge.recovery.preparation import local_placement
+from pforge.reflector.adapters import patch_found
 from pforge.reflector.bus import EventBus
 from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
 from pforge.runtime.registry import AGENT_CLASSES
@@ -130,7 +132,11 @@ class Runtime:
             data = {"job": state.job, "done": done, "total": total}
             self.bus.publish(RuntimeEvent(type="progress", source=agent.name, data=data))
 
+        def show_patch(patch: Survivor) -> None:
+            self.bus.publish(patch_found(state.job, agent.name, patch))
+
         assert state.opened
         workspace = self.workspace(agent, state.job, self.request(state.opened.request), placement)
         cancelled = functools.partial(self.journal.is_cancelled, state.job)
-        return Context(state, workspace, self._observation, progress, cancelled, began - state.now, self.models)
+        started = began - state.now
+        return Context(state, workspace, self._observation, progress, cancelled, started, self.models, show_patch)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pforge.errors import PForgeError
 from pforge.sandbox.client import Engine
+from pforge.sandbox.early_run import EarlyRun
 from pforge.sandbox.launch import Confinement
 from pforge.settings import Settings
 
@@ -33,7 +34,8 @@ def engines_for(settings: Settings) -> int:
 class EnginePool:
     def __init__(self, size: int, spares: bool = True) -> None:
         """A worker process runs one task at a time, so it turns `spares` off."""
-        self.size, self._spares = size, spares
+        self.size, self.spares = size, spares
+        self.early: EarlyRun | None = None
         self._used_at = time.monotonic()
         self._all: list[Engine] = []
         self._idle: list[Engine] = []  # the longest idle first
@@ -53,7 +55,7 @@ class EnginePool:
     def warm_spares(self, confinement: Confinement, objects: Path, tree: str) -> None:
         """Start a second engine, and have all the idle ones collect the tests."""
         with self._changed:
-            while len(self._all) < min(self.size, AT_ONCE) and self._spares and not self.closed:
+            while len(self._all) < min(self.size, AT_ONCE) and self.spares and not self.closed:
                 self._idle.append(self._start(confinement, objects, tree))
             for engine in self._idle:
                 if engine.confinement == confinement:

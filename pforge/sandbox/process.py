@@ -31,6 +31,7 @@ class EngineProcess:
         self.confinement = confinement
         self.closed = False
         self.mask: SecretMask | None = None  # set by the workspace
+        self.so_far: tuple[int, int, list[str]] = 0, 0, []  # of a run: the tests done, all tests, the failing files
         self._closing = threading.Lock()
         self._scratch = Scratch()
         self._log = self._scratch.path / "log"
@@ -69,8 +70,13 @@ class EngineProcess:
         with self._timeout(request["seconds"] + GRACE_SECONDS):
             self._send(operation, request)
             while "progress" in (message := self._receive()):
-                if progress:
-                    progress(*message["progress"])
+                self.so_far = message["progress"]
+                try:
+                    if progress:
+                        progress(*self.so_far[:2])
+                except PForgeError:  # the caller has lost interest, and the engine is in the middle of a run
+                    self.hang_up()
+                    raise
         self._scratch.check_room()
         message = self.mask.covered(message) if self.mask else message
         if "error" in message:

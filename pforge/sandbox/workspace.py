@@ -15,7 +15,7 @@ from pforge.records.request import Request
 from pforge.sandbox.client import Engine
 from pforge.sandbox.launch import Confinement
 from pforge.sandbox.masking import SecretMask
-from pforge.sandbox.pool import EnginePool
+from pforge.sandbox.pool import EnginePool, engines_for
 from pforge.snapshots.tree import Tree
 from pforge.storage.store import Store
 
@@ -53,6 +53,10 @@ class Workspace:
             store = cast(Hashable, self.store)  # every store is, though the protocol does not say so
             engine.mask = _secret_mask(store, self.job, self.request.tree, confinement.placement.folder)
             yield engine
+
+    @property
+    def has_a_core_to_spare(self) -> bool:
+        return self.pool.spares and min(self.pool.size, engines_for(self.request.settings)) > 1
 
     def warm_spares(self, tree: str) -> None:
         self.pool.warm_spares(*self._confinement_and_objects(tree), tree)

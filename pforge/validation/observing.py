@@ -7,6 +7,8 @@ from typing import Unpack
 
 from pforge.engine.protocol import requests
 from pforge.engine.protocol.outcomes import COLLECTION
+from pforge.engine.protocol.suspects import Suspect
+from pforge.records.request import Older
 from pforge.records.runs import Run
 from pforge.sandbox.client import Engine
 from pforge.sandbox.launch import withheld
@@ -63,6 +65,22 @@ def observe(
         longest=most,
         withheld=values,
     )
+
+
+def suspects_of(engine: Engine, tree: str, trace: str, editable: list[str], older: Older) -> list[Suspect]:
+    """Rank the lines by the trace alone, without running any earlier version."""
+    found = engine.locate(
+        tree=tree,
+        seconds=LONGEST_TEST,
+        trace=trace,
+        editable=editable,
+        older=older,
+        bases=[],
+        blame_seconds=0,
+        options={"patience": patience(engine.confinement.settings)},
+        watched=[],
+    )
+    return found["suspects"]
 
 
 def _decoy(value: str) -> str:

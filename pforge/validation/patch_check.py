@@ -1,5 +1,6 @@
 """Checks a patched tree against every constraint, for the oracle and for `pforge verify`."""
 
+import dataclasses
 import functools
 import os
 import time
@@ -12,6 +13,7 @@ from pforge.records.observation import Observation
 from pforge.records.request import Request
 from pforge.records.runs import Run
 from pforge.records.verdicts import Conformity, Revert, Verdict, Violation
+from pforge.sandbox.early_run import EarlyRun
 from pforge.sandbox.process import Progress
 from pforge.sandbox.workspace import Workspace
 from pforge.snapshots.text_edits import fingerprint
@@ -22,7 +24,7 @@ from pforge.validation.protection import can_be_added, editable
 from pforge.validation.specification import conformity
 
 FOREVER = 1e6
-SLOW = 0.5  # seconds
+SLOW, SLOW_SUITE = 0.5, 2.5  # seconds
 PROOF_HASH_SEED = "4242"  # not the search's, so a patch that only suits one order of a set shows itself
 REPEATS, REPEAT_SECONDS = 6, 0.1  # how often a mended test runs again, and for how long at most
 
@@ -47,6 +49,15 @@ def fresh_run(
     variables = {"PYTHONHASHSEED": hash_seed(workspace.request)}
     with workspace.engine(tree) as engine:
         return engine.run(progress, tree=tree, seconds=seconds_until(deadline), options=options, variables=variables)
+
+
+def start_early(workspace: Workspace, tree: str, deadline: float | None, replacing: bool) -> None:
+    """Start the whole run that a check of this tree would need. There is one such run at a time."""
+    pool = workspace.pool
+    if workspace.has_a_core_to_spare and not (pool.early and (pool.early.tree == tree or not replacing)):
+        if pool.early:
+            pool.early.abandon()
+        pool.early = EarlyRun(tree, functools.partial(fresh_run, workspace, tree, deadline))
 
 
 def rejection(workspace: Workspace, tree: str) -> Verdict | None:
@@ -146,9 +157,19 @@ def _run_both(
     def run_share(share: requests.Options, progress: Progress | None) -> Run:
         return repeat(tree, deadline, progress, **share | {"first": first, "repeat_keys": repeated})
 
-    count = 1 if any(test.dependent for test in gaps) else before.shares
+    def run_whole() -> Run:
+        if early := workspace.pool.early:
+            if early.tree != tree:
+                early.abandon()
+            else:
+                again = repeat(tree, deadline, keys=repeated, files=sorted({test.file for test in gaps}))
+                if whole := _with_repeats(early.result(progress), again, repeated):
+                    return whole
+        count = 1 if any(test.dependent for test in gaps) else before.shares
+        return shares.joined(shares.at_once(count, progress, run_share))
+
     with ThreadPoolExecutor(1) as beside:
-        patched = beside.submit(shares.at_once, count, progress, run_share)
+        patched = beside.submit(run_whole)
         control = ahead = Run(tests=[])
         if is_hurried and steady:  # the suite may not get as far as these
             ahead = repeat(tree, deadline, keys=keys, files=files)
@@ -159,7 +180,16 @@ def _run_both(
         elif steady:
             control = repeat(parent, deadline, keys=keys, files=files)
         meanwhile()
-        return outcomes.filled(shares.joined(patched.result()), ahead), control
+        return outcomes.filled(patched.result(), ahead), control
+
+
+def _with_repeats(early: Run | None, again: Run, keys: list[str]) -> Run | None:
+    """An early run has neither repeated the mended tests nor made allowance for slow ones. None if it cannot serve."""
+    repeated = {test.key: [*test.repeats, True] for test in again.having("passed")}
+    if not early or any(test.hangs for test in early.tests) or not repeated.keys() >= set(keys):
+        return None
+    tests = [dataclasses.replace(test, repeats=repeated.get(test.key, [])) for test in early.tests]
+    return early.model_copy(update={"tests": tests})
 
 
 def _endless(run: Run) -> list[str]:

@@ -19,7 +19,7 @@ from pforge.snapshots import text_edits
 from pforge.storage.store import load, save
 from pforge.updates.check import examine_update
 from pforge.updates.edits import editable_tests
-from pforge.validation.observing import observe, patience
+from pforge.validation.observing import observe, patience, suspects_of
 from pforge.validation.patch_check import check_patch, rejection, seconds_until
 from pforge.validation.protection import can_be_added
 
@@ -212,18 +212,8 @@ class Consultation:
             run, trace = observe(engine, tree, seconds, trusted=False, patience=wait)
             if run.error or not run.having("failed"):
                 return []
-            found = engine.locate(
-                tree=tree,
-                seconds=NEARBY_SECONDS,
-                trace=trace,
-                editable=editable,
-                older={},
-                bases=[],
-                blame_seconds=0,
-                options={"patience": wait},
-                watched=[],
-            )
-        near = [suspect for suspect in found["suspects"] if (suspect.path, suspect.line) in lines and suspect.probes]
+            suspects = suspects_of(engine, tree, trace, editable, {})
+        near = [suspect for suspect in suspects if (suspect.path, suspect.line) in lines and suspect.probes]
         observation = save(workspace.store, Observation(**dict(run), editable=editable))
         actions = [
             suspect.action(suspect.probes[0], depth, cold=False, skip=0, take=1000)

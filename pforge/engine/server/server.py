@@ -236,10 +236,10 @@ class Server:
         self._session = self._session or WarmSession(self._project)
         return self._session
 
-    def _report(self, done: int, total: int) -> None:
+    def _report(self, done: int, total: int, failing_files: list[str]) -> None:
         if forks.now() - self._reported_at > PROGRESS_SECONDS:
             self._reported_at = forks.now()
-            self._send(progress=[done, total])
+            self._send(progress=[done, total, failing_files])
 
     def _send(self, **message: object) -> None:
         print(json.dumps(message, default=vars), file=self._output, flush=True)

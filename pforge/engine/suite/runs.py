@@ -19,7 +19,7 @@ from .records import Plan, Run, TracedOutcome
 
 GRACE_SECONDS = 0.5
 MOST_RESTARTS = 4
-Report = Callable[[int, int], None]  # is told how many tests have finished, and of how many
+Report = Callable[[int, int, list[str]], None]  # gets the finished tests, all tests, and the failing files
 
 
 def run_suite(checkout: Checkout, plan: Plan, fresh: dict[str, str] | None = None, report: Report | None = None) -> Run:
@@ -68,6 +68,7 @@ class _Listener:
         self._deadline, self._patience, self._report = forks.now() + plan.seconds, plan.patience, report
         self._enough = forks.now() + plan.enough
         self._allowances, self._finished = plan.allowances, 0
+        self._failing_files: list[str] = []
         self._is_endless = False  # the running test has been shown to be endless
 
     def done(self) -> list[str]:
@@ -125,8 +126,9 @@ class _Listener:
         self._finished += 1
         if outcome.status == "failed" and not outcome.is_undecided:
             self._deadline = min(self._deadline, self._enough)
+            self._failing_files += {outcome.file}.difference(self._failing_files)
         if self._report:
-            self._report(self._finished, len(self.run.outcomes))
+            self._report(self._finished, len(self.run.outcomes), self._failing_files)
 
     def _fail(self, outcome: TracedOutcome | None, failure: Failure) -> TracedOutcome | None:
         if outcome:
