@@ -159,7 +159,7 @@ def _run_both(
 
     def run_whole() -> Run:
         if early := workspace.pool.early:
-            if early.tree != tree:
+            if early.tree != tree or first:  # it does not begin with the failing files
                 early.abandon()
             else:
                 again = repeat(tree, deadline, keys=repeated, files=sorted({test.file for test in gaps}))

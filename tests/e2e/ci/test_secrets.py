@@ -50,8 +50,9 @@ def sdist_of(project, tmp_path):
 
 
 def test_a_fix_leaves_no_secret_in_an_output_a_prompt_or_an_sdist(project, server, tmp_path):
-    project.write(FILES).commit()
-    done = project.run("fix", "--apply", "--model", server.says("It is mended. [F1]").model)
+    stub = "def fare(zones, rate, fee):\n    return 0\n"
+    project.write(FILES | {"tram/fares.py": stub}).commit()
+    done = project.run("fix", "--apply", "--model", server.says(block(stub, MENDED), "It is mended. [F1]").model)
     job = project.json("jobs")[1]["jobs"][0]["job"]
     shown = [done, project.run("show", job, "--html", "--output-file", tmp_path / "page")]
     for form in ("text", "json", "sarif", "junit", "github", "markdown"):

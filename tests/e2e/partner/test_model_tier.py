@@ -51,7 +51,8 @@ def test_a_doubted_patch_goes_to_the_model_which_may_try_it_and_write_a_better_o
     result = project.fix(model=server.says('RUN is_free("child", 300)', block(old, better)).model)
     assert ("This patch makes all tests pass" in server.prompt(0), "It is in doubt" in server.prompt(0)) == (True, True)
     assert "RUN:\n```\nTrue\n```\nWith the patch:\n" in server.prompt(1)
-    assert (result.status, added(result), result.rivals) == ("fixed", [better.strip()], [])
+    assert (result.status, added(result), result.rivals) == ("plausible", [better.strip()], [])
+    assert result.doubts == ["It takes 'staff' from the test, and may only fit that test."]
     asked = len(server.requests)
     assert (project.json("replay", result.job)[1]["same"], len(server.requests)) == (True, asked)
 

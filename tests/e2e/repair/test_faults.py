@@ -108,8 +108,8 @@ CASES = {
 
 @pytest.mark.parametrize(("source", "tests", "line"), CASES.values(), ids=CASES)
 def test_a_fault_is_mended(project, source, tests, line):
-    result = project.code(source, tests).configure("test-timeout = 3").fix()
-    assert (result.is_whole, added(result)[0]) == (True, line)
+    result = project.code(source, tests).fix()
+    assert (result.is_whole, added(result)[:1]) == (True, [line]), result.message
 
 
 def test_a_moved_name_is_imported_from_its_new_home(project):

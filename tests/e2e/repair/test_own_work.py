@@ -99,7 +99,7 @@ def test_code_is_not_changed_to_put_up_with_a_polluting_test(project):
     source = "import os\ndef currency():\n    return os.environ.get('TRAM_CURRENCY') or 'EUR'\n"
     done = project.code(source, tests).run("fix", "--apply")
     assert (done.returncode, project.read()) == (1, source)
-    assert "what is left behind by tests/test_fares.py::test_abroad" in " ".join(done.stdout.split())
+    assert "fails after tests/test_fares.py::test_abroad, which changes" in " ".join(done.stdout.split())
 
 
 class TestChangesDuringTheJob:

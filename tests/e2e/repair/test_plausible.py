@@ -70,6 +70,6 @@ def test_it_is_not_remembered_so_that_it_is_judged_afresh(weak):
 
 def test_a_file_that_merely_imports_again_is_no_proof(project):
     project.code("RATES = 5\nFEE = RATE + 1\n", "def test_later():\n    assert FEE.zones == 6\n")
-    done = project.configure("budgets = {planner = 6}").run("fix", "--apply")
+    done = project.run("fix", "--apply", "--time-limit", 14)
     assert (done.returncode, "No test passes with it" in done.stdout) == (1, True)
     assert not any(claim in done.stdout for claim in ("Proof", "Apply it", "Applied"))

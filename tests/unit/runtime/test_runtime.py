@@ -64,10 +64,10 @@ def test_an_agent_without_the_capability_cannot_do_the_work(runtime, opened, mon
     assert (result.status, result.message) == ("blocked", "The fixer agent lacks the capability fs.write.")
 
 
-def test_the_observer_may_not_write_and_deciders_may_not_run_code():
+def test_few_agents_may_make_a_tree_and_deciders_may_not_run_code():
     assert set(AGENT_CLASSES) == set(AGENTS)
     writers = [name for name, agent in AGENT_CLASSES.items() if "fs.write" in agent.capabilities]
-    assert writers == ["fixer", "conflict_detector", "backtracker"]
+    assert writers == ["observer", "fixer", "conflict_detector", "backtracker"]
     assert not any("exec.test" in agent.capabilities for agent in AGENT_CLASSES.values() if agent.decides)
 
 
