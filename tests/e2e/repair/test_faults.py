@@ -108,7 +108,7 @@ CASES = {
 
 @pytest.mark.parametrize(("source", "tests", "line"), CASES.values(), ids=CASES)
 def test_a_fault_is_mended(project, source, tests, line):
-    result = project.code(source, tests).fix()
+    result = project.code(source, tests).fix(time_limit=30)  # an endless loop is recognized in a fifth of it
     assert (result.is_whole, added(result)[:1]) == (True, [line]), result.message
 
 
