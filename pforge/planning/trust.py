@@ -69,14 +69,21 @@ def has_a_witness(survivor: Survivor, scrutiny: Scrutiny) -> bool:
 
 
 def _is_a_plain_slip(survivor: Survivor, scrutiny: Scrutiny) -> bool:
-    """One token for another, as people often mistake them, in so little code that a pass by accident is unlikely."""
-    is_one_token = all(
-        round(math.expm1(scrutiny.features.get(f"tokens {way}", 0))) == 1 for way in ("removed", "added")
-    )
-    is_small = survivor.among <= FEW_LINES and survivor.crowd <= FEW_PASSING
+    """One token that people often mistake or forget, in so little code that a pass by accident is unlikely."""
+    removed, added = (round(math.expm1(scrutiny.features.get(f"tokens {way}", 0))) for way in ("removed", "added"))
+    is_one_token = removed <= added == 1
+    # The crowd has passed one failing test, and each further one thins it out.
+    is_small = survivor.among <= FEW_LINES and survivor.crowd <= FEW_PASSING * max(survivor.mends, 1)
     # The right token changes the results for other inputs too, and the fit has weighed how many.
     is_doubted = _against(scrutiny).keys() - {"changes passing neighbours"}
     return is_one_token and is_small and survivor.weight >= COMMON and not is_doubted
+
+
+def agreement(survivor: Survivor, scrutiny: Scrutiny, inputs: int) -> int:
+    """What it counts for that a rival did just what the survivor does on so many inputs."""
+    inputs += MOST_COUNTED * survivor.is_fuzzed  # both have passed a property-based test
+    is_well_covered = inputs > UNDECIDED and _is_a_plain_slip(survivor, scrutiny)  # little code has few cases
+    return inputs**2 // UNDECIDED if is_well_covered else inputs
 
 
 def chance(own: float, rivals: Iterable[tuple[float, int]] = ()) -> float:

@@ -43,10 +43,13 @@ class Repair(NamedTuple):
 
     def opponents(self) -> list[tuple[Survivor, Contrast]]:
         """The rivals that more likely than not behave otherwise."""
-        return [pair for pair in self.contrasts if pair[1].input or pair[1].inputs < trust.UNDECIDED]
+        return [pair for pair in self.contrasts if self.agreement(pair[1]) < trust.UNDECIDED]
+
+    def agreement(self, contrast: Contrast) -> int:
+        return 0 if contrast.input else trust.agreement(self.survivor, self.scrutiny, contrast.inputs)
 
     def chance(self) -> float:
-        rivals = ((self.odds(rival), 0 if contrast.input else contrast.inputs) for rival, contrast in self.contrasts)
+        rivals = ((self.odds(rival), self.agreement(contrast)) for rival, contrast in self.contrasts)
         return trust.chance(self.odds(self.survivor), rivals)
 
     def close_opponents(self) -> list[tuple[Survivor, Contrast]]:

@@ -1,4 +1,4 @@
-"""Repairs how state starts out: an attribute that `__init__` never sets, and a default that all calls share."""
+"""Repairs how state starts out: an attribute that is never set, a missing default, or one that all calls share."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ STARTS = {
     "0": (),
     "False": (),
 }
+ADMITS_NONE = re.compile(r"^\W*(\w+\.)?Optional\[|\|\s*None\W?$|^\W?None\s*\|")
 MUTABLE = (ast.List, ast.Dict, ast.Set, ast.Call, ast.ListComp, ast.DictComp, ast.SetComp)
 
 
@@ -120,3 +121,24 @@ def shared_default(context: EditContext) -> Iterator[Change]:
             if annotation := annotations[name]:
                 pieces.append((*source.span(annotation), _or_none(source, context.text(annotation))))
             yield context.together(pieces, 1.0, f"make a new `{name}` for each call")
+
+
+@strategy(
+    Example(
+        "from dataclasses import dataclass\n@dataclass\nclass A:  #!\n    n: int\n    note: 'str | None'",
+        "note: 'str | None' = None",
+        "assert A(1).note is None",
+    ),
+    prior=8.0,
+)
+def optional_field(context: EditContext) -> Iterator[Change]:
+    """A field that may be None is still required without a default, in a dataclass and from pydantic 2."""
+    said = set(names.IDENTIFIER.findall(context.clues.failure.message))
+    if not isinstance(context.node, ast.ClassDef) or "required" not in said:
+        return
+    bare = (node for node in context.node.body if isinstance(node, ast.AnnAssign) and not node.value)
+    optional = [node for node in bare if ADMITS_NONE.search(context.text(node.annotation))]
+    if missed := [node for node in optional if name_of(node.target) in said]:
+        ends = (context.source.span(node)[1] for node in missed)
+        listed = ", ".join(f"`{name_of(node.target)}`" for node in missed)
+        yield context.together([(end, end, " = None") for end in ends], 1.0, f"let {listed} default to None")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+import sys
 import time
 from collections.abc import Callable, Generator
 from typing import Any
@@ -25,6 +26,8 @@ CALL, LIGHT, FULL = "call", "light", "full"
 TEMPORARY_FOLDERS = {"tmp_path", "tmp_path_factory", "tmpdir"}
 SELF_CONTAINED = {"request", "monkeypatch", "pytestconfig", "doctest_namespace", *TEMPORARY_FOLDERS}  # fixtures
 REPORTS = getattr(tmpdir, "tmppath_result_key", None)  # from pytest 7.3, the tear-down of `tmp_path` reads this key
+# From pytest 9, a test fails if any of its subtests has ever failed in this process.
+FAILED_SUBTESTS: Any = getattr(sys.modules.get("_pytest.subtests"), "failed_subtests_key", None)
 
 
 class NotPassed(Exception):
@@ -114,6 +117,7 @@ class Runner:
 
     def _with_protocol(self, item: Any) -> None:
         self.setup_state.teardown_exact(item.parent)
+        item.config.stash.get(FAILED_SUBTESTS, {}).clear()
         item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
         if status_of(self._reports) == "passed":
             self._raised.clear()  # a plugin may have run it a second time

@@ -17,6 +17,12 @@ SUITES = {
                     with self.subTest(row):
                         self.assertEqual(fare(*row), due)
         """,
+    "pytest's own subtests": f"""\
+        def test_rows(subtests):
+            for *row, due in {ROWS}:
+                with subtests.test(row=row):
+                    assert fare(*row) == due
+        """,
     "ids that change": f"""\
         import uuid
         @pytest.mark.parametrize('row', {ROWS}, ids=lambda _: uuid.uuid4().hex)
