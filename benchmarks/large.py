@@ -40,7 +40,7 @@ MEMORY = ["prlimit", f"--data={4 << 30}"]
 Slip = tuple[str, ast.expr, str]  # its kind, its place and its text
 
 
-def build(folder: Path, package: str) -> Path:
+def build(folder: Path, package: str, python: str = sys.executable) -> Path:
     root = folder / package
     if not root.exists():
         download = ["uv", "tool", "run", "-q", "pip", "download", "-q", "--no-deps"]
@@ -48,15 +48,18 @@ def build(folder: Path, package: str) -> Path:
         with tarfile.open(next(folder.glob(f"{package.replace('-', '?')}-*.tar.gz"))) as archive:
             archive.extractall(folder, filter="data")
             (folder / archive.getnames()[0].split("/")[0]).rename(root)
-        subprocess.run(["uv", "venv", "-q", root / ".venv", "-p", sys.executable], check=True)
+        subprocess.run(["uv", "venv", "-q", root / ".venv", "-p", python], check=True)
         wanted = ["-e", root, "pytest", *PROJECTS[package][1]]
         subprocess.run(["uv", "pip", "install", "-q", "--compile-bytecode", "-p", root / ".venv", *wanted], check=True)
     return root
 
 
-def run_suite(root: Path, arguments: list[str], seconds: float) -> subprocess.CompletedProcess[str]:
+def run_suite(
+    root: Path, arguments: list[str], seconds: float, with_cache: bool = False
+) -> subprocess.CompletedProcess[str]:
     command = ["timeout", "-s", "KILL", str(seconds), *MEMORY, ".venv/bin/python", "-m", "pytest", "-q", "--tb=no"]
-    return subprocess.run([*command, "-p", "no:cacheprovider", *arguments], cwd=root, capture_output=True, text=True)
+    command += [] if with_cache else ["-p", "no:cacheprovider"]
+    return subprocess.run([*command, *arguments], cwd=root, capture_output=True, text=True)
 
 
 def slips_in(function: ast.FunctionDef) -> Iterator[Slip]:
@@ -130,23 +133,23 @@ def mend(root: Path, arguments: list[str], limit: float, file: Path, original: b
     return verdict or "error", f"{seconds:5.1f} of {limit:3.0f} s  {'; '.join(said)}"
 
 
-def measure(root: Path, package: str, bugs: int) -> Iterator[str]:
-    failing = re.findall(
-        r"(?m)^(?:FAILED|ERROR) (\S+)", run_suite(root, ["--continue-on-collection-errors"], 3600).stdout
-    )
-    arguments = [f"--deselect={one.partition('[')[0]}" if "::" in one else f"--ignore={one}" for one in failing]
-    began, plain = time.monotonic(), run_suite(root, arguments, 3600)
-    seconds = time.monotonic() - began
-    print(f"{package}: {plain.stdout.splitlines()[-1]}", flush=True)
-    for name, file, data in broken_files(root, package) if not plain.returncode else ():
+def without_failures(root: Path) -> list[str]:
+    """The pytest arguments that leave out the tests which fail on the release."""
+    said = run_suite(root, ["--continue-on-collection-errors"], 3600).stdout
+    failing = re.findall(r"(?m)^(?:FAILED|ERROR) (\S+)", said)
+    return [f"--deselect={one.partition('[')[0]}" if "::" in one else f"--ignore={one}" for one in failing]
+
+
+def planted(
+    root: Path, package: str, arguments: list[str], bugs: int, plain: float
+) -> Iterator[tuple[str, Path, bytes]]:
+    """Plant one slip at a time that turns the suite red. Yields its name, its file and the file's right content."""
+    for name, file, data in broken_files(root, package):
         original = file.read_bytes()
         file.write_bytes(data)
         try:
-            if run_suite(root, [*arguments, "-x"], 3 * seconds + 10).returncode:
-                subprocess.run(["rm", "-rf", root / ".pforge"], check=True)
-                verdict, said = mend(root, arguments, 5 * seconds + 60, file, original)
-                print(f"  {name:<62}{verdict:<12}{said}", flush=True)
-                yield verdict
+            if run_suite(root, [*arguments, "-x"], 3 * plain + 10).returncode:
+                yield name, file, original
                 bugs -= 1
         finally:
             file.write_bytes(original)
@@ -154,6 +157,18 @@ def measure(root: Path, package: str, bugs: int) -> Iterator[str]:
                 stale.unlink()
         if not bugs:
             return
+
+
+def measure(root: Path, package: str, bugs: int) -> Iterator[str]:
+    arguments = without_failures(root)
+    began, plain = time.monotonic(), run_suite(root, arguments, 3600)
+    seconds = time.monotonic() - began
+    print(f"{package}: {plain.stdout.splitlines()[-1]}", flush=True)
+    for name, file, original in planted(root, package, arguments, bugs, seconds) if not plain.returncode else ():
+        subprocess.run(["rm", "-rf", root / ".pforge"], check=True)
+        verdict, said = mend(root, arguments, 5 * seconds + 60, file, original)
+        print(f"  {name:<62}{verdict:<12}{said}", flush=True)
+        yield verdict
 
 
 def main() -> None:
