@@ -31,7 +31,8 @@ def promises_more(state: PuzzleState, request: Request, wave: Sequence[Option]) 
     """Compares their chances of a fix per second. The search always gets its first wave."""
     if not _may_ask(state, request) or (wave and not any(task.actions for task in state.round.tasks.values())):
         return False
-    if not wave:
+    # The chances of cheap waves may look good until time is up, so the search's lead is one dialogue's time at most.
+    if not wave or (not spends(state) and state.now - state.rounds[0].observed_at >= SECONDS):
         return True
     chance = FIRST_CHANCE * RETRY_FACTOR ** len(spends(state))
     return chance / SECONDS > sum(option.chance for option in wave) / sum(option.cost for option in wave)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
+from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any
 
@@ -52,6 +54,15 @@ class Monitor(Tracer):
 
     def pause(self) -> None:
         self._is_paused = True
+
+    @contextlib.contextmanager
+    def _suspended(self) -> Iterator[None]:
+        was_paused, self._is_paused = self._is_paused, True
+        try:
+            yield
+        finally:
+            if not was_paused:
+                self.resume()
 
     def sample(self, frame: FrameType | None) -> None:
         """A busy test already runs at full speed."""

@@ -30,6 +30,8 @@ from .watchdog import Watchdog
 
 SHORTEST_STALL = 0.04
 MOST_HANGS, MOST_FORMATTED = 12, 20
+# Rewriting is slow. Explaining an assertion calls `__repr__` in failing tests alone, which would make that a suspect.
+UNTRACED = ("_rewrite_test", "_saferepr", "_call_reprcompare", "_format_assertmsg")
 CLEAN_EXITS = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
@@ -65,7 +67,8 @@ class Recorder(EnginePlugin):
     def run(self) -> None:
         if self._tracer:
             os.environ[tracing.CHILD_VARIABLE] = tempfile.mkdtemp(prefix="trace-")
-            self._tracer.exempt(rewrite, "_rewrite_test")
+            for name in UNTRACED:
+                self._tracer.exempt(rewrite, name)
             self._tracer.start()
         self._watchdog.arm()
         guard.log.is_starting = True

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import marshal
 import os
 import sys
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -72,18 +73,23 @@ class Tracer:
         (self.pause if self.reach() == before else self.resume)()
 
     def exempt(self, owner: object, name: str) -> None:
-        """Replace a function by one that runs untraced. For busy functions that run none of the project's code."""
+        """Replace a function by one that runs untraced."""
         function = getattr(owner, name)
 
         def untraced(*arguments: object) -> object:
-            before = sys.gettrace()
-            sys.settrace(None)
-            try:
+            with self._suspended():
                 return function(*arguments)
-            finally:
-                sys.settrace(before)
 
         setattr(owner, name, untraced)
+
+    @contextlib.contextmanager
+    def _suspended(self) -> Iterator[None]:
+        before = sys.gettrace()
+        sys.settrace(None)
+        try:
+            yield
+        finally:
+            sys.settrace(before)
 
     def reach(self) -> int:
         return sum(map(len, list(self.lines.values())))

@@ -130,6 +130,13 @@ def test_the_model_is_asked_when_it_offers_more_chance_per_second_than_the_wave(
     assert step == (amp.FixTask(source="model", until=60.0) if is_asked else None)
 
 
+@pytest.mark.parametrize(("now", "is_asked"), [(9.0, False), (11.0, True)])
+def test_promising_waves_keep_the_model_waiting_no_longer_than_a_dialogue_takes(now, is_asked):
+    settings = Settings(model="command:true")
+    request = Request(goal="fix", project="", name="", tree="tree", pytest_args=[], settings=settings)
+    assert bool(steps.ask_model(job(after_a_wave(), now=now), request, search(now=now))) == is_asked
+
+
 def test_the_best_survivor_is_checked_once_nothing_can_beat_it_or_its_wait_is_over():
     best, rival = survivor("best"), survivor("rival", 0.5)
     round_, waiting = after_a_wave(best, rival), search(best=best, survivors=[best, rival], until=6.0)

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import types
 
 from pforge.engine.process import forks
 from pforge.engine.suite import monitoring, tracing
@@ -58,3 +59,15 @@ def test_the_steps_of_a_busy_test_are_counted_anew_in_the_next():
 
     busy, idle, again = traced(work)
     assert busy == again > 100 * idle > 0
+
+
+def test_what_an_exempt_function_runs_is_left_out_until_the_test_runs_it():
+    def work(tracer, shop):
+        explainer = types.SimpleNamespace(explain=lambda: (shop["refund"](), shop["price"]([])))
+        tracer.exempt(explainer, "explain")
+        tracer.start()
+        explainer.explain(), shop["refund"]()
+        tracer.pause()
+        return sorted(tracer.lines["shop.py"])
+
+    assert traced(work) == [9]
