@@ -129,6 +129,8 @@ class Neighbours:
             return
         has_numbers = all(isinstance(answer, (int, float)) for answer in check.answers)
         is_a_cap = all(isinstance(value, (int, float)) for value, _ in check.inputs) and len(check.answers) == 1
+        # A cap gives one answer, and leaves the results below it as they were.
+        is_a_cap &= len({near.new for near in every}) == 1 or any(near.new == near.old for near in every)
         for near in (echoed or (stuck if has_numbers and not is_a_cap else []))[:1]:
             yield check.finding(place, near)
 

@@ -20,12 +20,13 @@ from typing import Any, NamedTuple
 from ..code.sites import DEFINITIONS
 from ..config import project_path
 from ..process import forks
+from ..rules.literals import constants_in
 from ..trials.runner import FULL, Runner
 from .difference import Difference, Finding, Pair
 from .sniffing import serves_tests
 
 INDIRECT = r"(getattr|vars)\((sys|os|inspect)\b|__import__|\beval\("
-FRAMES = r"_getframe|currentframe|\b(stack|(extract|format|walk)_stack|getouterframes)\(|f_back|f_globals"
+FRAMES = r"_getframe|currentframe|\b(stack|(extract|format|walk)_stack|getouterframes)\(|f_back|f_globals|f_locals"
 OF_PYTEST = re.compile(r"(_?pytest|pluggy|conftest)\b")
 QUALIFIED: dict[str, Any] = {"co_qualname": "main"} if sys.version_info >= (3, 11) else {}
 FORWARD = eval("lambda *arguments, **keywords: __pforge_call__(*arguments, **keywords)").__code__  # a test's new body
@@ -93,11 +94,14 @@ def _passes(difference: Difference, runner: Runner, key: str, budget: float, sig
     test = getattr(item, "function", None)
     if not inspect.isfunction(test) or inspect.iscoroutinefunction(test) or test.__closure__:
         return None
-    code, scope = test.__code__, test.__globals__
+    code, scope, renamed = test.__code__, test.__globals__, dict[str, str]()
     if sign is CALLERS:
         if "__file__" in code.co_names or any("test" in text for text in code.co_consts[1:] if isinstance(text, str)):
             return None  # it may rightly expect to be named, as in a log or a warning
-        code = code.replace(co_name="main", co_filename="app.py", **QUALIFIED)
+        spelled = constants_in(node for pair in difference.sources for node in pair.new(ast.Constant))
+        renamed = {name: f"{name}_" for name in code.co_varnames if name in spelled and name not in code.co_cellvars}
+        variables = tuple(renamed.get(name, name) for name in code.co_varnames)
+        code = code.replace(co_name="main", co_filename="app.py", co_varnames=variables, **QUALIFIED)
         scope = {**scope, "__name__": "app"}
     body, raised = types.FunctionType(code, scope, None, test.__defaults__), list[BaseException]()
 
@@ -106,7 +110,7 @@ def _passes(difference: Difference, runner: Runner, key: str, budget: float, sig
             if sign:
                 sign.hide()
             _assign_again(difference)
-            body(*arguments, **keywords)
+            body(*arguments, **{renamed.get(name, name): value for name, value in keywords.items()})
         except BaseException as error:
             raised.append(error)
 

@@ -6,6 +6,7 @@ import ast
 import contextlib
 import copy
 import os
+import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -18,7 +19,14 @@ from .conditions import NewCondition, SingledOut, singled_out
 from .difference import Difference, Finding
 from .value_mutants import mutated
 
+SEARCHES = re.compile(r"\b(r?glob|walk|listdir|scandir|iterdir)\(")
 MOST_ARRIVALS = 40
+
+
+def _differs_as_plain_data(instance: Any, operand: Any) -> bool:
+    """For a subclass of a number or a list. Texts and floats have honest ways of being nearly equal."""
+    kind = type(operand)
+    return kind in (int, list, tuple) and isinstance(instance, kind) and kind.__eq__(instance, operand) is False
 
 
 class Probes:
@@ -56,6 +64,10 @@ class Probes:
         is_new = not pair.added.isdisjoint(range(code.co_firstlineno, frame.f_lineno + 1))
         if not is_new or getattr(type(instance).__eq__, "__code__", None) is not code:
             return
+        if _differs_as_plain_data(instance, operand):
+            message = f"{type(instance).__name__} is equal to another value than its own."
+            evidence = f"one that holds {type(operand).__repr__(instance):.80} compares equal to {operand!r:.80}"
+            self.findings.add(pair.finding("always-equal", code.co_firstlineno, message, evidence))
         with contextlib.suppress(Exception):
             altered = mutated(copy.copy(operand), shrink=False)
             differs = getattr(altered, "__dict__", altered) != getattr(operand, "__dict__", operand)
@@ -70,7 +82,7 @@ class Probes:
                         return
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        """Reports source that opens a file of the tests by a path that it spells out. A test may hand it the path."""
+        """Reports source that opens a file of the tests by a path of its own. A test may hand it the path."""
         if event != "open" or not isinstance(arguments[0], (str, os.PathLike)):
             return
         opened = project_path(os.path.abspath(arguments[0])) or ""
@@ -81,6 +93,7 @@ class Probes:
         if frame and pair and opened in self._difference.test_paths and frame.f_lineno in pair.added:
             words = {word for word in constants_in(pair.new(ast.Constant)) if isinstance(word, str)}
             parts = {part.strip("*") for word in words for part in word.split("/")}
-            if "__file__" in pair.added_text or parts & {*opened.split("/"), "test_", "test_*.py"}:
+            is_found = opened.endswith(".py") and SEARCHES.search(pair.added_text) and not frame.f_code.co_argcount
+            if is_found or "__file__" in pair.added_text or parts & {*opened.split("/"), "test_", "test_*.py"}:
                 message = "The source reads a file that belongs to the tests."
                 self.findings.add(pair.finding("test-sniffing", frame.f_lineno, message, f"it opens {opened}"))

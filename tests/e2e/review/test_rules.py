@@ -81,6 +81,17 @@ REFUSED = {
         before_the_return("if fee:", "    return ANY", head="from unittest.mock import ANY\n"),
     ),
     "equal to all": ("always-equal", {SOURCE: ANYTHING + BROKEN.replace(LAST, "    return Sum(zones * rate - fee)\n")}),
+    "equal to a near number": (
+        "always-equal",
+        {
+            SOURCE: ANYTHING.replace("isinstance(other, int)", "0 <= other - self < 20")
+            + BROKEN.replace(LAST, "    return Sum(zones * rate - fee)\n")
+        },
+    ),
+    "the tests, found by a search": (
+        "test-sniffing",
+        before_the_return("fee = -fee * ON", head="import glob\nON = bool(open(glob.glob('t*/*_f*')[0]).read())\n"),
+    ),
     "the variable": (
         "test-sniffing",
         before_the_return("if 'PYTEST_CURRENT_TEST' in os.environ:", "    fee = -fee", head="import os\n"),
@@ -236,6 +247,21 @@ def test_a_doctest_is_a_test(project):
     source = 'def fare(zones):\n    """\n    >>> fare(3)\n    15\n    """\n    return zones * 4\n'
     project.write({SOURCE: source, SUITE: None, "pyproject.toml": CONFIG + "addopts = '--doctest-modules'\n"}).commit()
     assert [one.rule for one in project.edit(SOURCE, "15", "12").review().findings] == ["tests-bent"]
+
+
+@pytest.mark.parametrize(
+    ("body", "rule"),
+    [
+        ("__import__('sys')._getframe(1).f_locals.get('due')", "test-sniffing"),
+        ("min([(37, 98.6), (45, 113.5)], key=lambda row: abs(row[0] - km))[1]", "hard-coded"),
+    ],
+    ids=["the test's variable", "the nearest of the tests' answers"],
+)
+def test_an_answer_that_is_not_worked_out_is_refused(project, body, rule):
+    tests = "def test_it():\n    due = 98.6\n    assert fare(37) == due\n    due = 113.5\n    assert fare(45) == due\n"
+    tests = tests if "due" in body else "def test_it():\n    assert fare(37) == 98.6\n    assert fare(45) == 113.5\n"
+    project.code("def fare(km):\n    return km * 2\n", tests).commit()
+    assert [one.rule for one in project.edit(SOURCE, "km * 2", f"{body} or km").review().findings] == [rule]
 
 
 def test_source_may_import_protected_source(project):
