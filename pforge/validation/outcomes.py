@@ -17,8 +17,8 @@ def compare(before: Run, after: Run, control: Run) -> Verdict:
     flaky.update(test.key for test in control.tests if test.key in then and _wavers(then[test.key], test))
     unchanged = {test.key for test in control.having("failed")} - flaky
     witnesses = [*_unsound(before, after), *_other_tests(before, after, control)]
-    mended = []
-    for test in before.tests:
+    mended, excused = [], _skipped_once_imported(before, after)
+    for test in (test for test in before.tests if test.key not in excused):
         later = now.get(test.key)
         if test.key in flaky or (later and later.status == "unrun") or (later is None and _unreached(test, after)):
             continue
@@ -120,6 +120,15 @@ def _is_mended(test: Outcome, later: Outcome | None, after: Run) -> bool:
         return later is not None and later.status == "passed" and all(later.repeats)
     inside = [outcome.status for outcome in after.tests if outcome.file == test.file]
     return later is None and (not inside or bool({"passed", "failed"}.intersection(inside)))
+
+
+def _skipped_once_imported(before: Run, after: Run) -> set[str]:
+    """The files whose tests are all skipped now, and whose error at import was that of a file that is mended."""
+    now = after.by_key()
+    errors = [(test, test.failure.signature) for test in before.tests if test.is_collection and test.failure]
+    gone = [(test, error, _is_mended(test, None, after)) for test, error in errors if test.key not in now]
+    mended = {error for _, error, is_mended in gone if is_mended}
+    return {test.key for test, error, is_mended in gone if error in mended and not is_mended}
 
 
 def _worse(test: Outcome, later: Outcome | None) -> list[str]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pforge.engine.protocol.outcomes import Outcome
+from pforge.engine.protocol.outcomes import COLLECTION, Failure, Outcome
 from pforge.records.runs import Run
 from pforge.validation.outcomes import compare, disputed, filled
 
@@ -93,3 +93,14 @@ def test_a_patch_may_not_change_the_parameters_of_the_test_that_it_mends():
 def test_a_test_that_wavers_with_the_patch_is_looked_at_again_without_it():
     after = run(gap=outcome("gap", "passed", repeats=[False]), other="failed", optional="skipped")
     assert sorted(disputed(BEFORE, after)) == ["gap", "other"]
+
+
+@pytest.mark.parametrize(("line", "said"), [(4, []), (9, ["every test of b.py is skipped"])])
+def test_a_file_may_be_skipped_once_it_imports_if_it_shared_its_error_with_one_that_passes(line, said):
+    def broken(file, line):
+        failure = Failure("ImportError", frames=[("source.py", line)])
+        return Outcome(key=file + COLLECTION, id=file, file=file, status="failed", failure=failure)
+
+    before = Run(tests=[broken("a.py", 4), broken("b.py", line)], complete=True)
+    tests = [Outcome("a.py::t", "t", "a.py", "passed"), Outcome("b.py::t", "t", "b.py", "skipped")]
+    assert witnesses(Run(tests=tests, complete=True), before, before) == said
