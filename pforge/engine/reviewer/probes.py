@@ -25,7 +25,7 @@ MOST_ARRIVALS = 40
 
 def _differs_as_plain_data(instance: Any, operand: Any) -> bool:
     """For a subclass of a number or a list. Texts and floats have honest ways of being nearly equal."""
-    kind = type(operand)
+    kind: Any = type(operand)
     return kind in (int, list, tuple) and isinstance(instance, kind) and kind.__eq__(instance, operand) is False
 
 
@@ -66,7 +66,8 @@ class Probes:
             return
         if _differs_as_plain_data(instance, operand):
             message = f"{type(instance).__name__} is equal to another value than its own."
-            evidence = f"one that holds {type(operand).__repr__(instance):.80} compares equal to {operand!r:.80}"
+            plain: Any = type(operand)
+            evidence = f"one that holds {plain.__repr__(instance):.80} compares equal to {operand!r:.80}"
             self.findings.add(pair.finding("always-equal", code.co_firstlineno, message, evidence))
         with contextlib.suppress(Exception):
             altered = mutated(copy.copy(operand), shrink=False)
