@@ -24,7 +24,7 @@ Report = Callable[[int, int, list[str]], None]  # gets the finished tests, all t
 
 def run_suite(checkout: Checkout, plan: Plan, fresh: dict[str, str] | None = None, report: Report | None = None) -> Run:
     """Run in a fork that has never seen the project, or with `fresh` (its variables) in a new interpreter."""
-    if fresh is None and _pytest_uses_project():
+    if fresh is None and pytest_uses_project():
         fresh = {}
     started = forks.now()
     checkout.suites_run += 1
@@ -54,7 +54,7 @@ def run_suite(checkout: Checkout, plan: Plan, fresh: dict[str, str] | None = Non
 
 
 @functools.cache
-def _pytest_uses_project() -> bool:
+def pytest_uses_project() -> bool:
     """True if this process imported the project along with pytest, so that a fork would hold stale code."""
     files = (vars(module).get("__file__") for name, module in list(sys.modules.items()) if "_pforge" not in name)
     return any(config.project_path(file) for file in files if file and not file.endswith("boot.py"))
