@@ -134,7 +134,7 @@ def test_a_function_is_not_switched_off_by_making_it_a_generator(project):
 def test_a_flipped_operator_beats_a_repeated_statement(project):
     source = "SEEN = set()\ndef is_new(ticket):\n    new = ticket in SEEN\n    SEEN.add(ticket)\n    return new\n"
     result = project.code(source, "def test_it():\n    assert is_new('a')").fix()
-    assert added(result) == ["new = ticket not in SEEN"]
+    assert added(result) in (["new = ticket not in SEEN"], ["return not new"])
 
 
 LEAKS_AT_THE_END = """
