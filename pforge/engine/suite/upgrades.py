@@ -66,4 +66,6 @@ def gone(error: BaseException, library: str) -> str:
 
 
 def _unless_a_typo(name: str, known: Collection[str]) -> str:
-    return "" if any(names.distance(name, other) <= 1 for other in known) else name
+    """Nobody mistypes a private name as a public one."""
+    meant = (other for other in known if name.startswith("_") or not other.startswith("_"))
+    return "" if any(names.distance(name, other) <= 1 for other in meant) else name

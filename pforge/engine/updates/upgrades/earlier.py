@@ -29,13 +29,14 @@ class Earlier(NamedTuple):
     advised: list[advice.Advice]
     same: list[str]  # other names for the same thing, or for all that it did
     code: str  # equal for two definitions that do the same, and empty if the source is not known
+    module: str = ""  # its own name, if it was a module
 
 
 def examine(dotted: str, complaint: str) -> Earlier | None:
     """None if this version lacks the name too. `complaint` is what the installed version says of it."""
     found = look_up(dotted)
     if not found.exists or found.value is None or inspect.ismodule(found.value):
-        return Earlier([], [], "") if found.exists else None
+        return Earlier([], [], "", getattr(found.value, "__name__", "")) if found.exists else None
     texts = [complaint, found.said, *deprecations(found.value), _warning_of_a_wrapper(found.value)]
     advised = list(dict.fromkeys(one for text in texts for one in advice.successors_in(text, dotted)))
     owner = dotted.rpartition(".")[0]

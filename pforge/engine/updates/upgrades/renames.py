@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Collection
 
 from ...code.standard_library import CALLS, CAVEATS, SUCCESSORS
 from ...suite.upgrades import NAMED
@@ -12,7 +13,7 @@ from .lookup import look_up
 from .plan import Plan, Step
 from .rewriting import Rewriter
 from .successors import FROM_THE_TABLE, Successor, shape_of
-from .uses import Use
+from .uses import Binding, Use
 
 
 def follow(plan: Plan) -> None:
@@ -26,12 +27,14 @@ def follow(plan: Plan) -> None:
     named = NAMED.search(plan.failure.message)
     asked = (plan.failure.gone or (named and named[1]) or "").rpartition(".")[2]
     plan.has_met_it |= any(was and asked in old.split(".") for old, was in past.items())
+    direct = _import_directly(plan, {name: was.module for name, was in past.items() if was and was.module})
 
     def options(name: str) -> list[Successor]:
         calls = [shape_of(use.call) for _, use in plan.uses if use.call and use.dotted == name]
         return successors.candidates(name, gone[name], past.get(name), plan.release, calls)
 
-    for file, use in _rename(plan, plan.best(plan.installed(lambda: {name: options(name) for name in gone}) or {})):
+    chosen = plan.best(plan.installed(lambda: {name: options(name) for name in gone}) or {})
+    for file, use in _rename(plan, chosen, direct):
         if use.dotted not in gone or _fill_template(plan, file, use) or _fold(plan, file, use):
             continue
         if past.get(use.dotted) or not plan.library:
@@ -51,9 +54,25 @@ def _complaints(plan: Plan, wanted: list[str]) -> dict[str, str]:
     return found
 
 
-def _rename(plan: Plan, chosen: dict[str, Successor]) -> list[tuple[Rewriter, Use]]:
+def _import_directly(plan: Plan, modules: dict[str, str]) -> set[Binding]:
+    """A library may stop passing on another's module. `modules` has the own name of each such module."""
+    foreign = {old: own for old, own in modules.items() if own.partition(".")[0] != plan.library}
+    if not foreign:
+        return set()
+    present = plan.installed(lambda: {old for old in foreign if look_up(foreign[old]).is_current}) or set()
+    done = set()
+    for file, binding in plan.bindings:
+        if isinstance(binding.statement, ast.ImportFrom) and (old := binding.imported) in present:
+            file.import_directly(binding, foreign[old])
+            reason, evidence = f"use `{foreign[old]}` instead of `{old}`", f"{plan.release} only passed that module on"
+            plan.steps.append(Step(file.source.path, binding.statement.lineno, reason, evidence))
+            done.add(binding)
+    return done
+
+
+def _rename(plan: Plan, chosen: dict[str, Successor], mended: Collection[Binding] = ()) -> list[tuple[Rewriter, Use]]:
     """Returns the uses that stay as they are."""
-    moved, left = set(), []
+    moved, left = set(mended), []
     for file, binding in plan.bindings:
         if isinstance(binding.statement, ast.ImportFrom) and (new := chosen.get(binding.imported)):
             moved.add(binding)

@@ -23,6 +23,7 @@ class Rewriter:
         self._pieces: list[Piece] = []
         self._added: dict[Statement, dict[Import, None]] = defaultdict(dict)
         self._moved: dict[Binding, tuple[Successor, str]] = {}  # each with the text of its new alias
+        self._dropped: set[Binding] = set()
         self._freed: set[Use] = set()  # those that no longer need their import
         self._taken = {name for node in self.source.nodes for name in names.bound_by(node)}
 
@@ -58,6 +59,11 @@ class Rewriter:
         for use in uses:
             self.put(*self.source.span(use.nodes[0]), local)
         return True
+
+    def import_directly(self, binding: Binding, module: str) -> None:
+        """Turn `from library import json` into `import json`."""
+        self._dropped.add(binding)
+        self._added[binding.statement][module if module == binding.local else f"{module} as {binding.local}", ""] = None
 
     def spelt(self, use: Use, successor: Successor) -> str:
         """How the successor can be named at a use, with an import if need be."""
@@ -99,7 +105,8 @@ class Rewriter:
     def _is_spare(self, binding: Binding, missing: Collection[str]) -> bool:
         uses = [use for use in self.uses.uses if use.binding == binding]
         is_replaced = bool(uses) and binding.is_direct and self._freed.issuperset(uses) and not self._is_needed(binding)
-        return is_replaced and bool(self._added[binding.statement] or binding.imported in missing)
+        is_wanted = bool(self._added[binding.statement]) or binding.imported in missing
+        return binding in self._dropped or (is_replaced and is_wanted)
 
     def _rewritten(self, statement: Statement, bindings: list[Binding], dropped: list[Binding]) -> Piece:
         source, level = self.source, getattr(statement, "level", 0)

@@ -73,7 +73,9 @@ class Uses:
         self.uses: list[Use] = []
         self.guarded: set[Binding] = set()  # those that such code uses too
         self._parents = {child: node for node in source.nodes for child in ast.iter_child_nodes(node)}
-        self._under_guard = {inner for node in source.nodes if _is_guard(node, source) for inner in ast.walk(node)}
+        self._under_guard = {
+            inner for node in source.nodes for part in _guarded(node, source) for inner in ast.walk(part)
+        }
         if source.tree:
             self._read(source.tree, ())
 
@@ -133,10 +135,15 @@ def _in_scope(scope: ast.AST) -> Iterator[ast.AST]:
             waiting += ast.iter_child_nodes(node)
 
 
-def _is_guard(node: ast.AST, source: Source) -> bool:
+def _guarded(node: ast.AST, source: Source) -> list[ast.AST]:
+    """The parts of a node that allow for a missing name. To catch an ImportError guards no attribute."""
     if isinstance(node, ast.Try):
         caught = " ".join(ast.unparse(handler.type) for handler in node.handlers if handler.type)
-        return bool(re.search("ImportError|ModuleNotFoundError|AttributeError", caught))
-    return isinstance(node, (ast.If, ast.IfExp)) and bool(
-        re.search(r"(?i)version|hasattr|\bPY[23]", source.segment(node.test))
+        if "AttributeError" in caught:
+            return [*node.body, *node.handlers]
+        imports = (inner for part in node.body for inner in ast.walk(part) if isinstance(inner, IMPORTS))
+        return [*imports, *node.handlers] if re.search("ImportError|ModuleNotFoundError", caught) else []
+    is_branch = isinstance(node, (ast.If, ast.IfExp))
+    return (
+        [node] if is_branch and re.search(r"(?i)version|hasattr|\bPY[23]", source.segment(vars(node)["test"])) else []
     )
