@@ -24,7 +24,7 @@ from fleets import CELERY, Fleet
 from pforge.messaging.subscriptions import AGENTS
 from support import COMMAND
 
-SHARDS = 120
+SHARDS, OFFERED = 120, ("fixed", "plausible")
 HOPELESS = """
 import hashlib, tabulate
 
@@ -58,7 +58,7 @@ def overhead(corpus: str) -> None:
     with new_fleet() as fleet:
         fleet.worker(processes=os.cpu_count(), PYTEST_DISABLE_PLUGIN_AUTOLOAD="")
         for name, folder in seeded_cases(Path(corpus), ratios):
-            if timed(fleet, folder, "--time-limit=30", "--fleet")[1]["status"] not in ("fixed", "plausible"):
+            if timed(fleet, folder, "--time-limit=30", "--fleet")[1]["status"] not in OFFERED:
                 continue
             runs = [
                 [timed(fleet, folder, "--time-limit=30", *way) for way in ([], ["--fleet"])] for _ in range(REPEATS)
@@ -118,7 +118,7 @@ def faults(seed: str = "1") -> None:
         seconds, right, once = time.monotonic() - start, 0, 0
         for number, (job, project) in enumerate(jobs.items()):
             result = outcome.results[job]
-            right += result["status"] == "fixed" and result["diff"] == expected[number % len(SLIPS)]
+            right += result["status"] in OFFERED and result["diff"] == expected[number % len(SLIPS)]
             written = [(fleet.pforge("approve", job, cwd=project.root).returncode, project.read()) for _ in range(2)]
             once += closings(fleet, job) == 1 and written[0] == written[1] and written[0][0] == 0
         print(f"{seconds:.0f} s; faults: {dict(outcome.faults)}; workers alive: {len(chaos.survivors())} of 2")
@@ -148,8 +148,8 @@ def load() -> None:
                 print(f"{done:>4} done: the worker {own:.0f} MB, with its engines {whole:.0f} MB", flush=True)
             time.sleep(1)
         seconds, after = time.monotonic() - start, _counters(redis)
-        fixed = sum(fleet.result(job)["status"] == "fixed" for job in jobs)
-        print(f"{fixed} of {LOAD_JOBS} fixed in {seconds:.0f} s")
+        patched = sum(fleet.result(job)["status"] in OFFERED for job in jobs)
+        print(f"{patched} of {LOAD_JOBS} patched in {seconds:.0f} s")
         print("each job:", {name: round((after[name] - before[name]) / LOAD_JOBS, 4) for name in after})
 
 

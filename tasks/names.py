@@ -4,7 +4,7 @@ from pforge.messaging.subscriptions import AGENTS
 
 FIX, OPEN, MEND = "pforge.fix", "pforge.recovery.open", "pforge.self_repair.mend"
 REVIEW, TIDY, ASK, CANCEL = "pforge.review", "pforge.tidy", "pforge.ask", "pforge.summarizer.cancel"
-TICK, WARM_ENGINE = "pforge.observer.tick", "pforge.fixer.warm"
+TICK, RUN_SHARE, WARM_ENGINE = "pforge.observer.tick", "pforge.observer.run_share", "pforge.fixer.warm"
 SWEEP, COLLECT, WARM_CACHES = "pforge.self_repair.sweep", "pforge.self_repair.collect", "pforge.self_repair.warm"
 
 ENTRIES = (FIX, REVIEW, TIDY, ASK, OPEN, MEND)  # each may open a job, whose id is the task's

@@ -11,11 +11,10 @@ from pforge.messaging import amp
 from pforge.order import reproduction
 from pforge.proof.document import manifest
 from pforge.records.observation import Observation
-from pforge.records.runs import Run
+from pforge.records.runs import Run, Share
 from pforge.recovery.declared_dependencies import Files
 from pforge.recovery.plugins import pytest_settings, words_of
 from pforge.sandbox.client import Engine
-from pforge.sandbox.process import Progress
 from pforge.sandbox.workspace import Workspace
 from pforge.snapshots.impact import Index
 from pforge.storage.store import save
@@ -134,18 +133,14 @@ class ObserverAgent(BaseAgent):
                 older[path] = [*older.get(path, []), green[path]]
         return {"older": older, "retraction": regression["retraction"], "blamed": regression["hunks"]}
 
-    def _trace_in_shares(self, context: Context, count: int) -> list[str]:
-        request, tree, left = context.request, context.state.round.tree, seconds_until(context.deadline)
-        options = _options(context, request.named_files) | {"patience": patience(request.settings)}
-
-        def trace(share: requests.Options, progress: Progress | None) -> str:
-            with context.workspace.engine(tree) as engine:
-                return engine.trace(progress, tree=tree, seconds=AT_MOST * left, options=options | share)["trace"]
-
-        return shares.at_once(count, context.progress, trace)
+    def _trace_in_shares(self, context: Context, count: int) -> list[replies.Trace]:
+        request, left = context.request, seconds_until(context.deadline)
+        options = {**_options(context, request.named_files), "patience": patience(request.settings)}
+        whole = Share(tree=context.state.round.tree, seconds=AT_MOST * left, options=options)
+        return shares.at_once(context.workspace, whole, count, context.progress)
 
     def _run(
-        self, engine: Engine, context: Context, parent: requests.Parent | None, parts: list[str]
+        self, engine: Engine, context: Context, parent: requests.Parent | None, parts: list[replies.Trace]
     ) -> tuple[Run, str]:
         """Tests keep their usual order, unless the user names some or the suite proves too slow for that."""
         request, state = context.request, context.state

@@ -42,7 +42,8 @@ class StreamReflector(HeadlessReflector):
 
 class WorkerProcess:
     def __init__(self, settings: FleetSettings, worker: str, is_stopping: Callable[[], bool]) -> None:
-        self.connection, self._is_stopping = FleetConnection(settings, settings.worker_cache), is_stopping
+        self.connection = FleetConnection(settings, settings.worker_cache)
+        self.worker, self.is_stopping = worker, is_stopping
         self.placer = Placer(self.connection)
         bus = EventBus(StreamReflector(self.connection, worker))
         self.runtime = Runtime(self.connection.store, EnginePool(ENGINES, spares=False), b"", bus, self._host)
@@ -90,7 +91,7 @@ class WorkerProcess:
     def _host(self, request: Request) -> Iterator[Placement]:
         """Whatever an agent has concluded while its engines were being closed is unsound, and must not be committed."""
         with self.placer.host(request) as placement:
-            if self._is_stopping():
+            if self.is_stopping():
                 raise HandedBack
             try:
                 yield placement
@@ -104,7 +105,7 @@ class WorkerProcess:
 
     def _heartbeat(self) -> None:
         while not self._leaving.wait(RENEWAL_SECONDS):
-            if self._is_stopping():
+            if self.is_stopping():
                 self.runtime.pool.close()  # which ends any wait for an engine
             with contextlib.suppress(redis.RedisError):
                 self.connection.leases.renew()

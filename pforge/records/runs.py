@@ -1,6 +1,6 @@
 """What the tests did in one run of the suite."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pforge.engine.protocol.outcomes import Outcome
 from pforge.records.base import Record
@@ -25,3 +25,16 @@ class Run(Record):
 
     def by_key(self) -> dict[str, Outcome]:
         return {test.key: test for test in self.tests}
+
+
+class Share(Record):
+    """The request for a whole run, or for one of the parts that it is split into."""
+
+    version: Literal[1] = 1
+    tree: str
+    seconds: float
+    options: dict[str, Any]
+    variables: dict[str, str] | None = None  # of a new interpreter. Without them, the run is a traced one
+
+    def part(self, number: int, count: int) -> "Share":
+        return self.model_copy(update={"options": {**self.options, "share": number, "shares": count}})

@@ -23,7 +23,7 @@ from pforge.reflector.bus import EventBus
 from pforge.reflector.events import AgentHealthEvent, RuntimeEvent
 from pforge.runtime.registry import AGENT_CLASSES
 from pforge.sandbox.pool import EnginePool
-from pforge.sandbox.workspace import Workspace
+from pforge.sandbox.workspace import Helpers, Workspace
 from pforge.storage.store import Store, load, save
 
 # Gives a job's placement on this machine. The job's tests may run there until the context exits.
@@ -39,6 +39,7 @@ class Runtime:
         self.store, self.pool, self.bus, self.host = store, pool, bus, host
         self.journal, self.authority = Journal(store), Authority(key)
         self.models: Container[str] | None = None  # the models that a job may name; None for any
+        self.helpers: Helpers | None = None
         self.agents: dict[str, BaseAgent] = {}
         self.request = functools.lru_cache(maxsize=64)(functools.partial(load, store, Request))
         self._observation = functools.lru_cache(maxsize=4)(functools.partial(load, store, Observation))
@@ -119,7 +120,7 @@ class Runtime:
     def workspace(self, agent: BaseAgent, job: str, request: Request, placement: Placement | None) -> Workspace:
         token = self.authority.issue(agent.name, job, agent.capabilities)
         require = functools.partial(self.authority.check, token, job)
-        return Workspace(self.store, self.pool, request, require, job, placement)
+        return Workspace(self.store, self.pool, request, require, job, placement, self.helpers)
 
     def _commit_as_user(self, job: str, cause: str, message: amp.Payload, clock: float = 0.0) -> list[amp.Envelope]:
         messages = seal(self.authority, job, amp.USER, cause, [message])

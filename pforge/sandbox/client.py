@@ -24,8 +24,8 @@ class Engine(EngineProcess):
         reply, self.has_trace = self._ask("observe", request, progress), True
         return Run.model_validate(reply["run"]), reply["trace"]
 
-    def trace(self, progress: Progress | None = None, **request: Unpack[requests.Trace]) -> dict[str, str]:
-        return cast(dict[str, str], self._ask("trace", request, progress))
+    def trace(self, progress: Progress | None = None, **request: Unpack[requests.Trace]) -> replies.Trace:
+        return cast(replies.Trace, self._ask("trace", request, progress))
 
     def run(self, progress: Progress | None = None, **request: Unpack[requests.Run]) -> Run:
         return Run.model_validate(self._ask("run", request, progress))

@@ -5,19 +5,33 @@ import functools
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Protocol, cast
 
 from pforge.errors import PForgeError
 from pforge.messaging.capabilities import Capability
 from pforge.records.environment import Placement
 from pforge.records.patches import Edit
 from pforge.records.request import Request
+from pforge.records.runs import Share
 from pforge.sandbox.client import Engine
 from pforge.sandbox.launch import Confinement
 from pforge.sandbox.masking import SecretMask
 from pforge.sandbox.pool import EnginePool, engines_for
 from pforge.snapshots.tree import Tree
 from pforge.storage.store import Store
+
+
+class Helpers(Protocol):
+    """The other workers of a fleet, which can run shares of a suite."""
+
+    def idle(self) -> int:
+        """How many of their processes have nothing to do."""
+
+    def offer(self, job: str, share: Share, conditions: str) -> str:
+        """Returns the ticket with which to collect the share's reply."""
+
+    def collect(self, ticket: str, work: Callable[[], str]) -> str:
+        """A helper's reply, or else that of `work`."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +42,7 @@ class Workspace:
     require: Callable[[Capability], None]
     job: str = ""
     placement: Placement | None = None  # needed only to run tests
+    helpers: Helpers | None = None
 
     def tree(self, digest: str) -> Tree:
         self.require("fs.read")

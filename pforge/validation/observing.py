@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Unpack
 
-from pforge.engine.protocol import requests
+from pforge.engine.protocol import replies, requests
 from pforge.engine.protocol.outcomes import COLLECTION
 from pforge.engine.protocol.suspects import Suspect
 from pforge.records.request import Older
@@ -44,7 +44,7 @@ def observe(
     *,
     trusted: bool,
     parent: requests.Parent | None = None,
-    parts: Sequence[str] = (),
+    parts: Sequence[replies.Trace] = (),
     **options: Unpack[requests.Options],
 ) -> tuple[Run, str]:
     """Returns the run and the name of its trace.

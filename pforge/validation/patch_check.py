@@ -11,7 +11,7 @@ from typing import Unpack
 from pforge.engine.protocol import requests
 from pforge.records.observation import Observation
 from pforge.records.request import Request
-from pforge.records.runs import Run
+from pforge.records.runs import Run, Share
 from pforge.records.verdicts import Conformity, Revert, Verdict, Violation
 from pforge.sandbox.early_run import EarlyRun
 from pforge.sandbox.process import Progress
@@ -151,11 +151,11 @@ def _run_both(
     repeated = [test.key for test in gaps if not test.dependent and test.cost < SLOW]
     first = [] if before.complete else sorted({test.file for test in gaps})
     is_hurried = before.complete and seconds_until(deadline) < 2 * before.seconds
-    run = functools.partial(fresh_run, workspace, allowances=allowances(before, workspace.request.settings))
-    repeat = functools.partial(run, repeats=REPEATS, repeat_seconds=REPEAT_SECONDS)
-
-    def run_share(share: requests.Options, progress: Progress | None) -> Run:
-        return repeat(tree, deadline, progress, **share | {"first": first, "repeat_keys": repeated})
+    settings = workspace.request.settings
+    limits: requests.Options = {"patience": patience(settings), "allowances": allowances(before, settings)}
+    repeats: requests.Options = {"repeats": REPEATS, "repeat_seconds": REPEAT_SECONDS}
+    run = functools.partial(fresh_run, workspace, **limits)
+    repeat = functools.partial(run, **repeats)
 
     def run_whole() -> Run:
         if early := workspace.pool.early:
@@ -165,8 +165,11 @@ def _run_both(
                 again = repeat(tree, deadline, keys=repeated, files=sorted({test.file for test in gaps}))
                 if whole := _with_repeats(early.result(progress), again, repeated):
                     return whole
+        options: requests.Options = {"first": first, "repeat_keys": repeated, **limits, **repeats}
         count = 1 if any(test.dependent for test in gaps) else before.shares
-        return shares.joined(shares.at_once(count, progress, run_share))
+        variables = {"PYTHONHASHSEED": hash_seed(workspace.request)}
+        share = Share(tree=tree, seconds=seconds_until(deadline), options=dict(options), variables=variables)
+        return shares.joined([Run.model_validate(part) for part in shares.at_once(workspace, share, count, progress)])
 
     with ThreadPoolExecutor(1) as beside:
         patched = beside.submit(run_whole)

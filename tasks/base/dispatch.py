@@ -13,6 +13,7 @@ from celery.exceptions import Ignore
 from pforge.errors import PForgeError
 from pforge.fleet import log, scheduler
 from pforge.fleet.calls import Call, build_request
+from pforge.fleet.helpers import FleetHelpers
 from pforge.fleet.leases import MAX_TRIES, HandedBack
 from pforge.fleet.queues import LATER
 from pforge.fleet.worker_process import WorkerProcess
@@ -37,6 +38,8 @@ MAX_WARMED_ENGINES, WARM_WITHIN_SECONDS = 4, 3
 class Dispatcher:
     def __init__(self, app: Celery, process: WorkerProcess) -> None:
         self.app, self.process, self.connection, self.runtime = app, process, process.connection, process.runtime
+        self.helpers = FleetHelpers(self.connection, process.worker, process.is_stopping, self._offer_share)
+        self.runtime.helpers = self.helpers
 
     def request_for(self, call: Call, **changes: object) -> Request:
         request = build_request(call, self.connection.settings.allowed_roots, self.connection.store)
@@ -198,6 +201,9 @@ class Dispatcher:
         """Send Flower an event that Celery does not."""
         with self.app.events.default_dispatcher(hostname=current_task.request.hostname) as events:
             events.send(kind, uuid=task_id, retry=True, **fields)
+
+    def _offer_share(self, job: str, *offer: str) -> None:
+        self.app.send_task(names.RUN_SHARE, [job, *offer], argsrepr=f"job={job[:8]}", ignore_result=True)
 
     def _warm_engines(self, job: str) -> None:
         """While the suite is first run, fixers that have nothing else to do can collect the tests."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 COLLECTION = "#collect"  # ends the key of an outcome that stands for the import of a file
 HANG, CRASH = "Hang", "Crash"  # the kinds of failure that are no exception
@@ -114,3 +114,12 @@ class Outcome:
     def is_undecided(self) -> bool:
         """Whether the test was stopped for taking long, with nothing to show that it would never end."""
         return any(setting == TEST_TIMEOUT for setting, _ in self.refusals)
+
+
+def outcome_from(stored: Any) -> Outcome:
+    """The outcome that was written as this JSON object."""
+    found = stored["failure"]
+    failure = found and Failure(**{**found, "frames": [tuple(frame) for frame in found["frames"]]})
+    leaks = [Leak(**leak) for leak in stored.get("leaks", ())]
+    refusals = [tuple(refusal) for refusal in stored["refusals"]]
+    return Outcome(**{**stored, "failure": failure, "leaks": leaks, "refusals": refusals})

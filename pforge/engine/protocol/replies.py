@@ -29,6 +29,13 @@ class Run(TypedDict):
     loaded: list[str]
 
 
+class Trace(TypedDict):
+    """One share of a traced run. Its texts are apart from its lines, so that the host can mask them."""
+
+    run: Run
+    trace: str  # the lines that each test ran, packed
+
+
 class Observe(TypedDict):
     run: Run
     trace: str

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import Any, TypedDict
 
 
 class Request(TypedDict):
@@ -44,7 +44,7 @@ class Trace(Request):
 
 
 class Observe(Trace):
-    parts: list[str]  # the traced run, if `trace` has made it in shares
+    parts: list[Any]  # the replies of `trace`, if it has made the traced run in shares
     parent: Parent | None
     longest: float  # seconds, for a test that is slow and not shown to be endless
     withheld: dict[str, str]  # the variables with which failing tests are tried again

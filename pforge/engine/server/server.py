@@ -63,10 +63,10 @@ class Server:
         self._traces = {trace: run}
         return {"run": answers.of_run(run), "trace": trace}
 
-    def trace(self, request: requests.Trace) -> dict[str, str]:
+    def trace(self, request: requests.Trace) -> replies.Trace:
         """Run one share of the suite with coverage, for another engine to `observe`."""
         run = traced_run(self._checkout, Plan(request["seconds"], **request["options"]), self._report)
-        return {"trace": shares.packed(run)}
+        return {"run": answers.of_run(run), "trace": shares.packed(run)}
 
     def run(self, request: requests.Run) -> replies.Run:
         """Run tests in a new interpreter, as the user would."""

@@ -7,8 +7,13 @@ import dataclasses
 import pickle
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from .records import Run
+from ..protocol import replies
+from ..protocol.outcomes import outcome_from
+from .records import Run, TracedOutcome
+
+TRACED = ("steps", "lines", "prepared", "visits")
 
 
 def files_of(share: int, shares: int, files: Iterable[str]) -> set[str]:
@@ -23,12 +28,21 @@ def files_of(share: int, shares: int, files: Iterable[str]) -> set[str]:
 
 
 def packed(run: Run) -> str:
-    """The run with its trace, for the host to hand to another engine unread."""
-    return base64.b64encode(pickle.dumps(run)).decode()
+    """What `answers.of_run` leaves out. It holds only paths and numbers."""
+    tests = [{name: getattr(test, name) for name in TRACED} for test in run.outcomes.values()]
+    return base64.b64encode(pickle.dumps((tests, run.imported, run.asked_for_withheld))).decode()
 
 
-def joined(parts: Sequence[str]) -> Run:
-    runs: list[Run] = [pickle.loads(base64.b64decode(part)) for part in parts]
+def _unpacked(part: replies.Trace) -> Run:
+    traces, imported, asked = pickle.loads(base64.b64decode(part["trace"]))
+    facts: dict[str, Any] = {**part["run"], "imported": imported, "asked_for_withheld": asked}
+    facts["import_refusals"] = [tuple(refusal) for refusal in facts["import_refusals"]]
+    tests = (TracedOutcome(**vars(outcome_from(test)), **trace) for test, trace in zip(facts.pop("tests"), traces))
+    return Run({test.key: test for test in tests}, **facts)
+
+
+def joined(parts: Sequence[replies.Trace]) -> Run:
+    runs = [_unpacked(part) for part in parts]
     outcomes = dict(runs[0].outcomes)
     for run in runs[1:]:
         outcomes.update((key, test) for key, test in run.outcomes.items() if test.status != "unrun")

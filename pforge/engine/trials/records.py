@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..code.sites import Site
-from ..protocol.outcomes import Failure, Leak, Outcome
+from ..protocol.outcomes import Outcome, outcome_from
 from ..protocol.suspects import Blamed
 from ..strategies.edit_context import Change
 
@@ -21,7 +21,7 @@ class Brief:
     """The observation of a tree, as the host stored it."""
 
     def __init__(self, observation: dict[str, Any]) -> None:
-        self.tests = {test["key"]: _outcome(test) for test in observation["tests"]}
+        self.tests = {test["key"]: outcome_from(test) for test in observation["tests"]}
         self.gaps = sum(test.status == "failed" for test in self.tests.values())
         self.older: dict[str, list[tuple[str, bool]]] = observation["older"]
         self.blamed = [Blamed(**hunk) for hunk in observation["blamed"]]
@@ -73,13 +73,6 @@ class Brief:
 
     def covering(self, action: Action, status: str) -> list[Outcome]:
         return [test for test in self._cheapest_first if test.status == status and self.reaches(action, test)]
-
-
-def _outcome(stored: dict[str, Any]) -> Outcome:
-    found = stored["failure"]
-    failure = found and Failure(**{**found, "frames": [tuple(frame) for frame in found["frames"]]})
-    leaks = [Leak(**leak) for leak in stored.get("leaks", ())]
-    return Outcome(**{**stored, "failure": failure, "leaks": leaks})
 
 
 class Action(NamedTuple):

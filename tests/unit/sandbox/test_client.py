@@ -57,7 +57,7 @@ def test_every_operation_keeps_to_its_types(workspace, monkeypatch):
     task, files = {"tree": tree, "seconds": 60}, [FARES, "tram/spare.py"]
     originals = {FARES: workspace.tree(tree).blob(FARES)}
     with workspace.engine(tree) as engine:
-        parts = [engine.trace(**task, options=options)["trace"]]
+        parts = [engine.trace(**task, options=options)]
         run, trace = engine.observe(**task, options=options, parent=None, parts=parts, longest=60, withheld={})
         traced = {**task, "trace": trace}
         found = engine.locate(

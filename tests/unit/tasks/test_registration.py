@@ -15,7 +15,7 @@ from pforge.workers.pump import Pump
 
 FAMILIES = {
     "recovery": ["prepare", "open"],
-    "observer": ["observe", "tick"],
+    "observer": ["observe", "tick", "run_share"],
     "efficiency_analyst": ["assess"],
     "predictor": ["predict"],
     "planner": ["plan"],
@@ -79,7 +79,8 @@ def test_tasks_keep_their_options(app):
 
     assert tasks_without("ignore_result") == {*USER_TASKS, names.OPEN, names.MEND}
     assert tasks_without("send_events") == {names.SWEEP, names.TICK}
-    assert tasks_without("acks_late") == {names.SWEEP, names.TICK, names.COLLECT, names.WARM_CACHES, names.WARM_ENGINE}
+    optional = {names.SWEEP, names.TICK, names.COLLECT, names.WARM_CACHES, names.WARM_ENGINE, names.RUN_SHARE}
+    assert tasks_without("acks_late") == optional
 
 
 def test_the_embedded_mode_has_the_tasks_that_hear_messages():
