@@ -18,10 +18,11 @@ def search(
         observation.suspects[step.suspect].action(step.probe, step.depth, step.cold, step.skip, step.take)
         for step in task.actions
     ]
-    with workspace.engine(tree, digest) as engine:
+    collecting = 0.0 if all(step.cold for step in task.actions) else observation.collect_seconds
+    with workspace.engine(tree, digest, collecting=collecting) as engine:
         if not (seconds := seconds_until(until)):
             return amp.FixReport()
-        engine.warm_for = tree
+        engine.note_warm(tree)
         answer = engine.search(
             tree=tree, seconds=seconds, observation=digest, actions=actions, refuted=task.refuted, partial=task.partial
         )

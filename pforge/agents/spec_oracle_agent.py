@@ -53,7 +53,7 @@ class SpecOracleAgent(BaseAgent):
         round_, seconds = context.state.round, min(SCRUTINY_SECONDS, seconds_until(context.deadline) / 4)
         patches = [_patched_files(context, tree) for tree in message.trees.values()]
         with _engine_for(context, patches) as engine:
-            engine.warm_for = round_.tree
+            engine.note_warm(round_.tree)
             found = engine.scrutinize(
                 tree=round_.tree, seconds=seconds, observation=round_.observation, patches=patches
             )

@@ -1,5 +1,6 @@
 """The host's typed client of an engine: a method for each operation of `engine/protocol`."""
 
+import time
 from typing import Unpack, cast
 
 from pforge.engine.protocol import replies, requests
@@ -12,11 +13,17 @@ class Engine(EngineProcess):
     """The engine's `Server` documents each operation. A result of None means that time ran out."""
 
     warm_for = ""  # the tree whose tests it has collected, or is collecting
+    warm_since = 0.0  # when it began to
     has_trace = False
+
+    def note_warm(self, tree: str) -> None:
+        """The next operation will collect the tree's tests, if that is not done yet."""
+        if self.warm_for != tree:
+            self.warm_for, self.warm_since = tree, time.monotonic()
 
     def warm(self, tree: str) -> None:
         if self.warm_for != tree:
-            self.warm_for = tree
+            self.note_warm(tree)
             self._send("warm", {"tree": tree, "seconds": 0})
 
     def observe(self, progress: Progress | None = None, **request: Unpack[requests.Observe]) -> tuple[Run, str]:

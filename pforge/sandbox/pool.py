@@ -1,6 +1,7 @@
 """Keeps engines alive between tasks, so that most find one that is warm."""
 
 import contextlib
+import math
 import os
 import threading
 import time
@@ -43,9 +44,11 @@ class EnginePool:
         self.closed = False
 
     @contextlib.contextmanager
-    def lease(self, confinement: Confinement, objects: Path, tree: str) -> Iterator[Engine]:
+    def lease(self, confinement: Confinement, objects: Path, tree: str, collecting: float = 0.0) -> Iterator[Engine]:
+        """With the seconds that `collecting` takes, it may wait for a busy engine that has done so already."""
         with self._changed:
-            self._changed.wait_for(lambda: self.closed or self._has_room(confinement))
+            while not self.closed and (seconds := self._wait_needed(confinement, tree, collecting)) != 0:
+                self._changed.wait(seconds)
             engine = self._take(confinement, objects, tree)
         try:
             yield engine
@@ -86,15 +89,23 @@ class EnginePool:
         for engine in engines:
             engine.close()
 
-    def _has_room(self, confinement: Confinement) -> bool:
-        busy = len(self._all) - len(self._idle)
-        return busy < min(self.size, engines_for(confinement.settings))
+    def _wait_needed(self, confinement: Confinement, tree: str, collecting: float) -> float | None:
+        """None if there is no room. Otherwise the seconds until an idle engine is as ready as a busy one."""
+        busy = [engine for engine in self._all if engine not in self._idle]
+        if len(busy) >= min(self.size, engines_for(confinement.settings)):
+            return None
+        warm = [engine for engine in self._all if (engine.confinement, engine.warm_for) == (confinement, tree)]
+        idle_since = min((engine.warm_since for engine in warm if engine not in busy), default=0.0)
+        is_behind = any(engine.warm_since < idle_since for engine in warm)
+        return max(idle_since + collecting - time.monotonic(), 0) if is_behind else 0
 
     def _take(self, confinement: Confinement, objects: Path, tree: str) -> Engine:
         if self.closed:
             raise PForgeError("The job was interrupted.")
         if fitting := [engine for engine in self._idle if engine.confinement == confinement]:
-            engine = max(fitting, key=lambda candidate: (candidate.warm_for == tree, candidate.has_trace))
+            engine = min(
+                fitting, key=lambda one: (one.warm_since if one.warm_for == tree else math.inf, -one.has_trace)
+            )
             self._idle.remove(engine)
             return engine
         if len(self._all) >= self.size:

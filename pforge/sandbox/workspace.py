@@ -61,10 +61,10 @@ class Workspace:
         return tree.save(self.store)
 
     @contextlib.contextmanager
-    def engine(self, tree: str, *blobs: str) -> Iterator[Engine]:
+    def engine(self, tree: str, *blobs: str, collecting: float = 0.0) -> Iterator[Engine]:
         """An engine that can read the tree and the other blobs named, and whose answers hold no secret."""
         confinement, objects = self._confinement_and_objects(tree, *blobs)
-        with self.pool.lease(confinement, objects, tree) as engine:
+        with self.pool.lease(confinement, objects, tree, collecting) as engine:
             store = cast(Hashable, self.store)  # every store is, though the protocol does not say so
             engine.mask = _secret_mask(store, self.job, self.request.tree, confinement.placement.folder)
             yield engine

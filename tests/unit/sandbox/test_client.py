@@ -7,14 +7,11 @@ import typing
 
 import pytest
 
-from pforge.api.project import Project
-from pforge.api.repair import own_workspace, request_for
 from pforge.engine.protocol import replies
 from pforge.engine.server.server import OPERATIONS
 from pforge.errors import PForgeError
 from pforge.messaging.amp import FixReport
 from pforge.records import observation, patches, pieces, reviews, runs
-from pforge.recovery.preparation import equip
 from pforge.sandbox.client import Engine
 from pforge.storage.store import save
 from support import MENDED
@@ -38,14 +35,6 @@ def fits(value, kind):
     if origin is dict:
         return all(fits(item, parts[1]) for item in value.values())
     return value in parts if origin is typing.Literal else isinstance(value, (int, float) if kind is float else kind)
-
-
-@pytest.fixture
-def workspace(project):
-    unused = "import tram.fares\ndef _spare(): ...\n"
-    project.write({"README.md": "```pycon\n>>> 1\n2\n```\n", "tram/spare.py": unused})
-    with Project(project.root, {}) as opened, own_workspace(opened, request_for(opened, [])) as workspace:
-        yield dataclasses.replace(workspace, placement=equip(workspace, build=False).placement)
 
 
 def test_every_operation_keeps_to_its_types(workspace, monkeypatch):
