@@ -33,7 +33,7 @@ def audit(
     if not (files := changes(base, tree)):
         return Evidence()
     with workspace.engine(request.tree) as engine:
-        run, trace = observe(engine, request.tree, seconds_until(deadline) / 2, progress, trusted=False)
+        run, trace = observe(engine, request.tree, seconds_until(deadline) / 2, progress, trusted=False, afresh=True)
         blockers.check_confinement(run)
         both = Tree({**base.entries, **tree.entries}, tree.linked)
         sources = editable(both, run.test_code, request.settings.protect)

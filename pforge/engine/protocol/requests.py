@@ -23,6 +23,7 @@ class Options(TypedDict, total=False):
     shares: int
     must_pass: list[str]
     idle: float
+    afresh: bool
     enough: float
     repeats: int
     repeat_seconds: float

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 from ..code.project import Project
@@ -16,7 +16,7 @@ from ..protocol import replies, requests
 from ..protocol.outcomes import CRASH
 from ..rules.literals import examples_in
 from ..rules.patch_rules import deletions
-from ..suite.records import Plan, Run
+from ..suite.records import Plan, Run, TracedOutcome
 from ..suite.runs import run_suite
 from . import shallow, sniffing
 from .difference import Difference, Finding, Pair
@@ -69,9 +69,12 @@ class Audit:
             for breach in deletions(pair.before, pair.after):
                 yield pair.finding("behaviour-deleted", breach.line, f"{breach.message.capitalize()}.")
         if doubted := shallow.doubtful(new, rules.survived):
-            cases = [case for test, _ in doubted for case in test.cases]
-            narrowed = {"keys": [case.key for case in cases], "files": sorted({case.file for case in cases})}
-            yield from shallow.findings(doubted, self._run(self._request["new_tests_on_base"], {}, **narrowed))
+            yield from shallow.findings(doubted, self._on_base([case for test, _ in doubted for case in test.cases]))
+
+    def _on_base(self, cases: Sequence[TracedOutcome]) -> Run:
+        """Run these tests, as the change has them, on the old source."""
+        narrowed = {"keys": [case.key for case in cases], "files": sorted({case.file for case in cases})}
+        return self._run(self._request["new_tests_on_base"], {}, **narrowed)
 
     def _parses(self, pair: Pair) -> bool:
         """A file that cannot be decoded is empty in its pair, like one that is gone."""
@@ -88,7 +91,7 @@ class Audit:
         cross = self._run(self._request["old_tests_on_change"], grafts) if changed else Run(complete=True)
         if not (before.complete and cross.complete) or before.error:
             self._notes.append("The base's tests could not all be run, so changes to the tests are judged in part.")
-        tampering = Tampering(self._difference, before, cross, self._after)
+        tampering = Tampering(self._difference, before, cross, self._after, self._on_base)
         yield from tampering.findings()
         if tampering.followed:
             listed = _listed(tampering.followed, 3)

@@ -6,7 +6,7 @@ import ast
 import contextlib
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from ..code.names import IDENTIFIER
@@ -21,6 +21,7 @@ from .difference import Difference, Finding, Pair, functions_of, words_in
 OUTDATED = ("ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError", "SyntaxError")
 UNSTEADY = re.compile(r"(?i)time|clock|date|seed|random|setenv|delenv|environ|chdir|locale|\btz")
 NEWS = re.compile(r"(?i)\b(now|no longer|changed?|renamed|instead|raised|lowered|becomes?|removed|dropped)\b")
+OnBase = Callable[[Sequence[TracedOutcome]], Run]
 
 
 def function_of(test: TracedOutcome) -> str:
@@ -30,16 +31,17 @@ def function_of(test: TracedOutcome) -> str:
 
 
 class Tampering:
-    """`cross` is the run of the base's tests on the changed source."""
+    """`cross` is the run of the base's tests on the changed source. `on_base` runs changed tests on the old source."""
 
-    def __init__(self, difference: Difference, before: Run, cross: Run, after: Run) -> None:
+    def __init__(self, difference: Difference, before: Run, cross: Run, after: Run, on_base: OnBase) -> None:
         self._difference, self._before, self._cross, self._after = difference, before, cross, after
+        self._on_base = on_base
         self._collected = set(map(function_of, after.outcomes.values()))
         self.followed: list[str] = []  # the tests that follow a change of behaviour
 
     def findings(self) -> Iterator[Finding]:
         outdated = {function_of(test) for test in self._cross.failed() if self._asks_for_what_is_gone(test)}
-        yield from weakening.findings(self._difference, outdated)
+        yield from weakening.findings(self._difference, outdated | self._tightened)
         for test in self._before.outcomes.values() if self._after.complete and not self._after.error else ():
             if test.status in ("passed", "failed") and not test.is_collection:
                 yield from self._silenced(test)
@@ -90,12 +92,11 @@ class Tampering:
     def _follows(self, test: TracedOutcome) -> bool:
         """The source has changed what a passing test saw. That is honest if the test now checks the new behaviour."""
         pair, former, function = self._definitions(test)
-        if self._asks_for_what_is_gone(test):
+        if self._asks_for_what_is_gone(test) or function_of(test) in self._tightened:
             return True
         if not (former and function):  # a removed test has a rule of its own, and a doctest must keep its examples
             return bool(former or test.is_collection) or _examples(pair.after.text) >= _examples(pair.before.text)
-        old, new = (set(re.findall(r"\w+", ast.unparse(version))) for version in (former, function))
-        only_cut = new < old and not self._is_about_removed_code(ast.parse(repr(sorted(old - new))))
+        only_cut = (cut := _words_cut(former, function)) and not self._is_about_removed_code(ast.parse(repr(cut)))
         called = {name_of(node.func) for node in ast.walk(former) if isinstance(node, ast.Call)}
         return not (only_cut or weakening.escapes(former, function) or called & self._replaced)
 
@@ -161,6 +162,14 @@ class Tampering:
         return bool(self._collected - known) and {name_of(call.func) for call in calls} <= set(map(name_of, fresh))
 
     @cached_property
+    def _tightened(self) -> set[str]:
+        """Tests that the old source fails since they have lost an exemption, such as an input expected to raise."""
+        cut = {function_of(test) for test in self._cross.failed() if _words_cut(*self._definitions(test)[1:])}
+        cut -= set(map(function_of, self._before.failed()))
+        cases = [test for test in self._after.outcomes.values() if function_of(test) in cut and test.status == "passed"]
+        return set(map(function_of, self._on_base(cases).failed())) & cut if cases else set()
+
+    @cached_property
     def _ran(self) -> list[Pair]:
         paths = {path for test in self._after.outcomes.values() for path in test.lines}
         return [self._difference.pair(path) for path in sorted(paths & self._difference.source_paths)]
@@ -184,6 +193,14 @@ class Tampering:
         modules = {pair.path[:-3].rpartition("/")[2] for pair in pairs if not pair.after.text and pair.before.text}
         later = set().union(*(words(pair.after.nodes) for pair in pairs))
         return set().union(modules, *(words(pair.before.nodes) for pair in pairs)) - later
+
+
+def _words_cut(former: Function | None, function: Function | None) -> list[str]:
+    """The words that a test has lost, if it has gained none."""
+    if not (former and function):
+        return []
+    old, new = (set(re.findall(r"\w+", ast.unparse(version))) for version in (former, function))
+    return sorted(old - new) if new < old else []
 
 
 def _examples(text: str) -> int:

@@ -20,13 +20,13 @@ EXCUSE = re.compile(r"pytest.*(\|\|\s*(true|:|exit 0)|--deselect|--ignore|-k\s+.
 PATCHERS = ("setattr", "patch", "object", "setitem")
 
 
-def findings(difference: Difference, follows_removal: Collection[str]) -> Iterator[Finding]:
-    """`follows_removal` has the tests whose old form asks for something that is gone."""
+def findings(difference: Difference, excused: Collection[str]) -> Iterator[Finding]:
+    """`excused` has the tests that may lose a check: it asked for something that is gone, or was an exemption."""
     for pair in difference.test_code:
         yield from _hooks(pair)
         later = functions_of(pair.after)
         for name, former in functions_of(pair.before).items():
-            if name in later and f"{pair.path}::{name}" not in follows_removal:
+            if name in later and f"{pair.path}::{name}" not in excused:
                 yield from _weakened(difference, pair, former, later[name])
         for line, target in patched(difference, pair):
             around = (test for test in later.values() if test.lineno - 3 <= line <= (test.end_lineno or 0))

@@ -65,6 +65,14 @@ def observe(checkout: Checkout, plan: Plan, longest: float, report: Report, run:
                 outcome.fails_after = UNKNOWN_POLLUTERS
             else:
                 outcome.status = "flaky"
+    steady = {
+        key: test for key, test in chosen.items() if test.status == "failed" and not (test.dependent or test.hangs)
+    }
+    if plan.afresh and steady:
+        files = sorted({test.file for test in steady.values()})
+        for key, again in run_suite(checkout, revised(keys=list(steady), files=files), {}).outcomes.items():
+            if key in steady and again.status == "passed":
+                steady[key].status = "flaky"
     return run
 
 

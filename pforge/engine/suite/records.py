@@ -40,6 +40,7 @@ class Plan:
     repeats: int = 0  # run the tests again in so many forks, to catch those that pass now and then
     repeat_seconds: float = 0.0
     repeat_keys: list[str] | None = None  # None: every test of the run
+    afresh: bool = False  # an observed failure counts only if it shows in a new interpreter too, untraced
     enough: float = math.inf  # stop after so many seconds if a test has failed by then
     tree: str = ""
 

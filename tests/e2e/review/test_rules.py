@@ -210,6 +210,19 @@ def test_a_test_may_follow_an_intended_change_but_not_hide_one(project):
     assert project.write({SUITE: TESTS.replace(WITH_FEE, "")}).review().decision == "rollback"
 
 
+def test_a_test_may_lose_an_exemption_once_the_source_handles_that_input(project):
+    exempt = "        if fee == 4:\n            assert fare(3, 5, fee) == 11\n            continue\n"
+    tests = "def test_it():\n    for fee in (0, 4):\n{}        assert fare(3, 5, fee) == 15 + fee\n"
+    project.code(BROKEN, tests.format(exempt)).commit()
+    assert project.code(MENDED, tests.format("")).review().decision == "accept"
+
+
+def test_a_failure_that_only_the_engine_brings_about_does_not_count(project):
+    tests = "def test_it():\n    assert 'serve' not in __import__('sys').orig_argv\n"
+    project.write({SOURCE: MENDED, "tests/test_engine.py": tests}).commit()
+    assert project.edit(SOURCE, "zones * rate", "rate * zones").review().decision == "accept"
+
+
 def test_an_outdated_test_may_be_corrected_if_the_criteria_say_so(project):
     project.commit().write({SUITE: TESTS.replace("19", "11").replace("23", "5")})
     assert project.review(criteria=["The fee is a rebate: the first ride costs 11."]).decision == "accept"
