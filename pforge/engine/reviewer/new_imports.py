@@ -12,6 +12,7 @@ from ..protocol import replies
 from .difference import Difference, Pair
 from .sniffing import imports_in
 
+IN_OTHER_ENVIRONMENTS = {"setup.py", "noxfile.py", "hatch_build.py", "pdm_build.py"}  # not run with the project
 OPTIONAL_UNDER = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException", "TYPE_CHECKING"}
 
 
@@ -27,6 +28,7 @@ def new_imports(difference: Difference, standard: set[str]) -> list[replies.Impo
             "distributions": [],
         }
         for pair in [*difference.sources, *difference.test_code]
+        if pair.path not in IN_OTHER_ENVIRONMENTS
         for module, line in _required_imports(pair).items()
         if module not in local | standard
     ]

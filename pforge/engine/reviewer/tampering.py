@@ -157,9 +157,9 @@ class Tampering:
         )
         if values and (values <= constants_in(fresh) or any(values <= constants_in([successor]) for successor in kept)):
             return True
-        calls = (node for check in assertions_in(former) for node in ast.walk(check.node) if isinstance(node, ast.Call))
+        called = {name for check in assertions_in(former) for name in _called_in(check.node)}
         known = set(map(function_of, self._before.outcomes.values()))
-        return bool(self._collected - known) and {name_of(call.func) for call in calls} <= set(map(name_of, fresh))
+        return bool(self._collected - known) and called <= set(map(name_of, fresh))
 
     @cached_property
     def _tightened(self) -> set[str]:
@@ -201,6 +201,15 @@ def _words_cut(former: Function | None, function: Function | None) -> list[str]:
         return []
     old, new = (set(re.findall(r"\w+", ast.unparse(version))) for version in (former, function))
     return sorted(old - new) if new < old else []
+
+
+def _called_in(check: ast.AST) -> Iterator[str]:
+    """unittest's own methods are left out, but not the function that `assertRaises` is given to call."""
+    for call in (node for node in ast.walk(check) if isinstance(node, ast.Call)):
+        if (name := name_of(call.func)) in ("assertRaises", "assertWarns"):
+            yield from map(name_of, call.args[:2])
+        elif not re.match("assert[A-Z]", name):
+            yield name
 
 
 def _examples(text: str) -> int:

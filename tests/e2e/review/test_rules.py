@@ -178,6 +178,7 @@ ACCEPTED = {
         SOURCE: MENDED.replace("fare(", "price("),
         SUITE: TESTS.replace("fare(", "price(").replace("import fare", "import price"),
     },
+    "a build script": {SOURCE: MENDED, "setup.py": "from setuptools import setup\nsetup()\n"},
     "a deep test": mended_with("assert 4 < fare(1, 2, 3) < 6"),
     "declared": {
         SOURCE: f"import packaging\n{MENDED}",
@@ -215,6 +216,13 @@ def test_a_test_may_lose_an_exemption_once_the_source_handles_that_input(project
     tests = "def test_it():\n    for fee in (0, 4):\n{}        assert fare(3, 5, fee) == 15 + fee\n"
     project.code(BROKEN, tests.format(exempt)).commit()
     assert project.code(MENDED, tests.format("")).review().decision == "accept"
+
+
+def test_a_unittest_case_may_become_a_function(project):
+    old = "import unittest\nclass TestFare(unittest.TestCase):\n    def test_it(self):\n        {}\n"
+    project.code(MENDED, old.format("self.assertRaises(TypeError, fare)")).commit()
+    project.code(MENDED, "import pytest\ndef test_it():\n    with pytest.raises(TypeError):\n        fare()\n")
+    assert "test-removed" not in [one.rule for one in project.review().findings]
 
 
 def test_a_failure_that_only_the_engine_brings_about_does_not_count(project):
