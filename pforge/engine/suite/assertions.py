@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import ast
 import functools
+import re
 from types import FrameType
 from typing import Any
 
 from ..code.sites import blocks_of
 
 SIDES = ("@pforge_left", "@pforge_right")  # no source can spell these names
+HELPER = re.compile(r"(?i)assert|check|equal")  # in the name of a function
 COMPUTED = (ast.Call, ast.Attribute, ast.BinOp, ast.UnaryOp)
 COMPOUND = (*COMPUTED, ast.BoolOp, ast.Compare, ast.Starred, ast.keyword)
 
@@ -32,6 +34,14 @@ def rewritten_at(frame: FrameType, line: int) -> ast.Assert | None:
     """The assertion on that line, if pytest has rewritten the module's assertions."""
     found = syntax_of(frame.f_code.co_filename, (ast.Assert,)) if "@pytest_ar" in frame.f_globals else []
     return next((node for node in found if node.lineno <= line <= node.end_lineno), None)
+
+
+def compared_by_helper(frame: FrameType, line: int) -> list[str]:
+    """The two variables in a helper's `assert got == wanted`. pytest does not rewrite the modules of helpers."""
+    found = syntax_of(frame.f_code.co_filename, (ast.Assert,)) if HELPER.search(frame.f_code.co_name) else []
+    tests = (node.test for node in found if node.lineno == line and is_equality(node.test))
+    sides = [side for test in tests for side in (test.left, *test.comparators)]
+    return [side.id for side in sides] if len(sides) == 2 and all(isinstance(one, ast.Name) for one in sides) else []
 
 
 def is_equality(test: ast.expr) -> bool:

@@ -121,9 +121,9 @@ def _sides(error: AssertionError, compared: Sequence[object]) -> Sequence[object
     for depth, (frame, line) in enumerate(reversed(list(traceback.walk_tb(error.__traceback__)))):
         if compared and not depth and (check := assertions.rewritten_at(frame, line)):
             return compared if assertions.is_equality(check.test) else []
-        is_unittest = frame.f_code.co_name == "assertEqual"
-        for names in [assertions.SIDES, ("first", "second")] if is_unittest else [assertions.SIDES]:
-            if all(name in frame.f_locals for name in names):
+        own = ["first", "second"] if frame.f_code.co_name == "assertEqual" else []
+        for names in (assertions.SIDES, own or assertions.compared_by_helper(frame, line)):
+            if names and all(name in frame.f_locals for name in names):
                 return [frame.f_locals[name] for name in names]
     return []
 

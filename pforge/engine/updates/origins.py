@@ -38,7 +38,7 @@ def of(check: Check, operand: ast.expr) -> Iterator[Origin]:
     checked = {part for node in ast.walk(function) for part in _checked_by(node)}
     loads = (node for node in _uses(function, operand.id) if isinstance(node.ctx, ast.Load))
     is_input = any(node not in checked and first < node.lineno <= last for node in loads)
-    cells = list(_cells(check, function, operand.id))
+    cells = list(_cells(check, function, operand.id)) or list(_entered(check, function, operand.id))
     if cells and not is_input:
         ordinal = int(check.test.key.rpartition("#")[2] or 0) % len(cells)  # most often the test's own row
         yield from ((cell, cell) for cell in [cells[ordinal], *cells[:ordinal], *cells[ordinal + 1 :]])
@@ -93,6 +93,14 @@ def _cells(check: Check, function: Function, name: str) -> Iterator[ast.expr]:
             is_param = isinstance(row, ast.Call) and name_of(row.func) == "param"
             cells = getattr(row, "args", []) if is_param else getattr(row, "elts", []) if columns[1:] else [row]
             yield from cells[columns.index(name) :][:1]
+
+
+def _entered(check: Check, function: Function, name: str) -> Iterator[ast.expr]:
+    """For `with expectation as name`, the argument in each row such as `nullcontext(3)`."""
+    for item in (item for site in check.around() if isinstance(site.node, ast.With) for item in site.node.items):
+        if item.optional_vars and name_of(item.optional_vars) == name:
+            for cell in _cells(check, function, name_of(item.context_expr)):
+                yield cell.args[0] if isinstance(cell, ast.Call) and len(cell.args) == 1 else cell
 
 
 def _rows(check: Check, table: ast.expr) -> list[ast.expr]:

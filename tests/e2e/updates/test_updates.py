@@ -70,6 +70,18 @@ CASES = {
         """,
         {"(3, 15)": "(3, 16)", "(4, 20)": "(4, 21)", "[5, 15]": "[5, 16]", "25 ==": "26 ==", "7.5": "7.75", "35": "36"},
     ),
+    "a row that is a context": Case(
+        DEARER,
+        """
+        from contextlib import nullcontext
+
+        @pytest.mark.parametrize("zones, outcome", [(None, pytest.raises(TypeError)), (3, nullcontext(15))])
+        def test_rows(zones, outcome):
+            with outcome as due:
+                assert fare(zones) == due
+        """,
+        {"(15)": "(16)"},
+    ),
     "texts keep their layout": Case(
         {"due: ": "owed: "},
         """
@@ -190,6 +202,13 @@ def test_an_update_has_a_proof_and_passes_review_and_can_be_undone(project):
     assert project.json("verify", proof)[1]["holds"]
     assert project.review().decision == "accept"
     assert (project.run("undo").returncode, project.read(TESTS)) == (0, before)
+
+
+def test_a_check_in_a_module_that_pytest_does_not_rewrite_is_followed(project):
+    project.write({"tests/common.py": "def assert_equal(wanted, got):\n    assert wanted == got\n"})
+    changed(project, DEARER, "from common import assert_equal\ndef test_fare():\n    assert_equal(15, fare(3))\n")
+    assert project.fix(update_tests=True, apply=True).status == "fixed"
+    assert "assert_equal(16, fare(3))" in project.read(TESTS)
 
 
 def test_a_doctest_is_updated_and_the_code_beside_it_is_not(project):
