@@ -107,6 +107,7 @@ class FixReport(Record):
     judged: int = 0
     runs: int = 0
     more: bool = False
+    screened: bool = False
     routes: list[Literal["swap", "fork", "cold"]] = []  # `routes`, `sizes` and `deeper` have an item for each action
     sizes: list[int] = []
     deeper: list[bool] = []

@@ -34,6 +34,7 @@ TRIAL_SECONDS = {"swap": 0.0004, "fork": 0.012, "cold": 0.3}
 OTHER_PROBE = 0.08  # a second failing test helps only where two faults meet
 AT_IMPORT_TOO = 0.15  # the chance that a warm trial has missed an effect that the line had during import
 FIRST_COLD_WINDOW = 4
+SCREENED_SECONDS, SCREENED_WINDOW = 0.015, 64  # for cold candidates that can be tried in forks at an import
 OVERRUN, TAIL = 10.0, 0.25
 COLD_ONLY_ENTROPY = 0.5  # from this H on, refuted lines are tried in cold processes only
 
@@ -62,6 +63,7 @@ class Agenda:
         self._routes: dict[tuple[int, str], str] = {}
         self._sizes: dict[tuple[int, str, int], int] = {}
         self._deepest: dict[tuple[int, str], int] = {}
+        self._screened: set[tuple[str, str]] = set()  # files, each with a test
         self._tried: Counter[tuple[int, str, int, bool]] = Counter()
         refuted = round_.refuted()
         self._refuted_lines = {(edit.path, edit.line) for op_id in refuted for edit in round_.checks[op_id].patch.edits}
@@ -74,6 +76,8 @@ class Agenda:
             reopened = report.more and best and all(patch.op_id in refuted for patch in best)
             for index, action in enumerate(task.actions):
                 target = action.suspect, action.probe
+                if report.screened and action.cold:
+                    self._screened.add((self._suspects[action.suspect].path, action.probe))
                 if report.routes:
                     self._routes[target], self._sizes[*target, action.depth] = report.routes[index], report.sizes[index]
                     if not report.deeper[index]:
@@ -103,14 +107,17 @@ class Agenda:
             routes.append(("cold", weight * AT_IMPORT_TOO))
         for route, factor in routes:
             cold, offered = route == "cold", 0
+            start, each, window_size = 0.0, TRIAL_SECONDS[route], FIRST_COLD_WINDOW
+            if cold and (suspect.path, probe.key) in self._screened and not refuted:
+                start, each, window_size = each, SCREENED_SECONDS, SCREENED_WINDOW
             for number, depth in enumerate(DEPTHS[: self._deepest.get(target, len(DEPTHS)) + 1]):
                 size, skip = self._sizes.get((*target, number), depth.size), self._tried[*target, number, cold]
                 if skip >= size or offered == (1 if cold else 2):
                     continue
-                take = max(skip, FIRST_COLD_WINDOW) if cold else size
+                take = max(skip, window_size) if cold else size
                 # The candidates come likeliest first, and their chances fall roughly as 1/rank.
                 mass = min(math.log((1 + skip + take) / (1 + skip)) / math.log(1 + size), 1.0)
-                cost = depth.seconds + min(take, size - skip) * (TRIAL_SECONDS[route] + probe.cost)
+                cost = depth.seconds + start + min(take, size - skip) * (each + probe.cost)
                 window = {"skip": skip, "take": take} if cold else {}
                 action = Action(suspect=index, probe=probe.key, depth=number, cold=cold, **window)
                 chance = suspect.chance * factor

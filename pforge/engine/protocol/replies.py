@@ -97,6 +97,7 @@ class Search(TypedDict):
     judged: int
     runs: int
     more: bool
+    screened: bool
     killers: dict[str, int]
     survivors: list[Survivor]
     leads: list[tuple[int, str]]

@@ -61,7 +61,8 @@ class ColdSearch:
                 report.more = True
                 break
             report.judged += 1
-            if position and candidate not in self._failed:
+            is_after_a_failure = position or self._actions[candidate.action].window.start
+            if is_after_a_failure and candidate not in self._failed:
                 self._screen(queue[position:])
             mends, revealed = (0, []) if candidate in self._failed else self._trial(candidate)
             if not (mends and ranking.keep(candidate, mends, len(revealed))):
@@ -97,6 +98,7 @@ class ColdSearch:
         self._unscreened.update([target] if failed is None else [])
         self._failed.update(alike[: failed or 0])
         self._report.runs += failed or 0
+        self._report.screened |= bool(failed)
 
     def _target(self, candidate: Candidate) -> tuple[str, str]:
         action = self._actions[candidate.action]

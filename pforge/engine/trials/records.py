@@ -105,6 +105,7 @@ class SearchReport:
     judged: int = 0
     runs: int = 0
     more: bool = False  # candidates that might have survived were left unjudged
+    screened: bool = False  # cold candidates were tried in forks at an import, which is cheap
     survivors: list[Survivor] = field(default_factory=list)
     passed: list[Candidate] = field(default_factory=list)  # they pass the first failing test that they were tried on
     leads: list[Candidate] = field(default_factory=list)

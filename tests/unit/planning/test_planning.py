@@ -82,12 +82,15 @@ class Job:
         self.note(agent, [message], deltas)
         return self.decide("planner", self.decide("predictor", self.decide("efficiency_analyst", message)[0])[0])
 
-    def answer(self, *survivors, shards=None, more=False, deeper=False, leads=(), **found):
+    def answer(
+        self, *survivors, shards=None, more=False, deeper=False, leads=(), route="swap", screened=False, **found
+    ):
         """Report on the open shards; the survivors come from the first. `found` has what scrutiny finds in them."""
         round_ = fold("job", self.entries).round
         for identity in [identity for identity in round_.tasks if identity not in round_.reports][:shards]:
             count = len(round_.tasks[identity].actions)
-            facts = {"routes": ["swap"] * count, "sizes": [40] * count, "deeper": [deeper] * count, "more": more}
+            facts = {"routes": [route] * count, "sizes": [40] * count, "deeper": [deeper] * count}
+            facts |= {"more": more, "screened": screened}
             actions = enumerate(round_.tasks[identity].actions)
             facts["leads"] = [(index, "") for index, action in actions if action.suspect in leads]
             report = amp.PatchApplied(survivors=survivors, trees={patch.op_id: "t1" for patch in survivors}, **facts)
@@ -242,6 +245,16 @@ def test_a_pheromone_draws_the_search_until_it_has_faded():
     lines = suspect(1, 0.3, "slow"), suspect(2, 0.3, "slow"), suspect(3, 0.2, "slow", function="g")
     later = [lesson(True, job=str(number), path="c.py") for number in range(9)]
     assert [2 in sites(Job(*lines, lessons=[lesson(True), *since]).first) for since in ([], later)] == [True, False]
+
+
+def test_cold_candidates_come_in_larger_windows_once_they_can_be_screened():
+    def most_taken(screened):
+        job = Job(suspect(1, 0.9, "quick"))
+        for _ in range(2):
+            tasks = job.answer(deeper=True, route="cold", screened=screened)
+        return max(action.take for task in tasks for action in task.actions if action.cold)
+
+    assert most_taken(screened=True) > 4 * most_taken(screened=False)
 
 
 def test_a_line_whose_lead_has_passed_is_searched_deeper_first():
