@@ -34,7 +34,7 @@ def main() -> None:
     parser.add_argument("python", type=os.path.abspath)
     parser.add_argument("--only", nargs="+", choices=["pytest", "locate", "fix", "detect-test-pollution"])
     options = parser.parse_args()
-    detect = [options.python, "-m", "detect_test_pollution", "--failing-test", VICTIM, "--tests", "tests"]
+    detect = [Path(options.python).with_name("detect-test-pollution"), "--failing-test", VICTIM, "--tests", "tests"]
     commands = {
         "pytest": [options.python, "-m", "pytest", "-q"],
         "locate": [sys.executable, "-m", "pforge", "locate", "--python", options.python],
