@@ -1,4 +1,4 @@
-"""Runs jobs on a fleet while breaking it. The tests run a short version, and `benchmarks/faults.py` a long one."""
+"""Runs jobs on a fleet while breaking it. The tests run a short version, and `benchmarks/fleet.py` a long one."""
 
 import contextlib
 import itertools
