@@ -77,7 +77,7 @@ class Repair(NamedTuple):
             other = f"The tests also pass if you {rival.edit.reason} at {rival.edit.path}:{rival.edit.line}."
             differs = f" `{contrast.input}` {contrast.rival} then, and {contrast.patch} with the patch."
             found.append(other + differs if contrast.input else other)
-        return found or [f"Too little speaks for it: {'; '.join(self.reasons())}."]
+        return found or [f"The evidence is too thin to trust it ({'; '.join(self.reasons())})."]
 
 
 def repairs_of(state: PuzzleState) -> list[Repair]:
