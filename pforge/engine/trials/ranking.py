@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import hashlib
 from collections.abc import Collection, Sequence
 
@@ -14,6 +15,8 @@ from .records import Action, Brief, Candidate, SearchReport, Survivor
 
 WEIGHED = 20
 DICTATED = 3.0  # from this weight up, the error message has named the edit, so it may look unnatural
+# The right operand with which an operator leaves a number as it is.
+NEUTRAL = {ast.Add: 0, ast.Sub: 0, ast.BitOr: 0, ast.BitXor: 0, ast.Mult: 1, ast.Div: 1, ast.FloorDiv: 1, ast.Pow: 1}
 
 
 class Ranking:
@@ -48,6 +51,8 @@ class Ranking:
         action = self._actions[candidate.action]
         before = action.site.source
         after = Source(before.path, splice_of(action, candidate).apply(before.data))
+        if _idle_operations(after) > _idle_operations(before):
+            return False  # another candidate drops the operation, as a person would
         for breach in breaches(before, after, text_of(action.probe, self._project)):
             self._report.refused.append((candidate, breach.message))
             return False
@@ -56,6 +61,13 @@ class Ranking:
 
     def prior(self, candidate: Candidate) -> float:
         return self._actions[candidate.action].chance * candidate.change.weight
+
+
+def _idle_operations(source: Source) -> int:
+    """How many operations such as `a + 0` and `a * 1` the file has."""
+    operations = (node for node in source.nodes if isinstance(node, ast.BinOp) and type(node.op) in NEUTRAL)
+    operands = ((getattr(node.right, "value", None), NEUTRAL[type(node.op)]) for node in operations)
+    return sum(type(value) is int and value == neutral for value, neutral in operands)
 
 
 def splice_of(action: Action, candidate: Candidate) -> Splice:

@@ -7,7 +7,7 @@ import pytest
 
 from pforge.api.project import Project
 from pforge.orchestrator.journal import Journal
-from support import added
+from support import MENDED, added
 
 WEAK = {
     "a function": "def test_it():\n    assert fare(2, 2) == 4\n",
@@ -131,3 +131,9 @@ def test_a_crash_inside_a_comprehension_is_mended_there(project):
                 self.assertEqual((fare([-3, 4], 9), fare([7], 2)), (7, 7))
     """
     assert added(project.code(source, tests).fix()) == ["return sum(abs(ride) for ride in rides)"]
+
+
+@pytest.mark.parametrize("term", ["+ 1", "- 2"])
+def test_a_needless_term_is_dropped_and_not_turned_into_one_that_does_nothing(project, term):
+    result = project.write({"tram/fares.py": MENDED.replace("+ fee", f"+ fee {term}")}).fix()
+    assert added(result) == ["return zones * rate + fee"]
