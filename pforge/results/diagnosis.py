@@ -73,7 +73,7 @@ def _diagnosis(result: FixResult, failing: Sequence[Outcome], observation: Obser
         whose = "your uncommitted change" if hunk.uncommitted else "a recent commit's change"
         cause = f"The failing tests passed before {whose} at {hunk.path}:{hunk.start}."
         return Diagnosis("change", cause, f"If that change is meant, run {UPDATE}.")
-    if not result.suspects:
+    if not (result.suspects or result.changes):
         return Diagnosis(
             "test", f"{failing[0].place} fails, and runs none of the source.", f"Edit it, or try {UPDATE}."
         )
