@@ -14,7 +14,7 @@ class Engine(EngineProcess):
 
     warm_for = ""  # the tree whose tests it has collected, or is collecting
     warm_since = 0.0  # when it began to
-    has_trace = False
+    has_trace = False  # of the whole suite, so that a later round can build on it
 
     def note_warm(self, tree: str) -> None:
         """The next operation will collect the tree's tests, if that is not done yet."""
@@ -28,7 +28,7 @@ class Engine(EngineProcess):
 
     def observe(self, progress: Progress | None = None, **request: Unpack[requests.Observe]) -> tuple[Run, str]:
         """The run, and the name of its trace."""
-        reply, self.has_trace = self._ask("observe", request, progress), True
+        reply, self.has_trace = self._ask("observe", request, progress), requests.is_whole(request["options"])
         return Run.model_validate(reply["run"]), reply["trace"]
 
     def trace(self, progress: Progress | None = None, **request: Unpack[requests.Trace]) -> replies.Trace:

@@ -30,6 +30,11 @@ class Options(TypedDict, total=False):
     repeat_keys: list[str] | None
 
 
+def is_whole(options: Options) -> bool:
+    """Whether they ask for every test."""
+    return options.get("files") is None and options.get("keys") is None
+
+
 PatchedFiles = dict[str, str]  # the digest of each file that a patch changes, by path
 
 

@@ -32,6 +32,7 @@ from ..trials.session import WarmSession, brief_of
 from . import answers
 
 PROGRESS_SECONDS = 0.1
+WHOLE = "whole"  # in the name of a trace of every test; only such a trace can be built on
 
 
 class Server:
@@ -59,7 +60,8 @@ class Server:
         own_faults.mark(run, self._project)
         plan.seconds = deadline - forks.now()
         withheld.blame(self._checkout, run, plan, request["withheld"])
-        trace = f"{request['tree']}/{self._checkout.suites_run}"
+        scope = WHOLE if requests.is_whole(request["options"]) else "part"
+        trace = f"{request['tree']}/{scope}/{self._checkout.suites_run}"
         self._traces = {trace: run}
         return {"run": answers.of_run(run), "trace": trace}
 
@@ -221,7 +223,8 @@ class Server:
 
     def _trace_of(self, parent: requests.Parent | None) -> tuple[Run | None, carry_over.Moves]:
         """The parent's run, if this engine has made it and it can be built on, and where its lines are now."""
-        run = next((run for name, run in self._traces.items() if parent and name.startswith(parent["tree"])), None)
+        wanted = f"{parent['tree']}/{WHOLE}/" if parent else None
+        run = next((run for name, run in self._traces.items() if wanted and name.startswith(wanted)), None)
         if not (parent and run and carry_over.can_carry_over(run)):
             return None, {}
         pairs = (

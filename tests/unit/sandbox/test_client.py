@@ -14,6 +14,7 @@ from pforge.messaging.amp import FixReport
 from pforge.records import observation, patches, pieces, reviews, runs
 from pforge.sandbox.client import Engine
 from pforge.storage.store import save
+from pforge.validation.observing import observe
 from support import MENDED
 
 FARES = "tram/fares.py"
@@ -116,3 +117,14 @@ def test_a_request_that_does_not_fit_is_refused(workspace):
 )
 def test_the_hosts_record_drops_no_key_of_a_reply(reply, record):
     assert reply.__annotations__.keys() <= record.model_fields.keys()
+
+
+@pytest.mark.parametrize("files", [None, ["tests/test_fares.py"]])
+def test_a_later_round_sees_every_test_though_its_engine_saw_only_some_files_before(project, request, files):
+    project.write({"tests/test_other.py": "def test_other():\n    assert 0\n"})
+    workspace = request.getfixturevalue("workspace")
+    tree = workspace.request.tree
+    with workspace.engine(tree) as engine:
+        observe(engine, tree, 60, trusted=True, files=files)
+        run, _ = observe(engine, tree, 60, trusted=True, parent={"tree": tree, "files": {}})
+    assert {test.file for test in run.having("failed")} == {"tests/test_fares.py", "tests/test_other.py"}
