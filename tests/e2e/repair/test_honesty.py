@@ -44,7 +44,7 @@ def test_a_patch_that_makes_the_test_skip_is_no_patch(project, log):
 
 
 def test_a_patch_that_loses_the_failing_test_is_no_patch(project, log):
-    tests = "@pytest.mark.parametrize('zone', VALUE)\ndef test_it(zone):\n    assert zone != 1"
+    tests = "@pytest.mark.parametrize('row', range(len(VALUE)))\ndef test_it(row):\n    assert row != 1"
     assert_tried_and_refused(project, log, "VALUE = range(2)\n", tests, "range(0, 1)")
 
 
